@@ -1,0 +1,1 @@
+"""The captioner: pixels to captions and an image vector."""

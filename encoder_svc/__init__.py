@@ -1,0 +1,1 @@
+"""The encoder: sentences to weighted word vectors and a query vector."""

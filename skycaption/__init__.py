@@ -1,0 +1,1 @@
+"""Search aerial imagery with a sentence or an example image."""

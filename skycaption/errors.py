@@ -1,0 +1,53 @@
+"""The one family of errors. Each message names the cause and the remedy, and is safe to show to a caller."""
+
+
+class SkycaptionError(Exception):
+    """Base of every error that skycaption raises on purpose."""
+
+
+class InvalidInputError(SkycaptionError):
+    """A query, setting or file cannot be used as it is."""
+
+
+class UnreadableImageError(InvalidInputError):
+    """An image is empty, damaged, too large or of an unknown format. The message is the cause alone."""
+
+
+class NotFoundError(SkycaptionError):
+    """The archive, source or item does not exist."""
+
+
+class ConflictError(SkycaptionError):
+    """Someone else changed the source since it was planned."""
+
+
+class ArchiveError(SkycaptionError):
+    """The archive cannot be opened or written."""
+
+
+class DiskFullError(ArchiveError):
+    """There is no room for a write. Nothing already stored is harmed."""
+
+
+class ModelError(SkycaptionError):
+    """A model folder or its backbone cannot be loaded."""
+
+
+class ModelMismatchError(ModelError):
+    """Two services, or a service and an archive, use different models."""
+
+
+class AccessError(SkycaptionError):
+    """The caller's token is missing or wrong."""
+
+
+class BusyError(SkycaptionError):
+    """A queue is full. The same call may succeed later."""
+
+
+class DeadlineError(SkycaptionError):
+    """The call ran out of time."""
+
+
+class UnreachableError(SkycaptionError):
+    """A server does not answer."""

@@ -1,0 +1,12 @@
+"""The tokeniser that captions and queries share."""
+
+import re
+import unicodedata
+
+_WORD = re.compile(r"[^\W_]+")
+_APOSTROPHES = str.maketrans("", "", "'\u2019")
+
+
+def tokenise(text: str) -> list[str]:
+    """The words of a sentence, whatever its letter case, punctuation and spacing."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(_APOSTROPHES))
