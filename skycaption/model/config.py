@@ -1,0 +1,68 @@
+"""What a model folder's config.json holds.
+
+Archives keep their model for good, so a field added later needs a default that gives the earlier behaviour.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from skycaption.modes import Mode
+
+FORMAT = 1
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Pretrained(_Section):
+    """Frozen weights: a Hugging Face repository and its commit, or an absolute folder and its weights' hash."""
+
+    source: str
+    revision: str
+
+
+class BackboneConfig(Pretrained):
+    """The network that turns pictures, and for SigLIP also sentences, into vectors."""
+
+    architecture: Literal["siglip", "resnet50"]
+    preprocessing: Literal[1] = 1
+
+    @property
+    def reads_text(self) -> bool:
+        return self.architecture == "siglip"
+
+
+class DecoderConfig(_Section):
+    """The network that writes captions, and how many of them describe a picture."""
+
+    architecture: Literal["transformer", "merge-lstm"]
+    width: PositiveInt = 256
+    layers: PositiveInt = 2
+    max_words: PositiveInt = 22
+    drafts: PositiveInt = 1
+    sentences: PositiveInt = 1
+    concepts: NonNegativeInt = 0
+
+
+class RankingConfig(_Section):
+    """The fixed weights of `hybrid` ranking, for text and image queries apart."""
+
+    default_mode: Mode
+    text_wmd_weight: NonNegativeFloat = 0.0
+    image_wmd_weight: NonNegativeFloat = 0.0
+    text_adapter_weight: NonNegativeFloat = 0.0
+    image_adapter_weight: NonNegativeFloat = 0.0
+
+
+class ModelConfig(_Section):
+    """The whole of config.json."""
+
+    format: int = FORMAT
+    name: str
+    recipe: Literal["default", "paper"]
+    tokeniser: Literal[1] = 1
+    backbone: BackboneConfig
+    decoder: DecoderConfig
+    ranking: RankingConfig
