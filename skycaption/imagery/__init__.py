@@ -1,0 +1,53 @@
+"""Finding, reading and tiling imagery. Each name loads its module on first use, as the libraries behind are slow to."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from skycaption.imagery.types import (
+    MAX_TILE_SIDE,
+    MAX_UPLOAD_BYTES,
+    MAX_UPLOAD_PIXELS,
+    Location,
+    Skipped,
+    Tile,
+    Tiling,
+    Window,
+)
+
+if TYPE_CHECKING:
+    from skycaption.imagery.changes import content_hash, stamp
+    from skycaption.imagery.finding import find_images
+    from skycaption.imagery.opening import decode_image, open_image
+    from skycaption.imagery.reader import Reader
+
+__all__ = [
+    "MAX_TILE_SIDE",
+    "MAX_UPLOAD_BYTES",
+    "MAX_UPLOAD_PIXELS",
+    "Location",
+    "Reader",
+    "Skipped",
+    "Tile",
+    "Tiling",
+    "Window",
+    "content_hash",
+    "decode_image",
+    "find_images",
+    "open_image",
+    "stamp",
+]
+
+_MODULES = {
+    "Reader": "reader",
+    "content_hash": "changes",
+    "decode_image": "opening",
+    "find_images": "finding",
+    "open_image": "opening",
+    "stamp": "changes",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,84 @@
+"""Distances and outlines on the WGS84 ellipsoid."""
+
+import json
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+from skycaption.imagery.types import Geometry
+
+LonLat: TypeAlias = tuple[float, float]
+
+_EQUATOR_METRES = 6_378_137.0
+_ECCENTRICITY_SQUARED = 6.69437999014e-3
+# About a tenth of a millimetre.
+_DECIMALS = 9
+
+
+def distance(start: LonLat, end: LonLat) -> float:
+    """Metres in a straight line, which over short spans is the distance on the ground, at the poles too."""
+    return math.dist(_cartesian(*start), _cartesian(*end))
+
+
+def moved(origin: LonLat, east: float, north: float) -> LonLat:
+    """The point some metres away, good for the few kilometres that a photo covers."""
+    longitude, latitude = origin
+    across = _prime_radius(latitude)
+    along = across**3 * (1 - _ECCENTRICITY_SQUARED) / _EQUATOR_METRES**2
+    return (
+        longitude + math.degrees(east / (across * math.cos(math.radians(latitude)))),
+        latitude + math.degrees(north / along),
+    )
+
+
+def polygon(outline: Sequence[LonLat]) -> Geometry:
+    """The area within an outline whose steps are under 180 degrees, split at the antimeridian as RFC 7946 asks."""
+    ring = [outline[0]]
+    for longitude, latitude in [*outline[1:], outline[0]]:
+        ring.append((longitude + 360 * round((ring[-1][0] - longitude) / 360), latitude))
+    if abs(ring[-1][0] - ring[0][0]) > 180:
+        # The outline went round the globe, so it holds a pole.
+        pole = math.copysign(90, sum(latitude for _, latitude in ring))
+        ring += [(ring[-1][0], pole), (ring[0][0], pole), ring[0]]
+    ring = [(round(longitude, _DECIMALS), round(latitude, _DECIMALS)) for longitude, latitude in ring]
+    if any(abs(longitude) > 180 for longitude, _ in ring):
+        import shapely
+
+        return as_geojson(wrapped(shapely.make_valid(shapely.Polygon(ring))))
+    x, y = ring[0]
+    if sum((x0 - x) * (y1 - y) - (x1 - x) * (y0 - y) for (x0, y0), (x1, y1) in pairwise(ring)) < 0:
+        ring.reverse()
+    return {"type": "Polygon", "coordinates": [[list(point) for point in ring]]}
+
+
+def wrapped(shape: Any) -> Any:
+    """A shapely area whose longitudes run past 180 degrees, cut there and brought back into range."""
+    import shapely
+    from shapely.affinity import translate
+
+    west, _, east, _ = shape.bounds
+    turns = range(math.floor((west + 180) / 360), math.floor((east + 180) / 360) + 1)
+    pieces = [translate(shape, -360 * turn).intersection(shapely.box(-180, -90, 180, 90)) for turn in turns]
+    return shapely.union_all([part for part in shapely.get_parts(pieces) if part.area], grid_size=10**-_DECIMALS)
+
+
+def as_geojson(shape: Any) -> Geometry:
+    """A shapely geometry as plain lists, with outer rings anticlockwise."""
+    import shapely
+
+    geometry: Geometry = json.loads(shapely.to_geojson(shapely.orient_polygons(shape)))
+    return geometry
+
+
+def _prime_radius(latitude: float) -> float:
+    return _EQUATOR_METRES / math.sqrt(1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2)
+
+
+def _cartesian(longitude: float, latitude: float) -> tuple[float, float, float]:
+    radius, east, north = _prime_radius(latitude), math.radians(longitude), math.radians(latitude)
+    return (
+        radius * math.cos(north) * math.cos(east),
+        radius * math.cos(north) * math.sin(east),
+        radius * (1 - _ECCENTRICITY_SQUARED) * math.sin(north),
+    )

@@ -1,0 +1,78 @@
+"""From pixels to the ground."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias
+
+from skycaption.imagery import earth
+from skycaption.imagery.earth import LonLat
+from skycaption.imagery.types import Geometry, Window
+
+Locate: TypeAlias = Callable[[Sequence[tuple[float, float]]], list[LonLat]]
+"""Longitudes and latitudes of (x, y) positions in the upright image. They are not finite off the globe."""
+
+# Edges that are straight in the image curve in longitude and latitude, by about a metre over this length.
+_STRAIGHT_METRES = 5000
+_MAX_STEPS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where the camera was, when it is not known what ground it saw."""
+
+    point: LonLat
+    resolution: tuple[float, float] | None = None
+    approximate: bool = True
+
+    def footprint(self, window: Window) -> Geometry | None:
+        return {"type": "Point", "coordinates": list(self.point)}
+
+
+@dataclass(frozen=True, slots=True)
+class Georeference:
+    """Where each pixel is, and the metres that the central one covers across and down."""
+
+    locate: Locate
+    resolution: tuple[float, float]
+    approximate: bool
+
+    def footprint(self, window: Window) -> Geometry | None:
+        left, top, right, bottom = window.x, window.y, window.x + window.width, window.y + window.height
+        metres = max(window.width * self.resolution[0], window.height * self.resolution[1])
+        steps = min(_MAX_STEPS, math.ceil(metres / _STRAIGHT_METRES))
+        corners = [(left, top), (left, bottom), (right, bottom), (right, top), (left, top)]
+        points = self._outline(corners, steps)
+        # Near a pole even a short edge spans many degrees.
+        if any(abs(latitude) > 85 for _, latitude in points):
+            points = self._outline(corners, _MAX_STEPS)
+        if not all(math.isfinite(longitude + latitude) for longitude, latitude in points):
+            return None
+        # The edge of a global grid may lie half a pixel past the pole.
+        return earth.polygon([(longitude, max(-90.0, min(90.0, latitude))) for longitude, latitude in points])
+
+    def _outline(self, corners: Sequence[tuple[int, int]], steps: int) -> list[LonLat]:
+        return self.locate(
+            [
+                (x0 + (x1 - x0) * step / steps, y0 + (y1 - y0) * step / steps)
+                for (x0, y0), (x1, y1) in pairwise(corners)
+                for step in range(steps)
+            ]
+        )
+
+
+Placement: TypeAlias = Position | Georeference
+
+
+def measure(locate: Locate, size: tuple[int, int], *, approximate: bool) -> Georeference | None:
+    """Take the resolution on the ground, as a projection's units may be feet, degrees or stretched metres."""
+    x, y = size[0] / 2, size[1] / 2
+    points = centre, right, below = locate([(x, y), (x + 1, y), (x, y + 1)])
+    if not all(math.isfinite(longitude + latitude) for longitude, latitude in points):
+        return None
+    if abs(centre[0]) > 360 or abs(centre[1]) > 90:
+        return None
+    # Rounded, so that neighbouring sheets and other builds of PROJ get the same grid.
+    across, down = (float(f"{earth.distance(centre, point):.4g}") for point in (right, below))
+    return Georeference(locate, (across, down), approximate) if across and down else None

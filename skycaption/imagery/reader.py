@@ -1,0 +1,107 @@
+"""An open image, as tiles."""
+
+from datetime import datetime
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from skycaption.errors import InvalidInputError
+from skycaption.imagery.canvas import Canvas
+from skycaption.imagery.grid import lay_grid
+from skycaption.imagery.placement import Placement
+from skycaption.imagery.types import MAX_TILE_SIDE, Geometry, Tile, Tiling, Window
+from skycaption.values import Pixels
+
+# Low, because a dropped tile takes the edge of the survey with it.
+_MIN_FILLED = 0.2
+# Lower still for pure black and white, which are usually an undeclared border but may be night, water or snow.
+_MIN_NOT_BLANK = 0.02
+
+
+class Reader:
+    """Use it as a context manager, and from one thread at a time. `notes` says what had to be assumed."""
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        tiling: Tiling,
+        placement: Placement | None,
+        time: datetime | None,
+        notes: list[str],
+        *,
+        photo: bool,
+    ) -> None:
+        self.size = canvas.size
+        self.time = time
+        self.notes = notes
+        self.resolution = placement.resolution if placement else None
+        self._canvas = canvas
+        self._placement = placement
+        self._grid = lay_grid(self.size, tiling, self.resolution, photo, notes)
+        self._whole = Window(0, 0, *self.size)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._canvas.close()
+
+    def windows(self, within: Geometry | None = None) -> list[Window]:
+        """The tiles, row by row. With an area, only those known to touch it."""
+        if within is None:
+            return self._grid.windows()
+        if self._placement is None:
+            return []
+        from shapely import prepare
+        from shapely.geometry import shape
+
+        area = shape(within)
+        prepare(area)
+        # The margin allows for edges that curve more than the outline of the whole image shows.
+        if (outline := self.footprint()) and area.distance(shape(outline)) > shape(outline).length / 100:
+            return []
+        placed = ((window, self.footprint(window)) for window in self._grid.windows())
+        return [window for window, footprint in placed if footprint and area.intersects(shape(footprint))]
+
+    def footprint(self, window: Window | None = None) -> Geometry | None:
+        """Where a window is, or the whole image."""
+        return self._placement.footprint(window or self._whole) if self._placement else None
+
+    def read(self, window: Window) -> Tile | None:
+        """The tile, or None if it is mostly empty. A whole image is kept if it has any data at all."""
+        pixels, filled = self._render(window, MAX_TILE_SIDE)
+        if not filled or (window != self._whole and (filled < _MIN_FILLED or _is_blank(pixels))):
+            return None
+        footprint = self.footprint(window)
+        approximate = bool(footprint and self._placement and self._placement.approximate)
+        return Tile(window, pixels, footprint, approximate, self.time)
+
+    def picture(self, window: Window | None = None, max_side: int = MAX_TILE_SIDE) -> Pixels:
+        """Any window or the whole image, reduced if it is larger than `max_side`."""
+        return self._render(window or self._whole, max_side)[0]
+
+    def _render(self, window: Window, max_side: int) -> tuple[Pixels, float]:
+        width, height = self.size
+        if not (
+            0 <= window.x < window.x + window.width <= width and 0 <= window.y < window.y + window.height <= height
+        ):
+            raise InvalidInputError(
+                f"The window {window.x},{window.y},{window.width},{window.height} (x, y, width, height) "
+                f"is not inside the image, which is {width} by {height} pixels."
+            )
+        scale = min(1.0, max_side / max(window.width, window.height))
+        size = (max(1, round(window.width * scale)), max(1, round(window.height * scale)))
+        image, filled = self._canvas.render(window, size)
+        if image.size != size:
+            image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+        return np.array(image), filled
+
+
+def _is_blank(pixels: Pixels) -> bool:
+    red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
+    blank = ((red | green | blue) == 0) | ((red & green & blue) == 255)
+    return bool(blank.mean() > 1 - _MIN_NOT_BLANK)

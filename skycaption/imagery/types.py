@@ -1,0 +1,158 @@
+"""The plain values of reading imagery. They need only the standard library."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
+from skycaption.imagery.urls import is_url, public_url
+
+if TYPE_CHECKING:
+    from skycaption.values import Pixels
+
+Geometry: TypeAlias = dict[str, Any]
+"""A GeoJSON geometry, in WGS84 longitude and latitude."""
+
+READER_VERSION = 1
+"""Raised whenever the same file and settings would give other tiles, so that archives read their sources again."""
+
+MAX_TILE_SIDE = 448
+MIN_WINDOW_SIDE = 32
+MAX_OVERLAP = 0.9
+MAX_UPLOAD_BYTES = 30 * 2**20
+MAX_UPLOAD_PIXELS = 50_000_000
+
+_SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(m|km|px)")
+_BANDS = re.compile(r"[1-9]\d{0,3}(,[1-9]\d{0,3},[1-9]\d{0,3})?")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Window:
+    """A rectangle in full-resolution pixels of the upright image, from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    """How an image is cut and coloured. What is None follows the image.
+
+    `size` is "128m", "2km", "512px" or "whole". `overlap` is the least share of a tile that the next one repeats.
+    `bands` numbers the red, green and blue bands from one, as in "3,2,1", or names one band to show in grey.
+    """
+
+    size: str | None = None
+    overlap: float | None = None
+    bands: str | None = None
+
+    def __post_init__(self) -> None:
+        # One spelling for each meaning, as another key would caption everything again.
+        if self.size is not None:
+            object.__setattr__(self, "size", _plain_size(self.size))
+        if self.bands is not None:
+            object.__setattr__(self, "bands", _plain_bands(self.bands))
+        if self.overlap is not None and not 0 <= self.overlap <= MAX_OVERLAP:
+            raise InvalidInputError(
+                f"The overlap {self.overlap:g} is not a share from 0 to {MAX_OVERLAP}. For a quarter, give 0.25."
+            )
+
+    @property
+    def key(self) -> str:
+        """A stable text of these settings and the reader's version."""
+        overlap = "auto" if self.overlap is None else f"{self.overlap:g}"
+        return f"v{READER_VERSION};size={self.size or 'auto'};overlap={overlap};bands={self.bands or 'auto'}"
+
+
+def _plain_size(text: str) -> str:
+    size = text.strip().lower()
+    if size == "whole":
+        return size
+    match = _SIZE.fullmatch(size)
+    if not match or float(match[1]) == 0:
+        raise InvalidInputError(f"{text!r} is not a tile size. Give one such as 128m, 512px or whole.")
+    number, unit = float(match[1]), match[2]
+    if unit != "px":
+        return f"{number * (1000 if unit == 'km' else 1):.12g}m"
+    if number < MIN_WINDOW_SIDE or not number.is_integer():
+        raise InvalidInputError(f"The tile size {text!r} is not a whole number of at least {MIN_WINDOW_SIDE} pixels.")
+    return f"{int(number)}px"
+
+
+def _plain_bands(text: str) -> str:
+    bands = ",".join(text.replace(",", " ").split())
+    if not _BANDS.fullmatch(bands):
+        raise InvalidInputError(
+            f"{text!r} is not a choice of bands. Number red, green and blue from 1, as in 3,2,1, or give one band."
+        )
+    return bands
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    """One window as the model sees it. The footprint is a point when only the camera's position is known."""
+
+    window: Window
+    pixels: Pixels
+    footprint: Geometry | None = None
+    approximate: bool = False
+    time: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """Something that could not be used, and why."""
+
+    source: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where an image is. `name` is safe to store and show. `address` opens it, and may hold a signature.
+
+    `time` and `band_names` are what a STAC catalog says of the image.
+    """
+
+    name: str
+    address: str = field(repr=False, compare=False)
+    time: datetime | None = None
+    band_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, path_or_url: str | os.PathLike[str]) -> Self:
+        text = os.fspath(path_or_url)
+        if is_url(text):
+            return cls(public_url(text), text)
+        require_path(text)
+        path = os.path.realpath(text)
+        if printable(path) != path:
+            raise UnreadableImageError("the name is not valid UTF-8; rename it")
+        return cls(path, path)
+
+    @property
+    def remote(self) -> bool:
+        return is_url(self.address)
+
+
+def require_path(path: str) -> None:
+    """Refuse a path that is certainly absent. One that is there but out of reach gets its cause when it is read."""
+    if "://" in path and not os.path.lexists(path):
+        raise InvalidInputError(f"{path.partition('://')[0]}:// addresses cannot be read. Give a path or an https URL.")
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise NotFoundError(f"There is no file or folder {printable(path)!r}. Check the path.") from None
+    except OSError:
+        return
+
+
+def printable(path: str) -> str:
+    """The path with any bytes that are not UTF-8 spelled out."""
+    return os.fsencode(path).decode(errors="backslashreplace")
