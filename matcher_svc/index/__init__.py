@@ -1,0 +1,7 @@
+"""Exact top-k search by cosine and Word Mover's Distance, over items held in memory."""
+
+from matcher_svc.index.index import Index
+from matcher_svc.index.records import Entry, Match, Result
+from matcher_svc.index.solver import transport
+
+__all__ = ["Entry", "Index", "Match", "Result", "transport"]

@@ -1,0 +1,71 @@
+"""The index as the matcher sees it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matcher_svc.index import snapshot
+from matcher_svc.index.records import Entry, Result
+from matcher_svc.index.search import search
+from matcher_svc.index.state import State
+from skycaption.values import Query, Vector, WordVectors
+
+
+class Index:
+    """Exact top-k search over items that can be added and removed. One thread may write while any number search."""
+
+    def __init__(self) -> None:
+        self._state = State()
+
+    @property
+    def revision(self) -> int:
+        return self._state.revision
+
+    def __len__(self) -> int:
+        return sum(segment.live for segment in self._state.segments)
+
+    def apply(
+        self, revision: int, words: WordVectors, removed_sources: Iterable[int], entries: Iterable[Entry]
+    ) -> None:
+        """Learns the new words, removes the items of those sources, then adds the entries, all as one step.
+
+        Entries are read in batches, so a generator keeps a bulk load small. If this raises, nothing has changed.
+        """
+        self._state = self._state.changed(revision, words, removed_sources, entries)
+
+    def search(
+        self,
+        query: Query,
+        k: int,
+        *,
+        only: NDArray[np.int64] | None = None,
+        after: tuple[float, bytes] | None = None,
+        min_score: float | None = None,
+    ) -> Result:
+        """The k items with the highest `query.vector . item's vector - query.wmd_weight * WMD`, ties by id.
+
+        `only` holds the keys that pass a filter, `after` is the last score and id of the previous page, and
+        `min_score` is the least score to return. A score depends on the query and that item alone, to the last bit.
+        """
+        state = self._state
+        return Result(state.revision, *search(state.segments, state.vocabulary, query, k, only, after, min_score))
+
+    def word_vectors(self, words: Iterable[str]) -> dict[str, Vector]:
+        """The vectors of those words that the index knows."""
+        return self._state.vocabulary.known(words)
+
+    def save(self, path: Path, tag: str) -> None:
+        """Writes a snapshot in one atomic step. `tag` names what it was derived from. Raises OSError on failure."""
+        snapshot.write(self._state, path, tag)
+
+    @classmethod
+    def load(cls, path: Path, tag: str) -> "Index | None":
+        """Maps a snapshot into memory. None if it is missing or damaged, or has another layout or tag."""
+        state = snapshot.read(path, tag)
+        if state is None:
+            return None
+        index = cls()
+        index._state = state
+        return index

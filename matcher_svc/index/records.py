@@ -1,0 +1,42 @@
+"""What goes into the index and what comes out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skycaption.values import Bag
+
+ID_BYTES = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One item: the catalog's row numbers for it and its source, its id, its image vector and at least one bag."""
+
+    key: int
+    source: int
+    id: bytes
+    vector: NDArray[np.float16]
+    generated: tuple[Bag, ...]
+    supplied: tuple[Bag, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An item and its score, `cosine - wmd_weight * wmd`. A part that the query does not use is None."""
+
+    key: int
+    id: bytes
+    score: float
+    cosine: float | None
+    wmd: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Matches at one revision, best first with ties by id, and how many transport problems were solved for them."""
+
+    revision: int
+    matches: list[Match]
+    exact_solves: int
