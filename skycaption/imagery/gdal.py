@@ -43,7 +43,6 @@ _LOCAL_SETTINGS = {"CPL_VSIL_CURL_ALLOWED_FILENAME": "nothing"}
 _REMOTE_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GDAL_PAM_ENABLED": False,
-    "CPL_VSIL_CURL_USE_HEAD": False,
     # Else a file that changed, or failed once, is served from memory the next time that it is opened.
     "CPL_VSIL_CURL_NON_CACHED": "/vsicurl/",
     "GDAL_HTTP_CONNECTTIMEOUT": remote.TIMEOUT_SECONDS,
@@ -52,7 +51,9 @@ _REMOTE_SETTINGS = {
     "GDAL_HTTP_MAX_RETRY": remote.RETRIES,
     "GDAL_HTTP_RETRY_DELAY": str(remote.RETRY_SECONDS),
 }
-_RAN_OUT = re.compile(r"premature end of jpeg|got \d+ bytes, expected|read error|too short|cannot read|failed to read")
+_RAN_OUT = re.compile(
+    r"premature end of jpeg|got \d+ bytes, expected|read error|too short|stream length|cannot read|failed to read"
+)
 _HALF_DECODED = re.compile(r"Corrupt JPEG data: (premature|bad|found marker)")
 
 
@@ -83,6 +84,8 @@ class Dataset:
         if location.remote:
             path, byte_count = f"/vsicurl/{remote.encoded(location.address)}", remote_bytes
             self._settings = _SETTINGS | _REMOTE_SETTINGS | {"CPL_VSIL_CURL_ALLOWED_FILENAME": path}
+            # Without HEAD, GDAL learns the size by starting a whole download and breaking it off.
+            self._settings["CPL_VSIL_CURL_USE_HEAD"] = remote.answers_head(location.address)
         else:
             path, files = location.address, files_behind(location.address)
             for file in files:
@@ -157,7 +160,7 @@ class Dataset:
             raise UnreadableImageError(
                 f"{claim} in blocks too large to decode, as a decompression bomb does; convert it to a tiled GeoTIFF"
             )
-        if self.kind is Format.TIFF and byte_count:
+        if self.kind is Format.TIFF and byte_count and not self._location.remote:
             # The last block usually ends the file, so a cut one is found now and not after hours of captioning.
             last = f"{(raster.width - 1) // columns}_{(raster.height - 1) // rows}"
             extent = (raster.get_tag_item(f"BLOCK_{item}_{last}", "TIFF", raster.count) for item in ("OFFSET", "SIZE"))

@@ -46,7 +46,9 @@ class RasterCanvas:
             paletted = len(self._bands) == 1 and tags[first - 1] == "palette"
             self._palette = _palette(raster.colormap(first)) if paletted else None
             bits = int(raster.tags(first, "IMAGE_STRUCTURE").get("NBITS", 8))
-            self._as_stored = self._dtype == np.uint8 and bits == 8
+            # Eight bits are ready to show, but for a satellite's many bands, which use little of their range.
+            ready = raster.count - tags.count("alpha") <= 4 or "red" in tags
+            self._as_stored = self._dtype == np.uint8 and bits == 8 and ready
             self._has_overviews = bool(raster.overviews(first))
 
     def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:

@@ -48,6 +48,16 @@ def download(url: str) -> bytes:
     return body
 
 
+def answers_head(url: str) -> bool:
+    request = _request(url, {})
+    request.method = "HEAD"
+    try:
+        with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
+            return "Content-Length" in response.headers
+    except (OSError, HTTPException, ValueError):
+        return False
+
+
 def encoded(url: str) -> str:
     """The URL with spaces and letters of other scripts escaped, and all else as it was signed."""
     return quote(url.partition("#")[0], safe="%/:=&?~+!$,;'@()*[]")

@@ -1,0 +1,159 @@
+"""Areas that a user names: a box, a circle or a GeoJSON file, each as a valid WGS84 geometry."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.errors import ShapelyError
+from shapely.geometry import shape
+
+from skycaption.errors import InvalidInputError
+from skycaption.imagery import earth
+from skycaption.imagery.types import Geometry
+
+MAX_VERTICES = 200_000
+MAX_RADIUS_METRES = 5_000_000
+
+_CIRCLE_VERTICES = 180
+_WGS84 = "EPSG:4326"
+_RADIUS = re.compile(r"(.*)[,;\s]([\d.]+) ?(m|km)", re.IGNORECASE)
+_CRS_CODE = re.compile(r".*?(EPSG|ESRI)\b.*?(\d+)", re.IGNORECASE)
+_MALFORMED = (ShapelyError, AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+def parse_area(text: str) -> Geometry:
+    """A box of "west,south,east,north" in degrees, or the path of a GeoJSON file, whose polygons are joined."""
+    numbers = _numbers(text)
+    if numbers is None:
+        return _read_file(Path(text).expanduser())
+    if len(numbers) != 4:
+        raise InvalidInputError(f"{text!r} is not a box. Give four numbers with decimal points: west,south,east,north.")
+    west, south, east, north = numbers
+    _check_range([west, east], [south, north])
+    if south >= north:
+        raise InvalidInputError(f"South ({south:g}) must be less than north ({north:g}). Give west,south,east,north.")
+    # West of more than east crosses the antimeridian. Over half the globe that way, the two are surely swapped.
+    if 0 <= west - east < 180 or (west, east) == (180, -180):
+        raise InvalidInputError(f"West ({west:g}) must be less than east ({east:g}). Give west,south,east,north.")
+    return earth.as_geojson(earth.wrapped(shapely.box(west, south, east if west < east else east + 360, north)))
+
+
+def circle(text: str) -> Geometry:
+    """All that is within a distance of a point on the ellipsoid, given as "lon,lat,500m" or "lon,lat,2km"."""
+    match = _RADIUS.fullmatch(text.strip())
+    numbers = _numbers(f"{match[1]},{match[2]}") if match else None
+    if not match or not numbers or len(numbers) != 3:
+        raise InvalidInputError(f"{text!r} is not a circle. Give longitude, latitude and radius: 4.48,51.92,500m.")
+    longitude, latitude, radius = numbers
+    _check_range([longitude], [latitude])
+    metres = radius * (1000 if match[3].lower() == "km" else 1)
+    if not 0.1 <= metres <= MAX_RADIUS_METRES:
+        raise InvalidInputError(f"The radius in {text!r} must be from 0.1 m to {MAX_RADIUS_METRES // 1000:,} km.")
+    from rasterio.warp import transform
+
+    # Half a step round, so that no corner falls on a pole.
+    bearings = (np.arange(_CIRCLE_VERTICES) + 0.5) * math.tau / _CIRCLE_VERTICES
+    centred = f"+proj=aeqd +lon_0={longitude} +lat_0={latitude} +datum=WGS84"
+    outline = transform(centred, _WGS84, metres * np.sin(bearings), metres * np.cos(bearings))
+    return earth.polygon(list(zip(*outline, strict=True)))
+
+
+def check_area(geometry: Geometry) -> Geometry:
+    """A caller's Polygon or MultiPolygon in two dimensions, or an error that says what is wrong with it."""
+    try:
+        area = shapely.force_2d(shape(geometry)) if geometry["type"] in ("Polygon", "MultiPolygon") else None
+    except _MALFORMED:
+        area = None
+    if area is None or area.is_empty:
+        raise InvalidInputError("The area is not a GeoJSON Polygon or MultiPolygon.")
+    if (vertices := shapely.get_num_coordinates(area)) > MAX_VERTICES:
+        raise InvalidInputError(f"The area has {vertices:,} vertices, over the limit of {MAX_VERTICES:,}. Simplify it.")
+    _check_range(*shapely.get_coordinates(area).T)
+    if not area.is_valid:
+        raise InvalidInputError(f"The area is not a valid polygon ({shapely.is_valid_reason(area)}). Mend it.")
+    return earth.as_geojson(area)
+
+
+def _numbers(text: str) -> list[float] | None:
+    words = re.findall(r"[^,;\s]+", text.strip().strip("[]()").replace("\N{MINUS SIGN}", "-"))
+    try:
+        return [float(word) for word in words]
+    except ValueError:
+        return None
+
+
+def _check_range(longitudes: Any, latitudes: Any) -> None:
+    longitude, latitude = (float(values[np.argmax(np.abs(values))]) for values in (longitudes, latitudes))
+    if abs(longitude) <= 180 and abs(latitude) <= 90:
+        return
+    if abs(longitude) <= 90 and abs(latitude) <= 180:
+        raise InvalidInputError(f"Latitude {latitude:g} is out of range. Is the order swapped? Longitude comes first.")
+    name, value, limit = ("Latitude", latitude, 90) if abs(longitude) <= 180 else ("Longitude", longitude, 180)
+    raise InvalidInputError(f"{name} {value:.10g} is not from -{limit} to {limit}. Give degrees in WGS84 (EPSG:4326).")
+
+
+def _read_file(path: Path) -> Geometry:
+    try:
+        document = json.loads(path.read_bytes().decode("utf-8-sig", errors="replace"))
+        parts = [shapely.force_2d(shape(geometry)) for geometry in _geometries(document)]
+        crs = document["crs"]["properties"]["name"] if document.get("crs") else "CRS84"
+    except FileNotFoundError:
+        raise InvalidInputError(f"{str(path)!r} is neither a file nor a box of west,south,east,north.") from None
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be read ({error.strerror}).") from None
+    except json.JSONDecodeError as error:
+        raise InvalidInputError(
+            f"{path} is not GeoJSON (line {error.lineno}: {error.msg}). Export the layer as GeoJSON, in UTF-8."
+        ) from None
+    except _MALFORMED:
+        raise InvalidInputError(f"{path} is not a GeoJSON geometry, feature or feature collection.") from None
+    areas = [part for part in parts if part.geom_type in ("Polygon", "MultiPolygon") and not part.is_empty]
+    if not areas:
+        raise InvalidInputError(f"{path} has no polygon. Buffer its points or lines to make one.")
+    if not str(crs).upper().endswith(("CRS84", ":4326", "/4326")):
+        areas = [_reprojected(area, str(crs), path) for area in areas]
+    _check_range(*shapely.get_coordinates(areas).T)
+    # Outlines drawn by hand often cross themselves.
+    area = shapely.union_all(shapely.make_valid(areas, method="structure", keep_collapsed=False))
+    return check_area(earth.as_geojson(area))
+
+
+def _geometries(node: dict[str, Any]) -> Iterator[Geometry]:
+    match node["type"]:
+        case "FeatureCollection":
+            children = node["features"]
+        case "GeometryCollection":
+            children = node["geometries"]
+        case "Feature":
+            children = [node["geometry"]] if node.get("geometry") else []
+        case _:
+            yield node
+            return
+    for child in children:
+        yield from _geometries(child)
+
+
+def _reprojected(area: Any, crs: str, path: Path) -> Any:
+    """QGIS saves a layer in its own coordinate system unless told otherwise, and names it in the file."""
+    from rasterio import Env
+    from rasterio.crs import CRS
+    from rasterio.warp import transform_geom
+
+    from skycaption.imagery.gdal import GDAL_ERRORS
+
+    # Only the code is passed on, as GDAL would fetch a name that is a URL.
+    code = _CRS_CODE.fullmatch(crs)
+    try:
+        if code:
+            with Env():
+                # Straight edges curve in longitude and latitude.
+                dense = shapely.segmentize(area, area.length / 256)
+                return shape(transform_geom(CRS.from_authority(code[1].upper(), code[2]), _WGS84, dense))
+    except (*GDAL_ERRORS, *_MALFORMED):
+        pass
+    raise InvalidInputError(f"{path} cannot be converted from {crs!r}. Export it in WGS84 (EPSG:4326).")
