@@ -52,8 +52,9 @@ _REMOTE_SETTINGS = {
     "GDAL_HTTP_RETRY_DELAY": str(remote.RETRY_SECONDS),
 }
 _RAN_OUT = re.compile(
-    r"premature end of jpeg|got \d+ bytes, expected|read error|too short|stream length|cannot read|failed to read"
+    r"premature end of jpeg|got \d+ bytes, expected|read error|too short|cannot read|failed to read"
 )
+_DAMAGED = "the file is damaged: part of it cannot be decoded"
 _HALF_DECODED = re.compile(r"Corrupt JPEG data: (premature|bad|found marker)")
 
 
@@ -127,7 +128,7 @@ class Dataset:
             _messages.heard = outer
         # Inside a TIFF, libjpeg's complaints are only warnings.
         if any(_HALF_DECODED.search(message) for message in heard):
-            raise UnreadableImageError("the file is damaged: part of it cannot be decoded")
+            raise UnreadableImageError(_DAMAGED)
 
     def _cause(self, error: BaseException | None, heard: list[str]) -> str:
         said = list(heard)
@@ -143,7 +144,8 @@ class Dataset:
             return "it takes too much memory to decode; convert it to a tiled GeoTIFF"
         if _RAN_OUT.search(text):
             return "one of its members is truncated" if self.kind is Format.VRT else TRUNCATED
-        return "the file is damaged: part of it cannot be decoded"
+        # OpenJPEG fails in the same way for both.
+        return "the file is truncated or damaged" if "opj_" in text else _DAMAGED
 
     def _check_size(self, byte_count: int | None) -> None:
         raster = self._raster

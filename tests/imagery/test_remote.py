@@ -51,7 +51,8 @@ def test_a_name_keeps_what_identifies_and_drops_what_signs(url, name):
 
 
 def test_a_cog_is_read_in_parts_and_equals_the_local_file(web, cog):
-    [location] = find_images([cog])
+    web.required_query = ""
+    [location] = find_images([public_url(cog)])
     stamp(location), content_hash(location)
     with open_image(location) as remote, opened(web.folder / "港 a.tif") as local:
         assert remote.windows() == local.windows()
