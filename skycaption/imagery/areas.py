@@ -17,6 +17,7 @@ from skycaption.imagery import earth
 from skycaption.imagery.types import Geometry
 
 MAX_VERTICES = 200_000
+MAX_FOOTPRINT_VERTICES = 1000
 MAX_RADIUS_METRES = 5_000_000
 
 _CIRCLE_VERTICES = 180
@@ -60,23 +61,33 @@ def circle(text: str) -> Geometry:
     bearings = (np.arange(_CIRCLE_VERTICES) + 0.5) * math.tau / _CIRCLE_VERTICES
     centred = f"+proj=aeqd +lon_0={longitude} +lat_0={latitude} +datum=WGS84"
     outline = transform(centred, _WGS84, metres * np.sin(bearings), metres * np.cos(bearings))
-    return earth.polygon(list(zip(*outline, strict=True)))
+    return check_area(earth.polygon(list(zip(*outline, strict=True))) or {})
 
 
 def check_area(geometry: Geometry) -> Geometry:
     """A caller's Polygon or MultiPolygon in two dimensions, or an error that says what is wrong with it."""
+    return earth.as_geojson(_checked(geometry, "area", ("Polygon", "MultiPolygon"), MAX_VERTICES))
+
+
+def check_footprint(geometry: Geometry) -> None:
+    """Refuse a tile's footprint unless it is a small, valid Polygon, MultiPolygon or Point."""
+    _checked(geometry, "footprint", ("Polygon", "MultiPolygon", "Point"), MAX_FOOTPRINT_VERTICES)
+
+
+def _checked(geometry: Geometry, what: str, kinds: tuple[str, ...], limit: int) -> Any:
     try:
-        area = shapely.force_2d(shape(geometry)) if geometry["type"] in ("Polygon", "MultiPolygon") else None
+        with np.errstate(invalid="ignore"):
+            found = shapely.force_2d(shape(geometry)) if geometry["type"] in kinds else None
     except _MALFORMED:
-        area = None
-    if area is None or area.is_empty:
-        raise InvalidInputError("The area is not a GeoJSON Polygon or MultiPolygon.")
-    if (vertices := shapely.get_num_coordinates(area)) > MAX_VERTICES:
-        raise InvalidInputError(f"The area has {vertices:,} vertices, over the limit of {MAX_VERTICES:,}. Simplify it.")
-    _check_range(*shapely.get_coordinates(area).T)
-    if not area.is_valid:
-        raise InvalidInputError(f"The area is not a valid polygon ({shapely.is_valid_reason(area)}). Mend it.")
-    return earth.as_geojson(area)
+        found = None
+    if found is None or found.is_empty:
+        raise InvalidInputError(f"The {what} is not a GeoJSON {' or '.join(kinds)}.")
+    if (vertices := shapely.get_num_coordinates(found)) > limit:
+        raise InvalidInputError(f"The {what} has {vertices:,} vertices, over the limit of {limit:,}. Simplify it.")
+    _check_range(*shapely.get_coordinates(found).T)
+    if not found.is_valid:
+        raise InvalidInputError(f"The {what} is not a valid polygon ({shapely.is_valid_reason(found)}). Mend it.")
+    return found
 
 
 def _numbers(text: str) -> list[float] | None:

@@ -54,7 +54,7 @@ def _by_number(names: Sequence[str]) -> tuple[int, ...] | None:
 
 def _usual_order(count: int, eight_bit: bool) -> tuple[int, int, int]:
     # Aerial surveys put infrared behind red, green and blue. Satellites go by wavelength, from blue.
-    if count == 3 or (count == 4 and eight_bit):
+    if count == 3 or (count <= 5 and eight_bit):
         return (1, 2, 3)
     # Landsat 5 and 7 have seven bands too, of eight bits and with no coastal band ahead of blue.
     return (3, 2, 1) if eight_bit and count == 7 else _USUAL.get(count, (3, 2, 1))

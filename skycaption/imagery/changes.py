@@ -1,6 +1,7 @@
 """Telling whether an image has changed: cheaply by its stamp, and for certain by its content."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from xml.etree.ElementTree import canonicalize, tostring
@@ -46,7 +47,7 @@ def _hash_image(path: str, hashes: dict[str, str]) -> str:
         return hashes[path]
     if format_of(path) is Format.VRT:
         root = read_xml(path)
-        for element, member in vrt_members(path, root):
+        for element, member in vrt_members(os.path.realpath(path), root):
             element.text = _hash_image(member, hashes)
             element.attrib.pop("relativeToVRT", None)
         parts = [canonicalize(tostring(root), strip_text=True)]

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, TypeAlias
 
 from skycaption.imagery.types import Geometry
@@ -32,8 +31,10 @@ def moved(origin: LonLat, east: float, north: float) -> LonLat:
     )
 
 
-def polygon(outline: Sequence[LonLat]) -> Geometry:
+def polygon(outline: Sequence[LonLat]) -> Geometry | None:
     """The area within an outline whose steps are under 180 degrees, split at the antimeridian as RFC 7946 asks."""
+    import shapely
+
     ring = [outline[0]]
     for longitude, latitude in [*outline[1:], outline[0]]:
         ring.append((longitude + 360 * round((ring[-1][0] - longitude) / 360), latitude))
@@ -41,15 +42,10 @@ def polygon(outline: Sequence[LonLat]) -> Geometry:
         # The outline went round the globe, so it holds a pole.
         pole = math.copysign(90, sum(latitude for _, latitude in ring))
         ring += [(ring[-1][0], pole), (ring[0][0], pole), ring[0]]
-    ring = [(round(longitude, _DECIMALS), round(latitude, _DECIMALS)) for longitude, latitude in ring]
-    if any(abs(longitude) > 180 for longitude, _ in ring):
-        import shapely
-
-        return as_geojson(wrapped(shapely.make_valid(shapely.Polygon(ring))))
-    x, y = ring[0]
-    if sum((x0 - x) * (y1 - y) - (x1 - x) * (y0 - y) for (x0, y0), (x1, y1) in pairwise(ring)) < 0:
-        ring.reverse()
-    return {"type": "Polygon", "coordinates": [[list(point) for point in ring]]}
+    area = shapely.Polygon([(round(longitude, _DECIMALS), round(latitude, _DECIMALS)) for longitude, latitude in ring])
+    if not area.is_valid or any(abs(longitude) > 180 for longitude, _ in ring):
+        area = wrapped(shapely.make_valid(area))
+    return None if area.is_empty else as_geojson(area)
 
 
 def wrapped(shape: Any) -> Any:

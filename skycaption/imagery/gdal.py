@@ -51,9 +51,7 @@ _REMOTE_SETTINGS = {
     "GDAL_HTTP_MAX_RETRY": remote.RETRIES,
     "GDAL_HTTP_RETRY_DELAY": str(remote.RETRY_SECONDS),
 }
-_RAN_OUT = re.compile(
-    r"premature end of jpeg|got \d+ bytes, expected|read error|too short|cannot read|failed to read"
-)
+_RAN_OUT = re.compile(r"premature end of jpeg|got \d+ bytes, expected|read error|too short|cannot read|failed to read")
 _DAMAGED = "the file is damaged: part of it cannot be decoded"
 _HALF_DECODED = re.compile(r"Corrupt JPEG data: (premature|bad|found marker)")
 
@@ -83,6 +81,7 @@ class Dataset:
         self.kind = kind
         self._location = location
         if location.remote:
+            members = []
             path, byte_count = f"/vsicurl/{remote.encoded(location.address)}", remote_bytes
             self._settings = _SETTINGS | _REMOTE_SETTINGS | {"CPL_VSIL_CURL_ALLOWED_FILENAME": path}
             # Without HEAD, GDAL learns the size by starting a whole download and breaking it off.
@@ -92,11 +91,16 @@ class Dataset:
             for file in files:
                 check_sidecars(file)
             byte_count = sum(regular_file(file).st_size for file in files)
+            members = files[1:]
             self._settings = _SETTINGS | _LOCAL_SETTINGS
         with self._guard():
             self._raster = rasterio.open(path, driver=kind.value)
         try:
             with self._guard():
+                _check_overviews(self._raster)
+                for member in members:
+                    with rasterio.open(member) as raster:
+                        _check_overviews(raster)
                 self._check_size(byte_count)
         except UnreadableImageError:
             self.close()
@@ -168,3 +172,8 @@ class Dataset:
             extent = (raster.get_tag_item(f"BLOCK_{item}_{last}", "TIFF", raster.count) for item in ("OFFSET", "SIZE"))
             if sum(int(number or 0) for number in extent) > byte_count:
                 raise UnreadableImageError(TRUNCATED)
+
+
+def _check_overviews(raster: Any) -> None:
+    if raster.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):
+        raise UnreadableImageError("its tags point at another file or address for overviews, which is never followed")

@@ -41,7 +41,9 @@ def open_image(location: Location, tiling: Tiling = _DEFAULT_TILING) -> Reader:
                     stack.pop_all()
                     return _unreferenced(picture, picture.camera, tiling, location.time, [])
                 if pixels > max(_MAX_DECODED_PIXELS, picture.byte_count * _MAX_PIXELS_PER_BYTE):
-                    raise _too_many_pixels(picture, "it looks like a decompression bomb")
+                    raise _too_many_pixels(
+                        picture, "it looks like a decompression bomb; if it is not, convert it to GeoTIFF"
+                    )
             if kind is Format.WEBP and pixels > 2 * _MAX_DECODED_PIXELS:
                 raise _too_many_pixels(picture, "WebP cannot be read in parts, so convert it to GeoTIFF")
             camera = picture.camera

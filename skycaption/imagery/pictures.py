@@ -43,6 +43,7 @@ class PictureCanvas:
         with self._decoding():
             self._image: Image.Image = _DECODERS[kind](file)
         self.size = self._image.size
+        self._unchecked_from = file.tell() if kind is Format.JPEG else None
         self.camera = Camera()
         with suppress(*BAD_TAGS):
             # PNG's own method would decode every pixel to look for tags behind them.
@@ -51,11 +52,12 @@ class PictureCanvas:
 
     def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
         with self._decoding():
+            self._check_end()
             self._image.load()
             part = self._image
             if (window.width, window.height) != self.size:
                 part = part.crop((window.x, window.y, window.x + window.width, window.y + window.height))
-            if part.mode == "I;16":
+            if self.deep and part.mode in ("I;16", "RGB"):
                 part = self._stretched(part)
             if not part.has_transparency_data:
                 return (part if part.mode == "RGB" else part.convert("RGB")), 1.0
@@ -68,6 +70,14 @@ class PictureCanvas:
     def close(self) -> None:
         self._image.close()
         self._file.close()
+
+    def _check_end(self) -> None:
+        """A broken download can leave zeros in place of the rest, which libjpeg decodes without complaint."""
+        if self._unchecked_from is not None:
+            self._file.seek(self._unchecked_from)
+            if b"\xff\xd9" not in self._file.read():
+                raise UnreadableImageError(TRUNCATED)
+            self._unchecked_from = None
 
     def _stretched(self, part: Image.Image) -> Image.Image:
         if self._stretch is None:

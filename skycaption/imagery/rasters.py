@@ -47,8 +47,9 @@ class RasterCanvas:
             self._palette = _palette(raster.colormap(first)) if paletted else None
             bits = int(raster.tags(first, "IMAGE_STRUCTURE").get("NBITS", 8))
             # Eight bits are ready to show, but for a satellite's many bands, which use little of their range.
-            ready = raster.count - tags.count("alpha") <= 4 or "red" in tags
+            ready = raster.count - tags.count("alpha") <= 5 or "red" in tags
             self._as_stored = self._dtype == np.uint8 and bits == 8 and ready
+            self._inverted = raster.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
             self._has_overviews = bool(raster.overviews(first))
 
     def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
@@ -63,6 +64,8 @@ class RasterCanvas:
             pixels, valid = colours[..., :3], valid & (colours[..., 3] > 0)
         else:
             pixels = np.moveaxis(values if self._as_stored else self._stretch.apply(values), 0, -1)
+            if self._inverted:
+                pixels = 255 - pixels
             if self._inks:
                 pixels = np.asarray(Image.frombytes("CMYK", valid.shape[::-1], pixels.tobytes()).convert("RGB"))
         # White nodata stays white, or every glint that reaches 255 would turn into a black speck.

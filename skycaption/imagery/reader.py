@@ -15,8 +15,8 @@ from skycaption.values import Pixels
 
 # Low, because a dropped tile takes the edge of the survey with it.
 _MIN_FILLED = 0.2
-# Lower still for pure black and white, which are usually an undeclared border but may be night, water or snow.
-_MIN_NOT_BLANK = 0.02
+# Lower still for pure white, which may be an undeclared border, but may be snow with something on it.
+_MIN_NOT_WHITE = 0.02
 
 
 class Reader:
@@ -103,5 +103,5 @@ class Reader:
 
 def _is_blank(pixels: Pixels) -> bool:
     red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
-    blank = ((red | green | blue) == 0) | ((red & green & blue) == 255)
-    return bool(blank.mean() > 1 - _MIN_NOT_BLANK)
+    not_black, not_white = (red | green | blue) != 0, (red & green & blue) != 255
+    return bool(not_black.mean() < _MIN_FILLED or (not_black & not_white).mean() < _MIN_NOT_WHITE)

@@ -11,6 +11,7 @@ from skycaption.imagery.sidecars import AUXILIARY, MASK, OVERVIEWS, find_sidecar
 from skycaption.imagery.types import printable
 
 _MEMBER_TAGS = frozenset({"sourcefilename", "sourcedataset"})
+_FILE_KEYS = re.compile(r"[xyz]_dataset|overview_file|root_path|.*dataset_filename.*")
 _ADDRESS = re.compile(r"\s*(/vsi\w+[/?]|[\w+:\"]+://)", re.IGNORECASE)
 _REMOTE = "it points at a remote address, which is never followed; index that address by its own URL"
 _MAX_DEPTH = 16
@@ -40,7 +41,7 @@ def vrt_members(path: str, root: Element) -> list[tuple[Element, str]]:
             raise UnreadableImageError(_REMOTE)
         # GDAL also takes a file's name from attributes, open options, processing steps and geolocation metadata.
         key = attributes.get("key", attributes.get("name", "")).lower()
-        if _MEMBER_TAGS & attributes.keys() or tag == "dempath" or re.search("filename|_dataset|_file$|root_path", key):
+        if _MEMBER_TAGS & attributes.keys() or tag == "dempath" or _FILE_KEYS.fullmatch(key):
             raise UnreadableImageError("it names files in a way that cannot be checked; convert it to GeoTIFF")
         if tag in _MEMBER_TAGS:
             relative = attributes.get("relativetovrt", "0").strip() == "1"

@@ -7,7 +7,7 @@ from shapely.geometry import mapping, shape
 
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import areas
-from skycaption.imagery.areas import check_area, circle, parse_area
+from skycaption.imagery.areas import check_area, check_footprint, circle, parse_area
 from skycaption.imagery.earth import distance
 
 
@@ -120,3 +120,10 @@ def test_a_server_refuses_a_bad_area(monkeypatch, geometry, cause):
     monkeypatch.setattr(areas, "MAX_VERTICES", 64)
     with pytest.raises(InvalidInputError, match=cause):
         check_area(geometry)
+
+
+def test_a_footprint_may_be_a_point_but_must_be_small_and_in_range():
+    check_footprint(mapping(Point(180, -90)))
+    for geometry, cause in ((Point(45, 120), "Latitude 120"), (Point(0, 0).buffer(1, quad_segs=250), "1,001 vertices")):
+        with pytest.raises(InvalidInputError, match=cause):
+            check_footprint(mapping(geometry))

@@ -52,6 +52,12 @@ def test_a_truncated_file_never_gives_a_tile(tmp_path, capfd, format, kept, with
     assert capfd.readouterr().err == ""
 
 
+def test_a_jpeg_whose_end_was_never_downloaded_is_truncated():
+    data = encode(noise(200, 200), "JPEG")
+    with decode_image(data[:5000] + bytes(100_000)) as reader, pytest.raises(UnreadableImageError, match="truncated"):
+        reader.picture()
+
+
 def test_a_truncated_tiff_is_refused_before_any_tile_is_read(tmp_path):
     path = write_raster(tmp_path / "a.tif", noise(600, 600), driver="COG")
     path.write_bytes(path.read_bytes()[:-1000])
@@ -133,6 +139,15 @@ def test_a_sidecar_that_points_at_a_remote_address_is_never_followed(tmp_path, w
         (tmp_path / sidecar).write_text(web.url if sidecar == "a.prj" else f"<PAMDataset>{item}</PAMDataset>")
     with pytest.raises(UnreadableImageError, match=sidecar):
         tiles_of(path)
+    assert web.requests == []
+
+
+@pytest.mark.parametrize("through_vrt", [False, True])
+def test_a_tag_that_points_at_remote_overviews_is_never_followed(tmp_path, web, through_vrt):
+    with rasterio.open(path := write_raster(tmp_path / "a.tif", noise(600, 8)), "r+") as raster:
+        raster.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"{web.url}/a.tif")
+    with pytest.raises(UnreadableImageError, match="never followed"):
+        tiles_of(write_vrt(tmp_path / "a.vrt", "a.tif", (600, 8)) if through_vrt else path, size="whole")
     assert web.requests == []
 
 

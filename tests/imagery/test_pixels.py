@@ -128,6 +128,11 @@ def test_sixteen_bit_png_is_stretched_from_a_file_and_from_an_upload(tmp_path):
             assert np.abs(picture[..., 1].astype(int) - grey).max() <= 4
 
 
+def test_grey_that_is_stored_with_zero_for_white_is_turned_round(tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.full((9, 9), 20, np.uint8), photometric="miniswhite")
+    assert (picture_of(path) == 235).all()
+
+
 def test_a_reduced_palette_keeps_its_colours(tmp_path):
     classes = np.tile(np.array([0, 2], np.uint8), (100, 900))
     with rasterio.open(write_raster(tmp_path / "a.tif", classes, photometric="palette"), "r+") as raster:

@@ -14,6 +14,7 @@ from shapely.geometry import shape
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import Window
+from skycaption.imagery.areas import check_footprint
 from skycaption.imagery.earth import distance
 from tests.support.data import DATA, needs_data
 from tests.support.rasters import UTM, encode, noise, opened, tiles_of, utm_grid, write_raster
@@ -24,7 +25,9 @@ DOWN = {"RelativeAltitude": 100, "GimbalPitchDegree": -90, "GimbalYawDegree": 0}
 
 
 def footprint_of(path):
-    return shape(tiles_of(path, size="whole")[0].footprint)
+    [tile] = tiles_of(path, size="whole")
+    check_footprint(tile.footprint)
+    return shape(tile.footprint)
 
 
 def photo(path, *, format="JPEG", exif=None, gps=None, drone=None):

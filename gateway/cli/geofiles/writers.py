@@ -1,18 +1,16 @@
 """Writing hits as GeoJSON, GeoPackage or CSV."""
 
 import csv
-import errno
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, TextIO, TypeAlias
 
+from gateway.cli.files import replacing
 from gateway.cli.geofiles.table import FOOTPRINT, Row, tabulate
-from skycaption.errors import DiskFullError, InvalidInputError
+from skycaption.errors import InvalidInputError
 
 GeoFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
 
@@ -30,7 +28,10 @@ def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat) -> 
         if format == "gpkg":
             raise InvalidInputError("A GeoPackage cannot go to standard output. Name a file for it.")
         return _write_text(rows, sys.stdout, format, mark=False)
-    with _replacing(out, format) as draft:
+    # SQLite would replay the old file's log into the new one.
+    if format == "gpkg" and os.access(f"{os.path.realpath(out)}-wal", os.F_OK):
+        raise InvalidInputError(f"{out} is open in another program. Close it there, or name another file.")
+    with replacing(out, f".{format}") as draft:
         if format != "gpkg":
             with draft.open("w", encoding="utf-8", newline="") as file:
                 return _write_text(rows, file, format, mark=True)
@@ -75,24 +76,3 @@ def _cell(value: object) -> object:
         return json.dumps(value)
     # A spreadsheet would run such a caption or file name as a formula, quoted or not.
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
-
-
-@contextmanager
-def _replacing(out: Path, format: GeoFormat) -> Iterator[Path]:
-    try:
-        if out.exists() and not out.is_file():
-            raise InvalidInputError(f"{out} is a folder or a device. Name a file to write.")
-        target = Path(os.path.realpath(out))
-        # SQLite would replay the old file's log into the new one.
-        if format == "gpkg" and Path(f"{target}-wal").exists():
-            raise InvalidInputError(f"{out} is open in another program. Close it there, or name another file.")
-        with TemporaryDirectory(prefix=".skycaption-", dir=target.parent) as folder:
-            draft = Path(folder, f"draft.{format}")
-            yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            draft.replace(target)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise DiskFullError(f"There is no room to write {out}. Free some space and try again.") from None
-        raise InvalidInputError(f"{out} cannot be written ({error.strerror}). Name another place.") from None
