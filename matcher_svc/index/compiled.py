@@ -5,6 +5,7 @@ reference counting, whose atomic operations would cost more than the bounds them
 """
 
 import contextlib
+import pickle
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +15,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -37,9 +39,24 @@ class _PackageCache(FunctionCache):
         FunctionCache.__init__(self, function)
         self._cache_file._source_stamp = _SOURCES
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler and SciPy's BLAS, which takes longer than a cold search itself.
+        rtsys.initialize(target_context)
+        try:
+            return FunctionCache._load_overload(self, sig, target_context)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             FunctionCache.save_overload(self, sig, data)
+
+
+def _once_for_all_constants(dispatcher: Any) -> Any:
+    """Stops numba from compiling a callee again for each constant that it is called with."""
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(numba.types.unliteral, args)), kws)
+    return dispatcher
 
 
 def kernel(function: _Function) -> _Function:
@@ -48,17 +65,17 @@ def kernel(function: _Function) -> _Function:
     # numba raises this when no folder is writable. Each process then compiles for itself.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _PackageCache(function)
-    return cast(_Function, dispatcher)
+    return cast(_Function, _once_for_all_constants(dispatcher))
 
 
 def inline(function: _Function) -> _Function:
     """Compiles a function into its compiled callers, as passing tuples of arrays is slow. Python cannot call it."""
-    return cast(_Function, _jit(forceinline=True, no_cpython_wrapper=True)(function))
+    return cast(_Function, _once_for_all_constants(_jit(forceinline=True, no_cpython_wrapper=True)(function)))
 
 
 def subroutine(function: _Function) -> _Function:
     """Like `inline`, but compiled once and called, which suits work that dwarfs the call."""
-    return cast(_Function, _jit(no_cpython_wrapper=True)(function))
+    return cast(_Function, _once_for_all_constants(_jit(no_cpython_wrapper=True)(function)))
 
 
 def frozen(array: NDArray[_Scalar]) -> NDArray[_Scalar]:

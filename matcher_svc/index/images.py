@@ -6,11 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
-from matcher_svc.index.compiled import all_frozen, frozen, inline, kernel, single, subroutine
+from matcher_svc.index.compiled import all_frozen, frozen, kernel, single, subroutine
 from skycaption.errors import InvalidInputError
-
-STRIDE = 4 * lanes.WIDTH
-"""Codes are padded to a multiple of this, so that a dot product keeps four registers busy."""
 
 # numba has no float16 on the CPU, so stored values are looked up by their bits.
 with np.errstate(invalid="ignore"):
@@ -42,7 +39,7 @@ def images_of(bits: NDArray[np.uint16]) -> Images:
     deviations = sample.std(axis=0)
     images = Images(
         bits,
-        np.zeros((rows, lanes.padded(width, STRIDE)), np.int8),
+        np.zeros((rows, lanes.padded(width, lanes.WIDE)), np.int8),
         np.empty(rows, np.float32),
         np.empty(rows, np.float32),
         sample.mean(axis=0),
@@ -67,20 +64,20 @@ def _quantise(images: Images, halves: NDArray[np.float32], work: NDArray[np.floa
         for at in range(width):
             work[0, at] -= centre[at]
             work[1, at] = abs(work[0, at]) / spread[at]
-        peak = lanes.splat(1e-12)
-        for at in range(0, padded, lanes.WIDTH):
-            peak = lanes.maximum(peak, lanes.load(work, padded + at))
+        peak = lanes.wide(1e-12)
+        for at in range(0, padded, lanes.WIDE):
+            peak = lanes.maximum(peak, lanes.wide_at(work, padded + at))
         scale = scales[row] = single(lanes.greatest(peak) / 127)
         for at in range(width):
             step = scale * spread[at]
             code = np.rint(work[0, at] / step)
             codes[row, at] = np.int32(code)
             work[1, at] = work[0, at] - code * step
-        lengths = misses = lanes.splat(0.0)
-        for at in range(0, padded, lanes.WIDTH):
-            value, miss = lanes.load(work, at), lanes.load(work, padded + at)
-            lengths = lanes.add(lengths, lanes.multiply(value, value))
-            misses = lanes.add(misses, lanes.multiply(miss, miss))
+        lengths = misses = lanes.wide(0.0)
+        for at in range(0, padded, lanes.WIDE):
+            value, miss = lanes.wide_at(work, at), lanes.wide_at(work, padded + at)
+            lengths += value * value
+            misses += miss * miss
         # The second term covers float32 rounding, here and in the scan.
         size = np.sqrt(lanes.total(lengths)) + np.sqrt(centre_squared)
         errors[row] = np.sqrt(lanes.total(misses)) + _ROUNDING * size
@@ -106,21 +103,10 @@ def fill_cosine_ceilings(
     length, padded = np.sqrt(squared), images.codes.shape[1]
     for row in range(len(images.codes)):
         if allowed[row]:
-            a = b = c = d = lanes.splat(0.0)
-            for at in range(0, padded, STRIDE):
-                a = _accumulate(a, images.codes, row * padded, scaled, at)
-                b = _accumulate(b, images.codes, row * padded, scaled, at + lanes.WIDTH)
-                c = _accumulate(c, images.codes, row * padded, scaled, at + 2 * lanes.WIDTH)
-                d = _accumulate(d, images.codes, row * padded, scaled, at + 3 * lanes.WIDTH)
-            product = lanes.total(lanes.add(lanes.add(a, b), lanes.add(c, d)))
-            ceilings[row] = base + product * images.scales[row] + length * images.errors[row]
-
-
-@inline
-def _accumulate(
-    sums: lanes.Lanes, codes: NDArray[np.int8], start: int, query: NDArray[np.float32], at: int
-) -> lanes.Lanes:
-    return lanes.add(sums, lanes.multiply(lanes.load(codes, start + at), lanes.load(query, at)))
+            sums = lanes.wide(0.0)
+            for at in range(0, padded, lanes.WIDE):
+                sums += lanes.wide_at(images.codes, row * padded + at) * lanes.wide_at(scaled, at)
+            ceilings[row] = base + lanes.total(sums) * images.scales[row] + length * images.errors[row]
 
 
 @subroutine

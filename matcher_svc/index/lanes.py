@@ -1,154 +1,183 @@
-"""Eight float32 values in one register, for compiled code.
+"""Runs of float32 values held in registers, for compiled code.
 
-The loops over a query's words are too short for the compiler to vectorise by itself. These operations are LLVM's
+The compiler does not vectorise short loops or keep blocks of sums in registers by itself. These operations are LLVM's
 generic vector instructions, which become AVX on x86 and NEON on Arm. Nothing here checks bounds or handles NaN.
 """
 
+import operator
 from collections.abc import Callable
-from typing import Any, NewType, cast
+from functools import partial
+from typing import Any, Protocol
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-WIDTH = 8
-Lanes = NewType("Lanes", object)
+NARROW = 8
+"""One AVX register."""
 
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INDICES = ir.VectorType(ir.IntType(32), WIDTH)
-_intrinsic: Callable[..., Any] = extending.intrinsic
+WIDE = 32
+"""Four registers, whose independent sums hide the latency of each."""
 
 
-def padded(count: int, multiple: int = WIDTH) -> int:
+class Lanes(Protocol):
+    """`NARROW` or `WIDE` values. A number on the right of an operation stands for itself in every lane."""
+
+    def __add__(self, other: "Lanes | float") -> "Lanes": ...
+    def __sub__(self, other: "Lanes | float") -> "Lanes": ...
+    def __mul__(self, other: "Lanes | float") -> "Lanes": ...
+
+
+def padded(count: int, multiple: int) -> int:
     """The least multiple that holds `count` values."""
     return -(-count // multiple) * multiple
 
 
+_numba: Any = extending
+
+
 class _LanesType(types.Type):
-    """numba's name for the register."""
+    def __init__(self, width: int, double: bool = False) -> None:
+        super().__init__(f"Lanes({width}, {double})")  # type: ignore[no-untyped-call]
+        self.width, self.double = width, double
 
 
-@extending.register_model(_LanesType)
+@_numba.register_model(_LanesType)
 class _LanesModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: _LanesType) -> None:
-        super().__init__(manager, lanes_type, _FLOATS)
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.DoubleType() if kind.double else ir.FloatType(), kind.width))
 
 
-_LANES = _LanesType("Lanes")
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, width: int) -> Any:
+    if isinstance(given, _LanesType):
+        return value
+    number = context.cast(builder, value, given, types.float32)
+    first = builder.insert_element(ir.VectorType(ir.FloatType(), width)(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), width)(None))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
-    return builder.bitcast(first, ir.VectorType(context.get_data_type(array_type.dtype), WIDTH).as_pointer())
+def _emitter(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """Adapts `operation(builder, *vectors)` to numba, making vectors of any operands that are numbers."""
 
-
-def _load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(_address(context, builder, array, *arguments), align=1)
-        if array.dtype == types.float32:
+        operands = zip(arguments, signature.args, strict=True)
+        return operation(builder, *(_broadcast(context, builder, *each, signature.args[0].width) for each in operands))
+
+    return emit
+
+
+def _unary(operation: Callable[..., Any], result: Any = None) -> Any:
+    return _numba.intrinsic(lambda _, values: ((result or values)(values), _emitter(operation)))
+
+
+def _binary(operation: Callable[..., Any], result: Any = None) -> Any:
+    return _numba.intrinsic(lambda _, left, right: ((result or left)(left, right), _emitter(operation)))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: int) -> Any:
+    kind = signature.args[0]
+    first = builder.gep(context.make_array(kind)(context, builder, arguments[0]).data, [arguments[1]])
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), width).as_pointer())
+
+
+def _loader(width: int) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(_address(context, builder, signature, arguments, width), align=1)
+        dtype = signature.args[0].dtype
+        if dtype == types.float32:
             return values
-        return builder.sitofp(values, _FLOATS) if array.dtype.signed else builder.uitofp(values, _FLOATS)
+        convert = builder.sitofp if dtype in types.signed_domain else builder.uitofp
+        return convert(values, ir.VectorType(ir.FloatType(), width))
 
-    return _LANES(array, types.intp), emit
-
-
-def _store(_: Any, array: Any, offset: Any, values: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
-
-    return types.void(array, types.intp, _LANES), emit
+    return _numba.intrinsic(lambda _, array, offset: (_LanesType(width)(array, types.intp), emit))
 
 
-def _splat(_: Any, value: Any) -> Any:
+def _filler(width: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INDICES(None))
+        return _broadcast(context, builder, arguments[0], types.float32, width)
 
-    return _LANES(types.float32), emit
-
-
-def _sqrt(_: Any, values: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, f"llvm.sqrt.v{WIDTH}f32"), arguments)
-
-    return _LANES(_LANES), emit
+    return _numba.intrinsic(lambda _, value: (_LanesType(width)(types.float32), emit))
 
 
-def _where_positive(_: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", arguments[0], _FLOATS(None)), *arguments[1:])
-
-    return _LANES(_LANES, _LANES, _LANES), emit
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    builder.store(arguments[2], _address(context, builder, signature, arguments, signature.args[2].width), align=1)
 
 
-def _reaching(_: Any, values: Any, bar: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_ordered(">=", *arguments), ir.IntType(WIDTH)), ir.IntType(64))
-
-    return types.int64(_LANES, _LANES), emit
+def _arithmetic(instruction: str, builder: Any, left: Any, right: Any) -> Any:
+    # Fusing a product and a sum would make exact results differ between machines.
+    return getattr(builder, instruction)(left, right, flags=["contract"] if left.type.element == ir.FloatType() else [])
 
 
-def _trailing_zeros(_: Any, bits: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), emit
+def _choose(comparison: str, builder: Any, left: Any, right: Any, *choices: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, left, right), *(choices or (left, right)))
 
 
-def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Callable[[Lanes, Lanes], Lanes]:
-    def lanewise(_: Any, left: Any, right: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda context, builder, signature, arguments: operation(builder, *arguments)
-
-    return cast(Callable[[Lanes, Lanes], Lanes], _intrinsic(lanewise))
-
-
-def _across(operation: Callable[[Any, Any, Any], Any]) -> Callable[[Lanes], float]:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = arguments[0]
-        for step in (4, 2, 1):
-            partners = _INDICES([lane ^ step for lane in range(WIDTH)])
-            values = operation(builder, values, builder.shuffle_vector(values, values, partners))
-        return builder.extract_element(values, ir.IntType(32)(0))
-
-    def across(_: Any, values: Any) -> Any:
-        return types.float32(_LANES), emit
-
-    return cast(Callable[[Lanes], float], _intrinsic(across))
+def _fold(operation: Callable[..., Any], builder: Any, values: Any) -> Any:
+    while (half := values.type.count // 2) > 0:
+        indices = ir.VectorType(ir.IntType(32), half)
+        parts = (builder.shuffle_vector(values, values, indices(list(range(at, at + half)))) for at in (0, half))
+        values = operation(builder, *parts)
+    return builder.extract_element(values, ir.IntType(32)(0))
 
 
-def _add(builder: Any, left: Any, right: Any) -> Any:
-    return builder.fadd(left, right, flags=["contract"])
+def _sqrt(builder: Any, values: Any) -> Any:
+    shape, name = ir.FunctionType(values.type, [values.type]), f"llvm.sqrt.v{values.type.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [values])
 
 
-def _lesser(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", left, right), left, right, flags=["nnan", "nsz"])
+def _widen(builder: Any, values: Any) -> Any:
+    return builder.fpext(values, ir.VectorType(ir.DoubleType(), values.type.count))
 
 
-def _greater(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", left, right), left, right, flags=["nnan", "nsz"])
+def _bits(comparison: str, builder: Any, left: Any, right: Any) -> Any:
+    flags = builder.fcmp_ordered(comparison, left, right)
+    return builder.zext(builder.bitcast(flags, ir.IntType(left.type.count)), ir.IntType(64))
 
 
-load: Callable[[NDArray[Any], int], Lanes] = _intrinsic(_load)
-"""Eight float32 or integer values of a contiguous array, from an offset that counts elements over all its axes."""
+def _type_of_arithmetic(context: Any) -> Any:
+    return lambda left, right: left if isinstance(left, _LanesType) else None
 
-store: Callable[[NDArray[Any], int, Lanes], None] = _intrinsic(_store)
-splat: Callable[[float], Lanes] = _intrinsic(_splat)
-sqrt: Callable[[Lanes], Lanes] = _intrinsic(_sqrt)
-where_positive: Callable[[Lanes, Lanes, Lanes], Lanes] = _intrinsic(_where_positive)
 
-reaching: Callable[[Lanes, Lanes], int] = _intrinsic(_reaching)
-"""A bit for each lane in which the first operand is at least the second, lowest lane first."""
+for _instruction, _operators in {
+    "fadd": (operator.add, operator.iadd),
+    "fsub": (operator.sub,),
+    "fmul": (operator.mul,),
+}.items():
+    for _operator in _operators:
+        _numba.type_callable(_operator)(_type_of_arithmetic)
+        _numba.lower_builtin(_operator, _LanesType, types.Any)(_emitter(partial(_arithmetic, _instruction)))
 
-trailing_zeros: Callable[[int], int] = _intrinsic(_trailing_zeros)
+narrow_at: Callable[[NDArray[Any], int], Lanes] = _loader(NARROW)
+wide_at: Callable[[NDArray[Any], int], Lanes] = _loader(WIDE)
+"""Values of a contiguous float32, integer or boolean array, from an offset that counts elements over all its axes."""
 
-add = _lanewise(_add)
-subtract = _lanewise(lambda builder, left, right: builder.fsub(left, right))
-multiply = _lanewise(lambda builder, left, right: builder.fmul(left, right, flags=["contract"]))
-minimum = _lanewise(_lesser)
-maximum = _lanewise(_greater)
+narrow: Callable[[float], Lanes] = _filler(NARROW)
+wide: Callable[[float], Lanes] = _filler(WIDE)
+store: Callable[[NDArray[Any], int, Lanes], None] = _numba.intrinsic(
+    lambda _, array, offset, values: (types.void(array, types.intp, values), _store)
+)
 
-total = _across(_add)
-least = _across(_lesser)
-greatest = _across(_greater)
+sqrt: Callable[[Lanes], Lanes] = _unary(_sqrt)
+minimum: Callable[[Lanes, Lanes | float], Lanes] = _binary(partial(_choose, "<"))
+maximum: Callable[[Lanes, Lanes | float], Lanes] = _binary(partial(_choose, ">"))
+where_less: Callable[[Lanes, Lanes | float, Lanes | float, Lanes | float], Lanes] = _numba.intrinsic(
+    lambda _, left, right, then, otherwise: (left(left, right, then, otherwise), _emitter(partial(_choose, "<")))
+)
+
+total: Callable[[Lanes], float] = _unary(partial(_fold, partial(_arithmetic, "fadd")), types.float32)
+least: Callable[[Lanes], float] = _unary(partial(_fold, partial(_choose, "<")), types.float32)
+greatest: Callable[[Lanes], float] = _unary(partial(_fold, partial(_choose, ">")), types.float32)
+
+doubled: Callable[[Lanes], Lanes] = _unary(_widen, _LanesType(NARROW, double=True))
+"""`NARROW` values in float64. Arithmetic between such lanes, and their total, round alike on every machine."""
+
+doubled_total: Callable[[Lanes], float] = _unary(partial(_fold, partial(_arithmetic, "fadd")), types.float64)
+
+bits_at_least: Callable[[Lanes, float], int] = _binary(partial(_bits, ">="), types.int64)
+"""A bit for each lane that reaches the number, with the first lane lowest."""
+
+lowest_bit: Callable[[int], int] = _numba.intrinsic(
+    lambda _, bits: (types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit))
+)
+"""The position of the lowest bit that is set, in a number that is not zero."""

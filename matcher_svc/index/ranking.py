@@ -12,15 +12,13 @@ from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
 from matcher_svc.index.captions import Captions
-from matcher_svc.index.compiled import inline, kernel, signed, single
+from matcher_svc.index.compiled import inline, kernel, signed
 from matcher_svc.index.heaps import WAITING, keep, push, ranks_before, replace_first
 from matcher_svc.index.images import cosine
-from matcher_svc.index.postings import Postings, fill_savings
+from matcher_svc.index.lanes import WIDE
 from matcher_svc.index.segment import Items
 from matcher_svc.index.sentence import Sentence
 from matcher_svc.index.wmd import SLACK, Scratch, forget_bags, item_distance
-
-_BLOCK = 8 * lanes.WIDTH
 
 
 class Goal(NamedTuple):
@@ -39,59 +37,38 @@ class Ceilings(NamedTuple):
     """Room for the rows of one segment at a time."""
 
     cosines: NDArray[np.float32]
-    scores: NDArray[np.float32]  # Padded to whole blocks. -inf marks a row that needs no more thought.
-    blocks: NDArray[Any]  # A heap of blocks of rows, by their highest ceiling.
+    scores: NDArray[np.float32]  # The inverted index's savings at first. Later, -inf marks a row that is dealt with.
+    blocks: NDArray[Any]  # A heap of blocks of `WIDE` rows, by their highest ceiling.
     finalists: NDArray[Any]  # A heap of rows.
 
     @classmethod
-    def of_size(cls, rows: int, readings: int) -> "Ceilings":
-        scores = np.empty(readings + _BLOCK, np.float32)
-        return cls(np.empty(rows, np.float32), scores, np.empty(rows // _BLOCK + 1, WAITING), np.empty(rows, WAITING))
-
-
-@kernel
-def fill_score_ceilings(
-    postings: Postings, allowed: NDArray[np.bool_], goal: Goal, ceilings: Ceilings, inverted: bool
-) -> None:
-    """Gives each allowed row its first ceiling, from that of its cosine and, if `inverted`, the inverted index."""
-    rows, sentence, scores = len(allowed), goal.sentence, ceilings.scores
-    for reading in range(rows + len(postings.owners)):
-        scores[reading] = 0.0
-    if inverted:
-        fill_savings(postings, sentence.nearest, sentence.horizon, rows, scores)
-    weight, start = single(goal.weight), single(sentence.horizon * inverted - SLACK * sentence.diameter)
-    for row in range(rows):
-        ceiling = weight * (scores[row] - start)
-        scores[row] = ceiling if allowed[row] else single(-np.inf)
-    if len(goal.vector):
-        for row in range(rows):
-            ceiling = scores[row] + ceilings.cosines[row]
-            scores[row] = ceiling if allowed[row] else single(-np.inf)
-    for row in range(rows, rows + _BLOCK):
-        scores[row] = -np.inf
+    def of_size(cls, readings: int) -> "Ceilings":
+        cosines, scores = np.empty(readings + WIDE, np.float32), np.empty(readings + WIDE, np.float32)
+        return cls(cosines, scores, np.empty(readings // WIDE + 1, WAITING), np.empty(readings, WAITING))
 
 
 @kernel
 def rank(
-    items: Items, captions: Captions, bits: NDArray[np.uint16], goal: Goal, ceilings: Ceilings, scratch: Scratch
+    items: Items,
+    captions: Captions,
+    bits: NDArray[np.uint16],
+    goal: Goal,
+    ceilings: Ceilings,
+    scratch: Scratch,
+    inverted: bool,
 ) -> None:
-    """Brings `goal.best` up to date with this segment's rows.
+    """Brings `goal.best` up to date with a segment's live rows.
 
-    The most promising rows go first, in order, to raise the bar. The rest are then swept in the order of memory.
+    It needs their cosine ceilings if the goal has a vector, and their savings if `inverted`. The most promising rows
+    go first, in order, to raise the bar. The rest are then swept in the order of memory.
     """
     _, scores, blocks, finalists = ceilings
     forget_bags(scratch)
-    rows, size = len(items.keys), 0
-    for block in range(-(-rows // _BLOCK)):
-        peak = _peak(scores, block)
-        if peak >= _bar(goal):
-            push(blocks, size, peak, block)
-            size += 1
-
+    rows, size = len(items.keys), _first_ceilings(items.alive, goal, ceilings, inverted)
     sweeping = False
     while size and blocks[0]["ceiling"] >= _bar(goal):
         bar = _bar(goal)
-        waiting, row, seeds = 0, -1, 4 * len(goal.best) + 32
+        waiting, row, seeds = 0, -1, 2 * len(goal.best) + 16
         while sweeping or (seeds > 0 and blocks[0]["ceiling"] >= bar):
             if sweeping:
                 row = _next_reaching(scores, row + 1, rows, bar)
@@ -99,9 +76,10 @@ def rank(
                     size = 0
                     break
             else:
-                row = _next_reaching(scores, signed(blocks[0]["number"]) * _BLOCK, rows, blocks[0]["ceiling"])
+                first = signed(blocks[0]["number"])
+                row = _next_reaching(scores, first, rows, blocks[0]["ceiling"])
                 scores[row] = -np.inf
-                replace_first(blocks, size, _peak(scores, row // _BLOCK), row // _BLOCK)
+                replace_first(blocks, size, lanes.greatest(lanes.wide_at(scores, first)), first)
                 seeds -= 1
             ceiling = ceilings.cosines[row] if len(goal.vector) else 0.0
             if goal.weight > 0.0:
@@ -125,21 +103,39 @@ def _bar(goal: Goal) -> float:
 
 
 @inline
-def _peak(scores: NDArray[np.float32], block: int) -> float:
-    peak = lanes.load(scores, block * _BLOCK)
-    for at in range(lanes.WIDTH, _BLOCK, lanes.WIDTH):
-        peak = lanes.maximum(peak, lanes.load(scores, block * _BLOCK + at))
-    return lanes.greatest(peak)
+def _first_ceilings(alive: NDArray[np.bool_], goal: Goal, ceilings: Ceilings, inverted: bool) -> int:
+    """Gives each row its first ceiling, queues the blocks that reach the bar, and returns how many they are."""
+    rows, size, bar, slack = len(alive), 0, _bar(goal), SLACK * goal.sentence.diameter
+    for first in range(0, rows, WIDE):
+        scores = lanes.wide(0.0)
+        if inverted:
+            scores = (lanes.wide_at(ceilings.scores, first) - (goal.sentence.baseline - slack)) * goal.weight
+        if len(goal.vector):
+            scores += lanes.wide_at(ceilings.cosines, first)
+        if first + WIDE <= rows:
+            scores = lanes.where_less(lanes.wide_at(alive, first), 1.0, -np.inf, scores)
+        else:
+            lanes.store(ceilings.scores, first, scores)
+            for row in range(first, first + WIDE):
+                if row >= rows or not alive[row]:
+                    ceilings.scores[row] = -np.inf
+            scores = lanes.wide_at(ceilings.scores, first)
+        lanes.store(ceilings.scores, first, scores)
+        if lanes.bits_at_least(scores, bar):
+            push(ceilings.blocks, size, lanes.greatest(scores), first)
+            size += 1
+    return size
 
 
 @inline
 def _next_reaching(scores: NDArray[np.float32], row: int, rows: int, bar: float) -> int:
     """The first row from this one whose ceiling reaches the bar, or -1."""
-    while row < rows:
-        reached = lanes.reaching(lanes.load(scores, row), lanes.splat(bar))
+    first, skipped = row & -WIDE, row & (WIDE - 1)
+    while first < rows:
+        reached = lanes.bits_at_least(lanes.wide_at(scores, first), bar) >> skipped << skipped
         if reached:
-            return row + lanes.trailing_zeros(reached)
-        row += lanes.WIDTH
+            return first + lanes.lowest_bit(reached)
+        first, skipped = first + WIDE, 0
     return -1
 
 

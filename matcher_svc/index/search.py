@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 from matcher_svc.index.compiled import frozen, kernel
 from matcher_svc.index.heaps import SCORED
 from matcher_svc.index.images import HALVES, fill_cosine_ceilings
-from matcher_svc.index.ranking import Ceilings, Goal, fill_score_ceilings, rank
+from matcher_svc.index.postings import fill_savings
+from matcher_svc.index.ranking import Ceilings, Goal, rank
 from matcher_svc.index.records import ID_BYTES, Match
-from matcher_svc.index.segment import Segment
+from matcher_svc.index.segment import Items, Segment
 from matcher_svc.index.sentence import NO_SENTENCE, sentence_of
-from matcher_svc.index.vocabulary import Vocabulary
+from matcher_svc.index.vocabulary import LARGEST_VALUE, Vocabulary
 from matcher_svc.index.wmd import Scratch
 from skycaption.errors import InvalidInputError
 from skycaption.values import Query
 
 _ID_HALVES = struct.Struct(">QQ")
 _LOWEST_SCORE = float(np.finfo(np.float32).min)
-_LARGEST_INPUT = 1e12
 _FEW_ROWS = 256
 """When a filter keeps under one row in this many, bounding each directly is quicker than the inverted index."""
 
@@ -40,21 +40,22 @@ def search(
     if not segments:
         return [], 0
     goal = _goal(segments, vocabulary, query, k, after, min_score)
-    rows = max(segment.rows for segment in segments)
-    ceilings = Ceilings.of_size(rows, rows + max(len(segment.postings.owners) for segment in segments))
-    scratch = Scratch.of_size(len(goal.sentence.lane_shares), max(segment.longest_bag for segment in segments))
+    ceilings = Ceilings.of_size(max(segment.postings.columns.shape[1] for segment in segments))
+    scratch = Scratch.of_size(len(goal.sentence.shares), max(segment.longest_bag for segment in segments))
     wanted = None if only is None else np.sort(np.asarray(only, np.int64))
 
     for segment in segments:
-        allowed, count = (segment.items.alive, segment.rows) if wanted is None else _allowed(segment, wanted)
+        items, count = (segment.items, segment.rows) if wanted is None else _filtered(segment.items, wanted)
         if not count:
             continue
         if query.vector is not None:
             scaled = np.zeros(segment.images.codes.shape[1], np.float32)
-            fill_cosine_ceilings(segment.images, allowed, goal.vector, scaled, ceilings.cosines)
+            fill_cosine_ceilings(segment.images, items.alive, goal.vector, scaled, ceilings.cosines)
         inverted = goal.weight > 0 and count * _FEW_ROWS > segment.rows
-        fill_score_ceilings(segment.postings, allowed, goal, ceilings, inverted)
-        rank(segment.items, segment.captions, segment.images.bits, goal, ceilings, scratch)
+        if inverted:
+            near = np.empty_like(segment.postings.common)
+            fill_savings(segment.postings, goal.sentence.gains, segment.rows, near, ceilings.scores)
+        rank(items, segment.captions, segment.images.bits, goal, ceilings, scratch, inverted)
 
     visual, verbal = query.vector is not None, goal.weight > 0
     matches = [
@@ -69,7 +70,7 @@ def search(
 def _check(query: Query, k: int, after: tuple[float, bytes] | None, min_score: float | None) -> None:
     if k < 1:
         raise InvalidInputError(f"The number of results must be at least 1, not {k}.")
-    if not 0 <= query.wmd_weight < _LARGEST_INPUT:
+    if not 0 <= query.wmd_weight < LARGEST_VALUE:
         raise InvalidInputError(f"The weight of WMD must be zero or a modest positive number, not {query.wmd_weight}.")
     if query.wmd_weight and query.bag is None:
         raise InvalidInputError("Ranking by WMD needs a query with words.")
@@ -90,11 +91,11 @@ def _goal(
     vector = np.empty(0)
     if query.vector is not None:
         vector, width = np.array(query.vector, np.float64), len(segments[0].images.centre)
-        if vector.shape != (width,) or not np.abs(vector).max() < _LARGEST_INPUT:
+        if vector.shape != (width,) or not np.abs(vector).max() < LARGEST_VALUE:
             raise InvalidInputError(f"The query's vector must be {width} finite values. Use the archive's own model.")
     sentence = NO_SENTENCE
     if query.bag is not None and query.wmd_weight:
-        sentence = sentence_of(query.bag, query.word_vectors, vocabulary, segments[0].postings)
+        sentence = sentence_of(query.bag, query.word_vectors, vocabulary, segments[0].postings.frequencies)
 
     marks = np.zeros(2, SCORED)
     marks[0] = (math.inf, 0, 0, 0, 0, 0) if after is None else (after[0], *_ID_HALVES.unpack(after[1]), 0, 0, 0)
@@ -104,11 +105,11 @@ def _goal(
     return Goal(sentence, float(query.wmd_weight), vector, HALVES, lowest, marks, best)
 
 
-def _allowed(segment: Segment, wanted: NDArray[np.int64]) -> tuple[NDArray[np.bool_], int]:
-    """Which live rows have one of the sorted keys, and how many."""
-    keys, allowed = segment.items.keys, np.zeros(segment.rows, np.bool_)
-    _mark(keys, segment.items.alive, wanted[wanted.searchsorted(keys[0]) :], allowed)
-    return frozen(allowed), int(np.count_nonzero(allowed))
+def _filtered(items: Items, wanted: NDArray[np.int64]) -> tuple[Items, int]:
+    """The items with only those of the sorted keys left alive, and how many they are."""
+    allowed = np.zeros(len(items.keys), np.bool_)
+    _mark(items.keys, items.alive, wanted[wanted.searchsorted(items.keys[0]) :], allowed)
+    return items._replace(alive=frozen(allowed)), int(np.count_nonzero(allowed))
 
 
 @kernel

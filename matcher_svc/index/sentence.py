@@ -1,4 +1,9 @@
-"""The query's words, and their distances to every word of the vocabulary."""
+"""The query's words, measured against every word of the vocabulary.
+
+Any price u[i] may be taken off all of query word i's distances: that lowers the cost of every transport plan by the
+same `shares . u`. The index uses each query word's mean distance to the stored captions' words. A caption is then
+charged for the rare query words that it lacks, which a plain nearest-word floor overlooks.
+"""
 
 from typing import NamedTuple
 
@@ -7,43 +12,45 @@ from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
 from matcher_svc.index.captions import check_shares
-from matcher_svc.index.compiled import inline, kernel, single
-from matcher_svc.index.postings import Postings
-from matcher_svc.index.vocabulary import Vocabulary
+from matcher_svc.index.compiled import inline, kernel, signed
+from matcher_svc.index.lanes import WIDE
+from matcher_svc.index.vocabulary import NO_WORDS, Vocabulary
 from skycaption.errors import InvalidInputError
 from skycaption.values import Bag, WordVectors
 
 _BINS = 256
-COVERAGE = 0.2
+COVERAGE = 0.25
 """The share of the postings of other words than the query's own that a search reads."""
 
 
 class Sentence(NamedTuple):
-    """A query of n words, padded to p lanes, against a vocabulary of v words of width d."""
+    """A query of n words against a vocabulary of v words of width d. v is padded to a multiple of `WIDE`."""
 
     shares: NDArray[np.float64]  # (n,)
     vectors: NDArray[np.float32]  # (n, d)
     vocabulary: NDArray[np.float32]  # (v, d)
-    lane_shares: NDArray[np.float32]  # (p,)
-    distances: NDArray[np.float32]  # (v, p)
-    nearest: NDArray[np.float32]  # (v, 3): the least distance, that query word's share, and the next distance
-    twins: NDArray[np.uint32]  # (v,): the query word with the very same vector, or p
-    horizon: float  # Words farther than this from the query are not looked up in the inverted index.
-    diameter: float  # No distance is greater.
+    distances: NDArray[np.float32]  # (v / WIDE, n, WIDE), each a shade under the truth
+    twins: NDArray[np.uint32]  # (v,): the first query word with the very same vector, or n
+    gains: NDArray[np.float32]  # (3, v): see `_fill_gains`
+    baseline: float  # A floor for the WMD of a bag whose words gain nothing.
+    diameter: float  # About the greatest distance, as a scale for rounding errors.
 
 
-def _blank(shares: NDArray[np.float64], vectors: NDArray[np.float32], vocabulary: NDArray[np.float32]) -> Sentence:
-    size, padded = len(vocabulary), lanes.padded(len(shares))
-    tables = np.empty((size, padded), np.float32), np.empty((size, 3), np.float32), np.empty(size, np.uint32)
-    return Sentence(shares, vectors, vocabulary, np.zeros(padded, np.float32), *tables, 0.0, 0.0)
+def _blank(shares: NDArray[np.float64], vectors: NDArray[np.float32], vocabulary: Vocabulary) -> Sentence:
+    blocks = len(vocabulary.blocks)
+    distances = np.empty((blocks, len(shares), WIDE), np.float32)
+    twins, gains = np.empty(blocks * WIDE, np.uint32), np.empty((3, blocks * WIDE), np.float32)
+    return Sentence(shares, vectors, vocabulary.vectors, distances, twins, gains, 0.0, 0.0)
 
 
-NO_SENTENCE = _blank(np.empty(0), np.empty((0, 0), np.float32), Vocabulary().vectors)
+NO_SENTENCE = _blank(np.empty(0), np.empty((0, 0), np.float32), NO_WORDS)
 """Stands in where a query has no words, so that one compiled kernel serves every mode."""
 
 
-def sentence_of(bag: Bag, word_vectors: WordVectors, vocabulary: Vocabulary, sample: Postings) -> Sentence:
-    """Measures a query against the vocabulary. `sample` tells how common each word is."""
+def sentence_of(
+    bag: Bag, word_vectors: WordVectors, vocabulary: Vocabulary, frequencies: NDArray[np.float32]
+) -> Sentence:
+    """Measures a query. `frequencies` gives the words' shares of the postings, and affects only the speed."""
     shares = np.array(bag.weights, np.float64)
     if not bag.words or shares.shape != (len(bag.words),):
         raise InvalidInputError("The query needs at least one word, and one weight for each word.")
@@ -53,89 +60,128 @@ def sentence_of(bag: Bag, word_vectors: WordVectors, vocabulary: Vocabulary, sam
         vectors = vocabulary.stack([word_vectors[word] for word in bag.words])
     except KeyError as error:
         raise InvalidInputError(f"The query word {error} has no vector.") from None
-
-    sentence = _blank(shares, vectors, vocabulary.vectors)
-    columns = np.empty((vectors.shape[1], len(sentence.lane_shares)), np.float32)
-    horizon, diameter = _measure(sentence, columns, sample.starts, np.zeros(_BINS), COVERAGE)
-    return sentence._replace(horizon=horizon, diameter=diameter)
+    sentence = _blank(shares, vectors, vocabulary)
+    room = np.zeros(len(shares)), np.zeros(_BINS)
+    return Sentence(*sentence[:-2], *_measure(sentence, vocabulary.blocks, frequencies, *room, COVERAGE))
 
 
 @kernel
 def _measure(
     sentence: Sentence,
-    columns: NDArray[np.float32],
-    starts: NDArray[np.uint32],
+    blocks: NDArray[np.float32],
+    frequencies: NDArray[np.float32],
+    prices: NDArray[np.float64],
     bins: NDArray[np.float64],
     coverage: float,
 ) -> tuple[float, float]:
-    """Fills in the sentence's tables, and returns its horizon and diameter."""
+    """Fills in the sentence's tables, and returns its baseline and diameter."""
     count = len(sentence.shares)
-    for lane in range(columns.shape[1]):
-        if lane < count:
-            sentence.lane_shares[lane] = sentence.shares[lane]
-        for at in range(len(columns)):
-            columns[at, lane] = sentence.vectors[min(lane, count - 1), at]
-    diameter = _fill_distances(sentence.vocabulary, columns, sentence.distances)
-    _fill_nearest(sentence)
+    for i in range(count):
+        for at in range(sentence.vectors.shape[1]):
+            prices[i] += np.float64(sentence.vectors[i, at]) ** 2
+    diameter = _fill_distances(sentence, blocks, prices)
 
-    total = 0.0
-    for word in range(len(starts) - 1):
-        if sentence.nearest[word, 0] > 0:
-            postings = starts[word + 1] - starts[word]
-            bins[int(sentence.nearest[word, 0] / diameter * (_BINS - 1))] += postings
-            total += postings
+    baseline = 0.0
+    for i in range(count):
+        sums = lanes.wide(0.0)
+        for block in range(len(frequencies) // WIDE):
+            distances = lanes.wide_at(sentence.distances, (block * count + i) * WIDE)
+            sums += distances * lanes.wide_at(frequencies, block * WIDE)
+        prices[i] = lanes.total(sums)
+        baseline += prices[i] * sentence.shares[i]
+    _fill_nearest(sentence, prices)
+    horizon = _horizon(sentence, frequencies, bins, coverage)
+    _fill_gains(sentence.gains, horizon)
+    return baseline + horizon, diameter
+
+
+@inline
+def _fill_distances(sentence: Sentence, blocks: NDArray[np.float32], squares: NDArray[np.float64]) -> float:
+    """`sqrt(|a|^2 + |b|^2 - 2 a . b)` for two query words at a time, less the most that rounding can add to it."""
+    count, width = sentence.vectors.shape
+    shrink = 1 - (width + 8) * 2.0**-23
+    peak = lanes.wide(0.0)
+    for block in range(len(blocks)):
+        start = block * (width + 1) * WIDE
+        for first in range(0, count, 2):
+            second = min(first + 1, count - 1)
+            one = other = lanes.wide(0.0)
+            for at in range(width):
+                values = lanes.wide_at(blocks, start + at * WIDE)
+                one += values * sentence.vectors[first, at]
+                other += values * sentence.vectors[second, at]
+            lengths = lanes.wide_at(blocks, start + width * WIDE)
+            for i, products in ((first, one), (second, other)):
+                squared = (lengths + squares[i]) * shrink - products * 2.0
+                lanes.store(sentence.distances, (block * count + i) * WIDE, lanes.sqrt(lanes.maximum(squared, 0.0)))
+                peak = lanes.maximum(peak, lengths + squares[i])
+    return lanes.greatest(lanes.sqrt(peak * 2.0))
+
+
+@inline
+def _fill_nearest(sentence: Sentence, prices: NDArray[np.float64]) -> None:
+    """Finds the twins. Puts in `gains` each word's least priced distance, its next, and the nearest word's share."""
+    count, size = len(sentence.shares), len(sentence.twins)
+    for word in range(size):
+        sentence.twins[word] = count
+    for block in range(size // WIDE):
+        least = second = share = lanes.wide(np.inf)
+        for i in range(count):
+            distances = lanes.wide_at(sentence.distances, (block * count + i) * WIDE)
+            zeros = lanes.bits_at_least(distances * -1.0, 0.0)
+            while zeros:
+                word = block * WIDE + lanes.lowest_bit(zeros)
+                zeros &= zeros - 1
+                if word < len(sentence.vocabulary) and _same_vector(sentence, i, word):
+                    sentence.twins[word] = min(sentence.twins[word], i)
+            priced = distances - prices[i]
+            share = lanes.where_less(priced, least, sentence.shares[i], share)
+            second = lanes.minimum(second, lanes.maximum(least, priced))
+            least = lanes.minimum(least, priced)
+        lanes.store(sentence.gains, block * WIDE, least)
+        lanes.store(sentence.gains, size + block * WIDE, second)
+        lanes.store(sentence.gains, 2 * size + block * WIDE, share)
+
+
+@inline
+def _same_vector(sentence: Sentence, i: int, word: int) -> bool:
+    at, width = 0, sentence.vectors.shape[1]
+    while at < width and sentence.vectors[i, at] == sentence.vocabulary[word, at]:
+        at += 1
+    return bool(at == width)
+
+
+@inline
+def _horizon(sentence: Sentence, frequencies: NDArray[np.float32], bins: NDArray[np.float64], coverage: float) -> float:
+    """The priced distance within which lie that share of the postings, not counting the twins'."""
+    low = high = lanes.wide_at(sentence.gains, 0)
+    for at in range(0, len(frequencies), WIDE):
+        low = lanes.minimum(low, lanes.wide_at(sentence.gains, at))
+        high = lanes.maximum(high, lanes.wide_at(sentence.gains, at))
+    start = lanes.least(low)
+    density = (_BINS - 2) / (lanes.greatest(high) - start + 1e-30)
+    twins = 0.0
+    for word in range(len(frequencies)):
+        bins[signed((sentence.gains[0, word] - start) * density)] += frequencies[word]
+        if sentence.twins[word] < len(sentence.shares):
+            twins += frequencies[word]
     edge, covered = 0, bins[0]
-    while covered < coverage * total:
+    while covered < twins + coverage * (1 - twins) and edge < _BINS - 1:
         edge += 1
         covered += bins[edge]
-    return diameter * edge / (_BINS - 1), diameter
+    return float(start + edge / density)
 
 
 @inline
-def _fill_distances(words: NDArray[np.float32], columns: NDArray[np.float32], distances: NDArray[np.float32]) -> float:
-    """Euclidean distances from four words at a time to eight query words at a time. Returns the greatest."""
-    width, padded = columns.shape
-    last = len(words) - 1
-    peak = lanes.splat(0.0)
-    for first in range(0, len(words), 4):
-        second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        for lane in range(0, padded, lanes.WIDTH):
-            a = b = c = d = lanes.splat(0.0)
-            for at in range(width):
-                query = lanes.load(columns, at * padded + lane)
-                a = _add_square(a, query, words[first, at])
-                b = _add_square(b, query, words[second, at])
-                c = _add_square(c, query, words[third, at])
-                d = _add_square(d, query, words[fourth, at])
-            lanes.store(distances, first * padded + lane, lanes.sqrt(a))
-            lanes.store(distances, second * padded + lane, lanes.sqrt(b))
-            lanes.store(distances, third * padded + lane, lanes.sqrt(c))
-            lanes.store(distances, fourth * padded + lane, lanes.sqrt(d))
-            peak = lanes.maximum(peak, lanes.maximum(lanes.maximum(a, b), lanes.maximum(c, d)))
-    return float(lanes.greatest(lanes.sqrt(peak)))
+def _fill_gains(gains: NDArray[np.float32], horizon: float) -> None:
+    """Makes `gains[:, w]` the (g, h, q) for which a share s of word w saves `g * min(s, q) + h * s` on the baseline.
 
-
-@inline
-def _add_square(sums: lanes.Lanes, query: lanes.Lanes, value: float) -> lanes.Lanes:
-    difference = lanes.subtract(query, lanes.splat(value))
-    return lanes.add(sums, lanes.multiply(difference, difference))
-
-
-@inline
-def _fill_nearest(sentence: Sentence) -> None:
-    distances = sentence.distances
-    for word in range(len(distances)):
-        closest, least, second = 0, distances[word, 0], single(np.inf)
-        for lane in range(1, len(sentence.shares)):
-            distance = distances[word, lane]
-            closest = lane if distance < least else closest
-            second = min(second, max(least, distance))
-            least = min(least, distance)
-        sentence.nearest[word, 0] = least
-        sentence.nearest[word, 1] = sentence.shares[closest]
-        sentence.nearest[word, 2] = second
-        twin = least == 0
-        if twin:
-            for at in range(sentence.vectors.shape[1]):
-                twin &= sentence.vectors[closest, at] == sentence.vocabulary[word, at]
-        sentence.twins[word] = closest if twin else distances.shape[1]
+    At most q of it can go to its nearest query word, and the rest goes at least as far as the next. Priced distances
+    are cut off at the horizon, so farther words gain nothing and their postings are never read.
+    """
+    size = gains.shape[1]
+    for at in range(0, size, WIDE):
+        least = lanes.minimum(lanes.wide_at(gains, at), horizon)
+        second = lanes.minimum(lanes.wide_at(gains, size + at), horizon)
+        lanes.store(gains, at, second - least)
+        lanes.store(gains, size + at, lanes.wide(horizon) - second)

@@ -31,7 +31,7 @@ from matcher_svc.index.segment import Items, Segment
 from matcher_svc.index.state import State
 from matcher_svc.index.vocabulary import Vocabulary
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise this whenever the arrays of a segment change in number, order or meaning."""
 
 _MAGIC = b"skyindex"
@@ -78,7 +78,7 @@ def read(path: Path, tag: str) -> State | None:
         return None
 
     arrays = _arrays(mapped, _PREAMBLE.size + length, contents["arrays"])
-    vocabulary = Vocabulary({word: number for number, word in enumerate(contents["words"])}, next(arrays))
+    vocabulary = Vocabulary.of(contents["words"], next(arrays))
     segments = tuple(
         Segment(
             Items._make(islice(arrays, len(Items._fields))),

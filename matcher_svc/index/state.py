@@ -1,14 +1,14 @@
 """The whole index at one revision."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from matcher_svc.index.records import Entry
 from matcher_svc.index.segment import MAX_ROWS, Segment, compacted
-from matcher_svc.index.vocabulary import Vocabulary
+from matcher_svc.index.vocabulary import NO_WORDS, Vocabulary
 from skycaption.values import WordVectors
 
 
@@ -17,7 +17,7 @@ class State:
     """Never changed once made, so a search that holds one sees all of a change or none of it."""
 
     revision: int = 0
-    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    vocabulary: Vocabulary = NO_WORDS
     segments: tuple[Segment, ...] = ()
 
     def changed(

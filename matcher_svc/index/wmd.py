@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from matcher_svc.index import lanes
 from matcher_svc.index.captions import Captions
 from matcher_svc.index.compiled import inline, signed, single, subroutine, unsigned
+from matcher_svc.index.lanes import NARROW, WIDE
 from matcher_svc.index.sentence import Sentence
 from matcher_svc.index.solver import Problem, solve
 
@@ -19,17 +20,19 @@ SLACK = 1e-4
 """Floors are worked out in float32, so may be too high, though by far less than this share of the diameter."""
 
 MEMO_SLOTS = 1024
-_MEMO = np.dtype([("bag", np.int32), ("quality", np.int32), ("value", np.float64)], align=True)
-_ROUGH, _FLOOR, _EXACT = range(3)
+_MEMO = np.dtype([("bag", np.int32), ("exact", np.bool_), ("value", np.float64)], align=True)
 
 
 class Remainder(NamedTuple):
-    """What is left of a query of p lanes and a bag of up to m words after cancelling."""
+    """What is left of a query and a bag of up to m words after cancelling. p is room for the query's n words."""
 
-    query: NDArray[np.float32]  # (p + 1,): the last is the empty share of words that have no twin
-    prices: NDArray[np.float32]  # (p,)
+    uncancelled: NDArray[np.float32]  # (n + 1,): the last is the empty share of words that have no twin
+    query_words: NDArray[np.uint32]  # (p,)
+    query_shares: NDArray[np.float32]  # (p,)
+    query_prices: NDArray[np.float32]  # (p,)
     words: NDArray[np.uint32]  # (m,)
     shares: NDArray[np.float32]  # (m,)
+    costs: NDArray[np.float32]  # (m, p)
 
 
 class Scratch(NamedTuple):
@@ -41,10 +44,18 @@ class Scratch(NamedTuple):
     solves: NDArray[np.int64]  # (1,)
 
     @classmethod
-    def of_size(cls, p: int, m: int) -> "Scratch":
-        floats = np.zeros(p + 1, np.float32), np.empty(p, np.float32)
-        remainder = Remainder(*floats, np.empty(m, np.uint32), np.empty(m, np.float32))
-        return cls(remainder, Problem.of_size(p, m), np.empty(MEMO_SLOTS, _MEMO), np.zeros(1, np.int64))
+    def of_size(cls, n: int, m: int) -> "Scratch":
+        p = n + NARROW
+        remainder = Remainder(
+            np.zeros(n + 1, np.float32),
+            np.empty(p, np.uint32),
+            np.empty(p, np.float32),
+            np.empty(p, np.float32),
+            np.empty(m, np.uint32),
+            np.empty(m, np.float32),
+            np.empty((m, p), np.float32),
+        )
+        return cls(remainder, Problem.of_size(n, m), np.empty(MEMO_SLOTS, _MEMO), np.zeros(1, np.int64))
 
 
 @inline
@@ -72,9 +83,9 @@ def item_distance(
         while place < first + count and floor <= limit:
             bag = signed(captions.bags[place])
             known = scratch.memo[bag & (MEMO_SLOTS - 1)]
-            if known["bag"] != bag or (known["quality"] == _ROUGH and known["value"] <= limit - floor):
-                known["value"] = _bag_floor(sentence, captions, bag, scratch.remainder, limit - floor)
-                known["bag"], known["quality"] = bag, _ROUGH if known["value"] > limit - floor else _FLOOR
+            if known["bag"] != bag:
+                known["value"] = _bag_floor(sentence, captions, bag, scratch.remainder)
+                known["bag"], known["exact"] = bag, False
             floor += known["value"]
             place += 1
         if not exact and floor <= limit:
@@ -84,12 +95,12 @@ def item_distance(
         while exact and place < first + count and floor <= limit:
             bag = signed(captions.bags[place])
             known = scratch.memo[bag & (MEMO_SLOTS - 1)]
-            if known["bag"] != bag or known["quality"] != _EXACT:
+            if known["bag"] != bag or not known["exact"]:
                 distance = _bag_distance(sentence, captions, bag, scratch.remainder, scratch.problem)
                 scratch.solves[0] += 1
                 if known["bag"] == bag:
                     floor += distance - known["value"]
-                known["bag"], known["quality"], known["value"] = bag, _EXACT, distance
+                known["bag"], known["exact"], known["value"] = bag, True, distance
             total += known["value"]
             place += 1
         if place == first + count:
@@ -99,63 +110,70 @@ def item_distance(
 
 
 @inline
-def _bag_floor(sentence: Sentence, captions: Captions, bag: int, left: Remainder, enough: float) -> float:
+def _bag_floor(sentence: Sentence, captions: Captions, bag: int, left: Remainder) -> float:
     """A floor from the dual problem: `a . u + b . v` for prices with `u[i] + v[j] <= cost[i, j]`.
 
     The query's prices u are the row minima of the cost, and the bag's prices v the column minima of what remains.
-    Then the other way round. It stops as soon as the floor is above `enough`.
+    Then the other way round.
     """
-    distances, padded = sentence.distances, len(sentence.lane_shares)
-    for lane in range(0, padded, lanes.WIDTH):
-        lanes.store(left.query, lane, lanes.load(sentence.lane_shares, lane))
-    count = 0
+    n, m = _cancel(sentence, captions, bag, left)
+    stride, far = left.costs.shape[1], lanes.narrow(sentence.diameter)
+    sums = lanes.narrow(0.0)
+    for i in range(0, n, NARROW):
+        prices = far
+        for j in range(m):
+            prices = lanes.minimum(prices, lanes.narrow_at(left.costs, j * stride + i))
+        lanes.store(left.query_prices, i, prices)
+        sums += prices * lanes.narrow_at(left.query_shares, i)
+    floor = other = 0.0
+    for j in range(m):
+        after = alone = far
+        for i in range(0, n, NARROW):
+            costs = lanes.narrow_at(left.costs, j * stride + i)
+            after = lanes.minimum(after, costs - lanes.narrow_at(left.query_prices, i))
+            alone = lanes.minimum(alone, costs)
+        price = lanes.least(alone)
+        floor += left.shares[j] * lanes.least(after)
+        other += left.shares[j] * price
+        left.shares[j] = price
+    floor += lanes.total(sums)
+
+    sums = lanes.narrow(0.0)
+    for i in range(0, n, NARROW):
+        prices = far
+        for j in range(m):
+            prices = lanes.minimum(prices, lanes.narrow_at(left.costs, j * stride + i) - left.shares[j])
+        sums += prices * lanes.narrow_at(left.query_shares, i)
+    return max(floor, other + lanes.total(sums))
+
+
+@inline
+def _cancel(sentence: Sentence, captions: Captions, bag: int, left: Remainder) -> tuple[int, int]:
+    """Fills in the remainder, and returns how many words of the query and of the bag are in it."""
+    count = len(sentence.shares)
+    for i in range(count):
+        left.uncancelled[i] = sentence.shares[i]
+    n = m = 0
     for at in range(unsigned(captions.bag_starts[bag]), unsigned(captions.bag_starts[bag + 1])):
         word, share = captions.words[at], single(captions.weights[at])
         twin = sentence.twins[word]
-        common = min(left.query[twin], share)
-        left.query[twin] -= common
-        left.words[unsigned(count)], left.shares[unsigned(count)] = word, share - common
-        count += share > common
+        common = min(left.uncancelled[twin], share)
+        left.uncancelled[twin] -= common
+        left.words[unsigned(m)], left.shares[unsigned(m)] = word, share - common
+        m += share > common
+    for i in range(count):
+        left.query_words[unsigned(n)], left.query_shares[unsigned(n)] = i, left.uncancelled[i]
+        n += left.uncancelled[i] > 0
 
-    far, sums = lanes.splat(sentence.diameter), lanes.splat(0.0)
-    for lane in range(0, padded, lanes.WIDTH):
-        prices = far
-        for j in range(count):
-            prices = lanes.minimum(prices, lanes.load(distances, left.words[j] * padded + lane))
-        shares = lanes.load(left.query, lane)
-        sums = lanes.add(sums, lanes.multiply(prices, shares))
-        # A query word with nothing left may have any price, and a low one keeps it from holding the bag's down.
-        lanes.store(left.prices, lane, lanes.where_positive(shares, prices, lanes.subtract(lanes.splat(0.0), far)))
-    floor = lanes.total(sums)
-    if floor > enough:
-        return floor
-
-    for j in range(count):
-        prices = far
-        for lane in range(0, padded, lanes.WIDTH):
-            costs = lanes.load(distances, left.words[j] * padded + lane)
-            prices = lanes.minimum(prices, lanes.subtract(costs, lanes.load(left.prices, lane)))
-        floor += left.shares[j] * lanes.least(prices)
-    if floor > enough:
-        return floor
-
-    other = 0.0
-    for j in range(count):
-        prices = far
-        for lane in range(0, padded, lanes.WIDTH):
-            costs = lanes.load(distances, left.words[j] * padded + lane)
-            prices = lanes.minimum(prices, lanes.where_positive(lanes.load(left.query, lane), costs, far))
-        price = lanes.least(prices)
-        other += left.shares[j] * price
-        left.shares[j] = price
-    sums = lanes.splat(0.0)
-    for lane in range(0, padded, lanes.WIDTH):
-        prices = far
-        for j in range(count):
-            costs = lanes.load(distances, left.words[j] * padded + lane)
-            prices = lanes.minimum(prices, lanes.subtract(costs, lanes.splat(left.shares[j])))
-        sums = lanes.add(sums, lanes.multiply(prices, lanes.load(left.query, lane)))
-    return max(floor, other + lanes.total(sums))
+    # Spare lanes repeat a word with no share, which changes no minimum and no sum.
+    padded = (n + NARROW - 1) & -NARROW
+    for i in range(n, padded):
+        left.query_words[i], left.query_shares[i] = left.query_words[0], 0.0
+    for j in range(m):
+        block, lane = unsigned(left.words[j] // WIDE), unsigned(left.words[j] % WIDE)
+        for i in range(padded):
+            left.costs[j, i] = sentence.distances[block, left.query_words[i], lane]
+    return n, m
 
 
 @subroutine
@@ -186,14 +204,14 @@ def _bag_distance(sentence: Sentence, captions: Captions, bag: int, left: Remain
 
 @inline
 def _euclidean(these: NDArray[np.float32], this: int, those: NDArray[np.float32], that: int) -> float:
-    a = b = c = d = 0.0
     width = these.shape[1]
-    for quad in range(width // 4):
-        at = 4 * quad
-        a += (np.float64(these[this, at]) - those[that, at]) ** 2
-        b += (np.float64(these[this, at + 1]) - those[that, at + 1]) ** 2
-        c += (np.float64(these[this, at + 2]) - those[that, at + 2]) ** 2
-        d += (np.float64(these[this, at + 3]) - those[that, at + 3]) ** 2
-    for at in range(width // 4 * 4, width):
-        a += (np.float64(these[this, at]) - those[that, at]) ** 2
-    return float(np.sqrt((a + b) + (c + d)))
+    whole, sums = width & -NARROW, lanes.doubled(lanes.narrow(0.0))
+    for at in range(0, whole, NARROW):
+        one, other = lanes.narrow_at(these, this * width + at), lanes.narrow_at(those, that * width + at)
+        gaps = lanes.doubled(one) - lanes.doubled(other)
+        sums += gaps * gaps
+    total = lanes.doubled_total(sums)
+    for at in range(whole, width):
+        gap = np.float64(these[this, at]) - those[that, at]
+        total += gap * gap
+    return float(np.sqrt(total))

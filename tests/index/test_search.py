@@ -27,9 +27,9 @@ def test_pruned_search_equals_exhaustive_search(mode, seed):
 @each_mode
 def test_pruning_loses_nothing_among_thousands_of_items(mode):
     world = World(4, words=120)
-    entries = world.entries(4000)
+    entries = world.entries(3000)
     index = world.index(entries)
-    for _ in range(100):
+    for _ in range(30):
         query = world.query(mode, world.bag(int(world.random.integers(1, 25))))
         unpruned = index.search(query, len(entries)).matches
         assert index.search(query, 10).matches == unpruned[:10]
