@@ -1,5 +1,9 @@
 """The one family of errors. Each message names the cause and the remedy, and is safe to show to a caller."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SkycaptionError(Exception):
     """Base of every error that skycaption raises on purpose."""
@@ -51,3 +55,17 @@ class DeadlineError(SkycaptionError):
 
 class UnreachableError(SkycaptionError):
     """A server does not answer."""
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Turns the operating system's errors about files into ours."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f" for {error.filename}" if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise DiskFullError(f"The disk is full: there is no room{where}. Free some space and try again.") from None
+        raise InvalidInputError(f"{error.strerror or error}{where}. Check the path and its permissions.") from None

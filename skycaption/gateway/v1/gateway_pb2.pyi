@@ -31,7 +31,7 @@ class Image(_message.Message):
     PIXELS_FIELD_NUMBER: _builtins.int
     ITEM_ID_FIELD_NUMBER: _builtins.int
     file: _builtins.bytes
-    """The bytes of a JPEG, PNG, WebP or TIFF file."""
+    """The bytes of a JPEG, PNG or WebP file."""
     item_id: _builtins.str
     """An item of the archive."""
     @_builtins.property
@@ -223,7 +223,7 @@ class AddImageRequest(_message.Message):
     METADATA_FIELD_NUMBER: _builtins.int
     CAPTIONS_FIELD_NUMBER: _builtins.int
     file: _builtins.bytes
-    """The bytes of a JPEG, PNG, WebP or TIFF file. A large one is cut into tiles."""
+    """The bytes of a JPEG, PNG or WebP file. A large one is cut into tiles."""
     id: _builtins.str
     """The caller's own id. If empty, one is made from the bytes."""
     namespace: _builtins.str

@@ -1,0 +1,1 @@
+"""gRPC set-up that every server and channel shares."""

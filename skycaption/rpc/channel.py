@@ -1,0 +1,90 @@
+"""Channels whose calls always have a deadline, retry a short outage and fail with our own errors."""
+
+import json
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import grpc
+
+from skycaption import limits
+from skycaption.rpc.statuses import to_error
+
+MODEL_HEADER = "skycaption-model"
+DEFAULT_TIMEOUT = 600.0
+"""Seconds. Long enough for the first call, which may wait for a backbone to download."""
+
+current_call: ContextVar[grpc.ServicerContext | None] = ContextVar("current_call", default=None)
+"""The call that this thread is serving. Calls made on its behalf share its deadline and end with it."""
+
+# Every method is idempotent, so every method may be retried.
+_SERVICE_CONFIG = {
+    "loadBalancingConfig": [{"round_robin": {}}],
+    "methodConfig": [
+        {
+            "name": [{}],
+            "retryPolicy": {
+                "maxAttempts": 4,
+                "initialBackoff": "0.1s",
+                "maxBackoff": "1s",
+                "backoffMultiplier": 2,
+                "retryableStatusCodes": ["UNAVAILABLE"],
+            },
+        }
+    ],
+}
+_OPTIONS = (
+    ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
+    ("grpc.max_send_message_length", limits.MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    # A call that does not fit the retry buffer is silently not retried.
+    ("grpc.per_rpc_retry_buffer_size", limits.MESSAGE_BYTES),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # gRPC would send even loopback calls, token and all, through https_proxy.
+    ("grpc.enable_http_proxy", 0),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Details(grpc.ClientCallDetails):
+    method: str
+    timeout: float
+    metadata: tuple[tuple[str, str], ...]
+    credentials: None = None
+    wait_for_ready: None = None
+    compression: None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Interceptor(grpc.UnaryUnaryClientInterceptor):
+    headers: tuple[tuple[str, str], ...]
+    timeout: float
+    peer: str
+    remedy: str
+
+    def intercept_unary_unary(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
+        timeout = details.timeout or self.timeout
+        if serving := current_call.get():
+            # With no deadline this is centuries, which gRPC cannot represent and fails at once.
+            timeout = min(timeout, serving.time_remaining())
+        outcome = continuation(_Details(details.method, timeout, self.headers), request)
+        if isinstance(outcome, grpc.RpcError):
+            raise to_error(outcome, self.peer, self.remedy) from None  # type: ignore[arg-type]
+        return outcome
+
+
+def open_channel(
+    address: str,
+    *,
+    peer: str,
+    remedy: str,
+    token: str | None = None,
+    fingerprint: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> grpc.Channel:
+    """A channel to `address`. Errors call it `peer`, and give `remedy` if it does not answer."""
+    headers = {"authorization": token and f"Bearer {token}", MODEL_HEADER: fingerprint}
+    interceptor = _Interceptor(tuple((name, value) for name, value in headers.items() if value), timeout, peer, remedy)
+    return grpc.intercept_channel(grpc.insecure_channel(address, _OPTIONS), interceptor)

@@ -1,0 +1,89 @@
+"""Serves one service, with health and reflection."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import grpc
+from filelock import FileLock, Timeout
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from skycaption import limits
+from skycaption.errors import InvalidInputError
+from skycaption.rpc.guard import Guard
+
+# Threads beyond the admitted calls, which refuse the excess and answer probes.
+_SPARE_THREADS = 8
+_OPTIONS = (
+    ("grpc.max_send_message_length", limits.MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    # By default a second server would share the port without a word.
+    ("grpc.so_reuseport", 0),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    """What a service's entry point hands to a server."""
+
+    name: str
+    """The full name in its proto."""
+
+    register: Callable[[grpc.Server], None]
+    warm: Callable[[], None]
+    """Loads all that the first call would otherwise wait for."""
+
+    close: Callable[[], None]
+    fingerprint: str | None = None
+    """The model that callers must name."""
+
+
+class Server:
+    """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run."""
+
+    def __init__(self, service: Service, address: str, *, token: str | None, max_calls: int) -> None:
+        self._service = service
+        self._held = ExitStack()
+        self._held.callback(service.close)
+        guard = Guard(service.name, token=token, fingerprint=service.fingerprint, max_calls=max_calls)
+        threads = ThreadPoolExecutor(max_calls + _SPARE_THREADS, thread_name_prefix=service.name)
+        self._server = grpc.server(threads, interceptors=[guard], options=_OPTIONS)
+        service.register(self._server)
+        self._health = health.HealthServicer()
+        self._report(health_pb2.HealthCheckResponse.NOT_SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection([service.name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+        self.address = self._bind(address)
+        self._server.start()
+
+    def warm(self) -> None:
+        self._service.warm()
+        self._report(health_pb2.HealthCheckResponse.SERVING)
+
+    def stop(self, grace: float) -> None:
+        """Takes no new calls, and gives those under way `grace` seconds to finish."""
+        self._health.enter_graceful_shutdown()
+        self._server.stop(grace).wait()
+        self._held.close()
+
+    def _report(self, status: int) -> None:
+        for name in ("", self._service.name):
+            self._health.set(name, status)
+
+    def _bind(self, address: str) -> str:
+        try:
+            if address.startswith("unix:"):
+                # gRPC would take over a socket that another server is using.
+                lock = FileLock(f"{address.removeprefix('unix:')}.lock", blocking=False, thread_local=False)
+                self._held.enter_context(lock)
+                self._server.add_insecure_port(address)
+                return address
+            return f"{address.rpartition(':')[0]}:{self._server.add_insecure_port(address)}"
+        except (Timeout, RuntimeError, OSError):
+            self._held.close()
+            raise InvalidInputError(
+                f"Cannot listen on {address}: it is in use, or not an address of this machine. "
+                "Stop the other server, or choose another address with --listen."
+            ) from None

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+
+from skycaption import Client
+from tests.support.data import ROOT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """No test may see or change the developer's archive, settings or servers. Downloaded models are shared."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface")))  # noqa: PTH111
+        patch.setenv("HOME", str(home))
+        for name in list(os.environ):
+            if name.startswith(("SKYCAPTION_", "XDG_")) and name != "XDG_CONFIG_DIRS":
+                patch.delenv(name)
+        patch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{ROOT / '.tools' / 'bin'}")
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a model that is real but very small, for tests that are not about quality."""
+    from tests.support.tiny_model import make_tiny_model
+
+    return make_tiny_model(tmp_path_factory.mktemp("tiny")).path
+
+
+@pytest.fixture
+def archive(tmp_path):
+    return tmp_path / "archive"
+
+
+@pytest.fixture
+def client(archive, tiny):
+    with Client.local(archive, model=tiny) as opened:
+        yield opened
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A folder of six pictures, 0.png to 5.png."""
+    from tests.support.pictures import write_pictures
+
+    return write_pictures(tmp_path / "photos", 6)

@@ -1,0 +1,109 @@
+"""Real processes: the command, the services and Redis."""
+
+import json
+import os
+import queue
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+COMMAND = str(Path(sys.executable).with_name("skycaption"))
+PATIENCE = 300
+
+
+def environment(**variables):
+    return os.environ | {name: str(value) for name, value in variables.items()}
+
+
+def run(*arguments, cwd=None, **variables):
+    command = [COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=environment(**variables), cwd=cwd, timeout=600)
+
+
+def run_json(*arguments, **variables):
+    done = run(*arguments, "--format", "json", **variables)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, what):
+    give_up = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < give_up, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+class Background:
+    """A `skycaption` command that is running, with what it has written to standard error."""
+
+    def __init__(self, *arguments, **variables):
+        command = [COMMAND, *map(str, arguments)]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment(**variables)
+        )
+        self.log = []
+        self._lines = queue.Queue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.wait()
+        self.process.stdout.close()
+        self.process.stderr.close()
+
+    def _read(self):
+        for line in self.process.stderr:
+            self.log.append(line)
+            self._lines.put(line)
+        self._lines.put(None)
+
+    def line_with(self, text):
+        while (line := self._lines.get(timeout=PATIENCE)) is not None:
+            if text in line:
+                return line.strip()
+        raise AssertionError(f"it ended without saying {text!r}:\n{''.join(self.log)}")
+
+    def ready(self):
+        """Waits until it is warm, and returns its address."""
+        return self.line_with("Ready on ").split("Ready on ")[1].split('"')[0]
+
+    def wait(self):
+        status = self.process.wait(PATIENCE)
+        self._reader.join()
+        return status
+
+
+@contextmanager
+def redis_server(folder):
+    """Gives the process and its URL."""
+    import redis
+
+    port = free_port()
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(folder)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+
+        def answers():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(answers, "Redis")
+            assert redis.Redis(port=port).ping()
+            yield process, f"redis://127.0.0.1:{port}"
+        finally:
+            process.kill()
