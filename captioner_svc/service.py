@@ -1,0 +1,40 @@
+"""The captioner: one model, shared by all callers."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+
+import numpy as np
+
+from captioner_svc.batching import Batcher
+from captioner_svc.settings import CaptionerSettings
+from skycaption.lazy import Lazy
+from skycaption.values import Description, Pixels
+
+# A CPU gains nothing from more, and a search by image waits for the batch under way.
+_CPU_BATCH = 8
+_GPU_BATCH = 256
+
+
+class Captioner:
+    """Loads its model on first use."""
+
+    def __init__(self, settings: CaptionerSettings) -> None:
+        self._settings = settings
+        self._batcher = Lazy(self._load)
+
+    def submit(self, pictures: Sequence[Pixels], *, urgent: bool) -> list[Future[Description]]:
+        return self._batcher.get().submit(pictures, urgent=urgent)
+
+    def warm(self) -> None:
+        self.submit([np.zeros((224, 224, 3), dtype=np.uint8)], urgent=True)[0].result()
+
+    def close(self) -> None:
+        if self._batcher.loaded:
+            self._batcher.loaded.close()
+
+    def _load(self) -> Batcher:
+        from captioner_svc.model import CaptionModel
+
+        model = CaptionModel(self._settings.model_folder, self._settings.device)
+        batch_size = self._settings.batch_size or (_GPU_BATCH if model.device.type == "cuda" else _CPU_BATCH)
+        return Batcher(model.describe, batch_size=batch_size, max_queued=self._settings.max_queued)

@@ -1,0 +1,39 @@
+"""The captioner's gRPC face."""
+
+from concurrent.futures import CancelledError
+
+import grpc
+
+from captioner_svc.service import Captioner
+from skycaption import wire
+from skycaption.cache import Cache
+from skycaption.captioner.v1 import captioner_pb2 as pb
+from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceServicer
+from skycaption.common.v1.encoding_pb2 import Description
+from skycaption.errors import DeadlineError
+
+
+class CaptionerServicer(CaptionerServiceServicer):
+    def __init__(self, captioner: Captioner, cache: Cache) -> None:
+        self._captioner = captioner
+        self._cache = cache
+
+    def CaptionPictures(
+        self, request: pb.CaptionPicturesRequest, context: grpc.ServicerContext
+    ) -> pb.CaptionPicturesResponse:
+        def describe(positions: list[int]) -> list[Description]:
+            pictures = [wire.unpack_pixels(request.pictures[position]) for position in positions]
+            futures = self._captioner.submit(pictures, urgent=request.urgent)
+
+            def abandon() -> None:
+                for future in futures:
+                    future.cancel()
+
+            if not context.add_callback(abandon):
+                abandon()
+            try:
+                return [wire.pack_description(future.result()) for future in futures]
+            except CancelledError:
+                raise DeadlineError("The call ended before its pictures were captioned. Try again.") from None
+
+        return pb.CaptionPicturesResponse(descriptions=self._cache.through(Description, request.pictures, describe))
