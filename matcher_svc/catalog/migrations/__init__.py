@@ -1,0 +1,1 @@
+"""The catalog's migrations. A released one is never edited."""

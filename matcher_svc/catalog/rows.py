@@ -1,0 +1,105 @@
+"""How values are kept in the catalog's rows."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.schema import items, sources, tiles
+from skycaption.common.v1 import archive_pb2 as pb
+from skycaption.values import Bag
+
+T = TypeVar("T")
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
+StoredCaption: TypeAlias = dict[str, Any]
+"""`text`, `words`, `weights` and, if known, `confidence`."""
+
+DEFAULT_NAMESPACE = "default"
+IMAGE_FLOAT = np.dtype("<f2")
+# Well under every database's limit on the values of one statement.
+_VALUES_AT_ONCE = 2000
+
+ITEM_COLUMNS = (
+    *items.c["key", "id"],
+    items.c.source.label("source_key"),
+    sources.c.id.label("source"),
+    sources.c.captions.label("supplied"),
+    *sources.c["namespace", "metadata", "revision", "item_count"],
+    *tiles.c["x", "y", "width", "height", "whole", "time", "approximate", "footprint", "captions"],
+)
+
+
+class Box(NamedTuple):
+    """A window that can be a dictionary's key."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, window: pb.Window | Row) -> "Box":
+        return cls(window.x, window.y, window.width, window.height)
+
+
+def item_id(namespace: str, source: str, box: Box) -> bytes:
+    return hashlib.sha256(json.dumps([namespace, source, *box]).encode()).digest()[:16]
+
+
+def store_caption(text: str, bag: Bag, confidence: float | None = None) -> StoredCaption:
+    stored = {"text": text, "words": list(bag.words), "weights": bag.weights.tolist()}
+    return stored if confidence is None else stored | {"confidence": confidence}
+
+
+def bag_of(caption: StoredCaption) -> Bag:
+    return Bag(tuple(caption["words"]), np.array(caption["weights"]))
+
+
+def vector_of(data: bytes) -> NDArray[np.float16]:
+    return np.frombuffer(data, dtype=IMAGE_FLOAT)
+
+
+def source_message(row: Row) -> pb.Source:
+    return pb.Source(
+        id=row.id,
+        namespace=row.namespace,
+        metadata=row.metadata,
+        captions=[caption["text"] for caption in row.captions],
+        items=row.item_count,
+        revision=row.revision,
+        version=pb.SourceVersion(content_hash=row.content_hash, stamp=row.stamp, settings=row.settings),
+    )
+
+
+def caption_message(caption: StoredCaption, *, supplied: bool) -> pb.Caption:
+    return pb.Caption(text=caption["text"], supplied=supplied, confidence=caption.get("confidence"))
+
+
+def item_message(row: Row) -> pb.Item:
+    """From a row of `ITEM_COLUMNS`. A caption that the captioner gave twice, to weigh it more, is listed once."""
+    generated: dict[str, StoredCaption] = {}
+    for caption in row.captions:
+        generated.setdefault(caption["text"], caption)
+    item = pb.Item(
+        id=row.id.hex(),
+        source=row.source,
+        namespace=row.namespace,
+        window=pb.Window(x=row.x, y=row.y, width=row.width, height=row.height),
+        whole=row.whole,
+        place=pb.Place(footprint=row.footprint, approximate=row.approximate),
+        captions=[caption_message(caption, supplied=True) for caption in row.supplied]
+        + [caption_message(caption, supplied=False) for caption in generated.values()],
+        metadata=row.metadata,
+    )
+    if row.time is not None:
+        item.place.time.FromMicroseconds(row.time)
+    return item
+
+
+def in_chunks(values: Iterable[T]) -> Iterator[Sequence[T]]:
+    listed = list(values)
+    return (listed[start : start + _VALUES_AT_ONCE] for start in range(0, len(listed), _VALUES_AT_ONCE))

@@ -1,0 +1,88 @@
+"""The matcher's gRPC face."""
+
+import grpc
+
+from matcher_svc.catalog import publishing, reading, staging
+from matcher_svc.catalog.rows import source_message
+from matcher_svc.service import Matcher
+from skycaption import wire
+from skycaption.errors import NotFoundError
+from skycaption.matcher.v1 import matcher_pb2 as pb
+from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceServicer
+from skycaption.values import Bag, WordVectors
+
+Context = grpc.ServicerContext
+
+
+class MatcherServicer(MatcherServiceServicer):
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+
+    def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
+        # Imported here, as it loads numba, which no other call needs.
+        from matcher_svc.search import Search
+
+        search = Search(
+            query=wire.unpack_query(request.query),
+            k=request.k,
+            filter=request.filter,
+            after=(request.after.score, bytes.fromhex(request.after.id)) if request.HasField("after") else None,
+            min_score=request.min_score if request.HasField("min_score") else None,
+            keep_overlaps=request.keep_overlaps,
+        )
+        hits, left_out = self._matcher.search(search)
+        return pb.SearchResponse(hits=hits, left_out=left_out)
+
+    def Plan(self, request: pb.PlanRequest, context: Context) -> pb.PlanResponse:
+        with self._matcher.read(create=True) as connection:
+            return pb.PlanResponse(results=[publishing.plan(connection, entry) for entry in request.entries])
+
+    def Stage(self, request: pb.StageRequest, context: Context) -> pb.StageResponse:
+        bags, vectors = _unpack(request.captions)
+        with self._matcher.write() as write:
+            staging.store_words(write, vectors)
+            staging.stage(write, request.tiles, bags)
+        return pb.StageResponse()
+
+    def Publish(self, request: pb.PublishRequest, context: Context) -> pb.PublishResponse:
+        bags, vectors = _unpack(request.captions)
+        with self._matcher.write() as write:
+            staging.store_words(write, vectors)
+            return pb.PublishResponse(results=publishing.publish(write, request.publications, bags))
+
+    def GetSource(self, request: pb.GetSourceRequest, context: Context) -> pb.GetSourceResponse:
+        with self._matcher.read() as connection:
+            row = reading.find_source(connection, request.source)
+        if row is None:
+            raise NotFoundError(f"The archive has no source {request.source.id!r}. List the sources to see their ids.")
+        return pb.GetSourceResponse(source=source_message(row))
+
+    def ListSources(self, request: pb.ListSourcesRequest, context: Context) -> pb.ListSourcesResponse:
+        with self._matcher.read() as connection:
+            sources, last = reading.list_sources(connection, request.filter, request.page_size, request.after)
+        return pb.ListSourcesResponse(sources=sources, last=last)
+
+    def DeleteSources(self, request: pb.DeleteSourcesRequest, context: Context) -> pb.DeleteSourcesResponse:
+        with self._matcher.write(create=False) as write:
+            return pb.DeleteSourcesResponse(deleted=publishing.delete(write, request.sources))
+
+    def GetItems(self, request: pb.GetItemsRequest, context: Context) -> pb.GetItemsResponse:
+        with self._matcher.read() as connection:
+            ids = [bytes.fromhex(each) for each in request.ids]
+            return pb.GetItemsResponse(items=reading.get_items(connection, ids, request.parts))
+
+    def ListItems(self, request: pb.ListItemsRequest, context: Context) -> pb.ListItemsResponse:
+        with self._matcher.read() as connection:
+            items, last = reading.list_items(
+                connection, request.filter, request.page_size, request.after, request.parts
+            )
+        return pb.ListItemsResponse(items=items, last=last)
+
+    def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
+        with self._matcher.read() as connection:
+            return pb.GetStatusResponse(status=reading.status(connection))
+
+
+def _unpack(captions: pb.EncodedCaptions) -> tuple[dict[str, Bag], WordVectors]:
+    bags, vectors = wire.unpack_bags(captions.encoded)
+    return dict(zip(captions.texts, bags, strict=True)), vectors
