@@ -1,1 +1,52 @@
-"""Search aerial imagery with a sentence or an example image."""
+"""Search aerial imagery with a sentence or an example image.
+
+from skycaption import Client
+
+with Client.local("my-archive") as client:
+    client.index("photos")
+    for hit in client.search("boats in a harbour"):
+        print(hit.score, hit.source, hit.caption)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from skycaption.errors import SkycaptionError
+from skycaption.modes import Mode
+
+if TYPE_CHECKING:
+    from skycaption.client import Client
+    from skycaption.imagery.types import Tiling, Window
+    from skycaption.ingest.report import IndexReport, Progress
+    from skycaption.queries import Crop, Filter, ItemId
+    from skycaption.records import Caption, Flow, Hit, Hits, Item, Source, Status
+
+__all__ = [
+    "Caption",
+    "Client",
+    "Crop",
+    "Filter",
+    "Flow",
+    "Hit",
+    "Hits",
+    "IndexReport",
+    "Item",
+    "ItemId",
+    "Mode",
+    "Progress",
+    "SkycaptionError",
+    "Source",
+    "Status",
+    "Tiling",
+    "Window",
+]
+
+# Loaded on first use, so that `skycaption --help` does not wait for gRPC.
+_MODULES = ("imagery.types", "records", "queries", "ingest.report", "client")
+
+
+def __getattr__(name: str) -> object:
+    for module in _MODULES if name in __all__ else ():
+        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,65 @@
+"""The gateway's channels to the three inner services."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from gateway.api.settings import GatewaySettings
+from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
+from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceStub
+from skycaption.common.v1.encoding_pb2 import Description, Pixels
+from skycaption.encoder.v1.encoder_pb2 import EncodeTextsRequest
+from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceStub
+from skycaption.errors import DeadlineError, UnreachableError
+from skycaption.home import private_socket
+from skycaption.matcher.v1.matcher_pb2 import EncodedCaptions
+from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
+from skycaption.rpc.channel import open_channel
+
+
+class Backends:
+    def __init__(self, settings: GatewaySettings) -> None:
+        self._channels = [
+            open_channel(
+                address or private_socket(settings.archive, role),
+                peer=f"the {role}",
+                remedy=f"Check that 'skycaption serve {role}' is running, at the address that the gateway was given.",
+                token=settings.plain_token,
+                fingerprint=settings.model_folder.fingerprint,
+            )
+            for role, address in (
+                ("captioner", settings.captioner),
+                ("encoder", settings.encoder),
+                ("matcher", settings.matcher),
+            )
+        ]
+        self.captioner = CaptionerServiceStub(self._channels[0])
+        self.encoder = EncoderServiceStub(self._channels[1])
+        self.matcher = MatcherServiceStub(self._channels[2])
+
+    def describe(self, pictures: Sequence[Pixels], *, urgent: bool) -> Sequence[Description]:
+        return self.captioner.CaptionPictures(CaptionPicturesRequest(pictures=pictures, urgent=urgent)).descriptions
+
+    def encode(self, captions: Iterable[str]) -> EncodedCaptions:
+        if not (texts := list(dict.fromkeys(captions))):
+            return EncodedCaptions()
+        return EncodedCaptions(texts=texts, encoded=self.encoder.EncodeTexts(EncodeTextsRequest(texts=texts)).encoded)
+
+    def wait_until_serving(self) -> None:
+        for channel in self._channels:
+            while not _is_serving(channel):
+                time.sleep(0.1)
+
+    def close(self) -> None:
+        for channel in self._channels:
+            channel.close()
+
+
+def _is_serving(channel: grpc.Channel) -> bool:
+    with suppress(UnreachableError, DeadlineError):
+        reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=2)
+        return bool(reply.status == health_pb2.HealthCheckResponse.SERVING)
+    return False

@@ -1,0 +1,142 @@
+"""Plan, stage and publish, and the single calls that are made of them."""
+
+import hashlib
+from collections.abc import Sequence
+from io import BytesIO
+
+from gateway.api import checks
+from gateway.api.backends import Backends
+from gateway.api.examples import reading_upload
+from skycaption import limits, wire
+from skycaption.common.v1 import archive_pb2 as archive
+from skycaption.common.v1.encoding_pb2 import Pixels
+from skycaption.errors import ConflictError, InvalidInputError
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.ingest.tiles import pack_tile, pack_window, unpack_window, version_hash
+from skycaption.matcher.v1 import matcher_pb2 as matcher
+
+_ATTEMPTS = 5
+_PREVIEW_SIDE = 224
+_PREVIEW_QUALITY = 75
+_UPLOAD_TILES_AT_ONCE = 32
+
+
+def plan(backends: Backends, entries: Sequence[archive.PlanEntry]) -> Sequence[archive.PlanResult]:
+    checks.count(entries, limits.SOURCES_PER_CALL, "sources")
+    for entry in entries:
+        checks.source(entry.source)
+        if entry.content_hash or entry.windows:
+            checks.content(entry.content_hash, entry.windows)
+    return backends.matcher.Plan(matcher.PlanRequest(entries=entries)).results
+
+
+def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
+    checks.count(tiles, limits.TILES_PER_CALL, "tiles")
+    for tile in tiles:
+        checks.content(tile.content_hash, [tile.window])
+        checks.place(tile.place)
+    previews = [_preview(tile.pixels) for tile in tiles]
+    descriptions = backends.describe([tile.pixels for tile in tiles], urgent=False)
+    described = [
+        matcher.DescribedTile(
+            content_hash=tile.content_hash,
+            window=tile.window,
+            whole=tile.whole,
+            place=tile.place,
+            description=description,
+            preview=preview,
+        )
+        for tile, description, preview in zip(tiles, descriptions, previews, strict=True)
+    ]
+    captions = backends.encode(caption.text for description in descriptions for caption in description.captions)
+    backends.matcher.Stage(matcher.StageRequest(tiles=described, captions=captions))
+
+
+def publish(backends: Backends, publications: Sequence[archive.Publication]) -> list[archive.PublishResult]:
+    checks.count(publications, limits.SOURCES_PER_CALL, "sources")
+    refusals = [_refusal(publication) for publication in publications]
+    valid = [publication for publication, refusal in zip(publications, refusals, strict=True) if refusal is None]
+    captions = backends.encode(text for publication in valid for text in publication.captions.texts)
+    results = iter(backends.matcher.Publish(matcher.PublishRequest(publications=valid, captions=captions)).results)
+    return [next(results) if refusal is None else refusal for refusal in refusals]
+
+
+def add(backends: Backends, request: pb.AddImageRequest) -> archive.PublishResult:
+    from skycaption.imagery import decode_image
+
+    digest = hashlib.sha256(request.file).hexdigest()
+    source = archive.SourceRef(id=request.id or f"upload-{digest[:32]}", namespace=request.namespace)
+    version = archive.SourceVersion(content_hash=version_hash(digest, bands=None))
+    publication = _publication(request, source)
+    with reading_upload(), decode_image(request.file) as reader:
+        windows = reader.windows()
+        checks.count(windows, limits.TILES_PER_UPLOAD, "tiles of one upload")
+        entry = archive.PlanEntry(source=source, content_hash=version.content_hash, windows=map(pack_window, windows))
+        for _ in range(_ATTEMPTS):
+            (planned,) = plan(backends, [entry])
+            missing, empty = list(map(unpack_window, planned.missing)), set()
+            for start in range(0, len(missing), _UPLOAD_TILES_AT_ONCE):
+                tiles = {window: reader.read(window) for window in missing[start : start + _UPLOAD_TILES_AT_ONCE]}
+                empty |= {window for window, tile in tiles.items() if tile is None}
+                stage(backends, [pack_tile(tile, version.content_hash, reader.size) for tile in tiles.values() if tile])
+            kept = [pack_window(window) for window in windows if window not in empty]
+            if result := _try_publish(backends, publication, version, planned.revision, kept):
+                return result
+    raise _contended(source)
+
+
+def update(backends: Backends, request: pb.UpdateSourceRequest) -> archive.Source:
+    publication = _publication(request, request.source)
+    for _ in range(_ATTEMPTS):
+        stored = backends.matcher.GetSource(matcher.GetSourceRequest(source=request.source)).source
+        publication.source.namespace = stored.namespace
+        if result := _try_publish(backends, publication, stored.version, stored.revision, []):
+            return result.source
+    raise _contended(request.source)
+
+
+def _publication(
+    request: pb.AddImageRequest | pb.UpdateSourceRequest, source: archive.SourceRef
+) -> archive.Publication:
+    checks.source(source)
+    checks.annotations(request.metadata, request.captions)
+    return archive.Publication(
+        source=source,
+        metadata=request.metadata if request.HasField("metadata") else None,
+        captions=request.captions if request.HasField("captions") else None,
+    )
+
+
+def _try_publish(
+    backends: Backends,
+    annotated: archive.Publication,
+    version: archive.SourceVersion,
+    revision: int,
+    windows: Sequence[archive.Window],
+) -> archive.PublishResult | None:
+    publication = archive.Publication(version=version, expected_revision=revision, windows=windows)
+    publication.MergeFrom(annotated)
+    (result,) = publish(backends, [publication])
+    return None if result.outcome == archive.OUTCOME_CONFLICT else result
+
+
+def _contended(source: archive.SourceRef) -> ConflictError:
+    return ConflictError(f"{source.id!r} keeps being changed by someone else. Try again.")
+
+
+def _refusal(publication: archive.Publication) -> archive.PublishResult | None:
+    try:
+        checks.publication(publication)
+    except InvalidInputError as error:
+        return archive.PublishResult(outcome=archive.OUTCOME_REFUSED, reason=str(error))
+    return None
+
+
+def _preview(pixels: Pixels) -> bytes:
+    from PIL import Image
+
+    image = Image.fromarray(wire.unpack_pixels(pixels))
+    image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+    jpeg = BytesIO()
+    image.save(jpeg, "JPEG", quality=_PREVIEW_QUALITY)
+    return jpeg.getvalue()

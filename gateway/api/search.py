@@ -1,0 +1,63 @@
+"""A search: caption the examples, encode the query, and rank."""
+
+import math
+
+from gateway.api import checks, examples
+from gateway.api.backends import Backends
+from gateway.api.paging import Pages
+from skycaption import limits
+from skycaption.common.v1.search_pb2 import Mode
+from skycaption.encoder.v1.encoder_pb2 import EncodeQueryRequest
+from skycaption.errors import InvalidInputError
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.matcher.v1 import matcher_pb2
+
+
+def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
+    k, token = request.k or limits.DEFAULT_HITS, request.page_token
+    checks.count(k, limits.HITS, "hits")
+    _normalise(request)
+    pages = Pages("d16s", request)
+    after = None
+    if token:
+        score, item_id = pages.position(token)
+        after = matcher_pb2.Cursor(score=score, id=item_id.hex())
+
+    described = examples.describe(backends, [*request.examples, *request.not_examples])
+    wanted, avoided = described[: len(request.examples)], described[len(request.examples) :]
+    parts = EncodeQueryRequest(
+        text=request.text, examples=wanted, not_texts=request.not_texts, not_examples=avoided, mode=request.mode
+    )
+    found = backends.matcher.Search(
+        matcher_pb2.SearchRequest(
+            query=backends.encoder.EncodeQuery(parts).query,
+            k=k,
+            filter=request.filter,
+            after=after,
+            min_score=request.min_score if request.HasField("min_score") else None,
+            keep_overlaps=request.keep_overlaps,
+        )
+    )
+    last = found.hits[-1] if len(found.hits) == k else None
+    return pb.SearchResponse(
+        hits=found.hits,
+        next_page_token=pages.token(last.score, bytes.fromhex(last.item.id)) if last else "",
+        example_captions=[description.captions[0] for description in wanted],
+        left_out=found.left_out,
+    )
+
+
+def _normalise(request: pb.SearchRequest) -> None:
+    """Checks the request, and leaves in it only what decides the ranking."""
+    checks.count(
+        len(request.examples) + len(request.not_examples) + len(request.not_texts), limits.EXAMPLES, "examples"
+    )
+    checks.search_filter(request.filter)
+    if request.mode not in Mode.values():
+        raise InvalidInputError(f"{request.mode} is not a mode. Use hybrid, wmd or visual.")
+    if math.isnan(request.min_score):
+        raise InvalidInputError("The least score is not a number. Give one such as 0.1.")
+    given = request.text.strip() or not request.examples
+    request.text = checks.sentence(request.text, "query") if given else ""
+    request.not_texts[:] = [checks.sentence(text, "text to avoid") for text in request.not_texts]
+    request.k, request.page_token = 0, ""

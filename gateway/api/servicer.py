@@ -1,0 +1,95 @@
+"""The public gRPC face."""
+
+import grpc
+
+from gateway.api import checks, examples, ingest
+from gateway.api.backends import Backends
+from gateway.api.paging import Pages
+from gateway.api.search import search
+from skycaption import limits
+from skycaption.errors import InvalidInputError
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer
+from skycaption.matcher.v1 import matcher_pb2 as matcher
+
+Context = grpc.ServicerContext
+
+
+class GatewayServicer(GatewayServiceServicer):
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+        self._matcher = backends.matcher
+
+    def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
+        return search(self._backends, request)
+
+    def CaptionImage(self, request: pb.CaptionImageRequest, context: Context) -> pb.CaptionImageResponse:
+        (description,) = examples.describe(self._backends, [request.image])
+        # The captioner repeats a caption to weigh it more.
+        distinct = {caption.text: caption for caption in reversed(description.captions)}
+        texts = dict.fromkeys(caption.text for caption in description.captions)
+        return pb.CaptionImageResponse(captions=[distinct[text] for text in texts])
+
+    def AddImage(self, request: pb.AddImageRequest, context: Context) -> pb.AddImageResponse:
+        result = ingest.add(self._backends, request)
+        return pb.AddImageResponse(outcome=result.outcome, source=result.source)
+
+    def PlanSources(self, request: pb.PlanSourcesRequest, context: Context) -> pb.PlanSourcesResponse:
+        return pb.PlanSourcesResponse(results=ingest.plan(self._backends, request.entries))
+
+    def StageTiles(self, request: pb.StageTilesRequest, context: Context) -> pb.StageTilesResponse:
+        ingest.stage(self._backends, request.tiles)
+        return pb.StageTilesResponse()
+
+    def PublishSources(self, request: pb.PublishSourcesRequest, context: Context) -> pb.PublishSourcesResponse:
+        return pb.PublishSourcesResponse(results=ingest.publish(self._backends, request.publications))
+
+    def GetSource(self, request: pb.GetSourceRequest, context: Context) -> pb.GetSourceResponse:
+        checks.source(request.source)
+        return pb.GetSourceResponse(
+            source=self._matcher.GetSource(matcher.GetSourceRequest(source=request.source)).source
+        )
+
+    def UpdateSource(self, request: pb.UpdateSourceRequest, context: Context) -> pb.UpdateSourceResponse:
+        return pb.UpdateSourceResponse(source=ingest.update(self._backends, request))
+
+    def ListSources(self, request: pb.ListSourcesRequest, context: Context) -> pb.ListSourcesResponse:
+        wanted = request.filter
+        if wanted.areas or wanted.HasField("since") or wanted.HasField("before"):
+            raise InvalidInputError("Place and time belong to items, not sources. List the items instead.")
+        pages, size, after = _page(request)
+        page = self._matcher.ListSources(matcher.ListSourcesRequest(filter=wanted, page_size=size, after=after))
+        return pb.ListSourcesResponse(sources=page.sources, next_page_token=pages.token(page.last) if page.last else "")
+
+    def DeleteSources(self, request: pb.DeleteSourcesRequest, context: Context) -> pb.DeleteSourcesResponse:
+        checks.count(request.sources, limits.SOURCES_PER_CALL, "sources")
+        for source in request.sources:
+            checks.source(source)
+        reply = self._matcher.DeleteSources(matcher.DeleteSourcesRequest(sources=request.sources))
+        return pb.DeleteSourcesResponse(deleted=reply.deleted)
+
+    def GetItems(self, request: pb.GetItemsRequest, context: Context) -> pb.GetItemsResponse:
+        checks.count(request.ids, limits.PAGE, "items")
+        for item_id in request.ids:
+            checks.item_id(item_id)
+        reply = self._matcher.GetItems(matcher.GetItemsRequest(ids=request.ids, parts=request.parts))
+        return pb.GetItemsResponse(items=reply.items)
+
+    def ListItems(self, request: pb.ListItemsRequest, context: Context) -> pb.ListItemsResponse:
+        pages, size, after = _page(request)
+        page = self._matcher.ListItems(
+            matcher.ListItemsRequest(filter=request.filter, page_size=size, after=after, parts=request.parts)
+        )
+        return pb.ListItemsResponse(items=page.items, next_page_token=pages.token(page.last) if page.last else "")
+
+    def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
+        return pb.GetStatusResponse(status=self._matcher.GetStatus(matcher.GetStatusRequest()).status)
+
+
+def _page(request: pb.ListSourcesRequest | pb.ListItemsRequest) -> tuple[Pages, int, int]:
+    """A listing's tokens, its page size, and the position to start after."""
+    checks.search_filter(request.filter)
+    checks.count(request.page_size, limits.PAGE, "rows of a page")
+    pages = Pages("Q", request.filter)
+    after = pages.position(request.page_token)[0] if request.page_token else 0
+    return pages, request.page_size or limits.DEFAULT_PAGE, after

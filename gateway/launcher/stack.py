@@ -1,0 +1,53 @@
+"""Services running in this process."""
+
+import tempfile
+from contextlib import ExitStack
+from typing import Any, Self
+
+from gateway.launcher.roles import INNER, Role
+from skycaption.home import socket_folder
+from skycaption.rpc.server import Server
+from skycaption.settings import Settings
+
+
+class Stack:
+    """Stops its servers in the reverse of the order that they started in, so the gateway drains first."""
+
+    def __init__(self, **given: Any) -> None:
+        self.settings = Settings.load(**given)
+        # Pinned, so that all four agree even if the archive is made while they start.
+        self._given = given | {"model": self.settings.model_folder.path}
+        self._held = ExitStack()
+        self._servers: list[Server] = []
+        self._sockets: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self, role: Role, address: str | None, *, token: str | None = None, grace: float = 0) -> str:
+        """Starts one service, with no address on a private socket, and returns where it listens."""
+        address = address or self._private_socket(role)
+        server = Server(role.build(**self._given), address, token=token, max_calls=self.settings.max_calls)
+        self._held.callback(server.stop, grace)
+        self._servers.append(server)
+        return server.address
+
+    def start_all(self, address: str | None = None, *, token: str | None = None, grace: float = 0) -> str:
+        """Starts all four, and returns where the gateway listens."""
+        self._given |= {role.value: self.start(role, None) for role in INNER}
+        return self.start(Role.GATEWAY, address, token=token, grace=grace)
+
+    def warm(self) -> None:
+        for server in self._servers:
+            server.warm()
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _private_socket(self, role: Role) -> str:
+        if self._sockets is None:
+            self._sockets = self._held.enter_context(tempfile.TemporaryDirectory(dir=socket_folder(), prefix=""))
+        return f"unix:{self._sockets}/{role}"

@@ -1,0 +1,72 @@
+"""How a source is cut into tiles. It is stored with the source, so that later runs keep to it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Self
+
+from skycaption.imagery.types import READER_VERSION, Geometry, Tiling
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """One grid of tiles, over the whole source or within an area."""
+
+    size: str | None = None
+    overlap: float | None = None
+    area_hash: str | None = None
+    area: Geometry | None = field(default=None, compare=False)
+    """Only its bounding box is stored, so a file that changes later is cut again over that box."""
+
+    def stored(self) -> list[object]:
+        if self.area is None:
+            return [self.size, self.overlap]
+        from shapely.geometry import shape
+
+        return [self.size, self.overlap, self.area_hash, *shape(self.area).bounds]
+
+    @classmethod
+    def restored(cls, size: str | None, overlap: float | None, area_hash: str | None = None, *bounds: float) -> Self:
+        if not bounds:
+            return cls(size, overlap)
+        west, south, east, north = bounds
+        ring = [[west, south], [east, south], [east, north], [west, north], [west, south]]
+        return cls(size, overlap, area_hash, {"type": "Polygon", "coordinates": [ring]})
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    bands: str | None = None
+    scales: tuple[Scale, ...] = ()
+    reader: int = READER_VERSION
+
+    @classmethod
+    def asked(cls, tiling: Tiling, within: Geometry | None) -> Self:
+        """What one run asks for. With no size, overlap or area it has no scale, and leaves the choice open."""
+        area_hash = hashlib.sha256(json.dumps(within).encode()).hexdigest()[:12] if within else None
+        scale = Scale(tiling.size, tiling.overlap, area_hash, within)
+        return cls(tiling.bands, () if scale == Scale() else (scale,))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """An empty recipe for a source that some other program cut."""
+        try:
+            stored = json.loads(text)
+            return cls(stored["bands"], tuple(Scale.restored(*scale) for scale in stored["scales"]), stored["reader"])
+        except (ValueError, TypeError, KeyError):
+            return cls()
+
+    def text(self) -> str:
+        scales = [scale.stored() for scale in self.scales]
+        return json.dumps({"reader": self.reader, "bands": self.bands, "scales": scales}, separators=(",", ":"))
+
+    def extended(self, asked: "Recipe") -> "Recipe":
+        """New scales go beside these, and new bands replace these. An open choice makes sure of whole coverage."""
+        covered = any(scale.area is None for scale in self.scales)
+        scales = asked.scales or (() if covered else (Scale(),))
+        # Of equal scales the asked one is kept, as it has the area's exact outline.
+        merged = {scale: scale for scale in (*self.scales, *scales)}
+        return Recipe(asked.bands or self.bands, tuple(merged.values()))
+
+    def renders_like(self, other: "Recipe") -> bool:
+        return (self.bands, self.reader) == (other.bands, other.reader)

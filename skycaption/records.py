@@ -1,0 +1,184 @@
+"""What the client returns. Field names are those of the JSON output."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from typing import Any, Literal, Self, TypeAlias, overload
+
+from skycaption.common.v1 import archive_pb2, search_pb2
+from skycaption.imagery.types import Geometry, Window
+
+MatchedBy: TypeAlias = Literal["words", "appearance", "nothing close"]
+
+UNSURE_BELOW = 0.5
+_MATCHED_BY: dict[int, MatchedBy] = {
+    search_pb2.MATCHED_BY_WORDS: "words",
+    search_pb2.MATCHED_BY_APPEARANCE: "appearance",
+    search_pb2.MATCHED_BY_NOTHING_CLOSE: "nothing close",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Caption:
+    """`confidence` is the chance that a generated caption names the right subject, if the model can tell."""
+
+    text: str
+    supplied: bool = False
+    confidence: float | None = None
+
+    @classmethod
+    def of(cls, message: archive_pb2.Caption) -> Self:
+        return cls(message.text, message.supplied, message.confidence if message.HasField("confidence") else None)
+
+    @property
+    def unsure(self) -> bool:
+        return self.confidence is not None and self.confidence < UNSURE_BELOW
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A file, URL or upload. `id` is its path, its URL or the id that the caller gave it."""
+
+    id: str
+    namespace: str
+    items: int
+    metadata: Mapping[str, str]
+    captions: tuple[str, ...]
+
+    @classmethod
+    def of(cls, message: archive_pb2.Source) -> Self:
+        metadata = dict(sorted(message.metadata.items()))
+        return cls(message.id, message.namespace, message.items, metadata, tuple(message.captions))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """A whole small image or one tile. `caption` is the one to show, and `captions` are all of them."""
+
+    id: str
+    source: str
+    caption: str
+    confidence: float | None
+    unsure: bool
+    namespace: str
+    window: Window
+    whole: bool
+    footprint: Geometry | None
+    approximate: bool
+    time: datetime | None
+    metadata: Mapping[str, str]
+    captions: tuple[Caption, ...]
+    vector: tuple[float, ...] | None = field(default=None, repr=False)
+    preview: bytes | None = field(default=None, repr=False)
+
+    @staticmethod
+    def of(message: archive_pb2.Item) -> "Item":
+        return Item(**_item_fields(message, message.captions[0]))
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dumps`, without the preview."""
+        names = (each.name for each in fields(self) if each.name != "preview")
+        return {name: _plain(getattr(self, name)) for name in names if name != "vector" or self.vector}
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """A share of the query's weight that moves from one of its words to a close word of the caption."""
+
+    query_word: str
+    caption_word: str
+    share: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(Item):
+    """An item that matched. `caption` is its closest to the query. A higher `score` is better."""
+
+    score: float
+    cosine: float | None
+    wmd: float | None
+    matched_by: MatchedBy
+    flows: tuple[Flow, ...]
+
+    @classmethod
+    def of_hit(cls, message: search_pb2.Hit) -> Self:
+        return cls(
+            **_item_fields(message.item, message.caption),
+            score=message.score,
+            cosine=message.cosine if message.HasField("cosine") else None,
+            wmd=message.wmd if message.HasField("wmd") else None,
+            matched_by=_MATCHED_BY[message.matched_by],
+            flows=tuple(Flow(flow.query_word, flow.caption_word, flow.share) for flow in message.flows),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Hits(Sequence[Hit]):
+    """A page of hits, best first. The counts are of items that a filter left out because it could not test them."""
+
+    hits: tuple[Hit, ...]
+    next_page_token: str | None = None
+    example_captions: tuple[Caption, ...] = ()
+    without_place: int = 0
+    without_time: int = 0
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Hit, ...]: ...
+    def __getitem__(self, index: int | slice) -> Hit | tuple[Hit, ...]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """`staged` counts tiles that an interrupted run has captioned and not yet published."""
+
+    sources: int
+    items: int
+    items_with_place: int
+    items_with_time: int
+    staged: int
+    revision: int
+    model: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, message: archive_pb2.Status) -> Self:
+        return cls(**{name: getattr(message, name) for name in cls.__slots__})
+
+
+def _item_fields(item: archive_pb2.Item, shown: archive_pb2.Caption) -> dict[str, Any]:
+    window, place, caption = item.window, item.place, Caption.of(shown)
+    return {
+        "id": item.id,
+        "source": item.source,
+        "caption": caption.text,
+        "confidence": caption.confidence,
+        "unsure": caption.unsure,
+        "namespace": item.namespace,
+        "window": Window(window.x, window.y, window.width, window.height),
+        "whole": item.whole,
+        "footprint": json.loads(place.footprint) if place.footprint else None,
+        "approximate": place.approximate,
+        "time": place.time.ToDatetime(UTC) if place.HasField("time") else None,
+        "metadata": dict(sorted(item.metadata.items())),
+        "captions": tuple(map(Caption.of, item.captions)),
+        "vector": tuple(item.vector) or None,
+        "preview": item.preview or None,
+    }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Window | Caption | Flow):
+        return asdict(value)
+    if isinstance(value, tuple):
+        return [each if isinstance(each, float) else _plain(each) for each in value]
+    return value.isoformat() if isinstance(value, datetime) else value
