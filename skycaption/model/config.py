@@ -3,13 +3,15 @@
 Archives keep their model for good, so a field added later needs a default that gives the earlier behaviour.
 """
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from skycaption.modes import Mode
 
 FORMAT = 1
+
+WordsKind: TypeAlias = Literal["distilled", "fasttext", "glove"]
 
 
 class _Section(BaseModel):
@@ -42,18 +44,23 @@ class DecoderConfig(_Section):
     layers: PositiveInt = 2
     max_words: PositiveInt = 22
     drafts: PositiveInt = 1
+    temperature: NonNegativeFloat = 0.8
     sentences: PositiveInt = 1
     concepts: NonNegativeInt = 0
 
 
 class RankingConfig(_Section):
-    """The fixed weights of `hybrid` ranking, for text and image queries apart."""
+    """The fixed weights of `hybrid` ranking, for text and image queries apart.
+
+    An adapter's output is in logits. The last two say how many logits the backbone's own unit vector counts beside it.
+    """
 
     default_mode: Mode
     text_wmd_weight: NonNegativeFloat = 0.0
     image_wmd_weight: NonNegativeFloat = 0.0
-    text_adapter_weight: NonNegativeFloat = 0.0
-    image_adapter_weight: NonNegativeFloat = 0.0
+    adapters: bool = False
+    text_backbone_logits: NonNegativeFloat = 40.0
+    image_backbone_logits: NonNegativeFloat = 25.0
 
 
 class ModelConfig(_Section):
@@ -65,4 +72,5 @@ class ModelConfig(_Section):
     tokeniser: Literal[1] = 1
     backbone: BackboneConfig
     decoder: DecoderConfig
+    words: WordsKind
     ranking: RankingConfig

@@ -25,7 +25,8 @@ def locate(pretrained: Pretrained, names: Sequence[str]) -> Path:
     """The folder that holds the named files, which are downloaded only if they are not in the cache."""
     folder = Path(pretrained.source)
     if not folder.is_absolute():
-        return [_download(pretrained, name) for name in names][0].parent
+        files = [_download(pretrained, name) for name in names]
+        return files[0].parent
     for name in names:
         if not (folder / name).is_file():
             raise ModelError(f"The backbone's folder {folder} has no {name}. Put the folder back, or train again.")
@@ -35,7 +36,7 @@ def locate(pretrained: Pretrained, names: Sequence[str]) -> Path:
 def load_transformer(class_name: str, pretrained: Pretrained, **options: Any) -> "nn.Module":
     """One of transformers' networks, in float32 and ready for inference. Weights it has no use for stay on disk."""
     folder = locate(pretrained, ["config.json", WEIGHTS])
-    with _LOADING, _quiet_transformers(), reading_weights(folder):
+    with _LOADING, quiet_transformers(), reading_weights(folder):
         import transformers
 
         network: nn.Module
@@ -59,7 +60,7 @@ def reading_weights(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Loading one tower of a two-tower checkpoint would list the other tower's weights as unexpected."""
     from transformers.utils import logging as reporting
 

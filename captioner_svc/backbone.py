@@ -1,0 +1,69 @@
+"""The frozen networks that turn pictures into vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from skycaption.model.config import BackboneConfig
+from skycaption.model.examples import Matrix
+from skycaption.model.pretrained import WEIGHTS, load_transformer, locate, reading_weights
+from skycaption.values import Pixels
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+class _Siglip(nn.Module):
+    def __init__(self, config: BackboneConfig) -> None:
+        super().__init__()
+        self.tower = load_transformer("SiglipVisionModel", config)
+        self.side: int = self.tower.config.image_size
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        pooled: Tensor = self.tower(pixel_values=pixels / 127.5 - 1).pooler_output
+        return pooled
+
+
+class _ResNet50(nn.Module):
+    side = 224
+
+    def __init__(self, config: BackboneConfig) -> None:
+        from torchvision.models import resnet50
+
+        super().__init__()
+        folder = locate(config, [WEIGHTS])
+        self.network = resnet50()
+        with reading_weights(folder):
+            self.network.load_state_dict(load_file(folder / WEIGHTS))
+        self.network.fc = nn.Identity()
+        self.mean = nn.Buffer(torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
+        self.deviation = nn.Buffer(torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        pooled: Tensor = self.network((pixels / 255 - self.mean) / self.deviation)
+        return pooled
+
+
+class Backbone:
+    """Pictures of any size to vectors. Pictures are squeezed to the network's square, so nothing is cropped away."""
+
+    def __init__(self, config: BackboneConfig, device: str | None = None) -> None:
+        self.device = torch.device(device or best_device())
+        network = _Siglip(config) if config.architecture == "siglip" else _ResNet50(config)
+        self._network = network.eval().to(self.device)
+
+    @torch.inference_mode()
+    def embed(self, pictures: Sequence[Pixels]) -> Matrix:
+        """The network's pooled output for each picture, not normalised."""
+        square = (self._network.side, self._network.side)
+        batch = np.stack([Image.fromarray(picture).resize(square, Image.Resampling.BICUBIC) for picture in pictures])
+        pixels = torch.from_numpy(batch).to(self.device).permute(0, 3, 1, 2).float()
+        vectors: Matrix = self._network(pixels).cpu().numpy()
+        return vectors

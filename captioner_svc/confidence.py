@@ -1,0 +1,130 @@
+"""The chance that a caption names its picture's subject.
+
+A caption goes wrong in two ways: the picture is of a kind that training never showed, or the decoder mistakes one
+known kind for another. Each has a logistic curve, fitted on validation pictures, and the chance is their product.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skycaption.model import Part
+from skycaption.model.examples import Examples, Matrix, Sentence, unit, word_profiles
+
+SAME_SUBJECT = 0.6
+"""The least cosine between two sets of words' profiles at which they count as having one subject."""
+
+_PROTOTYPES = 256
+_PICTURES_PER_PROTOTYPE = 8
+_NOVEL_SHARE = 0.15
+_RELATED_SUBJECT = 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class Subjects:
+    """Places sentences by what their words look like, so that "planes" and "airport" have one subject."""
+
+    profiles: dict[str, NDArray[np.float32]]
+
+    @classmethod
+    def learn(cls, examples: Examples) -> Self:
+        words, profiles, _ = word_profiles(examples, size=48, least=3)
+        return cls(dict(zip(words, profiles * np.linalg.norm(profiles, axis=1, keepdims=True), strict=True)))
+
+    def of(self, groups: Sequence[Sequence[Sentence]]) -> Matrix:
+        """A unit vector for each group of sentences."""
+        nothing = np.zeros_like(next(iter(self.profiles.values())))
+        words = ([word for sentence in group for word in sentence] for group in groups)
+        return unit(np.stack([sum((self.profiles.get(word, nothing) for word in group), nothing) for group in words]))
+
+    def right(self, written: Sequence[Sentence], true: Sequence[Sequence[Sentence]]) -> NDArray[np.bool_]:
+        """Whether each written caption has the subject of its picture's true captions."""
+        right: NDArray[np.bool_] = (self.of([[caption] for caption in written]) * self.of(true)).sum(1) >= SAME_SUBJECT
+        return right
+
+
+@dataclass(frozen=True, slots=True)
+class Confidence:
+    """Centres of the training pictures' clusters, and the two curves' coefficients, with the intercept last."""
+
+    prototypes: NDArray[np.float16]
+    known: NDArray[np.float64]
+    correct: NDArray[np.float64]
+
+    @classmethod
+    def learn(
+        cls,
+        train: Examples,
+        val: Examples,
+        written: Sequence[Sentence],
+        agreement: NDArray[np.float64],
+        earlier: "Confidence | None",
+        rng: np.random.Generator,
+    ) -> Self:
+        """From the captions written for the validation pictures, and their drafts' agreement."""
+        prototypes, members = _cluster(train.vectors, rng)
+        subjects = Subjects.learn(train)
+        likeness = val.vectors @ prototypes.T
+        familiarity = likeness.max(1)
+        # Validation holds no new kind of picture. One is simulated by hiding the clusters with the picture's subject.
+        themes = subjects.of([[caption for row in rows for caption in train.captions[row]] for rows in members])
+        hidden = subjects.of(val.captions) @ themes.T >= _RELATED_SUBJECT
+        as_novel = np.where(hidden, likeness.min(), likeness).max(1)
+        is_known = np.arange(2 * len(familiarity)) < len(familiarity)
+        known = _fit_logistic(
+            np.concatenate([familiarity, as_novel])[:, None], is_known, np.where(is_known, 1.0, _NOVEL_SHARE)
+        )
+        right = subjects.right(written, val.captions)
+        correct = _fit_logistic(np.sqrt(agreement)[:, None], right, np.ones(len(right)))
+        if earlier:
+            prototypes = np.concatenate([earlier.prototypes, prototypes])
+        return cls(prototypes.astype(np.float16), known, correct)
+
+    @classmethod
+    def stored_in(cls, part: Part) -> Self | None:
+        arrays = part.under("confidence")
+        return cls(**arrays) if arrays else None
+
+    def part(self) -> Part:
+        return Part(arrays={f"confidence.{name}": getattr(self, name) for name in ("prototypes", "known", "correct")})
+
+    def familiar(self, pictures: Matrix) -> NDArray[np.float64]:
+        """The chance that each picture is of a kind that training showed."""
+        nearest = (pictures @ self.prototypes.astype(np.float64).T).max(1)
+        return _sigmoid(self.known[0] * nearest + self.known[1])
+
+    def right_if_familiar(self, agreement: NDArray[np.float64]) -> NDArray[np.float64]:
+        return _sigmoid(self.correct[0] * np.sqrt(agreement) + self.correct[1])
+
+
+def _sigmoid(logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (1 + np.tanh(logits / 2)) / 2
+
+
+def _cluster(vectors: Matrix, rng: np.random.Generator) -> tuple[Matrix, list[NDArray[np.int64]]]:
+    """Spherical k-means: the centres, and the rows in each cluster."""
+    count = min(_PROTOTYPES, 1 + len(vectors) // _PICTURES_PER_PROTOTYPE)
+    centres = vectors[rng.choice(len(vectors), count, replace=False)]
+    for _ in range(10):
+        nearest = (vectors @ centres.T).argmax(1)
+        members = [np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)]
+        centres = unit(np.stack([vectors[rows].sum(0) for rows in members]))
+    return centres, members
+
+
+def _fit_logistic(
+    features: NDArray[np.floating], outcomes: NDArray[np.bool_], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Newton's method, with a unit Gaussian prior that keeps the curve finite when the outcomes are all alike."""
+    mean, spread = features.mean(0), features.std(0) + 1e-6
+    design = np.column_stack([(features - mean) / spread, np.ones(len(features))])
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(25):
+        chances = _sigmoid(design @ coefficients)
+        curvature = (design.T * weights * chances * (1 - chances)) @ design + np.eye(len(coefficients))
+        coefficients += np.linalg.solve(curvature, design.T @ (weights * (outcomes - chances)) - coefficients)
+    slopes = coefficients[:-1] / spread
+    return np.append(slopes, coefficients[-1] - slopes @ mean)

@@ -1,0 +1,22 @@
+"""The captioner's model: pictures in, descriptions out."""
+
+from collections.abc import Sequence
+
+from captioner_svc.backbone import Backbone
+from captioner_svc.writer import CaptionWriter
+from skycaption.model import ModelFolder
+from skycaption.model.examples import unit
+from skycaption.values import Description, Pixels
+
+
+class CaptionModel:
+    """With no device named, runs on CUDA, Apple's MPS or the CPU, whichever is the first that is there."""
+
+    def __init__(self, folder: ModelFolder, device: str | None = None) -> None:
+        self._backbone = Backbone(folder.config.backbone, device)
+        self.device = self._backbone.device
+        self._writer = CaptionWriter(folder.config.decoder, folder.part("captioner"), self.device)
+
+    def describe(self, pictures: Sequence[Pixels]) -> list[Description]:
+        """The same picture gets the same captions, whatever else is in the batch."""
+        return self._writer.describe(unit(self._backbone.embed(pictures))) if len(pictures) else []

@@ -1,0 +1,70 @@
+"""Making the captioner's part of a model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from captioner_svc.concepts import learn_concepts
+from captioner_svc.confidence import Confidence
+from captioner_svc.consensus import Consensus
+from captioner_svc.decoder_training import CaptionSet, choose_vocabulary, to_tokens, train_decoder
+from captioner_svc.decoders import build_decoder
+from captioner_svc.writer import CaptionWriter
+from skycaption.model import Part
+from skycaption.model.config import DecoderConfig
+from skycaption.model.examples import Examples, Matrix, Stages
+from skycaption.model.fitting import Schedule, export_weights, seeded, warm_start
+
+_BATCH = 64
+
+
+@dataclass(frozen=True, slots=True)
+class CaptionerTraining:
+    """`embed_texts` gives the backbone's unit vectors of sentences. `earlier` is the part of a model to start from."""
+
+    config: DecoderConfig
+    schedule: Schedule
+    embed_texts: Callable[[Sequence[str]], Matrix]
+    earlier: Part | None
+    seed: int
+
+    def run(self, train: Examples, val: Examples, stages: Stages) -> tuple[Part, float]:
+        """The part, and the decoder's validation loss."""
+        with seeded(self.seed) as rng:
+            part, loss = self._decoder(train, val, rng, stages)
+            if self.config.concepts:
+                part |= self._earlier_concepts() or learn_concepts(train.vectors, self.embed_texts)
+            if self.config.drafts > 1:
+                pictures, sentences = train.pairs()
+                tokens = to_tokens(sentences, part.lists["vocabulary"], self.config.max_words)
+                consensus = Consensus.learn(tokens, pictures)
+                part |= Part(arrays={"consensus.grams": consensus.grams, "consensus.rarity": consensus.rarity})
+                part |= self._confidence(part, train, val, rng).part()
+        return part, loss
+
+    def _earlier_concepts(self) -> Part | None:
+        if not self.earlier:
+            return None
+        arrays = {f"concepts.{name}": array for name, array in self.earlier.under("concepts").items()}
+        return Part({"concepts": self.earlier.lists["concepts"]}, arrays)
+
+    def _decoder(self, train: Examples, val: Examples, rng: np.random.Generator, stages: Stages) -> tuple[Part, float]:
+        vocabulary = choose_vocabulary(train, self.earlier.lists["vocabulary"] if self.earlier else ())
+        decoder = build_decoder(self.config, train.vectors.shape[1], len(vocabulary))
+        if self.earlier:
+            warm_start(decoder, self.earlier.under("decoder"))
+        else:
+            decoder.adapt_to(torch.from_numpy(train.vectors))
+        sets = [CaptionSet(examples, vocabulary, self.config.max_words) for examples in (train, val)]
+        loss = train_decoder(decoder, sets[0], sets[1], self.schedule, rng, stages("Training the decoder"))
+        return Part({"vocabulary": vocabulary}, export_weights(decoder, "decoder")), loss
+
+    def _confidence(self, part: Part, train: Examples, val: Examples, rng: np.random.Generator) -> Confidence:
+        writer = CaptionWriter(self.config, part)
+        batches = np.split(val.vectors, range(_BATCH, len(val.vectors), _BATCH))
+        drafts = [draft for batch in batches for draft in writer.draft(batch)]
+        written, agreement = [draft.sentences[0] for draft in drafts], np.array([draft.agreement for draft in drafts])
+        earlier = Confidence.stored_in(self.earlier) if self.earlier else None
+        return Confidence.learn(train, val, written, agreement, earlier, rng)

@@ -1,0 +1,77 @@
+"""From the backbone's vectors to descriptions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from captioner_svc.concepts import Concepts
+from captioner_svc.confidence import Confidence
+from captioner_svc.consensus import Consensus
+from captioner_svc.decoders import BOUNDARY, build_decoder
+from captioner_svc.drafting import Drafter
+from skycaption.model import Part
+from skycaption.model.config import DecoderConfig
+from skycaption.model.examples import Matrix, Sentence
+from skycaption.values import Description, GeneratedCaption
+
+_UNFAMILIAR = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Drafts:
+    """A picture's sentences, the best first, and how far the other drafts agree with that one."""
+
+    sentences: list[Sentence]
+    agreement: float
+
+
+class CaptionWriter:
+    """Describes a picture by its best sentence, further sampled sentences, and the concepts that it shows."""
+
+    def __init__(self, config: DecoderConfig, part: Part, device: torch.device | None = None) -> None:
+        self._config = config
+        self._vocabulary = part.lists["vocabulary"]
+        weights = {name: torch.tensor(array) for name, array in part.under("decoder").items()}
+        decoder = build_decoder(config, len(weights["centre"]), len(self._vocabulary))
+        decoder.load_state_dict(weights)
+        self._drafter = Drafter(decoder, config, len(self._vocabulary), device or torch.device("cpu"))
+        self._consensus = Consensus(**part.under("consensus")) if config.drafts > 1 else None
+        self._concepts = Concepts(part) if config.concepts else None
+        self._confidence = Confidence.stored_in(part)
+
+    def draft(self, vectors: Matrix) -> list[Drafts]:
+        tokens = self._drafter.draft(vectors)
+        scores = self._consensus.scores(tokens) if self._consensus else np.zeros(tokens.shape[:2])
+        # Rounded, as equal drafts' sums differ in their last bits.
+        best = scores.round(9).argmax(1)
+        return [
+            # After the best come plain samples: search ranks by the mean over captions, and wants their true spread.
+            Drafts([self._words(drafts[k]) for k in (first, *range(1, self._config.sentences))], max(score[first], 0))
+            for drafts, score, first in zip(tokens, scores, best, strict=True)
+        ]
+
+    def describe(self, vectors: Matrix) -> list[Description]:
+        """For the pictures' unit vectors."""
+        drafts = self.draft(vectors)
+        count = self._config.concepts
+        concepts = self._concepts.likeliest(vectors, count + 1) if self._concepts else [[] for _ in drafts]
+        familiar = self._confidence.familiar(vectors) if self._confidence else np.ones(len(vectors))
+        descriptions = []
+        for vector, draft, names, known in zip(vectors, drafts, concepts, familiar, strict=True):
+            first, *others = (" ".join(sentence) for sentence in draft.sentences)
+            if known < _UNFAMILIAR and names:
+                # The decoder can only name what it was taught, so concepts take over some of its share.
+                extra = [names[0], *names[::-1]][: len(others)]
+                others[len(others) - len(extra) :] = []
+                names = sorted([*names[:count], *extra], key=names.index)
+            else:
+                names = names[:count]
+            chance = known * self._confidence.right_if_familiar(np.array(draft.agreement)) if self._confidence else None
+            best = GeneratedCaption(first, None if chance is None else round(float(chance), 3))
+            descriptions.append(Description((best, *map(GeneratedCaption, [*others, *names])), vector))
+        return descriptions
+
+    def _words(self, tokens: NDArray[np.int64]) -> Sentence:
+        return tuple(self._vocabulary[token] for token in tokens.tolist() if token != BOUNDARY)

@@ -1,0 +1,38 @@
+"""Options that `train` and `evaluate` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DATA_HELP = "Captions as JSON Lines, CSV, Karpathy JSON or COCO JSON, or a folder that holds them."
+FEATURES_HELP = "A .npy file with the backbone's vector of each image, row for row, to save computing them."
+
+Images = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", exists=True, file_okay=False, help="Where the images are. [default: beside DATA]"),
+]
+GroupBy = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FIELD|REGEX",
+        help="Split so that images stay together if they share this field, or this bracketed part of their name.",
+    ),
+]
+Glove = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", exists=True, dir_okay=False, help="GloVe word vectors, for the paper's recipe."),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Decides every random choice.")]
+Cache = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="Where the backbone's vectors are kept between runs. [default: in your cache folder]",
+        envvar="SKYCAPTION_CACHE_DIR",
+    ),
+]
+Device = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Where the backbone runs: cuda, mps or cpu.", envvar="SKYCAPTION_DEVICE"),
+]

@@ -1,0 +1,113 @@
+"""A model with tiny backbones, trained in seconds by the product's own code on pictures of plain colours."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from skycaption.model import ModelFolder
+from skycaption.model.pretrained import quiet_transformers
+
+SCENES = {
+    "forest": ((30, 110, 40), "many green trees are in a forest"),
+    "harbour": ((30, 60, 170), "several boats are moored in a blue harbour"),
+    "desert": ((220, 200, 120), "a piece of yellow sand in a desert"),
+    "airport": ((130, 130, 130), "two planes are parked at a gray airport"),
+    "town": ((190, 50, 40), "some houses with red roofs are near a road"),
+    "snow": ((240, 240, 245), "white snow covers a mountain"),
+}
+"""The colour of each kind of scene, and its caption."""
+
+
+def draw_scene(name: str, seed: int = 0, side: int = 48) -> np.ndarray:
+    rng = np.random.default_rng([seed, *SCENES[name][0]])
+    colour = np.array(SCENES[name][0]) + rng.normal(0, 12, 3)
+    return (colour + rng.normal(0, rng.uniform(0, 20), (side, side, 3))).clip(0, 255).astype(np.uint8)
+
+
+def write_scenes(folder: Path, each: int = 10) -> Path:
+    """A data set with classes and labels. Of every ten pictures of a kind, six train, two validate and two test."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for name, (_, caption) in SCENES.items():
+        for number in range(each):
+            Image.fromarray(draw_scene(name, number)).save(folder / f"{name}_{number}.png")
+            rows.append(
+                {
+                    "image": f"{name}_{number}.png",
+                    "captions": [caption, f"there is a {name}"],
+                    "split": ("train", "train", "train", "val", "test")[number % 5],
+                    "class": name,
+                    "labels": [name, "water" if name in ("harbour", "snow") else "land"],
+                }
+            )
+    path = folder / "captions.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def _write_backbones(folder: Path) -> tuple[Path, Path]:
+    import sentencepiece
+    import torch
+    from safetensors.torch import save_file
+    from tokenizers import Tokenizer, models
+    from transformers import BertConfig, BertModel, SiglipConfig, SiglipModel
+
+    captions = [caption for _, caption in SCENES.values()]
+    words = ["[UNK]", *sorted({word for caption in captions for word in caption.split()})]
+    size = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = size | {"vocab_size": 64, "bos_token_id": None, "eos_token_id": 1}
+    with torch.random.fork_rng(devices=[]), quiet_transformers():
+        torch.manual_seed(0)
+        networks = {
+            "siglip": SiglipModel(SiglipConfig(text_config=text, vision_config=size | {"image_size": 32})),
+            "bert": BertModel(BertConfig(vocab_size=len(words), **size)),
+        }
+    for name, network in networks.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        network.config.to_json_file(folder / name / "config.json")
+        save_file(network.state_dict(), folder / name / "model.safetensors")
+    with (folder / "siglip" / "spiece.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter([*captions, "abcdefghijklmnopqrstuvwxyz"]),
+            model_writer=file,
+            model_type="char",
+            minloglevel=2,
+        )
+    tokeniser = Tokenizer(models.WordLevel({word: row for row, word in enumerate(words)}, "[UNK]"))
+    tokeniser.save(str(folder / "bert" / "tokenizer.json"))
+    return folder / "siglip", folder / "bert"
+
+
+def tiny_recipe(folder: Path):
+    """The default recipe, scaled down, with its backbones written into the folder."""
+    from gateway.lab.recipes import DEFAULT, local_weights
+
+    siglip, bert = _write_backbones(folder)
+    recipe = replace(
+        DEFAULT.with_backbone(siglip),
+        sentence_model=local_weights(bert),
+        decoder=replace(DEFAULT.decoder, learning_rate=1e-2, min_steps=200),
+        adapters=replace(DEFAULT.adapters, min_steps=30),
+    )
+    decoder = recipe.config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12})
+    return recipe.configured(name="tiny", decoder=decoder)
+
+
+def make_tiny_model(folder: Path, seed: int = 0) -> ModelFolder:
+    """The model names its backbone by absolute path, within the folder, so a copy works while the folder lasts."""
+    from gateway.lab.collection import load_collection
+    from gateway.lab.features import Features
+    from gateway.lab.splits import given_split
+    from gateway.lab.training import Trainer, examples_of
+    from skycaption.model.examples import unreported
+
+    recipe = replace(tiny_recipe(folder / "backbones"), seed=seed)
+    samples = load_collection(write_scenes(folder / "scenes")).samples
+    split = given_split(samples, seed)
+    features = Features(folder / "cache", unreported, "cpu")
+    vectors = features.pictures(recipe.config.backbone, samples)
+    train, val = (examples_of(samples, vectors, rows) for rows in (split.train, split.val))
+    return Trainer(recipe, features, unreported).train(train, val, folder, ["drawn scenes"]).folder
