@@ -39,7 +39,7 @@ def images_of(bits: NDArray[np.uint16]) -> Images:
     deviations = sample.std(axis=0)
     images = Images(
         bits,
-        np.zeros((rows, lanes.padded(width, lanes.WIDE)), np.int8),
+        np.zeros((rows, lanes.padded(width, lanes.LINE)), np.int8),
         np.empty(rows, np.float32),
         np.empty(rows, np.float32),
         sample.mean(axis=0),
@@ -88,7 +88,7 @@ def fill_cosine_ceilings(
     images: Images,
     allowed: NDArray[np.bool_],
     query: NDArray[np.float64],
-    scaled: NDArray[np.float32],
+    scaled: NDArray[np.int16],
     ceilings: NDArray[np.float32],
 ) -> None:
     """Works out `query . approximation + |query| * error`, which the cosine cannot exceed, for each allowed row.
@@ -96,17 +96,23 @@ def fill_cosine_ceilings(
     `scaled` is room for one padded vector, and starts at zero.
     """
     base = squared = 0.0
+    step = 1e-300
     for at in range(len(query)):
-        scaled[at] = query[at] * images.spread[at]
         base += query[at] * images.centre[at]
         squared += query[at] * query[at]
+        step = max(step, abs(query[at] * images.spread[at]) / 32767)
+    # Each of the query's values is rounded by up to half a step, and meets a code of up to 127.
+    rounding = len(query) * 127 / 2
+    for at in range(len(query)):
+        scaled[at] = np.rint(query[at] * images.spread[at] / step)
     length, padded = np.sqrt(squared), images.codes.shape[1]
     for row in range(len(images.codes)):
         if allowed[row]:
-            sums = lanes.wide(0.0)
-            for at in range(0, padded, lanes.WIDE):
-                sums += lanes.wide_at(images.codes, row * padded + at) * lanes.wide_at(scaled, at)
-            ceilings[row] = base + lanes.total(sums) * images.scales[row] + length * images.errors[row]
+            sums = lanes.narrow(0.0)
+            for at in range(0, padded, lanes.LINE):
+                sums += lanes.line_products(images.codes, row * padded + at, scaled, at)
+            product = (lanes.total(sums) + rounding) * step * images.scales[row]
+            ceilings[row] = base + product + length * images.errors[row]
 
 
 @subroutine

@@ -20,6 +20,11 @@ NARROW = 8
 WIDE = 32
 """Four registers, whose independent sums hide the latency of each."""
 
+LINE = 64
+"""The bytes of a cache line."""
+
+_PREFETCH_BYTES = 4096
+
 
 class Lanes(Protocol):
     """`NARROW` or `WIDE` values. A number on the right of an operation stands for itself in every lane."""
@@ -27,6 +32,7 @@ class Lanes(Protocol):
     def __add__(self, other: "Lanes | float") -> "Lanes": ...
     def __sub__(self, other: "Lanes | float") -> "Lanes": ...
     def __mul__(self, other: "Lanes | float") -> "Lanes": ...
+    def __truediv__(self, other: "Lanes | float") -> "Lanes": ...
 
 
 def padded(count: int, multiple: int) -> int:
@@ -39,14 +45,15 @@ _numba: Any = extending
 
 class _LanesType(types.Type):
     def __init__(self, width: int, double: bool = False) -> None:
-        super().__init__(f"Lanes({width}, {double})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({width}, {double})")
         self.width, self.double = width, double
 
 
 @_numba.register_model(_LanesType)
 class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, ir.VectorType(ir.DoubleType() if kind.double else ir.FloatType(), kind.width))
+        element = ir.DoubleType() if kind.double else ir.FloatType()
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))  # type: ignore[no-untyped-call]
 
 
 def _broadcast(context: Any, builder: Any, value: Any, given: Any, width: int) -> Any:
@@ -75,15 +82,14 @@ def _binary(operation: Callable[..., Any], result: Any = None) -> Any:
     return _numba.intrinsic(lambda _, left, right: ((result or left)(left, right), _emitter(operation)))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: int) -> Any:
-    kind = signature.args[0]
-    first = builder.gep(context.make_array(kind)(context, builder, arguments[0]).data, [arguments[1]])
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, width: int) -> Any:
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
     return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), width).as_pointer())
 
 
 def _loader(width: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(_address(context, builder, signature, arguments, width), align=1)
+        values = builder.load(_address(context, builder, signature.args[0], arguments[0], arguments[1], width), align=1)
         dtype = signature.args[0].dtype
         if dtype == types.float32:
             return values
@@ -101,7 +107,32 @@ def _filler(width: int) -> Any:
 
 
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    builder.store(arguments[2], _address(context, builder, signature, arguments, signature.args[2].width), align=1)
+    array, offset, values = arguments
+    builder.store(values, _address(context, builder, signature.args[0], array, offset, values.type.count), align=1)
+
+
+def _line_products(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    int32 = ir.IntType(32)
+    addresses = [_address(context, builder, signature.args[i], arguments[i], arguments[i + 1], LINE) for i in (0, 2)]
+    ahead = builder.gep(builder.bitcast(addresses[0], cgutils.voidptr_t), [int32(_PREFETCH_BYTES)])
+    shape = ir.FunctionType(ir.VoidType(), [ahead.type, int32, int32, int32])
+    prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    builder.call(prefetch, [ahead, int32(0), int32(3), int32(1)])
+    sums = builder.mul(*(builder.sext(builder.load(each, align=1), ir.VectorType(int32, LINE)) for each in addresses))
+    # Adding neighbours first is the pattern that LLVM turns into one multiply-and-add instruction.
+    sums = builder.add(*(_picked(builder, sums, range(first, LINE, 2)) for first in (0, 1)))
+    while sums.type.count > NARROW:
+        sums = builder.add(*_halves(builder, sums))
+    return builder.sitofp(sums, ir.VectorType(ir.FloatType(), NARROW))
+
+
+def _picked(builder: Any, values: Any, chosen: range) -> Any:
+    return builder.shuffle_vector(values, values, ir.VectorType(ir.IntType(32), len(chosen))(list(chosen)))
+
+
+def _halves(builder: Any, values: Any) -> tuple[Any, Any]:
+    count = values.type.count
+    return _picked(builder, values, range(count // 2)), _picked(builder, values, range(count // 2, count))
 
 
 def _arithmetic(instruction: str, builder: Any, left: Any, right: Any) -> Any:
@@ -114,10 +145,8 @@ def _choose(comparison: str, builder: Any, left: Any, right: Any, *choices: Any)
 
 
 def _fold(operation: Callable[..., Any], builder: Any, values: Any) -> Any:
-    while (half := values.type.count // 2) > 0:
-        indices = ir.VectorType(ir.IntType(32), half)
-        parts = (builder.shuffle_vector(values, values, indices(list(range(at, at + half)))) for at in (0, half))
-        values = operation(builder, *parts)
+    while values.type.count > 1:
+        values = operation(builder, *_halves(builder, values))
     return builder.extract_element(values, ir.IntType(32)(0))
 
 
@@ -143,6 +172,7 @@ for _instruction, _operators in {
     "fadd": (operator.add, operator.iadd),
     "fsub": (operator.sub,),
     "fmul": (operator.mul,),
+    "fdiv": (operator.truediv,),
 }.items():
     for _operator in _operators:
         _numba.type_callable(_operator)(_type_of_arithmetic)
@@ -151,6 +181,11 @@ for _instruction, _operators in {
 narrow_at: Callable[[NDArray[Any], int], Lanes] = _loader(NARROW)
 wide_at: Callable[[NDArray[Any], int], Lanes] = _loader(WIDE)
 """Values of a contiguous float32, integer or boolean array, from an offset that counts elements over all its axes."""
+
+line_products: Callable[[NDArray[Any], int, NDArray[Any], int], Lanes] = _numba.intrinsic(
+    lambda _, left, at, right, there: (_LanesType(NARROW)(left, types.intp, right, types.intp), _line_products)
+)
+"""`NARROW` partial sums of the dot product of `LINE` int8 values with as many int16. Prefetches the int8 to come."""
 
 narrow: Callable[[float], Lanes] = _filler(NARROW)
 wide: Callable[[float], Lanes] = _filler(WIDE)

@@ -49,7 +49,7 @@ def search(
         if not count:
             continue
         if query.vector is not None:
-            scaled = np.zeros(segment.images.codes.shape[1], np.float32)
+            scaled = np.zeros(segment.images.codes.shape[1], np.int16)
             fill_cosine_ceilings(segment.images, items.alive, goal.vector, scaled, ceilings.cosines)
         inverted = goal.weight > 0 and count * _FEW_ROWS > segment.rows
         if inverted:

@@ -19,8 +19,10 @@ from skycaption.errors import InvalidInputError
 from skycaption.values import Bag, WordVectors
 
 _BINS = 256
-COVERAGE = 0.25
-"""The share of the postings of other words than the query's own that a search reads."""
+_BISECTIONS = 4
+_USUAL_SHARE = 0.1
+_COVERAGE_A_WORD = 0.015
+"""The share of other words' postings that a search reads, for each word of the query. Long queries need more."""
 
 
 class Sentence(NamedTuple):
@@ -61,8 +63,9 @@ def sentence_of(
     except KeyError as error:
         raise InvalidInputError(f"The query word {error} has no vector.") from None
     sentence = _blank(shares, vectors, vocabulary)
-    room = np.zeros(len(shares)), np.zeros(_BINS)
-    return Sentence(*sentence[:-2], *_measure(sentence, vocabulary.blocks, frequencies, *room, COVERAGE))
+    coverage = min(_COVERAGE_A_WORD * max(len(shares), 10), 0.9)
+    found = _measure(sentence, vocabulary.blocks, frequencies, np.zeros(len(shares)), np.zeros(_BINS), coverage)
+    return Sentence(*sentence[:-2], *found)
 
 
 @kernel
@@ -91,7 +94,7 @@ def _measure(
         baseline += prices[i] * sentence.shares[i]
     _fill_nearest(sentence, prices)
     horizon = _horizon(sentence, frequencies, bins, coverage)
-    _fill_gains(sentence.gains, horizon)
+    _fill_gains(sentence, prices, horizon)
     return baseline + horizon, diameter
 
 
@@ -120,12 +123,12 @@ def _fill_distances(sentence: Sentence, blocks: NDArray[np.float32], squares: ND
 
 @inline
 def _fill_nearest(sentence: Sentence, prices: NDArray[np.float64]) -> None:
-    """Finds the twins. Puts in `gains` each word's least priced distance, its next, and the nearest word's share."""
+    """Finds the twins. Puts each word's least priced distance in `gains[0]`, and its next in `gains[1]`."""
     count, size = len(sentence.shares), len(sentence.twins)
     for word in range(size):
         sentence.twins[word] = count
     for block in range(size // WIDE):
-        least = second = share = lanes.wide(np.inf)
+        least = second = lanes.wide(np.inf)
         for i in range(count):
             distances = lanes.wide_at(sentence.distances, (block * count + i) * WIDE)
             zeros = lanes.bits_at_least(distances * -1.0, 0.0)
@@ -135,12 +138,10 @@ def _fill_nearest(sentence: Sentence, prices: NDArray[np.float64]) -> None:
                 if word < len(sentence.vocabulary) and _same_vector(sentence, i, word):
                     sentence.twins[word] = min(sentence.twins[word], i)
             priced = distances - prices[i]
-            share = lanes.where_less(priced, least, sentence.shares[i], share)
             second = lanes.minimum(second, lanes.maximum(least, priced))
             least = lanes.minimum(least, priced)
         lanes.store(sentence.gains, block * WIDE, least)
         lanes.store(sentence.gains, size + block * WIDE, second)
-        lanes.store(sentence.gains, 2 * size + block * WIDE, share)
 
 
 @inline
@@ -173,15 +174,28 @@ def _horizon(sentence: Sentence, frequencies: NDArray[np.float32], bins: NDArray
 
 
 @inline
-def _fill_gains(gains: NDArray[np.float32], horizon: float) -> None:
+def _fill_gains(sentence: Sentence, prices: NDArray[np.float64], horizon: float) -> None:
     """Makes `gains[:, w]` the (g, h, q) for which a share s of word w saves `g * min(s, q) + h * s` on the baseline.
 
-    At most q of it can go to its nearest query word, and the rest goes at least as far as the next. Priced distances
-    are cut off at the horizon, so farther words gain nothing and their postings are never read.
+    With priced distances r[i], moving s costs at least `s * min(r)`. As no query word takes more than its share, it
+    also costs at least `s * t - sum(shares * max(t - r, 0))` for any t. That is tightest where the query words nearer
+    than t can just hold s. Distances are cut off at the horizon, so farther words gain nothing and are never read.
     """
-    size = gains.shape[1]
+    gains, count, size = sentence.gains, len(sentence.shares), len(sentence.twins)
     for at in range(0, size, WIDE):
         least = lanes.minimum(lanes.wide_at(gains, at), horizon)
-        second = lanes.minimum(lanes.wide_at(gains, size + at), horizon)
-        lanes.store(gains, at, second - least)
-        lanes.store(gains, size + at, lanes.wide(horizon) - second)
+        reach, too_far = lanes.minimum(lanes.wide_at(gains, size + at), horizon), lanes.wide(horizon)
+        for _ in range(_BISECTIONS if count * _USUAL_SHARE > 2 else 0):
+            middle, held = (reach + too_far) * 0.5, lanes.wide(0.0)
+            for i in range(count):
+                priced = lanes.wide_at(sentence.distances, at * count + i * WIDE) - prices[i]
+                held += lanes.where_less(priced, middle, sentence.shares[i], 0.0)
+            reach = lanes.where_less(held, _USUAL_SHARE, middle, reach)
+            too_far = lanes.where_less(held, _USUAL_SHARE, too_far, middle)
+        saved = lanes.wide(0.0)
+        for i in range(count):
+            priced = lanes.wide_at(sentence.distances, at * count + i * WIDE) - prices[i]
+            saved += lanes.maximum(reach - priced, 0.0) * sentence.shares[i]
+        lanes.store(gains, at, reach - least)
+        lanes.store(gains, size + at, lanes.wide(horizon) - reach)
+        lanes.store(gains, 2 * size + at, saved / lanes.maximum(reach - least, 1e-30))

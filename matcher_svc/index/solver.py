@@ -95,8 +95,8 @@ def _shortest_path(problem: Problem, n: int, m: int, start: int) -> int:
     while True:
         nearest, distance = -1, np.inf
         for j in range(m):
-            if columns[1, j] < distance:
-                nearest, distance = j, columns[1, j]
+            nearest = j if columns[1, j] < distance else nearest
+            distance = min(distance, columns[1, j])
         if nearest < 0:
             return -1
         if demand[nearest] > 0.0:
@@ -108,8 +108,10 @@ def _shortest_path(problem: Problem, n: int, m: int, start: int) -> int:
                 base = distance - (cost[i, nearest] - columns[0, nearest])
                 for j in range(m):
                     through = base + (cost[i, j] - columns[0, j])
-                    if through < columns[1, j] and columns[2, j] == np.inf:
-                        columns[1, j], came_from[1, j] = through, i
+                    better = (through < columns[1, j]) & (columns[2, j] == np.inf)
+                    known, via = columns[1, j], came_from[1, j]
+                    columns[1, j] = through if better else known
+                    came_from[1, j] = i if better else via
 
     for j in range(m):
         columns[0, j] -= max(distance - columns[2, j], 0.0)
