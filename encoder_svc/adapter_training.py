@@ -27,6 +27,12 @@ _WORDING_BUCKETS = 1024
 _WORDING_TEMPERATURE = 0.08
 
 
+def _off_centre(pictures: Matrix) -> Matrix:
+    """The vectors without their mean's direction. An ordinary picture then scores zero, whatever the query."""
+    centre = unit(pictures.mean(0))
+    return pictures - np.outer(pictures @ centre, centre)
+
+
 class _Head(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -46,7 +52,9 @@ class _Adapter(nn.Module):
     def __init__(self, pictures: Matrix) -> None:
         super().__init__()
         self.centre = nn.Buffer(torch.from_numpy(pictures.mean(0)))
-        self.projection = nn.Buffer(torch.from_numpy(whitening(pictures, _AXES, power=0.5)))
+        self.projection = nn.Buffer(
+            torch.from_numpy(whitening(_off_centre(pictures), min(_AXES, pictures.shape[1] - 1), power=0.5))
+        )
 
     def whiten(self, pictures: Matrix) -> Tensor:
         return (torch.from_numpy(pictures) - self.centre) @ self.projection
@@ -71,7 +79,7 @@ class _TextAdapter(_Adapter):
 class _ImageAdapter(_Adapter):
     def __init__(self, pictures: Matrix) -> None:
         super().__init__(pictures)
-        whole = whitening(pictures, pictures.shape[1], power=1.0)
+        whole = whitening(_off_centre(pictures), pictures.shape[1] - 1, power=1.0)
         precision = whole @ whole.T
         self.precision = nn.Buffer(torch.from_numpy(precision / np.abs(precision).max()))
         self.head = _Head(self.projection.shape[1], self.projection.shape[1])

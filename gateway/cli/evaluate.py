@@ -1,8 +1,116 @@
 """`skycaption evaluate`."""
 
-from skycaption.errors import SkycaptionError
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gateway.cli import lab_options
+from gateway.cli.lab_options import RecipeName
+from gateway.cli.options import Format, OutputFormat
+from gateway.cli.terminal import plain, print_json, say
+from skycaption.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from gateway.lab.collection import Sample
+    from gateway.lab.splits import Split
 
 
-def evaluate() -> None:
-    """Measure search and captions on a captioned data set."""
-    raise SkycaptionError("Evaluation is not built yet.")
+class Protocol(StrEnum):
+    MODEL = "model"
+    PAPER = "paper"
+
+
+class Scored(StrEnum):
+    TEST = "test"
+    VAL = "val"
+    ALL = "all"
+
+
+def evaluate(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=lab_options.DATA_HELP)],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, plot and split.")] = Path("evaluation"),
+    protocol: Annotated[
+        Protocol, typer.Option(help="Score a trained model, or train and compare recipes as the paper does.")
+    ] = Protocol.MODEL,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to score. [default: ours]")] = None,
+    on: Annotated[Scored | None, typer.Option(help="The images to score the model on. [default: test]")] = None,
+    queries: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="JSON Lines of 'query' and 'classes'. [default: class names]")
+    ] = None,
+    recipe: Annotated[RecipeName | None, typer.Option(help="The paper's protocol for this recipe alone.")] = None,
+    glove: lab_options.Glove = None,
+    split_file: Annotated[Path | None, typer.Option("--split", metavar="FILE", help="A saved split.json.")] = None,
+    group_by: lab_options.GroupBy = None,
+    max_queries: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Take queries from this many images, picked at random.")
+    ] = None,
+    images: lab_options.Images = None,
+    features: Annotated[Path | None, typer.Option(metavar="FILE", help=lab_options.FEATURES_HELP)] = None,
+    seed: lab_options.Seed = 0,
+    cache: lab_options.Cache = None,
+    device: lab_options.Device = None,
+    output: OutputFormat = Format.TABLE,
+) -> None:
+    """Measure captions and search on a captioned data set, beside the baselines."""
+    is_paper = protocol is Protocol.PAPER
+    unused = (
+        {"--model": model, "--on": on, "--queries": queries} if is_paper else {"--recipe": recipe, "--glove": glove}
+    )
+    if name := next((name for name, value in unused.items() if value), None):
+        raise typer.BadParameter(f"It has no meaning with --protocol {protocol}.", param_hint=name)
+    if glove and recipe is RecipeName.DEFAULT:
+        raise typer.BadParameter("Only the paper's recipe uses it.", param_hint="--glove")
+
+    from gateway.lab.collection import load_collection
+    from gateway.lab.splits import split_as_json
+    from skycaption.model import DEFAULT_MODEL, ModelFolder
+
+    collection = load_collection(data, images, group_by)
+    folder = None if is_paper else ModelFolder.open(model or DEFAULT_MODEL)
+    split = _choose_split(collection.samples, is_paper, split_file, seed)
+    rows = {Scored.VAL: split.val, Scored.ALL: range(len(collection.samples))}.get(on or Scored.TEST, split.test)
+    if len(rows) < 2 or (is_paper and (len(split.train) < 2 or not split.val)):
+        raise InvalidInputError(f"The split leaves too few images. Mark more of them as '{on or Scored.TEST}'.")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "split.json").write_text(split_as_json(split, collection.samples), encoding="utf-8")
+
+    from gateway.lab.evaluation import Evaluation, save_results
+    from gateway.lab.features import Features
+    from gateway.lab.progress import shown_stages
+    from gateway.lab.recipes import RECIPES
+    from gateway.lab.tables import as_markdown
+
+    facts: dict[str, object] = {"data": str(collection.path), "protocol": protocol, "seed": seed, "images": len(rows)}
+    with shown_stages() as stages:
+        evaluation = Evaluation(collection, Features(cache, stages, device), features, stages, max_queries, seed)
+        if folder:
+            tables = evaluation.score(folder, rows, queries)
+            facts |= {"model": folder.name, "fingerprint": folder.fingerprint}
+        else:
+            names = [recipe] if recipe else [RecipeName.PAPER, RecipeName.DEFAULT]
+            recipes = [replace(RECIPES[name], seed=seed) for name in names]
+            tables = evaluation.paper_protocol(recipes, split, glove, out)
+    results = save_results(tables, facts, out)
+    if output is Format.JSON:
+        print_json(results)
+    else:
+        typer.echo("\n".join(map(plain, as_markdown(tables).split("\n"))))
+    say(f"Saved results.md, results.json, results.png and split.json in {out}.")
+
+
+def _choose_split(samples: "list[Sample]", is_paper: bool, saved: Path | None, seed: int) -> "Split":
+    from gateway.lab.splits import Split, given_split, random_split, read_split
+
+    if saved:
+        return read_split(saved, samples)
+    if is_paper:
+        return random_split(samples, seed)
+    if any(sample.record.split in (None, "train") for sample in samples) and any(s.record.split for s in samples):
+        return given_split(samples, seed)
+    if not any(sample.record.split for sample in samples):
+        say("No image is marked as 'test', so all are scored. The figures flatter a model that was trained on them.")
+    val = [row for row, sample in enumerate(samples) if sample.record.split == "val"]
+    return Split([], val, sorted(set(range(len(samples))) - set(val)))

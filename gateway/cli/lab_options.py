@@ -1,9 +1,16 @@
 """Options that `train` and `evaluate` share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+
+class RecipeName(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
 
 DATA_HELP = "Captions as JSON Lines, CSV, Karpathy JSON or COCO JSON, or a folder that holds them."
 FEATURES_HELP = "A .npy file with the backbone's vector of each image, row for row, to save computing them."

@@ -1,24 +1,19 @@
 """`skycaption train`."""
 
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gateway.cli import lab_options
+from gateway.cli.lab_options import RecipeName
 from gateway.cli.options import Format, OutputFormat
 from gateway.cli.terminal import counted, plain, print_json, say
 from skycaption.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from gateway.lab.recipes import Recipe
-
-
-class RecipeName(StrEnum):
-    DEFAULT = "default"
-    PAPER = "paper"
 
 
 def train(

@@ -34,7 +34,7 @@ def bleu_counts(candidate: Sentence, references: Sequence[Sentence]) -> list[int
     return [*matches, *(max(len(candidate) - order + 1, 0) for order in ORDERS), closest]
 
 
-def bleu(counts: NDArray[np.int64], smoothing: float = 1e-15) -> NDArray[np.float64]:
+def bleu(counts: NDArray[np.int64] | NDArray[np.float64], smoothing: float = 1e-15) -> NDArray[np.float64]:
     """BLEU-1 to BLEU-4 (Papineni et al. 2002) along the last axis. Sum `bleu_counts` first for a corpus score."""
     matches, totals = counts[..., :4], counts[..., 4:8].clip(1)
     precisions = np.where(matches > 0, matches, smoothing) / totals

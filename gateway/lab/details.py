@@ -28,11 +28,12 @@ _NOT_NOUNS = _COUNTS | _COLOURS | _RELATIONS | _QUALIFIERS | _LINKS | _BREAKS
 
 @dataclass(frozen=True, slots=True)
 class JudgedQuery:
-    """A sentence to search for, and the rows of the pictures that count as right."""
+    """A sentence to search for, the rows of the pictures that count as right, and of those that say otherwise."""
 
     text: str
     kind: str
     relevant: frozenset[int]
+    rivals: frozenset[int] = frozenset()
 
 
 def detail_queries(captions: Sequence[Sequence[Sentence]], least: int = 5) -> list[JudgedQuery]:
@@ -47,10 +48,11 @@ def detail_queries(captions: Sequence[Sequence[Sentence]], least: int = 5) -> li
                 found[detail].add(row)
     queries = []
     for (kind, thing), group in groupby(sorted(found), key=lambda detail: detail[:2]):
-        phrases = [phrase for *_, phrase in group]
-        if kind == "relations" or len(phrases) > 1:
-            judged = (JudgedQuery(phrase, kind, frozenset(found[kind, thing, phrase])) for phrase in phrases)
-            queries += [query for query in judged if len(query.relevant) >= least]
+        phrases = {phrase: frozenset(found[kind, thing, phrase]) for *_, phrase in group}
+        for phrase, relevant in phrases.items():
+            rivals = frozenset() if kind == "relations" else frozenset().union(*phrases.values()) - relevant
+            if len(relevant) >= least and (rivals or kind == "relations"):
+                queries.append(JudgedQuery(phrase, kind, relevant, rivals))
     return queries
 
 

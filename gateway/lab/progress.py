@@ -10,6 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from skycaption.model.examples import Report, Stages
 
 _LOG_SECONDS = 20
+_WORTH_TELLING_SECONDS = 3
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def shown_stages() -> Iterator[Stages]:
             nonlocal logged
             now, remark = time.monotonic(), f", {note}" if note else ""
             bars.update(task, completed=done, total=total, note=note, visible=done < total)
-            if done == total:
+            if done == total and (note or now - started >= _WORTH_TELLING_SECONDS):
                 console.print(f"{name}: done in {now - started:.0f} s{remark}")
             elif not console.is_terminal and now - logged >= _LOG_SECONDS:
                 logged = now

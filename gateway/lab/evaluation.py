@@ -1,0 +1,82 @@
+"""One run of `skycaption evaluate`, from a data set to saved tables."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gateway.lab.class_queries import class_name_queries, read_class_queries
+from gateway.lab.collection import Collection
+from gateway.lab.features import Features
+from gateway.lab.paper_protocol import PaperProtocol
+from gateway.lab.plot import draw
+from gateway.lab.ranking import Searcher, describe
+from gateway.lab.recipes import Recipe
+from gateway.lab.scoring import Scoring
+from gateway.lab.splits import Split
+from gateway.lab.tables import Table, as_markdown
+from skycaption.model import ModelFolder
+from skycaption.model.config import BackboneConfig
+from skycaption.model.examples import Matrix, Stages
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """`supplied` is a .npy file of vectors. At most `max_queries` pictures, picked at random, ask or are asked for."""
+
+    collection: Collection
+    features: Features
+    supplied: Path | None
+    stages: Stages
+    max_queries: int | None
+    seed: int
+
+    def score(self, model: ModelFolder, rows: Sequence[int], queries: Path | None) -> list[Table]:
+        """How well a trained model captions and finds the given samples."""
+        samples = [self.collection.samples[row] for row in rows]
+        judged = read_class_queries(queries, samples) if queries else class_name_queries(samples)
+        vectors = self._vectors(model.config.backbone, rows, self.supplied)
+        descriptions = describe(model, vectors, self.stages("Captioning"))
+        scoring = Scoring(samples, descriptions, Searcher(model, descriptions, self.features, self.stages))
+        tables = [
+            scoring.captions(),
+            scoring.confidence(),
+            *scoring.recall(self._some(range(len(samples)))),
+            scoring.precision("Class queries", judged),
+            *scoring.details(),
+        ]
+        return [table for table in tables if table]
+
+    def paper_protocol(self, recipes: Sequence[Recipe], split: Split, glove: Path | None, out: Path) -> list[Table]:
+        """Train each recipe on the split, and compare them. Supplied vectors are the last recipe's."""
+        samples = self.collection.samples
+        protocol = PaperProtocol(samples, split, self._some(split.test), self.features, self.stages, out, self.seed)
+        everything = range(len(samples))
+        vectors = [
+            self._vectors(recipe.config.backbone, everything, self.supplied if recipe is recipes[-1] else None)
+            for recipe in reversed(recipes)
+        ]
+        for recipe, matrix in zip(recipes, reversed(vectors), strict=True):
+            protocol.add(recipe, matrix, self.collection.path.name, glove)
+        return protocol.tables()
+
+    def _vectors(self, backbone: BackboneConfig, rows: Sequence[int], supplied: Path | None) -> Matrix:
+        if supplied:
+            return self.features.supplied(backbone, self.collection, supplied)[list(rows)]
+        return self.features.pictures(backbone, [self.collection.samples[row] for row in rows])
+
+    def _some(self, rows: Sequence[int]) -> list[int]:
+        picked = np.random.RandomState(self.seed).permutation(len(rows))[: self.max_queries]
+        return sorted(rows[index] for index in picked)
+
+
+def save_results(tables: Sequence[Table], facts: dict[str, Any], out: Path) -> dict[str, Any]:
+    """Write the tables as Markdown, JSON and a plot, and return the JSON."""
+    results = facts | {"tables": [table.as_json() for table in tables]}
+    (out / "results.json").write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
+    (out / "results.md").write_text(as_markdown(tables) + "\n", encoding="utf-8")
+    draw(tables, out / "results.png")
+    return results
