@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+from skycaption import metrics
 from skycaption.errors import BusyError
 from skycaption.values import Description, Pixels
 
@@ -45,6 +46,7 @@ class Batcher:
             jobs = [_Job(not urgent, next(self._arrivals), picture) for picture in pictures]
             for job in jobs:
                 heapq.heappush(self._queue, job)
+            metrics.QUEUED_PICTURES.set(len(self._queue))
             self._changed.notify()
         return [job.result for job in jobs]
 
@@ -69,12 +71,16 @@ class Batcher:
                 job = heapq.heappop(self._queue)
                 if job.result.set_running_or_notify_cancel():
                     batch.append(job)
+            metrics.QUEUED_PICTURES.set(len(self._queue))
             return batch
 
     def _work(self) -> None:
         while (batch := self._take()) is not None:
+            if not batch:
+                continue
+            metrics.BATCH_PICTURES.observe(len(batch))
             try:
-                descriptions = self._describe([job.picture for job in batch]) if batch else ()
+                descriptions = self._describe([job.picture for job in batch])
             except Exception as error:  # noqa: BLE001 - it is raised again in each caller's thread
                 for job in batch:
                     job.result.set_exception(error)

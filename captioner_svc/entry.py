@@ -21,4 +21,5 @@ def build(settings: CaptionerSettings) -> Service:
         warm=captioner.warm,
         close=held.close,
         fingerprint=settings.model_folder.fingerprint,
+        is_bulk=lambda request: not request.urgent,
     )

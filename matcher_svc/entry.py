@@ -4,12 +4,12 @@ from functools import partial
 
 from matcher_svc.service import Matcher
 from matcher_svc.servicer import MatcherServicer
+from matcher_svc.settings import MatcherSettings
 from skycaption.matcher.v1.matcher_pb2_grpc import add_MatcherServiceServicer_to_server
 from skycaption.rpc.server import Service
-from skycaption.settings import Settings
 
 
-def build(settings: Settings) -> Service:
+def build(settings: MatcherSettings) -> Service:
     matcher = Matcher(settings)
     return Service(
         name="skycaption.matcher.v1.MatcherService",

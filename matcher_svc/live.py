@@ -10,6 +10,8 @@ from matcher_svc.catalog import changes
 from matcher_svc.catalog.changes import Position
 from matcher_svc.catalog.database import Database
 from matcher_svc.index import Index
+from skycaption import metrics
+from skycaption.shards import Shard
 
 _log = logging.getLogger(__name__)
 SNAPSHOT_AFTER_ITEMS = 500
@@ -19,9 +21,11 @@ SNAPSHOT_AFTER_ITEMS = 500
 class LiveIndex:
     """Starts from the newest snapshot that belongs to this catalog's history, and replays what came after."""
 
-    def __init__(self, database: Database, snapshots: Path) -> None:
+    def __init__(self, database: Database, snapshots: Path, shard: Shard) -> None:
+        self.shard = shard
         self._database = database
         self._snapshots = snapshots
+        self._suffix = f".{shard.index}-of-{shard.count}"
         self._lock = threading.Lock()
         self._state: tuple[Index, Position] | None = None
         self._unsaved = 0
@@ -48,12 +52,16 @@ class LiveIndex:
             index = self._load(connection)
         head, since = changes.head(connection), index.revision
         if head.revision > since:
-            sources = changes.changed_sources(connection, since)
+            sources = changes.changed_sources(connection, since, self.shard)
             index.apply(
-                head.revision, changes.new_words(connection, since), sources, changes.entries(connection, since)
+                head.revision,
+                changes.new_words(connection, since),
+                sources,
+                changes.entries(connection, since, self.shard),
             )
             self._unsaved += sum(max(count, 1) for count in sources.values())
         self._state = index, head
+        metrics.INDEX_ITEMS.set(len(index))
         idle = not (self._saving and self._saving.is_alive())
         if idle and self._unsaved >= max(SNAPSHOT_AFTER_ITEMS, len(index) // 20):
             self._unsaved = 0
@@ -72,12 +80,12 @@ class LiveIndex:
     def _save(self, index: Index, position: Position) -> None:
         try:
             older = [path for revision, path in self._saved() if revision != position.revision]
-            self._snapshots.mkdir(mode=0o700, exist_ok=True)
-            index.save(self._snapshots / f"{position.revision}.index", position.mark)
+            self._snapshots.mkdir(mode=0o700, parents=True, exist_ok=True)
+            index.save(self._snapshots / f"{position.revision}{self._suffix}", position.mark)
             for path in older:
                 path.unlink(missing_ok=True)
         except OSError as error:
             _log.warning("No snapshot was saved, so the next start will be slower: %s.", error.strerror)
 
     def _saved(self) -> list[tuple[int, Path]]:
-        return [(int(path.stem), path) for path in self._snapshots.glob("*.index") if path.stem.isdecimal()]
+        return [(int(path.stem), path) for path in self._snapshots.glob(f"*{self._suffix}") if path.stem.isdecimal()]

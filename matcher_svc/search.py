@@ -14,6 +14,7 @@ from matcher_svc.explain import Explainer
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
 from matcher_svc.overlaps import Spots
+from skycaption import metrics
 from skycaption.common.v1.search_pb2 import Filter, Hit, LeftOut
 from skycaption.errors import BusyError
 from skycaption.values import Query
@@ -53,7 +54,7 @@ class _Attempt:
         self._only, self._left_out, self._filtered_at = None, LeftOut(), None
         if search.filter.ByteSize():
             with database.read() as connection:
-                selection = select_items(connection, search.filter)
+                selection = select_items(connection, search.filter, live.shard)
                 self._filtered_at = changes.head(connection).revision
             self._only, self._left_out = selection.keys, selection.left_out
         self._index = live.current()
@@ -68,13 +69,15 @@ class _Attempt:
         search, after, size = self._search, self._search.after, self._search.k
         while True:
             result = self._index.search(search.query, size, only=self._only, after=after, min_score=search.min_score)
+            metrics.EXACT_SOLVES.observe(result.exact_solves)
             with self._database.read() as connection:
                 rows = reading.rows_by_key(connection, (match.key for match in result.matches))
             seen = result.revision if self._filtered_at is None else min(result.revision, self._filtered_at)
             for match in result.matches:
-                if match.key not in rows or rows[match.key].revision > seen:
+                row = rows.get(match.key)
+                if row is None or row.revision > seen or row.id != match.id:
                     raise _OvertakenError
-                yield match, rows[match.key]
+                yield match, row
             if len(result.matches) < size:
                 return
             after, size = (result.matches[-1].score, result.matches[-1].id), min(2 * size, _MOST_AT_ONCE)

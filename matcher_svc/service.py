@@ -1,5 +1,7 @@
 """The matcher: one archive, opened on first use."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -7,16 +9,20 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from matcher_svc.catalog.database import Database, Write
+from matcher_svc.maintenance import open_catalog, require_catalog
+from matcher_svc.settings import MatcherSettings
 from skycaption.archive import ArchiveFolder
 from skycaption.common.v1.search_pb2 import Hit, LeftOut
-from skycaption.errors import SkycaptionError, disk_errors
+from skycaption.errors import SkycaptionError, UnreachableError
 from skycaption.lazy import Lazy
-from skycaption.settings import Settings
+from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from matcher_svc.live import LiveIndex
     from matcher_svc.search import Search
 
+_log = logging.getLogger(__name__)
+_DATABASE_WAIT_SECONDS = 2
 # A process that wrote this many times leaves a snapshot for the next, though it never searched.
 _SNAPSHOT_AFTER_WRITES = 20
 
@@ -24,10 +30,10 @@ _SNAPSHOT_AFTER_WRITES = 20
 class Matcher:
     """Reading needs the archive to exist. Planning and writing make it. Only a search loads the index."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._folder = ArchiveFolder(settings.archive)
-        self._model = settings.model_folder
-        self._database = Lazy(self._open)
+    def __init__(self, settings: MatcherSettings) -> None:
+        self._settings = settings
+        self.shard = Shard.parse(settings.shard)
+        self._database = Lazy(lambda: open_catalog(settings))
         self._live = Lazy(self._load)
         self._writes = 0
 
@@ -46,12 +52,19 @@ class Matcher:
         return run(search, self._existing(), self._live.get())
 
     def warm(self) -> None:
-        self._live.get().current()
+        """Waits for a database that is still starting."""
+        while True:
+            try:
+                self._live.get().current()
+                return
+            except UnreachableError as error:
+                _log.warning("%s", error)
+                time.sleep(_DATABASE_WAIT_SECONDS)
 
     def close(self) -> None:
         if self._writes >= _SNAPSHOT_AFTER_WRITES:
             with suppress(SkycaptionError):
-                self.warm()
+                self._live.get().current()
         if self._live.loaded:
             self._live.loaded.close()
         if self._database.loaded:
@@ -59,15 +72,10 @@ class Matcher:
 
     def _existing(self) -> Database:
         if not self._database.loaded:
-            self._folder.require()
+            require_catalog(self._settings)
         return self._database.get()
-
-    def _open(self) -> Database:
-        with disk_errors():
-            self._folder.prepare(self._model)
-            return Database(self._folder, self._model)
 
     def _load(self) -> "LiveIndex":
         from matcher_svc.live import LiveIndex
 
-        return LiveIndex(self._database.get(), self._folder.snapshots)
+        return LiveIndex(self._database.get(), ArchiveFolder(self._settings.archive).snapshots, self.shard)

@@ -31,7 +31,8 @@ class MatcherServicer(MatcherServiceServicer):
             keep_overlaps=request.keep_overlaps,
         )
         hits, left_out = self._matcher.search(search)
-        return pb.SearchResponse(hits=hits, left_out=left_out)
+        shard = self._matcher.shard
+        return pb.SearchResponse(hits=hits, left_out=left_out, shard=shard.index, shards=shard.count)
 
     def Plan(self, request: pb.PlanRequest, context: Context) -> pb.PlanResponse:
         with self._matcher.read(create=True) as connection:

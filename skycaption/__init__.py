@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.queries import Crop, Filter, ItemId
     from skycaption.records import Caption, Flow, Hit, Hits, Item, Source, Status
+    from skycaption.rpc.tls import Tls
+    from skycaption.shards import Shard
 
 __all__ = [
     "Caption",
@@ -34,10 +36,12 @@ __all__ = [
     "ItemId",
     "Mode",
     "Progress",
+    "Shard",
     "SkycaptionError",
     "Source",
     "Status",
     "Tiling",
+    "Tls",
     "Window",
 ]
 

@@ -77,6 +77,11 @@ class ArchiveFolder:
     def owner_namespace(self) -> str:
         return self.namespace.read_text(encoding="utf-8").strip() if self.namespace.is_file() else user_namespace()
 
+    def adopt_namespace(self, original: "ArchiveFolder") -> None:
+        """A copy's paths belong to whoever owned the original's."""
+        if original.namespace.is_file():
+            write_private(self.namespace, original.owner_namespace())
+
     def _is_free(self) -> bool:
         """Whether it is empty, but for hidden files, or holds an archive that someone has begun to make."""
         return self.path.is_dir() and (

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from skycaption import metrics
 from skycaption.errors import InvalidInputError
 from skycaption.settings import Settings
 
@@ -38,6 +39,8 @@ class Cache:
         for position, value in enumerate(self._try(lambda redis: redis.mget(names)) or ()):
             if value and value == _seal(names[position], body := value[_CHECKSUM_BYTES:]):
                 found[position] = kind.FromString(body)
+        for result, count in (("hit", len(found)), ("miss", len(keys) - len(found))):
+            metrics.CACHE_LOOKUPS.labels(kind.DESCRIPTOR.name, result).inc(count)
         if missing := [position for position in range(len(keys)) if position not in found]:
             found.update(zip(missing, make(missing), strict=True))
             batch = self._redis.pipeline(transaction=False)

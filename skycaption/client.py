@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2, search_pb2
+from skycaption.environment import secret
 from skycaption.errors import InvalidInputError, disk_errors
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
@@ -17,12 +18,15 @@ from skycaption.queries import Example, Filter, PathOrUrl, image_message
 from skycaption.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
+from skycaption.rpc.tls import Tls
+from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from skycaption.ingest.report import IndexReport, Progress
 
 _NO_FILTER = Filter()
 _DEFAULT_TILING = Tiling()
+_EVERYTHING = Shard()
 _ITEMS_AT_ONCE = 200
 
 
@@ -30,15 +34,18 @@ class Client:
     """Talks to a gateway. It is thread-safe, and every failure is a `SkycaptionError`.
 
     The token is `token`, else SKYCAPTION_TOKEN, else that of the user's own `skycaption serve` at this address.
-    `timeout` is each call's deadline in seconds.
+    `tls` defaults to the SKYCAPTION_TLS* variables. `timeout` is each call's deadline in seconds.
     """
 
-    def __init__(self, address: str, *, token: str | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, address: str, *, token: str | None = None, tls: Tls | None = None, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
         channel = open_channel(
             address,
             peer=f"the server at {address}",
-            remedy="Check the address, and that 'skycaption serve' is running there.",
-            token=token or os.environ.get("SKYCAPTION_TOKEN") or _own_token(address),
+            remedy="Check the address, and that 'skycaption serve' is running there with the same TLS settings.",
+            token=token or secret("token") or _own_token(address),
+            tls=tls or Tls.from_environment(),
             timeout=timeout,
         )
         self.stub = GatewayServiceStub(channel)
@@ -57,7 +64,7 @@ class Client:
 
         folder = Path(archive or os.environ.get("SKYCAPTION_ARCHIVE") or default_archive()).expanduser().absolute()
         with ExitStack() as held, disk_errors():
-            if model is None and (address := find_server(folder)):
+            if model is None and not secret("database_url") and (address := find_server(folder)):
                 client = cls(address, token=find_token(address))
             else:
                 from gateway.launcher.stack import Stack
@@ -102,6 +109,7 @@ class Client:
         min_score: float | None = None,
         keep_overlaps: bool = False,
         page_token: str | None = None,
+        allow_partial: bool = False,
     ) -> Hits:
         """The `k` best items for a sentence, example images or both. The default mode is the model's own."""
         if not 1 <= k <= limits.HITS:
@@ -118,6 +126,7 @@ class Client:
                 min_score=min_score,
                 keep_overlaps=keep_overlaps,
                 page_token=page_token or "",
+                allow_partial=allow_partial,
             )
         )
         return Hits(
@@ -126,6 +135,7 @@ class Client:
             example_captions=tuple(map(Caption.of, reply.example_captions)),
             without_place=reply.left_out.without_place,
             without_time=reply.left_out.without_time,
+            missing_shards=tuple(reply.missing_shards),
         )
 
     def caption(self, image: Example) -> list[Caption]:
@@ -141,6 +151,7 @@ class Client:
         within: Geometry | None = None,
         captions: Mapping[str, Sequence[str]] | None = None,
         metadata: Mapping[str, str] | None = None,
+        shard: Shard = _EVERYTHING,
         prune: bool = False,
         dry_run: bool = False,
         progress: "Progress | None" = None,
@@ -148,11 +159,14 @@ class Client:
         """Adds the new and changed images in these files, folders, URLs and STAC catalogs. They are read here.
 
         `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
+        `shard` takes one share of the images, by a hash of their paths.
         """
         from skycaption.ingest.indexing import Indexing
 
         indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
-        return indexing.paths(list(map(os.fspath, _several(paths))), tiling, within, captions, metadata, prune=prune)
+        return indexing.paths(
+            list(map(os.fspath, _several(paths))), tiling, within, captions, metadata, shard, prune=prune
+        )
 
     def index_from(
         self, other: "Client", *, dry_run: bool = False, progress: "Progress | None" = None

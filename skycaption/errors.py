@@ -45,6 +45,14 @@ class AccessError(SkycaptionError):
     """The caller's token is missing or wrong."""
 
 
+class ReadOnlyError(AccessError):
+    """The caller's key may read, and the call would write."""
+
+
+class ShardError(SkycaptionError):
+    """The matchers' shards do not add up to one archive."""
+
+
 class BusyError(SkycaptionError):
     """A queue is full. The same call may succeed later."""
 

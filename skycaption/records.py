@@ -122,6 +122,8 @@ class Hits(Sequence[Hit]):
     example_captions: tuple[Caption, ...] = ()
     without_place: int = 0
     without_time: int = 0
+    missing_shards: tuple[int, ...] = ()
+    """The shards that were down. Empty unless partial results were allowed."""
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...

@@ -1,5 +1,6 @@
 """The settings that every service has. Each is also a SKYCAPTION_* variable."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -8,9 +9,14 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from skycaption.archive import ArchiveFolder
+from skycaption.environment import secret
 from skycaption.errors import InvalidInputError
 from skycaption.home import default_archive
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+
+
+def from_secret(name: str) -> Callable[[], SecretStr | None]:
+    return lambda: SecretStr(value) if (value := secret(name)) else None
 
 
 class Settings(BaseSettings):
@@ -18,8 +24,8 @@ class Settings(BaseSettings):
 
     archive: Path = Field(default_factory=default_archive)
     model: Path | None = None
-    token: SecretStr | None = None
-    redis_url: SecretStr | None = None
+    token: SecretStr | None = Field(default_factory=from_secret("token"))
+    redis_url: SecretStr | None = Field(default_factory=from_secret("redis_url"))
     max_calls: int = Field(default=128, ge=1)
     grace_seconds: float = Field(default=20, ge=0)
 
@@ -41,4 +47,4 @@ class Settings(BaseSettings):
 
     @property
     def plain_token(self) -> str | None:
-        return self.token.get_secret_value() if self.token else None
+        return self.token.get_secret_value().strip() if self.token else None

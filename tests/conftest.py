@@ -28,6 +28,21 @@ def tiny(tmp_path_factory):
     return make_tiny_model(tmp_path_factory.mktemp("tiny")).path
 
 
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    from tests.support.postgres import Postgres
+
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_store(request, monkeypatch):
+    """Runs a test once on each kind of catalog."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("SKYCAPTION_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+
+
 @pytest.fixture
 def archive(tmp_path):
     return tmp_path / "archive"

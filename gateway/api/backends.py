@@ -7,6 +7,7 @@ from contextlib import suppress
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from gateway.api.matchers import Matchers
 from gateway.api.settings import GatewaySettings
 from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
 from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceStub
@@ -16,29 +17,31 @@ from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceStub
 from skycaption.errors import DeadlineError, UnreachableError
 from skycaption.home import private_socket
 from skycaption.matcher.v1.matcher_pb2 import EncodedCaptions
-from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
 from skycaption.rpc.channel import open_channel
+from skycaption.rpc.tls import Tls
 
 
 class Backends:
     def __init__(self, settings: GatewaySettings) -> None:
-        self._channels = [
-            open_channel(
+        self._channels: list[grpc.Channel] = []
+
+        def connect(role: str, address: str | None, *, name: str = "") -> grpc.Channel:
+            channel = open_channel(
                 address or private_socket(settings.archive, role),
-                peer=f"the {role}",
+                peer=f"the {role}{name}",
                 remedy=f"Check that 'skycaption serve {role}' is running, at the address that the gateway was given.",
                 token=settings.plain_token,
+                tls=Tls.from_environment(),
                 fingerprint=settings.model_folder.fingerprint,
             )
-            for role, address in (
-                ("captioner", settings.captioner),
-                ("encoder", settings.encoder),
-                ("matcher", settings.matcher),
-            )
-        ]
-        self.captioner = CaptionerServiceStub(self._channels[0])
-        self.encoder = EncoderServiceStub(self._channels[1])
-        self.matcher = MatcherServiceStub(self._channels[2])
+            self._channels.append(channel)
+            return channel
+
+        self.captioner = CaptionerServiceStub(connect("captioner", settings.captioner))
+        self.encoder = EncoderServiceStub(connect("encoder", settings.encoder))
+        shards = (settings.matcher or "").split() or [""]
+        channels = [connect("matcher", shard, name=f" at {shard}" if len(shards) > 1 else "") for shard in shards]
+        self.matchers = Matchers(channels, settings.max_calls)
 
     def describe(self, pictures: Sequence[Pixels], *, urgent: bool) -> Sequence[Description]:
         return self.captioner.CaptionPictures(CaptionPicturesRequest(pictures=pictures, urgent=urgent)).descriptions
@@ -49,11 +52,14 @@ class Backends:
         return EncodedCaptions(texts=texts, encoded=self.encoder.EncodeTexts(EncodeTextsRequest(texts=texts)).encoded)
 
     def wait_until_serving(self) -> None:
-        for channel in self._channels:
-            while not _is_serving(channel):
+        """One shard is enough, or a gateway could not start to give partial results while another is down."""
+        captioner, encoder, *shards = self._channels
+        for needed in ([captioner], [encoder], shards):
+            while not any(map(_is_serving, needed)):
                 time.sleep(0.1)
 
     def close(self) -> None:
+        self.matchers.close()
         for channel in self._channels:
             channel.close()
 

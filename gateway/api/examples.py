@@ -40,7 +40,7 @@ def _pixels(image: Image) -> Pixels:
 
 def _stored(backends: Backends, item_id: str) -> Description:
     checks.item_id(item_id)
-    for item in backends.matcher.GetItems(GetItemsRequest(ids=[item_id], parts=ItemParts(vector=True))).items:
+    for item in backends.matchers.any.GetItems(GetItemsRequest(ids=[item_id], parts=ItemParts(vector=True))).items:
         generated = [caption for caption in item.captions if not caption.supplied]
         return Description(captions=generated, vector=wire.pack_vector(item.vector))
     raise NotFoundError(f"The archive has no item {item_id}. Take the id from a recent hit.")

@@ -27,7 +27,7 @@ def plan(backends: Backends, entries: Sequence[archive.PlanEntry]) -> Sequence[a
         checks.source(entry.source)
         if entry.content_hash or entry.windows:
             checks.content(entry.content_hash, entry.windows)
-    return backends.matcher.Plan(matcher.PlanRequest(entries=entries)).results
+    return backends.matchers.any.Plan(matcher.PlanRequest(entries=entries)).results
 
 
 def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
@@ -49,7 +49,7 @@ def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
         for tile, description, preview in zip(tiles, descriptions, previews, strict=True)
     ]
     captions = backends.encode(caption.text for description in descriptions for caption in description.captions)
-    backends.matcher.Stage(matcher.StageRequest(tiles=described, captions=captions))
+    backends.matchers.any.Stage(matcher.StageRequest(tiles=described, captions=captions))
 
 
 def publish(backends: Backends, publications: Sequence[archive.Publication]) -> list[archive.PublishResult]:
@@ -57,7 +57,7 @@ def publish(backends: Backends, publications: Sequence[archive.Publication]) -> 
     refusals = [_refusal(publication) for publication in publications]
     valid = [publication for publication, refusal in zip(publications, refusals, strict=True) if refusal is None]
     captions = backends.encode(text for publication in valid for text in publication.captions.texts)
-    results = iter(backends.matcher.Publish(matcher.PublishRequest(publications=valid, captions=captions)).results)
+    results = iter(backends.matchers.any.Publish(matcher.PublishRequest(publications=valid, captions=captions)).results)
     return [next(results) if refusal is None else refusal for refusal in refusals]
 
 
@@ -88,7 +88,7 @@ def add(backends: Backends, request: pb.AddImageRequest) -> archive.PublishResul
 def update(backends: Backends, request: pb.UpdateSourceRequest) -> archive.Source:
     publication = _publication(request, request.source)
     for _ in range(_ATTEMPTS):
-        stored = backends.matcher.GetSource(matcher.GetSourceRequest(source=request.source)).source
+        stored = backends.matchers.any.GetSource(matcher.GetSourceRequest(source=request.source)).source
         publication.source.namespace = stored.namespace
         if result := _try_publish(backends, publication, stored.version, stored.revision, []):
             return result.source

@@ -28,7 +28,7 @@ def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
     parts = EncodeQueryRequest(
         text=request.text, examples=wanted, not_texts=request.not_texts, not_examples=avoided, mode=request.mode
     )
-    found = backends.matcher.Search(
+    found, missing = backends.matchers.search(
         matcher_pb2.SearchRequest(
             query=backends.encoder.EncodeQuery(parts).query,
             k=k,
@@ -36,7 +36,8 @@ def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
             after=after,
             min_score=request.min_score if request.HasField("min_score") else None,
             keep_overlaps=request.keep_overlaps,
-        )
+        ),
+        partial=request.allow_partial,
     )
     last = found.hits[-1] if len(found.hits) == k else None
     return pb.SearchResponse(
@@ -44,6 +45,7 @@ def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
         next_page_token=pages.token(last.score, bytes.fromhex(last.item.id)) if last else "",
         example_captions=[description.captions[0] for description in wanted],
         left_out=found.left_out,
+        missing_shards=missing,
     )
 
 

@@ -18,7 +18,7 @@ Context = grpc.ServicerContext
 class GatewayServicer(GatewayServiceServicer):
     def __init__(self, backends: Backends) -> None:
         self._backends = backends
-        self._matcher = backends.matcher
+        self._matcher = backends.matchers.any
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         return search(self._backends, request)

@@ -9,3 +9,4 @@ class GatewaySettings(Settings):
     captioner: str | None = None
     encoder: str | None = None
     matcher: str | None = None
+    """One address for each shard, with spaces between."""

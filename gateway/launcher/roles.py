@@ -28,9 +28,9 @@ class Role(StrEnum):
                 return encoder.build(Settings.load(**given))
             case Role.MATCHER:
                 from matcher_svc import entry as matcher
-                from skycaption.settings import Settings
+                from matcher_svc.settings import MatcherSettings
 
-                return matcher.build(Settings.load(**given))
+                return matcher.build(MatcherSettings.load(**given))
             case Role.GATEWAY:
                 from gateway.api import entry as gateway
                 from gateway.api.settings import GatewaySettings

@@ -5,47 +5,83 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
+from gateway.launcher.monitor import monitoring
 from gateway.launcher.roles import Role
 from gateway.launcher.stack import Stack
 from skycaption.discovery import DEFAULT_ADDRESS, announce
+from skycaption.environment import secret
 from skycaption.errors import InvalidInputError
 from skycaption.home import private_socket
+from skycaption.rpc.access import Access
+from skycaption.rpc.tls import Tls
+from skycaption.settings import Settings
 
 
-def serve(role: Role | None, listen: str | None, *, no_auth: bool, say: Callable[[str], None], **given: Any) -> None:
+@dataclass(frozen=True, slots=True)
+class Listening:
+    """Where a process listens. With no `role` it runs all four services."""
+
+    role: Role | None
+    address: str | None = None
+    monitor: str | None = None
+    no_auth: bool = False
+
+    @property
+    def public(self) -> bool:
+        return self.role in (None, Role.GATEWAY)
+
+
+def serve(listening: Listening, say: Callable[[str], None], **given: Any) -> None:
     """Returns after SIGTERM or Ctrl-C, once the calls under way have finished."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, signal.default_int_handler)
+    role, ready = listening.role, threading.Event()
     with suppress(KeyboardInterrupt), ExitStack() as held:
+        if listening.monitor:
+            say(f"Probes and metrics are on http://{held.enter_context(monitoring(listening.monitor, ready.is_set))}")
         stack = held.enter_context(Stack(**given))
+        held.callback(ready.clear)
         settings = stack.settings
-        public = role in (None, Role.GATEWAY)
-        address = listen or (DEFAULT_ADDRESS if public else private_socket(settings.archive, str(role)))
-        token = None if no_auth else _token(settings.plain_token, address, public=public)
+        address = listening.address or (
+            DEFAULT_ADDRESS if listening.public else private_socket(settings.archive, str(role))
+        )
+        access, own_token = _access(listening, settings, address)
         if role is None:
-            address = stack.start_all(address, token=token, grace=settings.grace_seconds)
+            address = stack.start_all(address, access, grace=settings.grace_seconds)
         else:
-            address = stack.start(role, address, token=token, grace=settings.grace_seconds)
+            address = stack.start(role, address, access, grace=settings.grace_seconds)
         say(f"The {role or 'gateway'} listens on {address}. Getting ready.")
         stack.warm()
-        if public:
-            # A gateway that was pointed at a matcher elsewhere says nothing about this machine's archive.
-            archive = settings.archive if role is None or not given.get("matcher") else None
-            if token_file := held.enter_context(announce(address, token, archive)):
+        if listening.public and not access.tls:
+            # A gateway that was pointed at a catalog elsewhere says nothing about this machine's archive.
+            archive = None if given.get("matcher") or secret("database_url") else settings.archive
+            if token_file := held.enter_context(announce(address, own_token, archive)):
                 say(f"Your own commands find its token. Other programs can read it from {token_file}")
+        ready.set()
         say(f"Ready on {address}")
         threading.Event().wait()
 
 
-def _token(configured: str | None, address: str, *, public: bool) -> str | None:
-    if configured:
-        return configured
-    if public:
-        return secrets.token_urlsafe(32)
-    if address.startswith("unix:"):
-        return None
-    raise InvalidInputError(
-        f"Anyone who can reach {address} could call this service. Give all the services the same SKYCAPTION_TOKEN, "
-        "or pass --no-auth."
-    )
+def _access(listening: Listening, settings: Settings, address: str) -> tuple[Access, str | None]:
+    """Who may call, and the token that the owner's own commands can use."""
+    token = settings.plain_token
+    access = Access((token,) if token else (), tls=Tls.from_environment())
+    if listening.public:
+        write_keys, read_keys = ((secret(name) or "").replace(",", " ").split() for name in ("write_keys", "read_keys"))
+        access = replace(access, write_keys=(*access.write_keys, *write_keys), read_keys=tuple(read_keys))
+    if listening.no_auth:
+        if listening.public and (write_keys or read_keys):
+            raise InvalidInputError("--no-auth would ignore the keys that are set. Drop one or the other.")
+        return Access(tls=access.tls), None
+    if listening.public and not token and not access.tls:
+        token = secrets.token_urlsafe(32)
+        access = replace(access, write_keys=(token, *access.write_keys))
+    if not access.authenticates and (listening.public or not address.startswith("unix:")):
+        raise InvalidInputError(
+            f"Anyone who can reach {address} could call this service. Give all the services the same "
+            "SKYCAPTION_TOKEN, use mutual TLS, or pass --no-auth."
+        )
+    return access, token

@@ -6,8 +6,12 @@ from typing import Any, Self
 
 from gateway.launcher.roles import INNER, Role
 from skycaption.home import socket_folder
+from skycaption.rpc.access import Access
 from skycaption.rpc.server import Server
 from skycaption.settings import Settings
+
+# A private socket needs no keys: only its owner can reach it.
+_OWNER_ONLY = Access()
 
 
 class Stack:
@@ -27,18 +31,19 @@ class Stack:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def start(self, role: Role, address: str | None, *, token: str | None = None, grace: float = 0) -> str:
+    def start(self, role: Role, address: str | None, access: Access = _OWNER_ONLY, *, grace: float = 0) -> str:
         """Starts one service, with no address on a private socket, and returns where it listens."""
         address = address or self._private_socket(role)
-        server = Server(role.build(**self._given), address, token=token, max_calls=self.settings.max_calls)
+        server = Server(role.build(**self._given), address, access, max_calls=self.settings.max_calls)
         self._held.callback(server.stop, grace)
         self._servers.append(server)
         return server.address
 
-    def start_all(self, address: str | None = None, *, token: str | None = None, grace: float = 0) -> str:
+    def start_all(self, address: str | None = None, access: Access = _OWNER_ONLY, *, grace: float = 0) -> str:
         """Starts all four, and returns where the gateway listens."""
+        self._given["shard"] = "0/1"
         self._given |= {role.value: self.start(role, None) for role in INNER}
-        return self.start(Role.GATEWAY, address, token=token, grace=grace)
+        return self.start(Role.GATEWAY, address, access, grace=grace)
 
     def warm(self) -> None:
         for server in self._servers:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from matcher_svc.catalog.filters import in_shard
 from matcher_svc.catalog.rows import StoredCaption, bag_of, vector_of
 from matcher_svc.catalog.schema import archive, history, items, published, sources, tiles, words
 from matcher_svc.index import Entry
 from skycaption import wire
+from skycaption.shards import Shard
 from skycaption.values import Bag, Vector
 
 _HEAD = sa.select(history).where(history.c.revision == sa.select(archive.c.revision).scalar_subquery())
@@ -36,13 +38,15 @@ def new_words(connection: sa.Connection, since: int) -> dict[str, Vector]:
     return {row.word: wire.unpack_vector(row.vector) for row in rows}
 
 
-def changed_sources(connection: sa.Connection, since: int) -> dict[int, int]:
+def changed_sources(connection: sa.Connection, since: int, shard: Shard) -> dict[int, int]:
     """The key of each source that was added, changed or deleted, and how many items it now has."""
-    rows = connection.execute(sa.select(sources.c.key, sources.c.item_count).where(sources.c.revision > since))
+    rows = connection.execute(
+        sa.select(sources.c.key, sources.c.item_count).where(sources.c.revision > since, *in_shard(shard))
+    )
     return {row.key: row.item_count for row in rows}
 
 
-def entries(connection: sa.Connection, since: int) -> Iterator[Entry]:
+def entries(connection: sa.Connection, since: int, shard: Shard) -> Iterator[Entry]:
     """Every item of those sources."""
     bags: dict[str, Bag] = {}
 
@@ -52,6 +56,6 @@ def entries(connection: sa.Connection, since: int) -> Iterator[Entry]:
         return tuple(bags.get(each["text"]) or bags.setdefault(each["text"], bag_of(each)) for each in captions)
 
     columns = (*items.c["key", "source", "id"], tiles.c.vector, tiles.c.captions, sources.c.captions)
-    query = sa.select(*columns).select_from(published).where(sources.c.revision > since)
+    query = sa.select(*columns).select_from(published).where(sources.c.revision > since, *in_shard(shard))
     for key, source, item_id, vector, generated, supplied in connection.execute(query.execution_options(yield_per=500)):
         yield Entry(key, source, item_id, vector_of(vector), bags_of(generated), bags_of(supplied))

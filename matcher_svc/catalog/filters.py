@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.rows import Row
 from matcher_svc.catalog.schema import items, labels, published, sources, tiles
 from skycaption.common.v1.search_pb2 import Filter, LeftOut
+from skycaption.shards import Shard
 
 Condition = sa.ColumnElement[bool]
 
@@ -52,9 +53,15 @@ class Conditions:
         return [row for row, touches in zip(rows, touching, strict=True) if touches]
 
 
-def select_items(connection: sa.Connection, wanted: Filter) -> Selection:
+def in_shard(shard: Shard) -> list[Condition]:
+    """Sources are dealt out by their row's number, so nothing stored depends on how many shards there are."""
+    return [sources.c.key % shard.count == shard.index] if shard.count > 1 else []
+
+
+def select_items(connection: sa.Connection, wanted: Filter, shard: Shard) -> Selection:
     """The items that pass, and how many could not be tested for want of a place or a time."""
     conditions = Conditions(wanted)
+    conditions.source += in_shard(shard)
     columns = (items.c.key, tiles.c.footprint) if conditions.place else (items.c.key,)
     # Tiles are wide rows, and a filter on sources alone need not read them.
     joined = published if conditions.place or conditions.time else items.join(sources)

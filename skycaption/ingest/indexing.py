@@ -1,5 +1,6 @@
 """One indexing run: find the images, see what each needs, say how long it will take, and do it."""
 
+import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from skycaption.ingest.sending import patiently
 from skycaption.ingest.supplied import match_captions
 from skycaption.ingest.transfer import Transfer
 from skycaption.rpc.pages import chunks, listed
+from skycaption.shards import Shard
 
 _RETRIES = 2
 _SOURCES_AT_ONCE = 250
@@ -43,16 +45,18 @@ class Indexing:
         within: Geometry | None,
         captions: Mapping[str, Sequence[str]] | None,
         metadata: Mapping[str, str] | None,
+        shard: Shard,
         *,
         prune: bool,
     ) -> IndexReport:
-        locations = list(self._usable(imagery.find_images(paths)))
+        found = list(imagery.find_images(paths))
+        locations = list(self._usable(each for each in found if _is_in(shard, _name(each))))
         folders = [os.path.realpath(path) for path in paths if prune and Path(path).is_dir()]
         for folder in folders:
             pruning.refuse_if_empty(folder)
-        if not (locations or self._report.skipped or folders):
+        if not (found or folders):
             raise NotFoundError("No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files.")
-        supplied, unmatched = match_captions(captions or {}, [location.name for location in locations])
+        supplied, unmatched = match_captions(captions or {}, list(map(_name, found)))
         if unmatched:
             self._progress.noted(
                 unmatched[0], f"it is not among these images, like {len(unmatched):,} captioned in all"
@@ -61,7 +65,7 @@ class Indexing:
         self._run(Request(location, recipe, metadata, supplied.get(location.name)) for location in locations)
         # After indexing, so that a moved file has taken over its tiles.
         for folder in folders:
-            self._prune(folder)
+            self._prune(folder, shard)
         return self._report
 
     def sources(self, sources: Iterable[archive.Source], namespace: str) -> IndexReport:
@@ -135,9 +139,10 @@ class Indexing:
             self._progress.noted(job.location.name, note)
         return True
 
-    def _prune(self, folder: str) -> None:
+    def _prune(self, folder: str, shard: Shard) -> None:
         request = pb.ListSourcesRequest(filter=Filter(sources=[folder], namespace=self._namespace))
-        gone, doubtful = pruning.find_gone(source.id for source in listed(self._stub.ListSources, request, "sources"))
+        names = (source.id for source in listed(self._stub.ListSources, request, "sources"))
+        gone, doubtful = pruning.find_gone(name for name in names if _is_in(shard, name))
         for skipped in doubtful:
             self._skip(skipped)
         self._report.removed += len(gone)
@@ -150,3 +155,11 @@ class Indexing:
     def _skip(self, skipped: Skipped) -> None:
         self._report.skipped.append(skipped)
         self._progress.skipped(skipped)
+
+
+def _name(found: Location | Skipped) -> str:
+    return found.name if isinstance(found, Location) else found.source
+
+
+def _is_in(shard: Shard, name: str) -> bool:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) % shard.count == shard.index

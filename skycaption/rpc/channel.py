@@ -9,14 +9,24 @@ from typing import Any
 import grpc
 
 from skycaption import limits
+from skycaption.rpc.access import check_key
 from skycaption.rpc.statuses import to_error
+from skycaption.rpc.tls import Tls
 
 MODEL_HEADER = "skycaption-model"
+REQUEST_ID_HEADER = "x-request-id"
 DEFAULT_TIMEOUT = 600.0
 """Seconds. Long enough for the first call, which may wait for a backbone to download."""
 
-current_call: ContextVar[grpc.ServicerContext | None] = ContextVar("current_call", default=None)
-"""The call that this thread is serving. Calls made on its behalf share its deadline and end with it."""
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    context: grpc.ServicerContext
+    request_id: str
+
+
+current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
+"""The call that this thread is serving. Calls made on its behalf share its deadline and its id."""
 
 # Every method is idempotent, so every method may be retried.
 _SERVICE_CONFIG = {
@@ -42,6 +52,9 @@ _OPTIONS = (
     ("grpc.per_rpc_retry_buffer_size", limits.MESSAGE_BYTES),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A machine that vanishes sends no reset, and calls to it would wait out their whole deadline.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
     # gRPC would send even loopback calls, token and all, through https_proxy.
     ("grpc.enable_http_proxy", 0),
 )
@@ -65,11 +78,12 @@ class _Interceptor(grpc.UnaryUnaryClientInterceptor):
     remedy: str
 
     def intercept_unary_unary(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
-        timeout = details.timeout or self.timeout
+        timeout, headers = details.timeout or self.timeout, dict(self.headers) | dict(details.metadata or ())
         if serving := current_call.get():
             # With no deadline this is centuries, which gRPC cannot represent and fails at once.
-            timeout = min(timeout, serving.time_remaining())
-        outcome = continuation(_Details(details.method, timeout, self.headers), request)
+            timeout = min(timeout, serving.context.time_remaining())
+            headers[REQUEST_ID_HEADER] = serving.request_id
+        outcome = continuation(_Details(details.method, timeout, tuple(headers.items())), request)
         if isinstance(outcome, grpc.RpcError):
             raise to_error(outcome, self.peer, self.remedy) from None  # type: ignore[arg-type]
         return outcome
@@ -81,10 +95,14 @@ def open_channel(
     peer: str,
     remedy: str,
     token: str | None = None,
+    tls: Tls | None = None,
     fingerprint: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> grpc.Channel:
     """A channel to `address`. Errors call it `peer`, and give `remedy` if it does not answer."""
+    check_key(token or "")
     headers = {"authorization": token and f"Bearer {token}", MODEL_HEADER: fingerprint}
     interceptor = _Interceptor(tuple((name, value) for name, value in headers.items() if value), timeout, peer, remedy)
+    if tls and not address.startswith("unix:"):
+        return grpc.intercept_channel(grpc.secure_channel(address, tls.for_channel(), _OPTIONS), interceptor)
     return grpc.intercept_channel(grpc.insecure_channel(address, _OPTIONS), interceptor)

@@ -1,74 +1,113 @@
-"""The one interceptor of every server: access, model check, overload, and errors to statuses."""
+"""The one interceptor of every server: access, model check, overload, metrics, and errors to statuses."""
 
-import hmac
 import logging
+import re
+import secrets
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import grpc
+from google.protobuf import descriptor_pb2, descriptor_pool
+from google.rpc import error_details_pb2, status_pb2
+from grpc_status import rpc_status
 
-from skycaption import errors
-from skycaption.rpc.channel import MODEL_HEADER, current_call
-from skycaption.rpc.statuses import to_status
+from skycaption import errors, metrics
+from skycaption.rpc import statuses
+from skycaption.rpc.access import Access
+from skycaption.rpc.channel import MODEL_HEADER, REQUEST_ID_HEADER, Call, current_call
 
 _log = logging.getLogger(__name__)
-
-
-def check_wanted() -> None:
-    """Stops work whose caller has gone or whose deadline has passed."""
-    call = current_call.get()
-    if call and not call.is_active():
-        raise errors.DeadlineError("The call ran out of time. Try again, or allow a longer timeout.")
+_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+# The message travels twice in metadata, percent-encoded, and metadata is capped at 8 KB.
+_MESSAGE_BYTES = 1200
 
 
 class Guard(grpc.ServerInterceptor):
-    """Wraps the methods of one service. Health and reflection pass untouched, so probes answer under any load."""
+    """Wraps the methods of one service. Health and reflection pass untouched, so probes answer under any load.
 
-    def __init__(self, service: str, *, token: str | None, fingerprint: str | None, max_calls: int) -> None:
-        self._prefix = f"/{service}/"
+    Bulk calls, which are writes and whatever `is_bulk` adds, have slots of their own and cannot crowd out searches.
+    """
+
+    def __init__(
+        self, service: str, access: Access, *, fingerprint: str | None, max_calls: int, is_bulk: Callable[[Any], bool]
+    ) -> None:
         self._role = service.split(".")[1]
-        self._authorization = token and f"Bearer {token}".encode()
+        self._access = access
         self._fingerprint = fingerprint
-        self._slots = threading.BoundedSemaphore(max_calls)
+        self._is_bulk = is_bulk
+        self._writes = {
+            f"/{service}/{method.name}": method.GetOptions().idempotency_level
+            != descriptor_pb2.MethodOptions.NO_SIDE_EFFECTS
+            for method in descriptor_pool.Default().FindServiceByName(service).methods
+        }
+        max_bulk = max(max_calls // 4, 1)
+        self._slots = {False: threading.BoundedSemaphore(max_calls), True: threading.BoundedSemaphore(max_bulk)}
+        self.most_at_once = max_calls + max_bulk
 
     def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
-        handler = continuation(handler_call_details)
-        if handler is None or not handler_call_details.method.startswith(self._prefix):
+        handler, path = continuation(handler_call_details), handler_call_details.method
+        if path not in self._writes:
             return handler
+        headers = dict(handler_call_details.invocation_metadata)
 
         def guarded(request: Any, context: grpc.ServicerContext) -> Any:
+            given_id = headers.get(REQUEST_ID_HEADER, "")
+            call = Call(context, given_id if _REQUEST_ID.fullmatch(given_id) else secrets.token_hex(8))
+            outer, started, failure = current_call.set(call), time.perf_counter(), None
             try:
-                self._admit(dict(handler_call_details.invocation_metadata))
-                return self._run(handler.unary_unary, request, context)
+                context.set_trailing_metadata(((REQUEST_ID_HEADER, call.request_id),))
+                self._admit(headers, path)
+                return self._run(
+                    handler.unary_unary, request, context, bulk=self._writes[path] or self._is_bulk(request)
+                )
             except errors.SkycaptionError as error:
-                status = to_status(error)
+                failure = error
             except Exception:  # noqa: BLE001 - its text may hold secrets, so it goes to the log and not the caller
-                _log.exception("%s failed", handler_call_details.method)
-                status = to_status(errors.SkycaptionError(f"The {self._role} hit an internal error. See its log."))
-            return context.abort_with_status(status)
+                _log.exception("%s failed in request %s", path, call.request_id)
+                failure = errors.SkycaptionError(
+                    f"The {self._role} hit an internal error. See request {call.request_id} in its log."
+                )
+            finally:
+                reason = statuses.status_of(failure)[1] if failure else "OK"
+                self._record(path.rpartition("/")[2], reason, time.perf_counter() - started)
+                current_call.reset(outer)
+            return _abort(call, failure)
 
         return grpc.unary_unary_rpc_method_handler(guarded, handler.request_deserializer, handler.response_serializer)
 
-    def _admit(self, headers: dict[str, str]) -> None:
-        given = headers.get("authorization", "").encode()
-        if self._authorization and not hmac.compare_digest(given, self._authorization):
-            raise errors.AccessError(
-                f"The {self._role} needs its token. Set SKYCAPTION_TOKEN, or send 'authorization: Bearer TOKEN'."
-            )
+    def _admit(self, headers: dict[str, str], path: str) -> None:
+        self._access.admit(headers.get("authorization", ""), self._role, writes=self._writes[path])
         if self._fingerprint and headers.get(MODEL_HEADER) != self._fingerprint:
             raise errors.ModelMismatchError(
                 f"The {self._role} runs model {self._fingerprint}, and its caller "
                 f"{headers.get(MODEL_HEADER, 'named none')}. Start every service with the same --model."
             )
 
-    def _run(self, method: Callable[..., Any], request: Any, context: grpc.ServicerContext) -> Any:
-        if not self._slots.acquire(blocking=False):
+    def _run(self, method: Callable[..., Any], request: Any, context: grpc.ServicerContext, *, bulk: bool) -> Any:
+        if not context.is_active():
+            raise errors.DeadlineError("The call ran out of time. Try again, or allow a longer timeout.")
+        if not self._slots[bulk].acquire(blocking=False):
             raise errors.BusyError(f"The {self._role} has too many calls at once. Try again shortly.")
-        previous = current_call.set(context)
         try:
-            check_wanted()
             return method(request, context)
         finally:
-            current_call.reset(previous)
-            self._slots.release()
+            self._slots[bulk].release()
+
+    def _record(self, method: str, reason: str, seconds: float) -> None:
+        metrics.CALL_SECONDS.labels(self._role, method, reason).observe(seconds)
+        # No part of the request is logged: queries and ids are the caller's own business.
+        fields = {"service": self._role, "method": method, "code": reason, "seconds": round(seconds, 6)}
+        _log.info("call", extra={"fields": fields})
+
+
+def _abort(call: Call, error: errors.SkycaptionError) -> NoReturn:
+    """Ends the call with the error's status and `ErrorInfo`."""
+    code, reason = statuses.status_of(error)
+    message = str(error).encode(errors="replace")[:_MESSAGE_BYTES].decode(errors="ignore")
+    status = status_pb2.Status(code=code.value[0], message=message)
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=reason, domain="skycaption"))
+    trailers = (*rpc_status.to_status(status).trailing_metadata, (statuses.REASON_HEADER, reason))
+    call.context.set_trailing_metadata((*trailers, (REQUEST_ID_HEADER, call.request_id)))
+    call.context.abort(code, message)

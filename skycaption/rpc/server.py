@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 import grpc
 from filelock import FileLock, Timeout
@@ -12,7 +13,9 @@ from grpc_reflection.v1alpha import reflection
 
 from skycaption import limits
 from skycaption.errors import InvalidInputError
+from skycaption.rpc.access import Access
 from skycaption.rpc.guard import Guard
+from skycaption.rpc.tls import Tls
 
 # Threads beyond the admitted calls, which refuse the excess and answer probes.
 _SPARE_THREADS = 8
@@ -21,6 +24,9 @@ _OPTIONS = (
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     # By default a second server would share the port without a word.
     ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 20_000),
+    # Clients look up DNS only when a connection ends, so without this they would never find a new replica.
+    ("grpc.max_connection_age_ms", 120_000),
 )
 
 
@@ -39,23 +45,28 @@ class Service:
     fingerprint: str | None = None
     """The model that callers must name."""
 
+    is_bulk: Callable[[Any], bool] = lambda _: False
+    """Picks out the requests that are part of an ingest, though they write nothing."""
+
 
 class Server:
     """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run."""
 
-    def __init__(self, service: Service, address: str, *, token: str | None, max_calls: int) -> None:
+    def __init__(self, service: Service, address: str, access: Access, *, max_calls: int) -> None:
         self._service = service
         self._held = ExitStack()
         self._held.callback(service.close)
-        guard = Guard(service.name, token=token, fingerprint=service.fingerprint, max_calls=max_calls)
-        threads = ThreadPoolExecutor(max_calls + _SPARE_THREADS, thread_name_prefix=service.name)
+        guard = Guard(
+            service.name, access, fingerprint=service.fingerprint, max_calls=max_calls, is_bulk=service.is_bulk
+        )
+        threads = ThreadPoolExecutor(guard.most_at_once + _SPARE_THREADS, thread_name_prefix=service.name)
         self._server = grpc.server(threads, interceptors=[guard], options=_OPTIONS)
         service.register(self._server)
         self._health = health.HealthServicer()
         self._report(health_pb2.HealthCheckResponse.NOT_SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([service.name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
-        self.address = self._bind(address)
+        self.address = self._bind(address, access.tls)
         self._server.start()
 
     def warm(self) -> None:
@@ -72,7 +83,7 @@ class Server:
         for name in ("", self._service.name):
             self._health.set(name, status)
 
-    def _bind(self, address: str) -> str:
+    def _bind(self, address: str, tls: Tls | None) -> str:
         try:
             if address.startswith("unix:"):
                 # gRPC would take over a socket that another server is using.
@@ -80,7 +91,9 @@ class Server:
                 self._held.enter_context(lock)
                 self._server.add_insecure_port(address)
                 return address
-            return f"{address.rpartition(':')[0]}:{self._server.add_insecure_port(address)}"
+            server = self._server
+            port = server.add_secure_port(address, tls.for_server()) if tls else server.add_insecure_port(address)
+            return f"{address.rpartition(':')[0]}:{port}"
         except (Timeout, RuntimeError, OSError):
             self._held.close()
             raise InvalidInputError(

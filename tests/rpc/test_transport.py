@@ -16,6 +16,7 @@ from skycaption import errors, limits
 from skycaption.encoder.v1 import encoder_pb2 as pb
 from skycaption.encoder.v1 import encoder_pb2_grpc as rpc
 from skycaption.home import private_socket
+from skycaption.rpc.access import Access
 from skycaption.rpc.channel import open_channel
 from skycaption.rpc.server import Server, Service
 from tests.support.processes import wait_for
@@ -40,7 +41,7 @@ def start():
         def start(act=lambda *_: None, address="127.0.0.1:0", *, fingerprint=None, token=None, max_calls=8):
             register = partial(rpc.add_EncoderServiceServicer_to_server, Scripted(act))
             service = Service("skycaption.encoder.v1.EncoderService", register, lambda: None, lambda: None, fingerprint)
-            server = Server(service, address, token=token, max_calls=max_calls)
+            server = Server(service, address, Access((token,) if token else ()), max_calls=max_calls)
             held.callback(server.stop, 0)
             return server
 
@@ -210,3 +211,21 @@ def test_a_proxy_in_the_environment_sees_nothing(start, monkeypatch):
         proxy.setblocking(False)
         with pytest.raises(BlockingIOError):
             proxy.accept()
+
+
+def test_bulk_calls_cannot_take_the_slots_of_searches():
+    entered, release = threading.Event(), threading.Event()
+    servicer = Scripted(lambda request, _: request.texts and (entered.set(), release.wait()))
+    register = partial(rpc.add_EncoderServiceServicer_to_server, servicer)
+    service = Service("skycaption.encoder.v1.EncoderService", register, bool, bool, is_bulk=lambda r: bool(r.texts))
+    server = Server(service, "127.0.0.1:0", Access(), max_calls=1)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(call, server.address, "bulk")
+        entered.wait()
+        try:
+            with pytest.raises(errors.BusyError):
+                call(server.address, "more bulk")
+            assert call(server.address) == pb.EncodeTextsResponse()
+        finally:
+            release.set()
+    server.stop(0)

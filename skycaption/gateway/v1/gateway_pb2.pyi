@@ -71,6 +71,7 @@ class SearchRequest(_message.Message):
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     KEEP_OVERLAPS_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ALLOW_PARTIAL_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to find."""
     k: _builtins.int
@@ -83,6 +84,8 @@ class SearchRequest(_message.Message):
     """Also return tiles that overlap a better hit in the same source."""
     page_token: _builtins.str
     """From the last response to this same search."""
+    allow_partial: _builtins.bool
+    """Answer from the other shards if one is down, instead of failing."""
     @_builtins.property
     def examples(self) -> _containers.RepeatedCompositeFieldContainer[Global___Image]:
         """Pictures of what to find."""
@@ -112,10 +115,11 @@ class SearchRequest(_message.Message):
         min_score: _builtins.float | None = ...,
         keep_overlaps: _builtins.bool = ...,
         page_token: _builtins.str = ...,
+        allow_partial: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "filter", b"filter", "min_score", b"min_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "examples", b"examples", "filter", b"filter", "k", b"k", "keep_overlaps", b"keep_overlaps", "min_score", b"min_score", "mode", b"mode", "not_examples", b"not_examples", "not_texts", b"not_texts", "page_token", b"page_token", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "allow_partial", b"allow_partial", "examples", b"examples", "filter", b"filter", "k", b"k", "keep_overlaps", b"keep_overlaps", "min_score", b"min_score", "mode", b"mode", "not_examples", b"not_examples", "not_texts", b"not_texts", "page_token", b"page_token", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
@@ -133,6 +137,7 @@ class SearchResponse(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     EXAMPLE_CAPTIONS_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
+    MISSING_SHARDS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     @_builtins.property
@@ -147,6 +152,10 @@ class SearchResponse(_message.Message):
     def left_out(self) -> _search_pb2.LeftOut:
         """What the filter could not test."""
 
+    @_builtins.property
+    def missing_shards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The shards that are not in these hits. Empty unless `allow_partial` was set."""
+
     def __init__(
         self,
         *,
@@ -154,10 +163,11 @@ class SearchResponse(_message.Message):
         next_page_token: _builtins.str = ...,
         example_captions: _abc.Iterable[_archive_pb2.Caption] | None = ...,
         left_out: _search_pb2.LeftOut | None = ...,
+        missing_shards: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["example_captions", b"example_captions", "hits", b"hits", "left_out", b"left_out", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["example_captions", b"example_captions", "hits", b"hits", "left_out", b"left_out", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,7 @@ from skycaption.common.v1 import encoding_pb2 as skycaption_dot_common_dot_v1_do
 from skycaption.common.v1 import search_pb2 as skycaption_dot_common_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/matcher/v1/matcher.proto\x12\x15skycaption.matcher.v1\x1a\"skycaption/common/v1/archive.proto\x1a#skycaption/common/v1/encoding.proto\x1a!skycaption/common/v1/search.proto\"#\n\x06\x43ursor\x12\r\n\x05score\x18\x01 \x01(\x01\x12\n\n\x02id\x18\x02 \x01(\t\"\xe6\x01\n\rSearchRequest\x12\x31\n\x05query\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\x12\t\n\x01k\x18\x02 \x01(\r\x12,\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x1c.skycaption.common.v1.Filter\x12,\n\x05\x61\x66ter\x18\x04 \x01(\x0b\x32\x1d.skycaption.matcher.v1.Cursor\x12\x16\n\tmin_score\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rkeep_overlaps\x18\x06 \x01(\x08\x42\x0c\n\n_min_score\"j\n\x0eSearchResponse\x12\'\n\x04hits\x18\x01 \x03(\x0b\x32\x19.skycaption.common.v1.Hit\x12/\n\x08left_out\x18\x02 \x01(\x0b\x32\x1d.skycaption.common.v1.LeftOut\"?\n\x0bPlanRequest\x12\x30\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1f.skycaption.common.v1.PlanEntry\"A\n\x0cPlanResponse\x12\x31\n\x07results\x18\x01 \x03(\x0b\x32 .skycaption.common.v1.PlanResult\"\xd7\x01\n\rDescribedTile\x12\x14\n\x0c\x63ontent_hash\x18\x01 \x01(\t\x12,\n\x06window\x18\x02 \x01(\x0b\x32\x1c.skycaption.common.v1.Window\x12\r\n\x05whole\x18\x03 \x01(\x08\x12*\n\x05place\x18\x04 \x01(\x0b\x32\x1b.skycaption.common.v1.Place\x12\x36\n\x0b\x64\x65scription\x18\x05 \x01(\x0b\x32!.skycaption.common.v1.Description\x12\x0f\n\x07preview\x18\x06 \x01(\x0c\"T\n\x0f\x45ncodedCaptions\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x32\n\x07\x65ncoded\x18\x02 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\"}\n\x0cStageRequest\x12\x33\n\x05tiles\x18\x01 \x03(\x0b\x32$.skycaption.matcher.v1.DescribedTile\x12\x38\n\x08\x63\x61ptions\x18\x02 \x01(\x0b\x32&.skycaption.matcher.v1.EncodedCaptions\"\x0f\n\rStageResponse\"\x83\x01\n\x0ePublishRequest\x12\x37\n\x0cpublications\x18\x01 \x03(\x0b\x32!.skycaption.common.v1.Publication\x12\x38\n\x08\x63\x61ptions\x18\x02 \x01(\x0b\x32&.skycaption.matcher.v1.EncodedCaptions\"G\n\x0fPublishResponse\x12\x34\n\x07results\x18\x01 \x03(\x0b\x32#.skycaption.common.v1.PublishResult\"C\n\x10GetSourceRequest\x12/\n\x06source\x18\x01 \x01(\x0b\x32\x1f.skycaption.common.v1.SourceRef\"A\n\x11GetSourceResponse\x12,\n\x06source\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Source\"d\n\x12ListSourcesRequest\x12,\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Filter\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\"R\n\x13ListSourcesResponse\x12-\n\x07sources\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Source\x12\x0c\n\x04last\x18\x02 \x01(\x04\"H\n\x14\x44\x65leteSourcesRequest\x12\x30\n\x07sources\x18\x01 \x03(\x0b\x32\x1f.skycaption.common.v1.SourceRef\"F\n\x15\x44\x65leteSourcesResponse\x12-\n\x07\x64\x65leted\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Source\"N\n\x0fGetItemsRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12.\n\x05parts\x18\x02 \x01(\x0b\x32\x1f.skycaption.common.v1.ItemParts\"=\n\x10GetItemsResponse\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.skycaption.common.v1.Item\"\x92\x01\n\x10ListItemsRequest\x12,\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Filter\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\x12.\n\x05parts\x18\x04 \x01(\x0b\x32\x1f.skycaption.common.v1.ItemParts\"L\n\x11ListItemsResponse\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.skycaption.common.v1.Item\x12\x0c\n\x04last\x18\x02 \x01(\x04\"\x12\n\x10GetStatusRequest\"A\n\x11GetStatusResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Status2\xe7\x07\n\x0eMatcherService\x12Z\n\x06Search\x12$.skycaption.matcher.v1.SearchRequest\x1a%.skycaption.matcher.v1.SearchResponse\"\x03\x90\x02\x01\x12T\n\x04Plan\x12\".skycaption.matcher.v1.PlanRequest\x1a#.skycaption.matcher.v1.PlanResponse\"\x03\x90\x02\x01\x12W\n\x05Stage\x12#.skycaption.matcher.v1.StageRequest\x1a$.skycaption.matcher.v1.StageResponse\"\x03\x90\x02\x02\x12]\n\x07Publish\x12%.skycaption.matcher.v1.PublishRequest\x1a&.skycaption.matcher.v1.PublishResponse\"\x03\x90\x02\x02\x12\x63\n\tGetSource\x12\'.skycaption.matcher.v1.GetSourceRequest\x1a(.skycaption.matcher.v1.GetSourceResponse\"\x03\x90\x02\x01\x12i\n\x0bListSources\x12).skycaption.matcher.v1.ListSourcesRequest\x1a*.skycaption.matcher.v1.ListSourcesResponse\"\x03\x90\x02\x01\x12o\n\rDeleteSources\x12+.skycaption.matcher.v1.DeleteSourcesRequest\x1a,.skycaption.matcher.v1.DeleteSourcesResponse\"\x03\x90\x02\x02\x12`\n\x08GetItems\x12&.skycaption.matcher.v1.GetItemsRequest\x1a\'.skycaption.matcher.v1.GetItemsResponse\"\x03\x90\x02\x01\x12\x63\n\tListItems\x12\'.skycaption.matcher.v1.ListItemsRequest\x1a(.skycaption.matcher.v1.ListItemsResponse\"\x03\x90\x02\x01\x12\x63\n\tGetStatus\x12\'.skycaption.matcher.v1.GetStatusRequest\x1a(.skycaption.matcher.v1.GetStatusResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/matcher/v1/matcher.proto\x12\x15skycaption.matcher.v1\x1a\"skycaption/common/v1/archive.proto\x1a#skycaption/common/v1/encoding.proto\x1a!skycaption/common/v1/search.proto\"#\n\x06\x43ursor\x12\r\n\x05score\x18\x01 \x01(\x01\x12\n\n\x02id\x18\x02 \x01(\t\"\xe6\x01\n\rSearchRequest\x12\x31\n\x05query\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\x12\t\n\x01k\x18\x02 \x01(\r\x12,\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x1c.skycaption.common.v1.Filter\x12,\n\x05\x61\x66ter\x18\x04 \x01(\x0b\x32\x1d.skycaption.matcher.v1.Cursor\x12\x16\n\tmin_score\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rkeep_overlaps\x18\x06 \x01(\x08\x42\x0c\n\n_min_score\"\x89\x01\n\x0eSearchResponse\x12\'\n\x04hits\x18\x01 \x03(\x0b\x32\x19.skycaption.common.v1.Hit\x12/\n\x08left_out\x18\x02 \x01(\x0b\x32\x1d.skycaption.common.v1.LeftOut\x12\r\n\x05shard\x18\x03 \x01(\r\x12\x0e\n\x06shards\x18\x04 \x01(\r\"?\n\x0bPlanRequest\x12\x30\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1f.skycaption.common.v1.PlanEntry\"A\n\x0cPlanResponse\x12\x31\n\x07results\x18\x01 \x03(\x0b\x32 .skycaption.common.v1.PlanResult\"\xd7\x01\n\rDescribedTile\x12\x14\n\x0c\x63ontent_hash\x18\x01 \x01(\t\x12,\n\x06window\x18\x02 \x01(\x0b\x32\x1c.skycaption.common.v1.Window\x12\r\n\x05whole\x18\x03 \x01(\x08\x12*\n\x05place\x18\x04 \x01(\x0b\x32\x1b.skycaption.common.v1.Place\x12\x36\n\x0b\x64\x65scription\x18\x05 \x01(\x0b\x32!.skycaption.common.v1.Description\x12\x0f\n\x07preview\x18\x06 \x01(\x0c\"T\n\x0f\x45ncodedCaptions\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x32\n\x07\x65ncoded\x18\x02 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\"}\n\x0cStageRequest\x12\x33\n\x05tiles\x18\x01 \x03(\x0b\x32$.skycaption.matcher.v1.DescribedTile\x12\x38\n\x08\x63\x61ptions\x18\x02 \x01(\x0b\x32&.skycaption.matcher.v1.EncodedCaptions\"\x0f\n\rStageResponse\"\x83\x01\n\x0ePublishRequest\x12\x37\n\x0cpublications\x18\x01 \x03(\x0b\x32!.skycaption.common.v1.Publication\x12\x38\n\x08\x63\x61ptions\x18\x02 \x01(\x0b\x32&.skycaption.matcher.v1.EncodedCaptions\"G\n\x0fPublishResponse\x12\x34\n\x07results\x18\x01 \x03(\x0b\x32#.skycaption.common.v1.PublishResult\"C\n\x10GetSourceRequest\x12/\n\x06source\x18\x01 \x01(\x0b\x32\x1f.skycaption.common.v1.SourceRef\"A\n\x11GetSourceResponse\x12,\n\x06source\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Source\"d\n\x12ListSourcesRequest\x12,\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Filter\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\"R\n\x13ListSourcesResponse\x12-\n\x07sources\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Source\x12\x0c\n\x04last\x18\x02 \x01(\x04\"H\n\x14\x44\x65leteSourcesRequest\x12\x30\n\x07sources\x18\x01 \x03(\x0b\x32\x1f.skycaption.common.v1.SourceRef\"F\n\x15\x44\x65leteSourcesResponse\x12-\n\x07\x64\x65leted\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Source\"N\n\x0fGetItemsRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12.\n\x05parts\x18\x02 \x01(\x0b\x32\x1f.skycaption.common.v1.ItemParts\"=\n\x10GetItemsResponse\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.skycaption.common.v1.Item\"\x92\x01\n\x10ListItemsRequest\x12,\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Filter\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\x12.\n\x05parts\x18\x04 \x01(\x0b\x32\x1f.skycaption.common.v1.ItemParts\"L\n\x11ListItemsResponse\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.skycaption.common.v1.Item\x12\x0c\n\x04last\x18\x02 \x01(\x04\"\x12\n\x10GetStatusRequest\"A\n\x11GetStatusResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Status2\xe7\x07\n\x0eMatcherService\x12Z\n\x06Search\x12$.skycaption.matcher.v1.SearchRequest\x1a%.skycaption.matcher.v1.SearchResponse\"\x03\x90\x02\x01\x12T\n\x04Plan\x12\".skycaption.matcher.v1.PlanRequest\x1a#.skycaption.matcher.v1.PlanResponse\"\x03\x90\x02\x01\x12W\n\x05Stage\x12#.skycaption.matcher.v1.StageRequest\x1a$.skycaption.matcher.v1.StageResponse\"\x03\x90\x02\x02\x12]\n\x07Publish\x12%.skycaption.matcher.v1.PublishRequest\x1a&.skycaption.matcher.v1.PublishResponse\"\x03\x90\x02\x02\x12\x63\n\tGetSource\x12\'.skycaption.matcher.v1.GetSourceRequest\x1a(.skycaption.matcher.v1.GetSourceResponse\"\x03\x90\x02\x01\x12i\n\x0bListSources\x12).skycaption.matcher.v1.ListSourcesRequest\x1a*.skycaption.matcher.v1.ListSourcesResponse\"\x03\x90\x02\x01\x12o\n\rDeleteSources\x12+.skycaption.matcher.v1.DeleteSourcesRequest\x1a,.skycaption.matcher.v1.DeleteSourcesResponse\"\x03\x90\x02\x02\x12`\n\x08GetItems\x12&.skycaption.matcher.v1.GetItemsRequest\x1a\'.skycaption.matcher.v1.GetItemsResponse\"\x03\x90\x02\x01\x12\x63\n\tListItems\x12\'.skycaption.matcher.v1.ListItemsRequest\x1a(.skycaption.matcher.v1.ListItemsResponse\"\x03\x90\x02\x01\x12\x63\n\tGetStatus\x12\'.skycaption.matcher.v1.GetStatusRequest\x1a(.skycaption.matcher.v1.GetStatusResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -58,48 +58,48 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CURSOR']._serialized_end=205
   _globals['_SEARCHREQUEST']._serialized_start=208
   _globals['_SEARCHREQUEST']._serialized_end=438
-  _globals['_SEARCHRESPONSE']._serialized_start=440
-  _globals['_SEARCHRESPONSE']._serialized_end=546
-  _globals['_PLANREQUEST']._serialized_start=548
-  _globals['_PLANREQUEST']._serialized_end=611
-  _globals['_PLANRESPONSE']._serialized_start=613
-  _globals['_PLANRESPONSE']._serialized_end=678
-  _globals['_DESCRIBEDTILE']._serialized_start=681
-  _globals['_DESCRIBEDTILE']._serialized_end=896
-  _globals['_ENCODEDCAPTIONS']._serialized_start=898
-  _globals['_ENCODEDCAPTIONS']._serialized_end=982
-  _globals['_STAGEREQUEST']._serialized_start=984
-  _globals['_STAGEREQUEST']._serialized_end=1109
-  _globals['_STAGERESPONSE']._serialized_start=1111
-  _globals['_STAGERESPONSE']._serialized_end=1126
-  _globals['_PUBLISHREQUEST']._serialized_start=1129
-  _globals['_PUBLISHREQUEST']._serialized_end=1260
-  _globals['_PUBLISHRESPONSE']._serialized_start=1262
-  _globals['_PUBLISHRESPONSE']._serialized_end=1333
-  _globals['_GETSOURCEREQUEST']._serialized_start=1335
-  _globals['_GETSOURCEREQUEST']._serialized_end=1402
-  _globals['_GETSOURCERESPONSE']._serialized_start=1404
-  _globals['_GETSOURCERESPONSE']._serialized_end=1469
-  _globals['_LISTSOURCESREQUEST']._serialized_start=1471
-  _globals['_LISTSOURCESREQUEST']._serialized_end=1571
-  _globals['_LISTSOURCESRESPONSE']._serialized_start=1573
-  _globals['_LISTSOURCESRESPONSE']._serialized_end=1655
-  _globals['_DELETESOURCESREQUEST']._serialized_start=1657
-  _globals['_DELETESOURCESREQUEST']._serialized_end=1729
-  _globals['_DELETESOURCESRESPONSE']._serialized_start=1731
-  _globals['_DELETESOURCESRESPONSE']._serialized_end=1801
-  _globals['_GETITEMSREQUEST']._serialized_start=1803
-  _globals['_GETITEMSREQUEST']._serialized_end=1881
-  _globals['_GETITEMSRESPONSE']._serialized_start=1883
-  _globals['_GETITEMSRESPONSE']._serialized_end=1944
-  _globals['_LISTITEMSREQUEST']._serialized_start=1947
-  _globals['_LISTITEMSREQUEST']._serialized_end=2093
-  _globals['_LISTITEMSRESPONSE']._serialized_start=2095
-  _globals['_LISTITEMSRESPONSE']._serialized_end=2171
-  _globals['_GETSTATUSREQUEST']._serialized_start=2173
-  _globals['_GETSTATUSREQUEST']._serialized_end=2191
-  _globals['_GETSTATUSRESPONSE']._serialized_start=2193
-  _globals['_GETSTATUSRESPONSE']._serialized_end=2258
-  _globals['_MATCHERSERVICE']._serialized_start=2261
-  _globals['_MATCHERSERVICE']._serialized_end=3260
+  _globals['_SEARCHRESPONSE']._serialized_start=441
+  _globals['_SEARCHRESPONSE']._serialized_end=578
+  _globals['_PLANREQUEST']._serialized_start=580
+  _globals['_PLANREQUEST']._serialized_end=643
+  _globals['_PLANRESPONSE']._serialized_start=645
+  _globals['_PLANRESPONSE']._serialized_end=710
+  _globals['_DESCRIBEDTILE']._serialized_start=713
+  _globals['_DESCRIBEDTILE']._serialized_end=928
+  _globals['_ENCODEDCAPTIONS']._serialized_start=930
+  _globals['_ENCODEDCAPTIONS']._serialized_end=1014
+  _globals['_STAGEREQUEST']._serialized_start=1016
+  _globals['_STAGEREQUEST']._serialized_end=1141
+  _globals['_STAGERESPONSE']._serialized_start=1143
+  _globals['_STAGERESPONSE']._serialized_end=1158
+  _globals['_PUBLISHREQUEST']._serialized_start=1161
+  _globals['_PUBLISHREQUEST']._serialized_end=1292
+  _globals['_PUBLISHRESPONSE']._serialized_start=1294
+  _globals['_PUBLISHRESPONSE']._serialized_end=1365
+  _globals['_GETSOURCEREQUEST']._serialized_start=1367
+  _globals['_GETSOURCEREQUEST']._serialized_end=1434
+  _globals['_GETSOURCERESPONSE']._serialized_start=1436
+  _globals['_GETSOURCERESPONSE']._serialized_end=1501
+  _globals['_LISTSOURCESREQUEST']._serialized_start=1503
+  _globals['_LISTSOURCESREQUEST']._serialized_end=1603
+  _globals['_LISTSOURCESRESPONSE']._serialized_start=1605
+  _globals['_LISTSOURCESRESPONSE']._serialized_end=1687
+  _globals['_DELETESOURCESREQUEST']._serialized_start=1689
+  _globals['_DELETESOURCESREQUEST']._serialized_end=1761
+  _globals['_DELETESOURCESRESPONSE']._serialized_start=1763
+  _globals['_DELETESOURCESRESPONSE']._serialized_end=1833
+  _globals['_GETITEMSREQUEST']._serialized_start=1835
+  _globals['_GETITEMSREQUEST']._serialized_end=1913
+  _globals['_GETITEMSRESPONSE']._serialized_start=1915
+  _globals['_GETITEMSRESPONSE']._serialized_end=1976
+  _globals['_LISTITEMSREQUEST']._serialized_start=1979
+  _globals['_LISTITEMSREQUEST']._serialized_end=2125
+  _globals['_LISTITEMSRESPONSE']._serialized_start=2127
+  _globals['_LISTITEMSRESPONSE']._serialized_end=2203
+  _globals['_GETSTATUSREQUEST']._serialized_start=2205
+  _globals['_GETSTATUSREQUEST']._serialized_end=2223
+  _globals['_GETSTATUSRESPONSE']._serialized_start=2225
+  _globals['_GETSTATUSRESPONSE']._serialized_end=2290
+  _globals['_MATCHERSERVICE']._serialized_start=2293
+  _globals['_MATCHERSERVICE']._serialized_end=3292
 # @@protoc_insertion_point(module_scope)

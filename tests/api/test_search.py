@@ -1,0 +1,170 @@
+import numpy as np
+import ot
+import pytest
+from encoder_svc.model import TextModel
+
+from skycaption import Client, Filter, ItemId, Tiling
+from skycaption.errors import InvalidInputError, NotFoundError
+from skycaption.model import ModelFolder
+from tests.support.pictures import picture
+
+CAPTIONS = ["boats in a harbour", "planes at an airport", "a river with a bridge", "green trees in a forest"]
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def filled(request, tmp_path_factory, tiny):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "postgresql":
+            patch.setenv("SKYCAPTION_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        client = Client.local(tmp_path_factory.mktemp("filled"), model=tiny)
+    with client:
+        for number in range(24):
+            captions = CAPTIONS[number : number + 1]
+            folder = ["north", "North", "northwest"][number % 3]
+            client.add(
+                picture(number % 20), id=f"{folder}/{number}", metadata={"odd": str(number % 2)}, captions=captions
+            )
+        yield client
+
+
+def ranking(hits):
+    return [(hit.id, hit.score) for hit in hits]
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "wmd", "visual"])
+def test_pages_add_up_to_one_long_list_in_order_of_score_then_id(filled, mode):
+    whole = filled.search("ships near a bridge", k=100, mode=mode)
+    pages = [filled.search("ships near a bridge", k=5, mode=mode)]
+    while token := pages[-1].next_page_token:
+        pages.append(filled.search("ships near a bridge", k=5, mode=mode, page_token=token))
+    assert len(whole) == 24
+    assert [pair for page in pages for pair in ranking(page)] == ranking(whole)
+    assert ranking(whole) == sorted(ranking(whole), key=lambda pair: (-pair[1], pair[0]))
+
+
+def test_scores_are_those_of_exhaustive_pot_and_plain_dot_products(filled, tiny):
+    from captioner_svc.model import CaptionModel
+
+    from tests.support.pictures import pixels
+
+    folder = ModelFolder.open(tiny)
+    words, captioner = TextModel(folder), CaptionModel(folder)
+    query = words.text_query("ships near a bridge", "hybrid")
+
+    def wmd(text):
+        bag = words.bag(text)
+        ours, theirs = (np.array([*map(words.word_vectors(b.words).get, b.words)], float) for b in (query.bag, bag))
+        return ot.emd2(query.bag.weights, bag.weights, np.linalg.norm(ours[:, None] - theirs, axis=2))
+
+    vectors = {item.id: item.vector for item in filled.items(vectors=True)}
+    for hit in filled.search("ships near a bridge", k=24):
+        (described,) = captioner.describe([pixels(int(hit.source.split("/")[1]) % 20)])
+        generated = np.mean([wmd(caption.text) for caption in described.captions])
+        distance = min([generated, *(wmd(caption.text) for caption in hit.captions if caption.supplied)])
+        cosine = np.dot(query.vector.astype(float), vectors[hit.id])
+        assert (hit.wmd, hit.cosine) == pytest.approx((distance, cosine), abs=1e-6)
+        assert hit.score == pytest.approx(cosine - query.wmd_weight * distance, abs=1e-6)
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "wmd", "visual"])
+def test_case_punctuation_and_spacing_change_nothing(filled, mode):
+    assert filled.search("  BOATS,\tin a   Harbour?! ", mode=mode) == filled.search("boats in a harbour", mode=mode)
+
+
+def test_a_hit_shows_the_words_that_matched(filled):
+    hit = filled.search("harbour boats", mode="wmd")[0]
+    assert (hit.caption, hit.matched_by) == ("boats in a harbour", "words")
+    assert {(flow.query_word, flow.caption_word) for flow in hit.flows} >= {("boats", "boats"), ("harbour", "harbour")}
+
+
+def test_visual_mode_claims_no_words(filled):
+    assert {(hit.matched_by, hit.flows, hit.wmd) for hit in filled.search("boats", mode="visual")} == {
+        ("appearance", (), None)
+    }
+
+
+def test_a_picture_gives_the_same_hits_as_bytes_or_as_a_file_and_finds_itself(filled, tmp_path):
+    (file := tmp_path / "query.png").write_bytes(picture(7))
+    hits = filled.search(image=file, mode="visual")
+    assert list(hits) == list(filled.search(image=picture(7), mode="visual"))
+    assert hits[0].source == filled.search(image=ItemId(hits[0].id), mode="visual")[0].source == "North/7"
+    assert hits.example_captions[0].text == filled.caption(file)[0].text
+
+
+def test_filters_apply_before_the_top_k(filled):
+    everything = filled.search("boats", k=24)
+    wanted = Filter(metadata={"odd": "1"}, sources=["north"])
+    expected = [hit for hit in everything if hit.source in ("north/3", "north/9", "north/15", "north/21")]
+    assert ranking(filled.search("boats", k=3, filter=wanted)) == ranking(expected[:3])
+    assert not filled.search("boats", filter=Filter(sources=["n_rth", "%"]))
+    assert not filled.search("boats", filter=Filter(namespace="someone else"))
+
+
+def test_min_score_keeps_exactly_the_hits_that_reach_it(filled):
+    everything = filled.search("boats", k=24)
+    cut = everything[6].score
+    assert ranking(filled.search("boats", k=24, min_score=cut)) == ranking(
+        hit for hit in everything if hit.score >= cut
+    )
+
+
+def test_examples_and_things_to_avoid_move_the_vector_and_leave_the_words(filled):
+    def parts(**refinement):
+        hit = next(hit for hit in filled.search("boats", k=24, **refinement) if hit.source == "North/7")
+        return hit.cosine, hit.wmd
+
+    plain, liked, avoided = parts(), parts(image=picture(7)), parts(not_images=[picture(7)])
+    assert avoided[0] < plain[0] < liked[0]
+    assert avoided[1] == plain[1] == liked[1]
+
+
+def test_overlapping_tiles_do_not_crowd_a_list_however_it_is_paged(client, tmp_path):
+    (file := tmp_path / "scene.png").write_bytes(picture(0, size=400))
+    client.index(file, tiling=Tiling("100px", overlap=0.5))
+    every = client.search("field", k=100, keep_overlaps=True)
+    expected = []
+    for hit in every:
+        if all(
+            abs(hit.window.x - other.window.x) >= 100 or abs(hit.window.y - other.window.y) >= 100 for other in expected
+        ):
+            expected.append(hit)
+    pages = [client.search("field", k=3)]
+    while token := pages[-1].next_page_token:
+        pages.append(client.search("field", k=3, page_token=token))
+    assert len(every) == 49 > len(expected)
+    assert ranking(client.search("field", k=100)) == ranking(expected)
+    assert [pair for page in pages for pair in ranking(page)] == ranking(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "no words"),
+        ({"text": " ?! "}, "no words"),
+        ({"text": "boat " * 257}, "more than 256 words"),
+        ({"text": "x" * 2001}, "2,000 characters"),
+        ({"text": "boats", "k": 1001}, "from 1 to 1,000"),
+        ({"text": "boats", "k": 0}, "from 1 to 1,000"),
+        ({"text": "boats", "mode": "best"}, "not a mode"),
+        ({"text": "boats", "min_score": float("nan")}, "not a number"),
+        ({"text": "boats", "page_token": "é"}, "page token"),
+        ({"text": "boats", "not_texts": ["cars"], "mode": "wmd"}, "one sentence or one image"),
+        ({"images": [b""] * 17}, "17 examples"),
+        ({"image": ItemId("nonsense")}, "not an item's id"),
+        ({"text": "boats", "filter": Filter(areas=[{"type": "Point", "coordinates": [0, 0]}])}, "Polygon"),
+    ],
+)
+def test_a_bad_search_is_refused_with_its_cause(filled, arguments, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        filled.search(**arguments)
+
+
+def test_a_page_token_is_good_only_for_its_own_search(filled):
+    with pytest.raises(InvalidInputError, match="page token"):
+        filled.search("planes", page_token=filled.search("boats").next_page_token)
+
+
+def test_searching_a_missing_archive_does_not_make_one(client, archive):
+    with pytest.raises(NotFoundError, match="skycaption index"):
+        client.search("boats", mode="wmd")
+    assert not archive.exists()
