@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: demo test lint stubs tools
+
+demo: .venv/.installed
+	$(BIN)/skycaption demo $(FOLDER)
+
+test: .venv/.dev-installed tools
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: .venv/.dev-installed tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	buf lint
+	buf format --diff --exit-code
+
+stubs: .venv/.dev-installed
+	$(BIN)/python scripts/generate_stubs.py
+
+tools:
+	sh scripts/get_tools.sh
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/.dev-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -e '.[dev]'
+	touch $@ .venv/.installed

@@ -1,0 +1,62 @@
+"""`skycaption serve`"""
+
+import logging
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from gateway.cli import options
+from gateway.cli.terminal import say
+from gateway.launcher.roles import Role
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def _setting(name: str, metavar: str | None, meaning: str) -> Any:
+    variable = f"SKYCAPTION_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", metavar=metavar, help=meaning, envvar=variable)
+
+
+def serve(
+    role: Annotated[
+        Role | None, typer.Argument(metavar="[SERVICE]", help="captioner, encoder, matcher or gateway.")
+    ] = None,
+    listen: Annotated[
+        str | None,
+        _setting("listen", "ADDRESS", "HOST:PORT or unix:PATH. [default: 127.0.0.1:50051; inner: a private socket]"),
+    ] = None,
+    monitor: Annotated[str | None, _setting("monitor", "HOST:PORT", "Open a port for probes and metrics.")] = None,
+    no_auth: Annotated[bool, _setting("no-auth", None, "Let anyone who can connect call it.")] = False,
+    log_format: Annotated[LogFormat, _setting("log-format", None, "json also logs each call.")] = LogFormat.TEXT,
+    captioner: Annotated[str | None, _setting("captioner", "ADDRESS", "For a lone gateway: its captioner.")] = None,
+    encoder: Annotated[str | None, _setting("encoder", "ADDRESS", "For a lone gateway: its encoder.")] = None,
+    matcher: Annotated[list[str] | None, _setting("matcher", "ADDRESS", "For a lone gateway: once a shard.")] = None,
+    shard: Annotated[str | None, _setting("shard", "I/N", "For a lone matcher: its share, from 0.")] = None,
+    archive: options.Archive = None,
+    model: options.Model = None,
+) -> None:
+    """Run all four services, or the one named, until Ctrl-C or SIGTERM.
+
+    It keeps the models loaded, and your other commands on the same archive use it.
+    """
+    from gateway.launcher import serving
+    from skycaption.logs import log_as_json
+
+    if role is None and (captioner or encoder or matcher or shard):
+        raise typer.BadParameter("Shards and inner addresses are for services that run alone. Name the service.")
+    if log_format is LogFormat.JSON:
+        log_as_json()
+    serving.serve(
+        serving.Listening(role, listen, monitor, no_auth),
+        logging.getLogger("skycaption").info if log_format is LogFormat.JSON else say,
+        archive=archive and archive.expanduser(),
+        model=model,
+        captioner=captioner,
+        encoder=encoder,
+        matcher=" ".join(matcher or ()) or None,
+        shard=shard,
+    )

@@ -1,0 +1,90 @@
+"""The whole product with the model that ships."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from shapely.geometry import shape
+
+from skycaption import Client, Filter
+from skycaption.home import demo_folder
+from tests.support.cli import invoke
+from tests.support.data import DATA, ROOT, needs_data
+from tests.support.rasters import MOSAIC_KINDS, write_mosaic
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    with Client.local(tmp_path_factory.mktemp("real")) as client:
+        yield client
+
+
+def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypatch):
+    done = invoke(["demo"], capsys, monkeypatch)
+    assert done.status == 0, done.err
+    assert "drawn" in done.err
+    by_text, by_image = done.out.split("$ skycaption search --image")
+    assert (by_text.count("harbour_"), by_image.count("airport_")) == (3, 4)
+    with Client.local(demo_folder() / "archive-drawn") as client:
+        for mode in ("hybrid", "wmd", "visual"):
+            assert "airport_" in client.search("planes at an airport", mode=mode)[0].source
+        jets = client.search("jets", k=24)
+        assert {flow.query_word for flow in jets[0].flows} == {"jets"}
+        assert all(hit.matched_by == "appearance" and not hit.flows for hit in jets if "forest_" in hit.source)
+
+
+@needs_data
+@pytest.mark.parametrize("kind", MOSAIC_KINDS)
+def test_a_search_for_airplanes_lands_on_the_airplane_cells_of_a_mosaic(real, tmp_path, kind):
+    by_class = {}
+    for row in map(json.loads, (DATA / "ucm" / "captions.jsonl").read_text().splitlines()):
+        if row["split"] == "test":
+            by_class.setdefault(row["class"], []).append(DATA / "ucm" / row["image"])
+    layout = [
+        ["harbor", "airplane", "forest", "freeway"],
+        ["runway", "parkinglot", "storagetanks", "airplane"],
+        ["airplane", "beach", "buildings", "agricultural"],
+    ]
+    pictures = [[np.asarray(Image.open(by_class[name].pop(0))) for name in row] for row in layout]
+    cells = write_mosaic(pictures, mosaic := tmp_path / f"{kind}.tif", kind)
+    real.index(mosaic)
+    hits = real.search("airplanes", k=3, filter=Filter(sources=[str(mosaic)]))
+    named = [
+        (name, shape(cell))
+        for names, row in zip(layout, cells, strict=True)
+        for name, cell in zip(names, row, strict=True)
+    ]
+    landed = [name for hit in hits for name, cell in named if cell.contains(shape(hit.footprint).centroid)]
+    assert landed == ["airplane"] * 3
+
+
+def test_a_wheel_indexes_and_searches_from_outside_the_checkout(tmp_path):
+    """The wheel goes into a new environment, which borrows this one's dependencies but not its copy of the project."""
+    from gateway.cli.scenes import draw_scenes
+
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+    venv.create(environment := tmp_path / "environment")
+    python = environment / "bin" / "python"
+    subprocess.run([*pip, "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    draw_scenes(tmp_path / "scenes", each=1)
+
+    def output(*command):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert Path(output(python, "-c", "import gateway; print(gateway.__file__)")).is_relative_to(packages)
+    output(environment / "bin" / "skycaption", "index", "scenes", "--archive", "archive")
+    found = output(
+        environment / "bin" / "skycaption", "search", "boats in a harbour", "--archive", "archive", "-k", "1"
+    )
+    assert "harbour_1.png" in found
