@@ -10,7 +10,7 @@ from matcher_svc.catalog import changes, reading
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.filters import select_items
 from matcher_svc.catalog.rows import Box, Row
-from matcher_svc.explain import Explainer
+from matcher_svc.explain import explain
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
 from matcher_svc.overlaps import Spots
@@ -61,8 +61,7 @@ class _Attempt:
 
     def run(self) -> tuple[list[Hit], LeftOut]:
         found = list(islice((pair for pair in self._ranking() if self._is_new_spot(pair[1])), self._search.k))
-        explainer = Explainer(self._search.query, self._index, [row for _, row in found])
-        return [explainer.hit(match, row) for match, row in found], self._left_out
+        return explain(self._search.query, self._index, found), self._left_out
 
     def _ranking(self) -> Iterator[tuple[Match, Row]]:
         """Every item that passes, best first, fetched in growing pages."""

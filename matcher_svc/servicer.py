@@ -3,6 +3,7 @@
 import grpc
 
 from matcher_svc.catalog import publishing, reading, staging
+from matcher_svc.catalog.overview import overview
 from matcher_svc.catalog.rows import source_message
 from matcher_svc.service import Matcher
 from skycaption import wire
@@ -78,6 +79,10 @@ class MatcherServicer(MatcherServiceServicer):
                 connection, request.filter, request.page_size, request.after, request.parts
             )
         return pb.ListItemsResponse(items=items, last=last)
+
+    def GetOverview(self, request: pb.GetOverviewRequest, context: Context) -> pb.GetOverviewResponse:
+        with self._matcher.read() as connection:
+            return pb.GetOverviewResponse(overview=overview(connection))
 
     def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
         with self._matcher.read() as connection:

@@ -93,7 +93,7 @@ class Flow:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Item):
-    """An item that matched. `caption` is its closest to the query. A higher `score` is better."""
+    """An item that matched. `caption` is the one that best explains why. A higher `score` is better."""
 
     score: float
     cosine: float | None

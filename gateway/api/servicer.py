@@ -82,6 +82,9 @@ class GatewayServicer(GatewayServiceServicer):
         )
         return pb.ListItemsResponse(items=page.items, next_page_token=pages.token(page.last) if page.last else "")
 
+    def GetOverview(self, request: pb.GetOverviewRequest, context: Context) -> pb.GetOverviewResponse:
+        return pb.GetOverviewResponse(overview=self._matcher.GetOverview(matcher.GetOverviewRequest()).overview)
+
     def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
         return pb.GetStatusResponse(status=self._matcher.GetStatus(matcher.GetStatusRequest()).status)
 

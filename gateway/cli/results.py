@@ -69,8 +69,12 @@ def caption_label(row: Row) -> str:
 
 
 def reason(row: Row) -> str:
-    pairs = [(flow["query_word"], flow["caption_word"]) for flow in row["flows"]]
-    words = ", ".join(ours if ours == theirs else f"{ours} -> {theirs}" for ours, theirs in pairs)
+    """Names one partner for each word: itself, or else the one that takes most of it."""
+    partners: dict[str, str] = {}
+    for flow in row["flows"]:
+        ours, theirs = flow["query_word"], flow["caption_word"]
+        partners[ours] = theirs if ours == theirs else partners.get(ours, theirs)
+    words = ", ".join(ours if ours == theirs else f"{ours} -> {theirs}" for ours, theirs in partners.items())
     if row["matched_by"] == "words":
         return f"matched: {words}"
     verdict = "matched by appearance" if row["matched_by"] == "appearance" else "a weak match"

@@ -8,6 +8,7 @@ from shapely.geometry import box, mapping, shape
 
 from skycaption import Filter, Tiling, Window
 from skycaption.errors import UnreadableImageError
+from skycaption.gateway.v1.gateway_pb2 import GetOverviewRequest
 from skycaption.imagery import Reader
 from skycaption.imagery.areas import circle
 from tests.support.pictures import picture
@@ -129,6 +130,18 @@ def test_tiles_that_failed_once_are_filled_in_by_the_next_run(client, scene, mon
         assert client.index(scene, tiling=COARSE).items == 12
     mended = client.index(scene)
     assert (mended.captioned_tiles, mended.items, mended.skipped) == (4, 16, [])
+
+
+def test_the_overview_covers_every_item_with_a_place(client, scene):
+    client.index(scene, tiling=COARSE)
+    client.add(picture(0))
+    overview, items = client.stub.GetOverview(GetOverviewRequest()).overview, list(client.items())
+    boxes = [box(cell.west, cell.south, cell.east, cell.north) for cell in overview.coverage]
+    assert all(any(each.covers(shape(item.footprint)) for each in boxes) for item in items[:16])
+    assert sum(cell.items for cell in overview.coverage) == 16
+    assert sum(subject.items for subject in overview.subjects) == 17
+    assert overview.subjects[0].text in {caption.text for item in items for caption in item.captions}
+    assert overview.first_time.ToDatetime(UTC) == overview.last_time.ToDatetime(UTC) == items[0].time
 
 
 def test_place_and_time_filters_test_real_outlines_and_count_what_they_cannot_test(client, scene):

@@ -232,7 +232,7 @@ class Hit(_message.Message):
 
     @_builtins.property
     def caption(self) -> _archive_pb2.Caption:
-        """The item's caption that is closest to the query."""
+        """The supplied caption that gave the item its distance, or else the generated one that best covers the query."""
 
     @_builtins.property
     def flows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flow]:

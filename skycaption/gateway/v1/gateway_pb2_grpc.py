@@ -96,6 +96,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ListItemsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ListItemsResponse.FromString,
                 _registered_method=True)
+        self.GetOverview = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/GetOverview',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetOverviewRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetOverviewResponse.FromString,
+                _registered_method=True)
         self.GetStatus = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/GetStatus',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetStatusRequest.SerializeToString,
@@ -192,6 +197,13 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetOverview(self, request, context):
+        """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetStatus(self, request, context):
         """Counts what the archive holds.
         """
@@ -261,6 +273,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.ListItems,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ListItemsRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ListItemsResponse.SerializeToString,
+            ),
+            'GetOverview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOverview,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetOverviewRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetOverviewResponse.SerializeToString,
             ),
             'GetStatus': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStatus,
@@ -594,6 +611,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/ListItems',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ListItemsRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ListItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOverview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/GetOverview',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetOverviewRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.GetOverviewResponse.FromString,
             options,
             channel_credentials,
             insecure,

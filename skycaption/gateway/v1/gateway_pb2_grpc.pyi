@@ -59,6 +59,8 @@ class GatewayServiceStub:
     """Returns items by id, with their previews or vectors if asked."""
     ListItems: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListItemsRequest, _gateway_pb2.ListItemsResponse]
     """Lists items."""
+    GetOverview: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetOverviewRequest, _gateway_pb2.GetOverviewResponse]
+    """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]
     """Counts what the archive holds."""
 
@@ -93,6 +95,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Returns items by id, with their previews or vectors if asked."""
     ListItems: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListItemsRequest, _gateway_pb2.ListItemsResponse]  # type: ignore[assignment]
     """Lists items."""
+    GetOverview: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetOverviewRequest, _gateway_pb2.GetOverviewResponse]  # type: ignore[assignment]
+    """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Counts what the archive holds."""
 
@@ -196,6 +200,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.ListItemsResponse, _abc.Awaitable[_gateway_pb2.ListItemsResponse]]:
         """Lists items."""
+
+    @_abc_1.abstractmethod
+    def GetOverview(
+        self,
+        request: _gateway_pb2.GetOverviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetOverviewResponse, _abc.Awaitable[_gateway_pb2.GetOverviewResponse]]:
+        """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it."""
 
     @_abc_1.abstractmethod
     def GetStatus(

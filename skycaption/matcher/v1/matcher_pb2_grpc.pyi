@@ -51,6 +51,8 @@ class MatcherServiceStub:
     """Returns items by id."""
     ListItems: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ListItemsRequest, _matcher_pb2.ListItemsResponse]
     """Lists items."""
+    GetOverview: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetOverviewRequest, _matcher_pb2.GetOverviewResponse]
+    """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetStatusRequest, _matcher_pb2.GetStatusResponse]
     """Counts what the archive holds."""
 
@@ -77,6 +79,8 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     """Returns items by id."""
     ListItems: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ListItemsRequest, _matcher_pb2.ListItemsResponse]  # type: ignore[assignment]
     """Lists items."""
+    GetOverview: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetOverviewRequest, _matcher_pb2.GetOverviewResponse]  # type: ignore[assignment]
+    """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetStatusRequest, _matcher_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Counts what the archive holds."""
 
@@ -154,6 +158,14 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.ListItemsResponse, _abc.Awaitable[_matcher_pb2.ListItemsResponse]]:
         """Lists items."""
+
+    @_abc_1.abstractmethod
+    def GetOverview(
+        self,
+        request: _matcher_pb2.GetOverviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.GetOverviewResponse, _abc.Awaitable[_matcher_pb2.GetOverviewResponse]]:
+        """Sums up the archive's subjects, places and times. It reads every item's row, so do not poll it."""
 
     @_abc_1.abstractmethod
     def GetStatus(

@@ -1,0 +1,58 @@
+"""What an archive is about, at a glance."""
+
+from collections import Counter
+
+import sqlalchemy as sa
+
+from matcher_svc.catalog.rows import StoredCaption
+from matcher_svc.catalog.schema import items, tiles
+from skycaption.common.v1 import archive_pb2 as pb
+
+_SAMPLE = 2000
+_SUBJECTS = 24
+_PHRASE_WORDS = 3
+_CELLS_ACROSS = 48
+
+
+def overview(connection: sa.Connection) -> pb.Overview:
+    shown = items.join(tiles)
+    result = pb.Overview()
+    count, first, last = connection.execute(
+        sa.select(sa.func.count(), sa.func.min(tiles.c.time), sa.func.max(tiles.c.time)).select_from(shown)
+    ).one()
+    if first is not None:
+        result.first_time.FromMicroseconds(first)
+        result.last_time.FromMicroseconds(last)
+    # Ids are hashes, so the lowest are a fair sample.
+    sample = connection.scalars(
+        sa.select(tiles.c.captions).select_from(shown).order_by(items.c.id).limit(_SAMPLE)
+    ).all()
+    for text, seen in Counter(map(_subject, sample)).most_common(_SUBJECTS):
+        result.subjects.add(text=text, items=round(seen * count / len(sample)))
+    result.coverage.extend(_coverage(connection, shown))
+    return result
+
+
+def _subject(captions: list[StoredCaption]) -> str:
+    """The captioner's first bare phrase, such as "storage tanks", or else its best sentence."""
+    texts: list[str] = [caption["text"] for caption in captions]
+    return next((text for text in texts if len(text.split()) <= _PHRASE_WORDS), texts[0])
+
+
+def _coverage(connection: sa.Connection, shown: sa.Join) -> list[pb.Coverage]:
+    """The bounds of the items in each cell of a grid over them all."""
+    bounds = [
+        sa.func.min(tiles.c.west),
+        sa.func.min(tiles.c.south),
+        sa.func.max(tiles.c.east),
+        sa.func.max(tiles.c.north),
+    ]
+    # The bounds of a tile that is split at the antimeridian go round the whole world.
+    query = sa.select(*bounds, sa.func.count()).select_from(shown).where(tiles.c.east - tiles.c.west < 180)
+    west, south, east, north, count = connection.execute(query).one()
+    if not count:
+        return []
+    side = max(east - west, north - south, 1e-6) / _CELLS_ACROSS
+    cell = (sa.cast((tiles.c.west - west) / side, sa.Integer), sa.cast((tiles.c.south - south) / side, sa.Integer))
+    rows = connection.execute(query.group_by(*cell).order_by(*bounds))
+    return [pb.Coverage(west=row[0], south=row[1], east=row[2], north=row[3], items=row[4]) for row in rows]
