@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.types import MAX_TILE_SIDE, MIN_WINDOW_SIDE, Tiling, Window
 
+# A compromise between what is found and the time to index, measured by benchmarks/tiling.py.
 DEFAULT_METRES = 128
 DEFAULT_OVERLAP = 0.0
 MAX_TILES = 2_000_000
