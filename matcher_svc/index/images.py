@@ -13,6 +13,9 @@ from skycaption.errors import InvalidInputError
 with np.errstate(invalid="ignore"):
     HALVES = frozen(np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32))
 
+_STREAMS = 4
+"""One core reads memory faster from several places in turn than from one."""
+
 _SAMPLE = 256
 _ROUNDING = 1e-4
 
@@ -106,8 +109,11 @@ def fill_cosine_ceilings(
     for at in range(len(query)):
         scaled[at] = np.rint(query[at] * images.spread[at] / step)
     length, padded = np.sqrt(squared), images.codes.shape[1]
-    for row in range(len(images.codes)):
-        if allowed[row]:
+    rows = len(images.codes)
+    span = -(-rows // _STREAMS)
+    for turn in range(span * _STREAMS):
+        row = turn % _STREAMS * span + turn // _STREAMS
+        if row < rows and allowed[row]:
             sums = lanes.narrow(0.0)
             for at in range(0, padded, lanes.LINE):
                 sums += lanes.line_products(images.codes, row * padded + at, scaled, at)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_svc.index import snapshot
-from matcher_svc.index.records import Entry, Result
+from matcher_svc.index.records import ID_BYTES, Entry, Result
 from matcher_svc.index.search import search
+from matcher_svc.index.solver import transport
 from matcher_svc.index.state import State
-from skycaption.values import Query, Vector, WordVectors
+from skycaption.values import Bag, Query, Vector, WordVectors
 
 
 class Index:
@@ -51,6 +52,15 @@ class Index:
         """
         state = self._state
         return Result(state.revision, *search(state.segments, state.vocabulary, query, k, only, after, min_score))
+
+    @classmethod
+    def warm(cls) -> None:
+        """Compiles or loads every kernel now, so that no later change or search waits for that."""
+        word, index = {"word": np.ones(1, np.float32)}, cls()
+        bag = Bag(("word",), np.ones(1))
+        index.apply(1, word, [], [Entry(1, 1, bytes(ID_BYTES), np.ones(1, np.float16), (bag,))])
+        index.search(Query(bag, word, np.ones(1, np.float32), 1.0), 1, only=np.ones(1, np.int64))
+        transport(np.ones(1), np.ones(1), np.ones((1, 1)))
 
     def word_vectors(self, words: Iterable[str]) -> dict[str, Vector]:
         """The vectors of those words that the index knows."""

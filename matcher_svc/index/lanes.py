@@ -23,8 +23,6 @@ WIDE = 32
 LINE = 64
 """The bytes of a cache line."""
 
-_PREFETCH_BYTES = 4096
-
 
 class Lanes(Protocol):
     """`NARROW` or `WIDE` values. A number on the right of an operation stands for itself in every lane."""
@@ -114,10 +112,6 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
 def _line_products(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     int32 = ir.IntType(32)
     addresses = [_address(context, builder, signature.args[i], arguments[i], arguments[i + 1], LINE) for i in (0, 2)]
-    ahead = builder.gep(builder.bitcast(addresses[0], cgutils.voidptr_t), [int32(_PREFETCH_BYTES)])
-    shape = ir.FunctionType(ir.VoidType(), [ahead.type, int32, int32, int32])
-    prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-    builder.call(prefetch, [ahead, int32(0), int32(3), int32(1)])
     sums = builder.mul(*(builder.sext(builder.load(each, align=1), ir.VectorType(int32, LINE)) for each in addresses))
     # Adding neighbours first is the pattern that LLVM turns into one multiply-and-add instruction.
     sums = builder.add(*(_picked(builder, sums, range(first, LINE, 2)) for first in (0, 1)))
@@ -185,7 +179,7 @@ wide_at: Callable[[NDArray[Any], int], Lanes] = _loader(WIDE)
 line_products: Callable[[NDArray[Any], int, NDArray[Any], int], Lanes] = _numba.intrinsic(
     lambda _, left, at, right, there: (_LanesType(NARROW)(left, types.intp, right, types.intp), _line_products)
 )
-"""`NARROW` partial sums of the dot product of `LINE` int8 values with as many int16. Prefetches the int8 to come."""
+"""`NARROW` partial sums of the dot product of `LINE` int8 values with as many int16."""
 
 narrow: Callable[[float], Lanes] = _filler(NARROW)
 wide: Callable[[float], Lanes] = _filler(WIDE)

@@ -33,6 +33,15 @@ class Goal(NamedTuple):
     best: NDArray[Any]  # A heap of k `SCORED` records. Unfilled ones score -inf.
 
 
+class Rows(NamedTuple):
+    """The parts of a segment that ranking reads."""
+
+    items: Items
+    captions: Captions
+    bits: NDArray[np.uint16]
+    inverted: bool  # Whether `fill_savings` has been run for them.
+
+
 class Ceilings(NamedTuple):
     """Room for the rows of one segment at a time."""
 
@@ -42,58 +51,29 @@ class Ceilings(NamedTuple):
     finalists: NDArray[Any]  # A heap of rows.
 
     @classmethod
-    def of_size(cls, readings: int) -> "Ceilings":
-        cosines, scores = np.empty(readings + WIDE, np.float32), np.empty(readings + WIDE, np.float32)
-        return cls(cosines, scores, np.empty(readings // WIDE + 1, WAITING), np.empty(readings, WAITING))
+    def of_size(cls, rows: int) -> "Ceilings":
+        cosines, scores = np.empty(rows + WIDE, np.float32), np.empty(rows + WIDE, np.float32)
+        return cls(cosines, scores, np.empty(rows // WIDE + 1, WAITING), np.empty(rows, WAITING))
 
 
 @kernel
-def rank(
-    items: Items,
-    captions: Captions,
-    bits: NDArray[np.uint16],
-    goal: Goal,
-    ceilings: Ceilings,
-    scratch: Scratch,
-    inverted: bool,
-) -> None:
-    """Brings `goal.best` up to date with a segment's live rows.
+def rank(rows: Rows, goal: Goal, ceilings: Ceilings, scratch: Scratch) -> None:
+    """Brings `goal.best` up to date with a segment's live rows. A goal with a vector needs their cosine ceilings.
 
-    It needs their cosine ceilings if the goal has a vector, and their savings if `inverted`. The most promising rows
-    go first, in order, to raise the bar. The rest are then swept in the order of memory.
+    The most promising rows go first, in order, to raise the bar. The rest are then swept in the order of memory.
     """
-    _, scores, blocks, finalists = ceilings
-    forget_bags(scratch)
-    rows, size = len(items.keys), _first_ceilings(items.alive, goal, ceilings, inverted)
-    sweeping = False
-    while size and blocks[0]["ceiling"] >= _bar(goal):
-        bar = _bar(goal)
-        waiting, row, seeds = 0, -1, 2 * len(goal.best) + 16
-        while sweeping or (seeds > 0 and blocks[0]["ceiling"] >= bar):
-            if sweeping:
-                row = _next_reaching(scores, row + 1, rows, bar)
-                if row < 0:
-                    size = 0
-                    break
-            else:
-                first = signed(blocks[0]["number"])
-                row = _next_reaching(scores, first, rows, blocks[0]["ceiling"])
-                scores[row] = -np.inf
-                replace_first(blocks, size, lanes.greatest(lanes.wide_at(scores, first)), first)
-                seeds -= 1
-            ceiling = ceilings.cosines[row] if len(goal.vector) else 0.0
-            if goal.weight > 0.0:
-                enough = (ceiling - bar) / goal.weight
-                ceiling -= goal.weight * item_distance(goal.sentence, captions, row, scratch, enough, False)
-            if ceiling >= bar:
-                push(finalists, waiting, ceiling, row)
-                waiting += 1
-
+    forget_bags(scratch, rows.captions)
+    blocks, finalists = _first_ceilings(rows.items.alive, goal, ceilings, rows.inverted), ceilings.finalists
+    sweep = False
+    while blocks and ceilings.blocks[0]["ceiling"] >= _bar(goal):
+        waiting = _shortlist(rows, goal, ceilings, scratch, blocks, sweep)
         while waiting and finalists[0]["ceiling"] >= _bar(goal):
-            _score(items, captions, bits, goal, scratch, signed(finalists[0]["number"]))
+            _score(rows, goal, scratch, signed(finalists[0]["number"]))
             waiting -= 1
             replace_first(finalists, waiting, finalists[waiting]["ceiling"], signed(finalists[waiting]["number"]))
-        sweeping = goal.best[0]["score"] > -np.inf
+        if sweep:
+            break
+        sweep = goal.best[0]["score"] > -np.inf
 
 
 @inline
@@ -128,6 +108,37 @@ def _first_ceilings(alive: NDArray[np.bool_], goal: Goal, ceilings: Ceilings, in
 
 
 @inline
+def _shortlist(rows: Rows, goal: Goal, ceilings: Ceilings, scratch: Scratch, blocks: int, sweep: bool) -> int:
+    """Lowers the ceilings of the best few rows, or of all if `sweep`. Queues and counts those still at the bar."""
+    bar, count, waiting, row = _bar(goal), len(rows.items.keys), 0, -1
+    for _ in range(count if sweep else 2 * len(goal.best) + 16):
+        row = _next_reaching(ceilings.scores, row + 1, count, bar) if sweep else _take_best(ceilings, blocks, bar)
+        if row < 0:
+            break
+        ceiling = ceilings.cosines[row] if len(goal.vector) else 0.0
+        if goal.weight > 0.0:
+            enough = (ceiling - bar) / goal.weight
+            floor = item_distance(goal.sentence, rows.captions, row, scratch, rows.inverted, enough, False)
+            ceiling -= goal.weight * floor
+        if ceiling >= bar:
+            push(ceilings.finalists, waiting, ceiling, row)
+            waiting += 1
+    return waiting
+
+
+@inline
+def _take_best(ceilings: Ceilings, blocks: int, bar: float) -> int:
+    """Removes and returns the row with the highest first ceiling, or -1 if none reaches the bar."""
+    first, highest = signed(ceilings.blocks[0]["number"]), ceilings.blocks[0]["ceiling"]
+    if highest < bar:
+        return -1
+    row = _next_reaching(ceilings.scores, first, first + WIDE, highest)
+    ceilings.scores[row] = -np.inf
+    replace_first(ceilings.blocks, blocks, lanes.greatest(lanes.wide_at(ceilings.scores, first)), first)
+    return row
+
+
+@inline
 def _next_reaching(scores: NDArray[np.float32], row: int, rows: int, bar: float) -> int:
     """The first row from this one whose ceiling reaches the bar, or -1."""
     first, skipped = row & -WIDE, row & (WIDE - 1)
@@ -140,15 +151,16 @@ def _next_reaching(scores: NDArray[np.float32], row: int, rows: int, bar: float)
 
 
 @inline
-def _score(items: Items, captions: Captions, bits: NDArray[np.uint16], goal: Goal, scratch: Scratch, row: int) -> None:
+def _score(rows: Rows, goal: Goal, scratch: Scratch, row: int) -> None:
     """Scores a row exactly and keeps it if it is among the best, unless it falls under the bar on the way."""
+    items, captions, bits, inverted = rows
     match = goal.marks[1]
     match["cosine"] = cosine(bits, row, goal.halves, goal.vector)
     match["wmd"] = 0.0
     if goal.weight > 0.0:
         # The margin keeps rounding from losing a tie.
         gap = match["cosine"] - _bar(goal) + 1e-12 * abs(match["cosine"])
-        match["wmd"] = item_distance(goal.sentence, captions, row, scratch, gap / goal.weight, True)
+        match["wmd"] = item_distance(goal.sentence, captions, row, scratch, inverted, gap / goal.weight, True)
     match["score"] = match["cosine"] - goal.weight * match["wmd"]
     match["key"], match["high"], match["low"] = items.keys[row], items.ids[row, 0], items.ids[row, 1]
     if match["score"] >= goal.min_score and ranks_before(goal.marks[0], match):

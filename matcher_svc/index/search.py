@@ -11,7 +11,7 @@ from matcher_svc.index.compiled import frozen, kernel
 from matcher_svc.index.heaps import SCORED
 from matcher_svc.index.images import HALVES, fill_cosine_ceilings
 from matcher_svc.index.postings import fill_savings
-from matcher_svc.index.ranking import Ceilings, Goal, rank
+from matcher_svc.index.ranking import Ceilings, Goal, Rows, rank
 from matcher_svc.index.records import ID_BYTES, Match
 from matcher_svc.index.segment import Items, Segment
 from matcher_svc.index.sentence import NO_SENTENCE, sentence_of
@@ -40,8 +40,13 @@ def search(
     if not segments:
         return [], 0
     goal = _goal(segments, vocabulary, query, k, after, min_score)
-    ceilings = Ceilings.of_size(max(segment.postings.columns.shape[1] for segment in segments))
-    scratch = Scratch.of_size(len(goal.sentence.shares), max(segment.longest_bag for segment in segments))
+    ceilings = Ceilings.of_size(max(segment.rows for segment in segments))
+    scratch = Scratch.of_size(
+        len(goal.sentence.shares),
+        max(segment.longest_bag for segment in segments),
+        max(segment.postings.columns.shape[1] for segment in segments),
+        len(segments[0].captions.bags) - len(segments[0].captions.bag_starts),
+    )
     wanted = None if only is None else np.sort(np.asarray(only, np.int64))
 
     for segment in segments:
@@ -53,9 +58,8 @@ def search(
             fill_cosine_ceilings(segment.images, items.alive, goal.vector, scaled, ceilings.cosines)
         inverted = goal.weight > 0 and count * _FEW_ROWS > segment.rows
         if inverted:
-            near = np.empty_like(segment.postings.common)
-            fill_savings(segment.postings, goal.sentence.gains, segment.rows, near, ceilings.scores)
-        rank(items, segment.captions, segment.images.bits, goal, ceilings, scratch, inverted)
+            fill_savings(segment.postings, segment.captions, goal.sentence.gains, scratch.savings, ceilings.scores)
+        rank(Rows(items, segment.captions, segment.images.bits, inverted), goal, ceilings, scratch)
 
     visual, verbal = query.vector is not None, goal.weight > 0
     matches = [
@@ -95,7 +99,8 @@ def _goal(
             raise InvalidInputError(f"The query's vector must be {width} finite values. Use the archive's own model.")
     sentence = NO_SENTENCE
     if query.bag is not None and query.wmd_weight:
-        sentence = sentence_of(query.bag, query.word_vectors, vocabulary, segments[0].postings.frequencies)
+        coverage = _coverage(len(query.bag.words), 1 if query.vector is not None else segments[0].bags_a_row)
+        sentence = sentence_of(query.bag, query.word_vectors, vocabulary, segments[0].postings.frequencies, coverage)
 
     marks = np.zeros(2, SCORED)
     marks[0] = (math.inf, 0, 0, 0, 0, 0) if after is None else (after[0], *_ID_HALVES.unpack(after[1]), 0, 0, 0)
@@ -103,6 +108,11 @@ def _goal(
     best["score"] = -math.inf
     lowest = _LOWEST_SCORE if min_score is None else max(float(min_score), _LOWEST_SCORE)
     return Goal(sentence, float(query.wmd_weight), vector, HALVES, lowest, marks, best)
+
+
+def _coverage(words: int, bags_a_row: float) -> float:
+    """How much of the inverted index to read. A tighter floor pays when each row that it lets through costs more."""
+    return min(max(0.015 * words * bags_a_row, 0.15), 0.9)
 
 
 def _filtered(items: Items, wanted: NDArray[np.int64]) -> tuple[Items, int]:

@@ -79,6 +79,10 @@ class Segment:
     def rows(self) -> int:
         return len(self.items.keys)
 
+    @property
+    def bags_a_row(self) -> float:
+        return len(self.captions.bags) / self.rows
+
     def without(self, sources: NDArray[np.int64]) -> "Segment":
         """This segment with the items of those sources marked as deleted."""
         alive = self.items.alive & ~np.isin(self.items.sources, sources)

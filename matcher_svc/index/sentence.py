@@ -21,8 +21,6 @@ from skycaption.values import Bag, WordVectors
 _BINS = 256
 _BISECTIONS = 4
 _USUAL_SHARE = 0.1
-_COVERAGE_A_WORD = 0.015
-"""The share of other words' postings that a search reads, for each word of the query. Long queries need more."""
 
 
 class Sentence(NamedTuple):
@@ -50,9 +48,12 @@ NO_SENTENCE = _blank(np.empty(0), np.empty((0, 0), np.float32), NO_WORDS)
 
 
 def sentence_of(
-    bag: Bag, word_vectors: WordVectors, vocabulary: Vocabulary, frequencies: NDArray[np.float32]
+    bag: Bag, word_vectors: WordVectors, vocabulary: Vocabulary, frequencies: NDArray[np.float32], coverage: float
 ) -> Sentence:
-    """Measures a query. `frequencies` gives the words' shares of the postings, and affects only the speed."""
+    """Measures a query. The last two arguments affect only the speed of a search.
+
+    `frequencies` gives each word's share of the postings, and `coverage` the share to read beyond the query's words.
+    """
     shares = np.array(bag.weights, np.float64)
     if not bag.words or shares.shape != (len(bag.words),):
         raise InvalidInputError("The query needs at least one word, and one weight for each word.")
@@ -63,7 +64,6 @@ def sentence_of(
     except KeyError as error:
         raise InvalidInputError(f"The query word {error} has no vector.") from None
     sentence = _blank(shares, vectors, vocabulary)
-    coverage = min(_COVERAGE_A_WORD * max(len(shares), 10), 0.9)
     found = _measure(sentence, vocabulary.blocks, frequencies, np.zeros(len(shares)), np.zeros(_BINS), coverage)
     return Sentence(*sentence[:-2], *found)
 

@@ -19,7 +19,7 @@ from matcher_svc.index.solver import Problem, solve
 SLACK = 1e-4
 """Floors are worked out in float32, so may be too high, though by far less than this share of the diameter."""
 
-MEMO_SLOTS = 1024
+_FEWEST_SLOTS, _MOST_SLOTS = 255, 32767
 _MEMO = np.dtype([("bag", np.int32), ("exact", np.bool_), ("value", np.float64)], align=True)
 
 
@@ -40,11 +40,14 @@ class Scratch(NamedTuple):
 
     remainder: Remainder
     problem: Problem
+    savings: NDArray[np.float32]  # For each bag of a segment, from the inverted index.
     memo: NDArray[Any]  # What is known of recent bags, since many items share a bag.
     solves: NDArray[np.int64]  # (1,)
 
     @classmethod
-    def of_size(cls, n: int, m: int) -> "Scratch":
+    def of_size(cls, n: int, m: int, bags: int, repeats: int) -> "Scratch":
+        """For a query of n words, and segments of up to that many bags, of up to m words and used again that often."""
+        slots = 1 << min(max(repeats // 16, _FEWEST_SLOTS), _MOST_SLOTS).bit_length()
         p = n + NARROW
         remainder = Remainder(
             np.zeros(n + 1, np.float32),
@@ -55,23 +58,24 @@ class Scratch(NamedTuple):
             np.empty(m, np.float32),
             np.empty((m, p), np.float32),
         )
-        return cls(remainder, Problem.of_size(n, m), np.empty(MEMO_SLOTS, _MEMO), np.zeros(1, np.int64))
+        savings, memo = np.empty(bags, np.float32), np.empty(slots, _MEMO)
+        return cls(remainder, Problem.of_size(n, m), savings, memo, np.zeros(1, np.int64))
 
 
 @inline
-def forget_bags(scratch: Scratch) -> None:
-    """Empties the memo, as each segment numbers its own bags."""
-    for slot in range(MEMO_SLOTS):
+def forget_bags(scratch: Scratch, captions: Captions) -> None:
+    """Empties the memo for these captions, as each segment numbers its own bags."""
+    for slot in range(min(len(scratch.memo), len(captions.bag_starts))):
         scratch.memo[slot]["bag"] = -1
 
 
 @inline
 def item_distance(
-    sentence: Sentence, captions: Captions, row: int, scratch: Scratch, enough: float, exact: bool
+    sentence: Sentence, captions: Captions, row: int, scratch: Scratch, inverted: bool, enough: float, exact: bool
 ) -> float:
     """The mean WMD over a row's generated bags, or a supplied bag's if that is less; or a floor for that.
 
-    If the answer is above `enough`, it may be given as infinity.
+    If the answer is above `enough`, it may be given as infinity. `inverted` says that the bags' savings are known.
     """
     slack = SLACK * sentence.diameter
     first, end = signed(captions.row_starts[row]), signed(captions.row_starts[row + 1])
@@ -79,34 +83,53 @@ def item_distance(
     least = np.inf
     while first < end:
         limit = (min(least, enough) + slack) * count
-        place, floor = first, 0.0
-        while place < first + count and floor <= limit:
-            bag = signed(captions.bags[place])
-            known = scratch.memo[bag & (MEMO_SLOTS - 1)]
-            if known["bag"] != bag:
-                known["value"] = _bag_floor(sentence, captions, bag, scratch.remainder)
-                known["bag"], known["exact"] = bag, False
-            floor += known["value"]
-            place += 1
-        if not exact and floor <= limit:
+        floor = _floor_of_sum(sentence, captions, first, first + count, scratch, inverted, limit)
+        if floor <= limit and exact:
+            least = min(least, _exact_sum(sentence, captions, first, first + count, scratch, limit - floor) / count)
+        elif floor <= limit:
             least = min(least, floor / count - slack)
-
-        place, total = first, 0.0
-        while exact and place < first + count and floor <= limit:
-            bag = signed(captions.bags[place])
-            known = scratch.memo[bag & (MEMO_SLOTS - 1)]
-            if known["bag"] != bag or not known["exact"]:
-                distance = _bag_distance(sentence, captions, bag, scratch.remainder, scratch.problem)
-                scratch.solves[0] += 1
-                if known["bag"] == bag:
-                    floor += distance - known["value"]
-                known["bag"], known["exact"], known["value"] = bag, True, distance
-            total += known["value"]
-            place += 1
-        if place == first + count:
-            least = min(least, total / count)
         first, count = first + count, 1
     return least
+
+
+@inline
+def _floor_of_sum(
+    sentence: Sentence, captions: Captions, first: int, end: int, scratch: Scratch, inverted: bool, limit: float
+) -> float:
+    """Starts from the inverted index's floors for a run of bags, and raises each until their sum passes the limit."""
+    floor = 0.0
+    for place in range(first, end if inverted else first):
+        floor += sentence.baseline - scratch.savings[captions.bags[place]]
+    for place in range(first, end):
+        if floor > limit:
+            break
+        bag = signed(captions.bags[place])
+        rough = sentence.baseline - scratch.savings[bag] if inverted else 0.0
+        known = scratch.memo[bag & (len(scratch.memo) - 1)]
+        if known["bag"] != bag:
+            known["value"] = max(rough, _bag_floor(sentence, captions, bag, scratch.remainder))
+            known["bag"], known["exact"] = bag, False
+        floor += known["value"] - rough
+    return floor
+
+
+@inline
+def _exact_sum(sentence: Sentence, captions: Captions, first: int, end: int, scratch: Scratch, room: float) -> float:
+    """The sum of a run of bags' WMDs, or infinity as soon as they exceed their floors by more than `room` in all."""
+    total = 0.0
+    for place in range(first, end):
+        if room < 0.0:
+            return np.inf
+        bag = signed(captions.bags[place])
+        known = scratch.memo[bag & (len(scratch.memo) - 1)]
+        if known["bag"] != bag or not known["exact"]:
+            distance = _bag_distance(sentence, captions, bag, scratch.remainder, scratch.problem)
+            scratch.solves[0] += 1
+            if known["bag"] == bag:
+                room -= distance - known["value"]
+            known["bag"], known["exact"], known["value"] = bag, True, distance
+        total += known["value"]
+    return total
 
 
 @inline

@@ -24,6 +24,14 @@ result = Index.load(pathlib.Path("index"), "tag").search(pickle.loads(pathlib.Pa
 print(result, bool(ranking.rank.stats.cache_hits), sorted({"grpc", "ot", "sqlalchemy", "torch"} & set(sys.modules)))
 """
 
+WARM = """
+from matcher_svc.index import Index
+Index.warm()
+modules = [module for name, module in sys.modules.items() if name.startswith("matcher_svc.index.")]
+compiled = [value for module in modules for value in vars(module).values() if hasattr(value, "targetoptions")]
+print({len(kernel.signatures) for kernel in compiled if kernel.targetoptions.get("nogil")})
+"""
+
 
 def run(program, folder, environment):
     command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(folder)!r})\n{program}"]
@@ -61,6 +69,10 @@ def test_the_users_cache_serves_until_it_is_damaged_or_any_source_changes(read_o
     (code,) = (tmp_path / "home").rglob("*.nbc")
     code.write_bytes(code.read_bytes()[:100])
     assert solve() == "0.25 compiled True\n"
+
+
+def test_warming_leaves_nothing_to_compile(tmp_path):
+    assert run(WARM, tmp_path, os.environ) == "{1}\n"
 
 
 def test_a_new_process_searches_a_snapshot_with_cached_code_and_no_heavy_import(tmp_path):

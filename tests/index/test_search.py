@@ -35,6 +35,17 @@ def test_pruning_loses_nothing_among_thousands_of_items(mode):
         assert index.search(query, 10).matches == unpruned[:10]
 
 
+@each_mode
+@pytest.mark.parametrize("length", [1, 2, 7, 30])
+def test_no_bound_rules_out_an_item_at_its_own_score(mode, length):
+    world = World(length, words=80)
+    world.words = {word: vector * np.float32(0.5 + world.random.random()) for word, vector in world.words.items()}
+    query = world.query(mode, world.bag(length))
+    index = world.index([*world.entries(200), world.entry(1, [query.bag])])
+    for match in index.search(query, 201).matches:
+        assert index.search(query, 1, only=np.array([match.key]), min_score=match.score).matches == [match]
+
+
 def test_few_transport_problems_are_solved():
     world = World(5)
     index = world.index([world.entry(1, [world.bag()]) for _ in range(3000)])
