@@ -6,7 +6,8 @@ PATH="$PATH:$PWD/.tools/bin"
 
 packages=""
 # PROGRAM:PACKAGE
-for need in redis-server:redis-server postgres:postgresql buf:buf grpcurl:grpcurl; do
+for need in redis-server:redis-server postgres:postgresql buf:buf grpcurl:grpcurl npm:nodejs etcd:etcd \
+  kube-apiserver:kubernetes-server kube-apiserver:kubernetes-client docker-compose:docker-compose; do
   command -v "${need%:*}" >/dev/null || packages="$packages ${need#*:}"
 done
 [ -n "$packages" ] || exit 0
