@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,8 +25,11 @@ _DRAWN_QUERY = "boats moored in a harbour"
 
 def demo(
     folder: Annotated[Path | None, typer.Argument(help="Your own images. [default: drawn scenes]")] = None,
+    open_page: Annotated[
+        bool | None, typer.Option("--open/--no-open", help="Then open the web page. [default: ask, in a terminal]")
+    ] = None,
 ) -> None:
-    """Try it out: index a few images into an archive of their own, and search them twice."""
+    """Try it out: index a few images into an archive of their own, search them twice, and open the web page."""
     from gateway.cli.progress import IndexProgress
     from skycaption.client import Client
     from skycaption.home import demo_folder
@@ -49,8 +53,20 @@ def demo(
     say()
     say("Try next:")
     say(f"  skycaption search 'round storage tanks' --sheet hits.png {here}")
-    say(f"  skycaption serve {here}")
+    say(f"  skycaption serve --open {here}")
     say("  skycaption index YOUR_FOLDER && skycaption search 'what you are looking for'")
+    if open_page is None and sys.stdin.isatty() and sys.stderr.isatty():
+        open_page = typer.confirm("\nSearch these images in your browser now?", default=True, err=True)
+    if open_page:
+        _serve(archive)
+
+
+def _serve(archive: Path) -> None:
+    from gateway.launcher.serving import Listening, serve
+
+    say("Starting the page. Stop it with Ctrl-C.")
+    # Any free port, as the user's own server may have the usual one.
+    serve(Listening(None, "127.0.0.1:0", open_browser=True), say, archive=archive)
 
 
 def _drawn(folder: Path) -> list[str]:

@@ -29,6 +29,13 @@ def serve(
         str | None,
         _setting("listen", "ADDRESS", "HOST:PORT or unix:PATH. [default: 127.0.0.1:50051; inner: a private socket]"),
     ] = None,
+    http: Annotated[
+        str | None,
+        _setting(
+            "http", "HOST:PORT", "The web page and HTTP API, or 'off'. [default: 127.0.0.1:8750; lone gateway: off]"
+        ),
+    ] = None,
+    open_browser: Annotated[bool, _setting("open", None, "Open the page in your browser.")] = False,
     monitor: Annotated[str | None, _setting("monitor", "HOST:PORT", "Open a port for probes and metrics.")] = None,
     no_auth: Annotated[bool, _setting("no-auth", None, "Let anyone who can connect call it.")] = False,
     log_format: Annotated[LogFormat, _setting("log-format", None, "json also logs each call.")] = LogFormat.TEXT,
@@ -39,7 +46,7 @@ def serve(
     archive: options.Archive = None,
     model: options.Model = None,
 ) -> None:
-    """Run all four services, or the one named, until Ctrl-C or SIGTERM.
+    """Run all four services and the web page, or the one service named, until Ctrl-C or SIGTERM.
 
     It keeps the models loaded, and your other commands on the same archive use it.
     """
@@ -48,10 +55,14 @@ def serve(
 
     if role is None and (captioner or encoder or matcher or shard):
         raise typer.BadParameter("Shards and inner addresses are for services that run alone. Name the service.")
+    # JSON logs are collected and kept, which is no place for a token.
+    listening = serving.Listening(role, listen, monitor, no_auth, http, log_format is LogFormat.TEXT, open_browser)
+    if open_browser and not listening.has_page:
+        raise typer.BadParameter("There is no page to open. Name no service, and leave --http on.", param_hint="--open")
     if log_format is LogFormat.JSON:
         log_as_json()
     serving.serve(
-        serving.Listening(role, listen, monitor, no_auth),
+        listening,
         logging.getLogger("skycaption").info if log_format is LogFormat.JSON else say,
         archive=archive and archive.expanduser(),
         model=model,

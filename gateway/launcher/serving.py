@@ -22,12 +22,22 @@ from skycaption.settings import Settings
 
 @dataclass(frozen=True, slots=True)
 class Listening:
-    """Where a process listens. With no `role` it runs all four services."""
+    """Where a process listens. With no `role` it runs all four services.
+
+    `http` is the page's address, or "off". With `print_token`, the page's link holds a token made up for this run.
+    """
 
     role: Role | None
     address: str | None = None
     monitor: str | None = None
     no_auth: bool = False
+    http: str | None = None
+    print_token: bool = True
+    open_browser: bool = False
+
+    @property
+    def has_page(self) -> bool:
+        return self.public and (self.role is None if self.http is None else self.http.lower() != "off")
 
     @property
     def public(self) -> bool:
@@ -49,6 +59,12 @@ def serve(listening: Listening, say: Callable[[str], None], **given: Any) -> Non
             DEFAULT_ADDRESS if listening.public else private_socket(settings.archive, str(role))
         )
         access, own_token = _access(listening, settings, address)
+        page = None
+        if listening.has_page:
+            from gateway.launcher.page import Page
+
+            made_up = None if own_token == settings.plain_token else own_token
+            page = held.enter_context(Page(listening.http, stack.side_door(), made_up))
         if role is None:
             address = stack.start_all(address, access, grace=settings.grace_seconds)
         else:
@@ -60,8 +76,15 @@ def serve(listening: Listening, say: Callable[[str], None], **given: Any) -> Non
             archive = None if given.get("matcher") or secret("database_url") else settings.archive
             if token_file := held.enter_context(announce(address, own_token, archive)):
                 say(f"Your own commands find its token. Other programs can read it from {token_file}")
+        if page:
+            # It stops before the gateway, which its last requests still need.
+            held.enter_context(page.serving(access.tls))
         ready.set()
         say(f"Ready on {address}")
+        if page:
+            say(f"Search in your browser: {page.link if listening.print_token else page.url}")
+            if listening.open_browser:
+                page.open_browser()
         threading.Event().wait()
 
 

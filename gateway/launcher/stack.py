@@ -24,6 +24,7 @@ class Stack:
         self._held = ExitStack()
         self._servers: list[Server] = []
         self._sockets: str | None = None
+        self._side_door: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -31,10 +32,17 @@ class Stack:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def side_door(self) -> str:
+        """A private socket on which the gateway, once started, also listens. It needs a key, but no TLS."""
+        self._side_door = self._private_socket("web")
+        return self._side_door
+
     def start(self, role: Role, address: str | None, access: Access = _OWNER_ONLY, *, grace: float = 0) -> str:
         """Starts one service, with no address on a private socket, and returns where it listens."""
         address = address or self._private_socket(role)
-        server = Server(role.build(**self._given), address, access, max_calls=self.settings.max_calls)
+        side_door = self._side_door if role is Role.GATEWAY else None
+        service = role.build(**self._given)
+        server = Server(service, address, access, max_calls=self.settings.max_calls, side_door=side_door)
         self._held.callback(server.stop, grace)
         self._servers.append(server)
         return server.address
@@ -52,7 +60,7 @@ class Stack:
     def close(self) -> None:
         self._held.close()
 
-    def _private_socket(self, role: Role) -> str:
+    def _private_socket(self, name: str) -> str:
         if self._sockets is None:
             self._sockets = self._held.enter_context(tempfile.TemporaryDirectory(dir=socket_folder(), prefix=""))
-        return f"unix:{self._sockets}/{role}"
+        return f"unix:{self._sockets}/{name}"

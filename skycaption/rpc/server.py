@@ -50,9 +50,14 @@ class Service:
 
 
 class Server:
-    """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run."""
+    """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run.
 
-    def __init__(self, service: Service, address: str, access: Access, *, max_calls: int) -> None:
+    `side_door` is a second address, a Unix socket with the same keys and limits and no TLS.
+    """
+
+    def __init__(
+        self, service: Service, address: str, access: Access, *, max_calls: int, side_door: str | None = None
+    ) -> None:
         self._service = service
         self._held = ExitStack()
         self._held.callback(service.close)
@@ -67,6 +72,8 @@ class Server:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([service.name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
         self.address = self._bind(address, access.tls)
+        if side_door:
+            self._bind(side_door, None)
         self._server.start()
 
     def warm(self) -> None:

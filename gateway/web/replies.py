@@ -1,0 +1,112 @@
+"""What callers get. The names are those of the commands' JSON."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from skycaption import records
+from skycaption.imagery.types import Window
+
+
+class _Reply(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class _Item(_Reply):
+    id: str
+    source: str
+    caption: str
+    confidence: float | None
+    """The chance that a generated caption names the right subject, if the model can tell."""
+
+    unsure: bool
+    namespace: str
+    window: Window
+    whole: bool
+    footprint: dict[str, Any] | None
+    """A GeoJSON geometry in WGS84."""
+
+    approximate: bool
+    time: str | None
+    metadata: dict[str, str]
+    captions: list[records.Caption]
+
+
+class Item(_Item):
+    """A whole small image, or one tile of a large one."""
+
+    preview: str | None
+    """A small JPEG in base64, if it was asked for."""
+
+
+class Hit(_Item):
+    """An item that matched, and why."""
+
+    score: float
+    """Higher is better. In hybrid mode, the words take `cosine - score` off the cosine."""
+
+    cosine: float | None
+    wmd: float | None
+    matched_by: records.MatchedBy
+    flows: list[records.Flow]
+
+
+class Hits(_Reply):
+    hits: list[Hit]
+    next_page_token: str | None
+    example_captions: list[records.Caption]
+    """The best caption of each of the query's images."""
+
+    without_place: int
+    """Items that the filter left out as they have no footprint."""
+
+    without_time: int
+    missing_shards: list[int]
+
+
+class Items(_Reply):
+    items: list[Item]
+
+
+class Captions(_Reply):
+    captions: list[records.Caption]
+
+
+class Sources(_Reply):
+    sources: list[records.Source]
+    next_page_token: str | None
+
+
+class Subject(_Reply):
+    text: str
+    items: int
+    """In a large archive, estimated from a sample."""
+
+
+class Coverage(_Reply):
+    """A box, in WGS84 degrees, around items that lie near each other."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+    items: int
+
+
+class Overview(_Reply):
+    subjects: list[Subject]
+    coverage: list[Coverage]
+    first_time: str | None
+    last_time: str | None
+
+
+class Problem(_Reply):
+    reason: str
+    """Fixed, for programs: INVALID_INPUT, ACCESS, READ_ONLY, NOT_FOUND, BUSY and so on."""
+
+    message: str
+    """The cause and the remedy, for people."""
+
+
+class Failure(_Reply):
+    error: Problem

@@ -1,0 +1,115 @@
+"""What callers send. The names are those of `Client.search`, and the gateway checks the values."""
+
+import base64
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from skycaption import limits, queries
+from skycaption.client import Client
+from skycaption.errors import InvalidInputError
+from skycaption.modes import Mode
+from skycaption.records import Hits
+
+MAX_DOWNLOAD_HITS = 100_000
+
+
+class _Strict(BaseModel):
+    """A misspelt field would otherwise change the answer without a word."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Image(_Strict):
+    """A picture, in one of two forms."""
+
+    file: str | None = None
+    """A JPEG, PNG or WebP file in base64."""
+
+    id: str | None = None
+    """An item of the archive."""
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if bool(self.file) == bool(self.id):
+            raise ValueError("Give either 'file' or 'id'")
+        return self
+
+    def example(self) -> bytes | queries.ItemId:
+        if self.id:
+            return queries.ItemId(self.id)
+        try:
+            return base64.b64decode("".join((self.file or "").split()), validate=True)
+        except ValueError:
+            raise InvalidInputError("An image's 'file' is not base64. Send the file's bytes, not its name.") from None
+
+
+class Filter(_Strict):
+    """Conditions that an item must all meet."""
+
+    metadata: dict[str, str] = {}
+    sources: list[str] = []
+    """The source is one of these ids, or lies in one as in a folder."""
+
+    namespace: str = ""
+    areas: list[dict[str, Any]] = []
+    """The footprint touches each of these GeoJSON polygons, in WGS84."""
+
+    since: datetime | None = None
+    """Taken at or after this time. With no zone, it is in UTC."""
+
+    before: datetime | None = None
+
+
+class Query(_Strict):
+    text: str = ""
+    images: list[Image] = Field(default=[], max_length=limits.EXAMPLES)
+    not_texts: list[str] = Field(default=[], max_length=limits.EXAMPLES)
+    not_images: list[Image] = Field(default=[], max_length=limits.EXAMPLES)
+    mode: Mode | None = None
+    """The model's own if not given."""
+
+    filter: Filter = Filter()
+    min_score: float | None = None
+    keep_overlaps: bool = False
+    """Also return tiles that overlap a better hit in the same source."""
+
+    def run(self, caller: Client, k: int, page_token: str | None, *, allow_partial: bool = False) -> Hits:
+        return caller.search(
+            self.text,
+            images=[image.example() for image in self.images],
+            not_texts=self.not_texts,
+            not_images=[image.example() for image in self.not_images],
+            k=k,
+            mode=self.mode,
+            filter=queries.Filter(**dict(self.filter)),
+            min_score=self.min_score,
+            keep_overlaps=self.keep_overlaps,
+            page_token=page_token,
+            allow_partial=allow_partial,
+        )
+
+
+class Search(Query):
+    """A search. It needs a text or an image."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "boats in a harbour", "k": 3}]})
+
+    k: int = limits.DEFAULT_HITS
+    """How many hits, up to 1,000."""
+
+    page_token: str | None = None
+    """From the last reply to this same search."""
+
+    allow_partial: bool = False
+    """Answer from the other shards if one is down."""
+
+
+class Download(Query):
+    """A search whose first `k` hits go into a file."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "boats in a harbour", "k": 50}]})
+
+    k: int = Field(ge=1, le=MAX_DOWNLOAD_HITS)
+    format: Literal["geojson", "csv"] = "geojson"

@@ -1,0 +1,63 @@
+// The address is the page's whole state, so that Back, reloading and sharing all work.
+
+import { isPlainClick } from "./dom.js";
+
+const TEXTS = ["q", "not", "mode", "area", "since", "until", "overlaps", "cut", "hit"];
+const LISTS = ["image", "like", "unlike"];
+// These change what is shown of a search, and not its hits.
+const VIEW = { cut: "", hit: "" };
+
+export const NO_QUERY = { q: "", not: "", image: [], like: [], unlike: [] };
+export const NO_FILTERS = { area: "", since: "", until: "" };
+
+export function state() {
+  const parameters = new URLSearchParams(location.search);
+  return Object.fromEntries([
+    ...TEXTS.map((name) => [name, parameters.get(name)?.trim() ?? ""]),
+    ...LISTS.map((name) => [name, [...new Set(parameters.getAll(name))]]),
+  ]);
+}
+
+/** The address after `changes`. A new search starts with no cut-off and no open hit. */
+export function addressOf(changes) {
+  const isNewSearch = Object.keys(changes).some((name) => !(name in VIEW));
+  return written({ ...state(), ...(isNewSearch && VIEW), ...changes });
+}
+
+export const searchKey = () => written({ ...state(), ...VIEW });
+
+export const asksSomething = ({ q, image, like }) => Boolean(q || image.length || like.length);
+
+export function go(changes, { replace = false, mark = null } = {}) {
+  const address = addressOf(changes);
+  if (replace || address === written(state())) history.replaceState(history.state, "", address);
+  else history.pushState(mark, "", address);
+  dispatchEvent(new Event("addresschange"));
+}
+
+/** The attributes of a link within the page. */
+export function link(changes, options) {
+  return {
+    href: addressOf(changes),
+    onclick(event) {
+      if (!isPlainClick(event)) return;
+      event.preventDefault();
+      go(changes, options);
+    },
+  };
+}
+
+export function onAddress(listener) {
+  for (const name of ["popstate", "addresschange"]) addEventListener(name, listener);
+}
+
+/** West, south, east and north, or null if the text is not four numbers. */
+export function box(area) {
+  const sides = area.split(",").map(Number);
+  return sides.length === 4 && sides.every(Number.isFinite) ? sides : null;
+}
+
+function written(values) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().filter(Boolean).map((each) => [name, each]));
+  return pairs.length ? `/?${new URLSearchParams(pairs)}`.replaceAll("%2C", ",") : "/";
+}

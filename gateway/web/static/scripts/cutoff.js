@@ -1,0 +1,59 @@
+// The slider that cuts the ranking, and the download of all above it.
+
+import { go, state } from "./address.js";
+import { byId, h, put } from "./dom.js";
+import { decimal } from "./format.js";
+import { cardOf } from "./grid.js";
+
+const slider = byId("cut");
+let search = null;
+let onCut = null;
+let sliding = false;
+
+/** `cutAt` is told how many hits are kept. */
+export function setUpCutoff(cutAt, onFailure) {
+  onCut = cutAt;
+  slider.addEventListener("input", () => {
+    sliding = true;
+    apply();
+    // The hits on both sides of the cut are the ones to judge it by.
+    cardOf(search.hits[slider.valueAsNumber - 1].id).scrollIntoView({ block: "nearest" });
+  });
+  slider.addEventListener("change", () => {
+    sliding = false;
+    go({ cut: slider.value }, { replace: true });
+    if (slider.value === slider.max) search.more();
+  });
+  for (const button of byId("cutoff").querySelectorAll("button")) {
+    button.addEventListener("click", async () => {
+      button.ariaBusy = true;
+      await search.download(slider.valueAsNumber, button.value).then((file) => save(file, button.value), onFailure);
+      button.ariaBusy = false;
+    });
+  }
+}
+
+export function showCutoff(shown) {
+  search = shown;
+  const count = search?.hits.length ?? 0;
+  byId("cutoff").hidden = !count;
+  if (!count) return;
+  slider.max = count;
+  if (!sliding) slider.value = Math.min(Number.parseInt(state().cut) || count, count);
+  apply();
+}
+
+function apply() {
+  const kept = slider.valueAsNumber;
+  const score = decimal(search.hits[kept - 1].score);
+  put(byId("kept"), h("strong", null, `Top ${kept.toLocaleString("en")}`), h("small", null, `score ≥ ${score}`));
+  slider.ariaValueText = `Top ${kept}, down to a score of ${score}`;
+  onCut(kept);
+}
+
+function save(file, extension) {
+  const name = search.asked.q.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "hits";
+  const href = URL.createObjectURL(file);
+  h("a", { href, download: `${name}.${extension}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

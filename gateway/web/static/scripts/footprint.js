@@ -1,0 +1,57 @@
+// One hit on the map: its outline, its preview laid on the ground, and a dot for when it is too small to see.
+
+import { h, svg } from "./dom.js";
+import * as L from "./leaflet.js";
+import { preview } from "./previews.js";
+
+const VISIBLE_PIXELS = 14;
+
+export class Footprint {
+  constructor(hit, { onOpen, onPoint }) {
+    const isPoint = hit.footprint.type === "Point";
+    const outline = L.GeoJSON.geometryToLayer(hit.footprint, { className: "footprint", dashArray: hit.approximate ? "4 4" : null });
+    this.rank = hit.rank;
+    this.bounds = isPoint ? outline.getLatLng().toBounds(1) : outline.getBounds();
+    this.isPoint = isPoint;
+    this.dot = L.circleMarker(this.bounds.getCenter(), { radius: 6, className: "dot" });
+    this.layer = L.featureGroup(isPoint ? [] : [outline])
+      .bindTooltip(h("span", null, h("strong", null, `${hit.rank} `), hit.caption), { direction: "top", sticky: true })
+      .on({ click: onOpen, mouseover: () => onPoint(hit.id), mouseout: () => onPoint(null) });
+    if (hit.footprint.type === "Polygon") {
+      const picture = draped(hit.footprint.coordinates[0], this.bounds, hit);
+      if (picture) this.layer.addLayer(picture);
+    }
+  }
+
+  fitTo(map) {
+    const size = map.project(this.bounds.getNorthEast()).distanceTo(map.project(this.bounds.getSouthWest()));
+    if (this.isPoint || size < VISIBLE_PIXELS) this.layer.addLayer(this.dot);
+    else this.layer.removeLayer(this.dot);
+  }
+
+  point(isPointedAt) {
+    this.layer.eachLayer((layer) => {
+      layer.getElement()?.classList.toggle("pointed", isPointedAt);
+      if (isPointedAt && layer instanceof L.Path) layer.bringToFront();
+    });
+  }
+}
+
+/** An outline starts at the image's top left corner and runs down first, with as many points on each side. */
+function draped(ring, bounds, hit) {
+  const steps = (ring.length - 1) / 4;
+  if (!Number.isInteger(steps)) return null;
+  const project = (place) => L.CRS.EPSG3857.project(place);
+  const [start, end] = [bounds.getNorthWest(), bounds.getSouthEast()].map(project);
+  const [origin, below, , across] = [0, 1, 2, 3].map((corner) => {
+    const { x, y } = project(L.GeoJSON.coordsToLatLng(ring[corner * steps]));
+    return L.point((x - start.x) / (end.x - start.x), (y - start.y) / (end.y - start.y));
+  });
+  const matrix = [across.subtract(origin), below.subtract(origin), origin].flatMap(({ x, y }) => [x, y]);
+  if (!matrix.every(Number.isFinite)) return null;
+  const image = svg("image", { width: 1, height: 1, preserveAspectRatio: "none", transform: `matrix(${matrix})` });
+  preview(hit.id).then((url) => url && image.setAttribute("href", url));
+  const frame = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "data-id": hit.id }, image);
+  // Where tiles overlap, the better hit is on top.
+  return L.svgOverlay(frame, bounds, { pane: "previews", zIndex: 1_000_000 - hit.rank });
+}

@@ -1,0 +1,1 @@
+export * from "/vendor/leaflet/leaflet-src.esm.js";

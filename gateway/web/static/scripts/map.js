@@ -1,0 +1,109 @@
+// The map: where the archive has imagery, and where the hits are. It is loaded only if something has a place.
+
+import { box, go, state } from "./address.js";
+import { setUpArea } from "./area.js";
+import { setUpBaseMap } from "./base-map.js";
+import { byId } from "./dom.js";
+import { Footprint } from "./footprint.js";
+import * as L from "./leaflet.js";
+
+const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], maxZoom: 19, animate: false };
+const SMALL_PIXELS = 8;
+
+const boundsOf = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
+const around = (all) => all.reduce((whole, bounds) => whole.extend(bounds), L.latLngBounds([]));
+
+export class ResultMap {
+  #map;
+  #onPoint;
+  #footprints = new Map();
+  #coverage = [];
+  #covered = L.layerGroup();
+  #area = L.rectangle([[0, 0], [0, 0]], { className: "area", interactive: false });
+  #search = null;
+  #pointed = null;
+  #wanted = null;
+
+  /** `onPoint` is told the id of the hit under the pointer, or null. */
+  constructor(onPoint, onFailure) {
+    this.#onPoint = onPoint;
+    const map = (this.#map = L.map("map", { maxZoom: 23, zoomSnap: 0.25, zoomControl: false, trackResize: false }).setView([0, 0], 1));
+    map.attributionControl.setPrefix("Shaded: where the archive has imagery");
+    map.createPane("coverage").style.zIndex = 250;
+    map.createPane("previews").style.zIndex = 300;
+    for (const layer of [L.control.zoom({ position: "bottomright" }), L.control.scale({ imperial: false }), this.#covered]) layer.addTo(map);
+    map.on("zoomend", () => this.#redraw());
+    setUpArea(map);
+    setUpBaseMap(map).catch(onFailure);
+    new ResizeObserver(() => {
+      map.invalidateSize({ animate: false });
+      this.#fit();
+    }).observe(map.getContainer());
+    byId("show-map").addEventListener("click", ({ currentTarget }) => {
+      currentTarget.ariaExpanded = byId("map-pane").classList.toggle("open");
+    });
+  }
+
+  setCoverage(coverage) {
+    this.#coverage = coverage.map(({ west, south, east, north }) => boundsOf([west, south, east, north]));
+    if (!this.#footprints.size) this.#fit(around(this.#coverage));
+    this.#redraw();
+  }
+
+  show(search) {
+    const area = box(state().area);
+    if (area) this.#area.setBounds(boundsOf(area)).addTo(this.#map);
+    else this.#area.remove();
+    if (search !== this.#search) {
+      for (const { layer } of this.#footprints.values()) layer.remove();
+      this.#footprints.clear();
+      this.#search = search;
+      if (!search && !area) this.#fit(around(this.#coverage));
+    }
+    const isFirst = !this.#footprints.size;
+    for (const hit of search?.hits ?? []) {
+      if (!hit.footprint || this.#footprints.has(hit.id)) continue;
+      const footprint = new Footprint(hit, { onOpen: () => go({ hit: hit.id }, { mark: "opened" }), onPoint: this.#onPoint });
+      footprint.fitTo(this.#map);
+      this.#footprints.set(hit.id, footprint);
+    }
+    // The map stays where the user put it to choose an area.
+    if (isFirst && this.#footprints.size && !(area && this.#isFramed(boundsOf(area)))) {
+      this.#fit(around([...this.#footprints.values()].map(({ bounds }) => bounds)));
+    }
+  }
+
+  /** Shows only the first `cut` hits. */
+  cutAt(cut) {
+    for (const { layer, rank } of this.#footprints.values()) this.#map[rank <= cut ? "addLayer" : "removeLayer"](layer);
+  }
+
+  pointAt(id) {
+    if (id === this.#pointed) return;
+    this.#footprints.get(this.#pointed)?.point(false);
+    this.#footprints.get(id)?.point(true);
+    this.#pointed = id;
+  }
+
+  #isFramed(area) {
+    return this.#map.getBounds().pad(0.05).contains(area) && this.#map.getBoundsZoom(area) - this.#map.getZoom() < 4;
+  }
+
+  /** A map that is folded away has no size, so it is fitted when it opens. */
+  #fit(bounds = this.#wanted) {
+    this.#wanted = bounds;
+    if (!bounds?.isValid() || !this.#map.getContainer().clientHeight) return;
+    this.#wanted = null;
+    this.#map.invalidateSize({ animate: false }).fitBounds(bounds, FIT);
+  }
+
+  #redraw() {
+    for (const footprint of this.#footprints.values()) footprint.fitTo(this.#map);
+    this.#covered.clearLayers();
+    const style = { className: "coverage", pane: "coverage", interactive: false };
+    for (const bounds of this.#coverage) {
+      const size = this.#map.project(bounds.getNorthEast()).distanceTo(this.#map.project(bounds.getSouthWest()));
+      this.#covered.addLayer(size < SMALL_PIXELS ? L.circleMarker(bounds.getCenter(), { ...style, radius: 5 }) : L.rectangle(bounds, style));
+    }
+  }
+}
