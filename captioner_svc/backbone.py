@@ -1,13 +1,14 @@
 """The frozen networks that turn pictures into vectors."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-import numpy as np
 import torch
-from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from captioner_svc.preprocessing import squares_by_pillow, squares_on_device
+from skycaption.errors import InvalidInputError
 from skycaption.model.config import BackboneConfig
 from skycaption.model.examples import Matrix
 from skycaption.model.pretrained import WEIGHTS, load_transformer, locate, reading_weights
@@ -55,15 +56,25 @@ class Backbone:
     """Pictures of any size to vectors. Pictures are squeezed to the network's square, so nothing is cropped away."""
 
     def __init__(self, config: BackboneConfig, device: str | None = None) -> None:
-        self.device = torch.device(device or best_device())
+        self.device = _usable(device or best_device())
         network = _Siglip(config) if config.architecture == "siglip" else _ResNet50(config)
+        self._is_cuda = self.device.type == "cuda"
         self._network = network.eval().to(self.device)
 
     @torch.inference_mode()
     def embed(self, pictures: Sequence[Pixels]) -> Matrix:
         """The network's pooled output for each picture, not normalised."""
-        square = (self._network.side, self._network.side)
-        batch = np.stack([Image.fromarray(picture).resize(square, Image.Resampling.BICUBIC) for picture in pictures])
-        pixels = torch.from_numpy(batch).to(self.device).permute(0, 3, 1, 2).float()
-        vectors: Matrix = self._network(pixels).cpu().numpy()
+        squares = squares_on_device if self._is_cuda else squares_by_pillow
+        pixels = squares(pictures, self._network.side, self.device)
+        # Autocast keeps layer norms and residual sums in float32, where half precision would overflow.
+        with torch.autocast("cuda", torch.float16) if self._is_cuda else nullcontext():
+            vectors: Matrix = self._network(pixels).float().cpu().numpy()
         return vectors
+
+
+def _usable(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    # torch asserts when it was built without the device.
+    except (RuntimeError, AssertionError):
+        raise InvalidInputError(f"torch cannot use the device {name!r}. Name cpu, cuda or mps, or none.") from None

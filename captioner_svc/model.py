@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from captioner_svc.backbone import Backbone
 from captioner_svc.writer import CaptionWriter
+from skycaption.errors import ModelError
 from skycaption.model import ModelFolder
 from skycaption.model.examples import unit
 from skycaption.values import Description, Pixels
@@ -16,7 +19,17 @@ class CaptionModel:
         self._backbone = Backbone(folder.config.backbone, device)
         self.device = self._backbone.device
         self._writer = CaptionWriter(folder.config.decoder, folder.part("captioner"), self.device)
+        self._most_at_once: int | None = None
 
     def describe(self, pictures: Sequence[Pixels]) -> list[Description]:
         """The same picture gets the same captions, whatever else is in the batch."""
-        return self._writer.describe(unit(self._backbone.embed(pictures))) if len(pictures) else []
+        described: list[Description] = []
+        while batch := pictures[len(described) :][: self._most_at_once]:
+            try:
+                described += self._writer.describe(unit(self._backbone.embed(batch)))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise ModelError("The GPU has no memory left. Free some, or set SKYCAPTION_DEVICE=cpu.") from None
+                # Kept for later batches, which would only run out again.
+                self._most_at_once = len(batch) // 2
+        return described

@@ -53,6 +53,9 @@ class Matcher:
 
     def warm(self) -> None:
         """Waits for a database that is still starting."""
+        from matcher_svc.index import Index
+
+        Index.warm()
         while True:
             try:
                 self._live.get().current()

@@ -77,3 +77,12 @@ def disk_errors() -> Iterator[None]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise DiskFullError(f"The disk is full: there is no room{where}. Free some space and try again.") from None
         raise InvalidInputError(f"{error.strerror or error}{where}. Check the path and its permissions.") from None
+
+
+@contextmanager
+def needing(package: str) -> Iterator[None]:
+    """Around imports that the light client, `skycaption-client`, may lack."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SkycaptionError(f"This needs the module {error.name}. Install {package}.") from None

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TypeAlias
 
 from skycaption.common.v1 import search_pb2
-from skycaption.errors import UnreadableImageError
+from skycaption.errors import UnreadableImageError, needing
 from skycaption.gateway.v1.gateway_pb2 import Image
 from skycaption.imagery.types import Geometry, Location, Tiling, Window, printable
 from skycaption.imagery.urls import is_url, public_url
@@ -72,8 +72,9 @@ def image_message(example: Example) -> Image:
         return Image(file=example)
     if isinstance(example, Item | ItemId):
         return Image(item_id=example.id)
-    from skycaption import wire
-    from skycaption.imagery import open_image
+    with needing("skycaption-client[files], or pass the file's bytes"):
+        from skycaption import wire
+        from skycaption.imagery import open_image
 
     crop = example if isinstance(example, Crop) else Crop(example)
     with naming(crop.image), open_image(Location.of(crop.image), Tiling(bands=crop.bands)) as reader:

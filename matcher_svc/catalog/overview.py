@@ -24,11 +24,13 @@ def overview(connection: sa.Connection) -> pb.Overview:
         result.first_time.FromMicroseconds(first)
         result.last_time.FromMicroseconds(last)
     # Ids are hashes, so the lowest are a fair sample.
-    sample = connection.scalars(
-        sa.select(tiles.c.captions).select_from(shown).order_by(items.c.id).limit(_SAMPLE)
+    sample = connection.execute(
+        sa.select(items.c.id, tiles.c.captions).select_from(shown).order_by(items.c.id).limit(_SAMPLE)
     ).all()
-    for text, seen in Counter(map(_subject, sample)).most_common(_SUBJECTS):
-        result.subjects.add(text=text, items=round(seen * count / len(sample)))
+    by_confidence = sorted(sample, key=lambda row: row.captions[0].get("confidence", 0))
+    examples = {_subject(row.captions): row.id for row in by_confidence}
+    for text, seen in Counter(_subject(row.captions) for row in sample).most_common(_SUBJECTS):
+        result.subjects.add(text=text, items=round(seen * count / len(sample)), example=examples[text].hex())
     result.coverage.extend(_coverage(connection, shown))
     return result
 

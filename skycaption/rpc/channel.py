@@ -52,6 +52,8 @@ _OPTIONS = (
     ("grpc.per_rpc_retry_buffer_size", limits.MESSAGE_BYTES),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # By default 30 s, for which a rollout could leave only the addresses of pods that are gone.
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
     # A machine that vanishes sends no reset, and calls to it would wait out their whole deadline.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),

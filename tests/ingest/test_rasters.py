@@ -140,7 +140,8 @@ def test_the_overview_covers_every_item_with_a_place(client, scene):
     assert all(any(each.covers(shape(item.footprint)) for each in boxes) for item in items[:16])
     assert sum(cell.items for cell in overview.coverage) == 16
     assert sum(subject.items for subject in overview.subjects) == 17
-    assert overview.subjects[0].text in {caption.text for item in items for caption in item.captions}
+    (example,) = client.get_items([overview.subjects[0].example])
+    assert overview.subjects[0].text in {caption.text for caption in example.captions}
     assert overview.first_time.ToDatetime(UTC) == overview.last_time.ToDatetime(UTC) == items[0].time
 
 

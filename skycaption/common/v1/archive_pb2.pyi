@@ -674,19 +674,23 @@ class Subject(_message.Message):
 
     TEXT_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
+    EXAMPLE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """A phrase to search for."""
     items: _builtins.int
     """How many items have it as their main subject. In a large archive, estimated from a sample."""
+    example: _builtins.str
+    """The id of one of those items: the one that the captioner is surest of."""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         items: _builtins.int = ...,
+        example: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["example", b"example", "items", b"items", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,37 @@
+"""Squeezes pictures into a network's square, as a batch of shape (pictures, 3, side, side) with values up to 255."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from skycaption.values import Pixels
+
+
+def squares_by_pillow(pictures: Sequence[Pixels], side: int, device: torch.device) -> Tensor:
+    """The reference: this is how the training pictures were prepared."""
+    batch = [np.asarray(Image.fromarray(each).resize((side, side), Image.Resampling.BICUBIC)) for each in pictures]
+    return torch.from_numpy(np.stack(batch)).to(device).permute(0, 3, 1, 2).float()
+
+
+def squares_on_device(pictures: Sequence[Pixels], side: int, device: torch.device) -> Tensor:
+    """The same but for rounding, for a GPU that Pillow could not keep fed."""
+    by_shape: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for position, picture in enumerate(pictures):
+        by_shape[picture.shape].append(position)
+    batch = torch.empty((len(pictures), 3, side, side), device=device)
+    for shape, positions in by_shape.items():
+        staged = torch.empty((len(positions), *shape), dtype=torch.uint8, pin_memory=device.type == "cuda")
+        np.stack([pictures[position] for position in positions], out=staged.numpy())
+        pixels = staged.to(device, non_blocking=True).permute(0, 3, 1, 2).float()
+        if shape[:2] != (side, side):
+            # With antialiasing, torch uses Pillow's kernel.
+            pixels = (
+                functional.interpolate(pixels, (side, side), mode="bicubic", antialias=True).round_().clamp_(0, 255)
+            )
+        batch[positions] = pixels
+    return batch
