@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint stubs tools
+.PHONY: demo test lint breaking baseline stubs tools
 
 demo: .venv/.installed
 	$(BIN)/skycaption demo $(FOLDER)
@@ -10,13 +10,19 @@ demo: .venv/.installed
 test: .venv/.dev-installed tools
 	$(BIN)/python -m pytest $(TESTS)
 
-lint: .venv/.dev-installed tools
+lint: .venv/.dev-installed breaking
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	buf lint
 	buf format --diff --exit-code
+
+breaking: tools
+	buf breaking --against protos/baseline.binpb
+
+baseline: breaking
+	buf build --exclude-source-info --output protos/baseline.binpb
 
 stubs: .venv/.dev-installed
 	$(BIN)/python scripts/generate_stubs.py
