@@ -7,6 +7,7 @@ from captioner_svc.service import Captioner
 from captioner_svc.servicer import CaptionerServicer
 from captioner_svc.settings import CaptionerSettings
 from skycaption.cache import Cache
+from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
 from skycaption.captioner.v1.captioner_pb2_grpc import add_CaptionerServiceServicer_to_server
 from skycaption.rpc.server import Service
 
@@ -21,5 +22,5 @@ def build(settings: CaptionerSettings) -> Service:
         warm=captioner.warm,
         close=held.close,
         fingerprint=settings.model_folder.fingerprint,
-        is_bulk=lambda request: not request.urgent,
+        is_bulk=lambda request: isinstance(request, CaptionPicturesRequest) and not request.urgent,
     )

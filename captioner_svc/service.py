@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from captioner_svc.batching import Batcher
 from captioner_svc.settings import CaptionerSettings
 from skycaption.lazy import Lazy
+from skycaption.scenes import Scene
 from skycaption.values import Description, Pixels
+
+if TYPE_CHECKING:
+    from captioner_svc.objects.finder import ObjectFinder
 
 # A CPU gains nothing from more, and a search by image waits for the batch under way.
 _CPU_BATCH = 8
@@ -21,9 +26,13 @@ class Captioner:
     def __init__(self, settings: CaptionerSettings) -> None:
         self._settings = settings
         self._batcher = Lazy(self._load)
+        self._finder = Lazy(self._load_finder)
 
     def submit(self, pictures: Sequence[Pixels], *, urgent: bool) -> list[Future[Description]]:
         return self._batcher.get().submit(pictures, urgent=urgent)
+
+    def find_objects(self, picture: Pixels, min_score: float) -> Scene:
+        return self._finder.get().find(picture, min_score)
 
     def warm(self) -> None:
         self.submit([np.zeros((224, 224, 3), dtype=np.uint8)], urgent=True)[0].result()
@@ -38,3 +47,8 @@ class Captioner:
         model = CaptionModel(self._settings.model_folder, self._settings.device)
         batch_size = self._settings.batch_size or (_GPU_BATCH if model.device.type == "cuda" else _CPU_BATCH)
         return Batcher(model.describe, batch_size=batch_size, max_queued=self._settings.max_queued)
+
+    def _load_finder(self) -> "ObjectFinder":
+        from captioner_svc.objects.finder import ObjectFinder
+
+        return ObjectFinder(self._settings)

@@ -37,3 +37,7 @@ class CaptionerServicer(CaptionerServiceServicer):
                 raise DeadlineError("The call ended before its pictures were captioned. Try again.") from None
 
         return pb.CaptionPicturesResponse(descriptions=self._cache.through(Description, request.pictures, describe))
+
+    def FindObjects(self, request: pb.FindObjectsRequest, context: grpc.ServicerContext) -> pb.FindObjectsResponse:
+        scene = self._captioner.find_objects(wire.unpack_pixels(request.picture), request.min_score)
+        return pb.FindObjectsResponse(scene=scene.message())

@@ -1,11 +1,20 @@
 """The captioner's settings."""
 
+from pathlib import Path
+from typing import Literal, TypeAlias
+
 from pydantic import Field
 
 from skycaption.settings import Settings
+
+DetectorName: TypeAlias = Literal["detr", "faster-rcnn"]
 
 
 class CaptionerSettings(Settings):
     device: str | None = None
     batch_size: int | None = Field(default=None, ge=1)
     max_queued: int = Field(default=2048, ge=1)
+    detector: DetectorName = "detr"
+    detector_weights: Path | None = None
+    prepositions: Path | None = None
+    """The folder of a preposition predictor, in place of ours."""

@@ -20,7 +20,7 @@ class MatcherServicer(MatcherServiceServicer):
         self._matcher = matcher
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
-        # Imported here, as it loads numba, which no other call needs.
+        # Imported here, as it loads numba, which calls about the catalog do not need.
         from matcher_svc.search import Search
 
         search = Search(
@@ -34,6 +34,12 @@ class MatcherServicer(MatcherServiceServicer):
         hits, left_out = self._matcher.search(search)
         shard = self._matcher.shard
         return pb.SearchResponse(hits=hits, left_out=left_out, shard=shard.index, shards=shard.count)
+
+    def MeasureDistances(self, request: pb.MeasureDistancesRequest, context: Context) -> pb.MeasureDistancesResponse:
+        from matcher_svc.distances import distances
+
+        bags, vectors = wire.unpack_bags(request.sentences)
+        return pb.MeasureDistancesResponse(distances=distances(bags[0], bags[1:], vectors) if bags else [])
 
     def Plan(self, request: pb.PlanRequest, context: Context) -> pb.PlanResponse:
         with self._matcher.read(create=True) as connection:

@@ -16,6 +16,7 @@ from skycaption.modes import Mode
 
 if TYPE_CHECKING:
     from skycaption.client import Client
+    from skycaption.descriptions import PhotoDescription
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.queries import Crop, Filter, ItemId
@@ -35,6 +36,7 @@ __all__ = [
     "Item",
     "ItemId",
     "Mode",
+    "PhotoDescription",
     "Progress",
     "Shard",
     "SkycaptionError",
@@ -46,7 +48,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `skycaption --help` does not wait for gRPC.
-_MODULES = ("imagery.types", "records", "queries", "ingest.report", "client")
+_MODULES = ("imagery.types", "records", "queries", "ingest.report", "client", "descriptions")
 
 
 def __getattr__(name: str) -> object:

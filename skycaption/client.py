@@ -14,14 +14,16 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Geometry, Tiling
 from skycaption.modes import Mode
-from skycaption.queries import Example, Filter, PathOrUrl, image_message
+from skycaption.queries import Crop, Example, Filter, PathOrUrl, image_message
 from skycaption.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
 from skycaption.rpc.tls import Tls
+from skycaption.setups import MOST_PAGES, MOST_TOP_WORDS, Setup
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
+    from skycaption.descriptions import PhotoDescription
     from skycaption.ingest.report import IndexReport, Progress
 
 _NO_FILTER = Filter()
@@ -57,19 +59,24 @@ class Client:
         self._held.callback(channel.close)
 
     @classmethod
-    def local(cls, archive: PathOrUrl | None = None, *, model: PathOrUrl | None = None) -> Self:
-        """A client of an archive on this machine: through its running `serve` if it has one, else with no server."""
+    def local(
+        cls, archive: PathOrUrl | None = None, *, model: PathOrUrl | None = None, pages: PathOrUrl | None = None
+    ) -> Self:
+        """A client of an archive on this machine: through its running `serve` if it has one, else with no server.
+
+        `pages` is a folder of saved pages, for `describe` with the provider "local".
+        """
         from skycaption.discovery import find_server, find_token
         from skycaption.home import default_archive
 
         folder = Path(archive or os.environ.get("SKYCAPTION_ARCHIVE") or default_archive()).expanduser().absolute()
         with ExitStack() as held, disk_errors():
-            if model is None and not secret("database_url") and (address := find_server(folder)):
+            if model is None and pages is None and not secret("database_url") and (address := find_server(folder)):
                 client = cls(address, token=find_token(address))
             else:
                 from gateway.launcher.stack import Stack
 
-                client = cls(held.enter_context(Stack(archive=folder, model=model)).start_all())
+                client = cls(held.enter_context(Stack(archive=folder, model=model, pages=pages)).start_all())
             # The channel must close first, so that the services see their calls end.
             held.push(client._held)
             client.archive, client._held = folder, held.pop_all()
@@ -142,6 +149,36 @@ class Client:
         """The picture's captions, best first. Nothing is stored."""
         reply = self.stub.CaptionImage(pb.CaptionImageRequest(image=image_message(image)))
         return list(map(Caption.of, reply.captions))
+
+    def describe(
+        self,
+        image: bytes | PathOrUrl | Crop,
+        *,
+        provider: str | None = None,
+        setup: Setup | str = Setup.DEFAULT,
+        max_pages: int | None = None,
+        top_words: int | None = None,
+        min_score: float | None = None,
+    ) -> "PhotoDescription":
+        """An ordinary photo's objects and a phrase of them, or with a provider a sentence from a page. None is stored.
+
+        `provider` is "local", "commons" or "vision", if the server has it. `max_pages` and `top_words` are the F and W
+        of Birmingham and Muscat (2017). Objects that score less than `min_score` are left out.
+        """
+        from skycaption.descriptions import PhotoDescription, photo_message, setup_message
+
+        for name, number, most in (("max_pages", max_pages, MOST_PAGES), ("top_words", top_words, MOST_TOP_WORDS)):
+            if number is not None and not 1 <= number <= most:
+                raise InvalidInputError(f"{name} is {number:,}, and must be from 1 to {most:,}.")
+        request = pb.DescribeImageRequest(
+            setup=setup_message(setup),
+            image=photo_message(image),
+            provider=provider or "",
+            max_pages=max_pages or 0,
+            top_words=top_words or 0,
+            min_score=min_score,
+        )
+        return PhotoDescription.of(self.stub.DescribeImage(request))
 
     def index(
         self,

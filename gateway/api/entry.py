@@ -13,7 +13,7 @@ def build(settings: GatewaySettings) -> Service:
     backends = Backends(settings)
     return Service(
         name="skycaption.gateway.v1.GatewayService",
-        register=partial(add_GatewayServiceServicer_to_server, GatewayServicer(backends)),
+        register=partial(add_GatewayServiceServicer_to_server, GatewayServicer(backends, settings)),
         warm=backends.wait_until_serving,
         close=backends.close,
     )

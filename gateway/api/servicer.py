@@ -1,24 +1,32 @@
 """The public gRPC face."""
 
+from typing import TYPE_CHECKING
+
 import grpc
 
 from gateway.api import checks, examples, ingest
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from gateway.api.search import search
+from gateway.api.settings import GatewaySettings
 from skycaption import limits
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer
+from skycaption.lazy import Lazy
 from skycaption.matcher.v1 import matcher_pb2 as matcher
+
+if TYPE_CHECKING:
+    from gateway.api.describing import Describing
 
 Context = grpc.ServicerContext
 
 
 class GatewayServicer(GatewayServiceServicer):
-    def __init__(self, backends: Backends) -> None:
+    def __init__(self, backends: Backends, settings: GatewaySettings) -> None:
         self._backends = backends
         self._matcher = backends.matchers.any
+        self._describing = Lazy(lambda: _load_describing(backends, settings))
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         return search(self._backends, request)
@@ -29,6 +37,9 @@ class GatewayServicer(GatewayServiceServicer):
         distinct = {caption.text: caption for caption in reversed(description.captions)}
         texts = dict.fromkeys(caption.text for caption in description.captions)
         return pb.CaptionImageResponse(captions=[distinct[text] for text in texts])
+
+    def DescribeImage(self, request: pb.DescribeImageRequest, context: Context) -> pb.DescribeImageResponse:
+        return self._describing.get().answer(request)
 
     def AddImage(self, request: pb.AddImageRequest, context: Context) -> pb.AddImageResponse:
         result = ingest.add(self._backends, request)
@@ -87,6 +98,13 @@ class GatewayServicer(GatewayServiceServicer):
 
     def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
         return pb.GetStatusResponse(status=self._matcher.GetStatus(matcher.GetStatusRequest()).status)
+
+
+def _load_describing(backends: Backends, settings: GatewaySettings) -> "Describing":
+    # Imported here, as its HTML libraries would slow the start of every other command.
+    from gateway.api.describing import Describing
+
+    return Describing(backends, settings)
 
 
 def _page(request: pb.ListSourcesRequest | pb.ListItemsRequest) -> tuple[Pages, int, int]:

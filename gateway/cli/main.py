@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import caption, demo, evaluate, index, maintain, manage, search, serve, train
+from gateway.cli import caption, demo, describe, evaluate, index, maintain, manage, search, serve, train
 from gateway.cli.terminal import warn
 from skycaption.errors import SkycaptionError, disk_errors
 
@@ -24,6 +24,7 @@ for command in (
     index.index,
     search.search,
     caption.caption,
+    describe.describe,
     manage.status,
     manage.remove,
     manage.export,

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
+from skycaption.common.v1 import scene_pb2 as _scene_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -70,3 +71,55 @@ class CaptionPicturesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CaptionPicturesResponse: _TypeAlias = CaptionPicturesResponse  # noqa: Y015
+
+@_typing.final
+class FindObjectsRequest(_message.Message):
+    """A photo to look at."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICTURE_FIELD_NUMBER: _builtins.int
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    min_score: _builtins.float
+    """Leave out objects that score less."""
+    @_builtins.property
+    def picture(self) -> _encoding_pb2.Pixels:
+        """The photo."""
+
+    def __init__(
+        self,
+        *,
+        picture: _encoding_pb2.Pixels | None = ...,
+        min_score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["min_score", b"min_score", "picture", b"picture"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindObjectsRequest: _TypeAlias = FindObjectsRequest  # noqa: Y015
+
+@_typing.final
+class FindObjectsResponse(_message.Message):
+    """What it shows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCENE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scene(self) -> _scene_pb2.Scene:
+        """Its objects and their relations."""
+
+    def __init__(
+        self,
+        *,
+        scene: _scene_pb2.Scene | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scene", b"scene"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scene", b"scene"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindObjectsResponse: _TypeAlias = FindObjectsResponse  # noqa: Y015

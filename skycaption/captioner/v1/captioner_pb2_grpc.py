@@ -40,6 +40,11 @@ class CaptionerServiceStub:
                 request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesRequest.SerializeToString,
                 response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesResponse.FromString,
                 _registered_method=True)
+        self.FindObjects = channel.unary_unary(
+                '/skycaption.captioner.v1.CaptionerService/FindObjects',
+                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.FromString,
+                _registered_method=True)
 
 
 class CaptionerServiceServicer:
@@ -53,6 +58,13 @@ class CaptionerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindObjects(self, request, context):
+        """Finds a photo's objects and their relations. The detector loads on the first call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CaptionerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_CaptionerServiceServicer_to_server(servicer, server):
                     servicer.CaptionPictures,
                     request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesRequest.FromString,
                     response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesResponse.SerializeToString,
+            ),
+            'FindObjects': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindObjects,
+                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.FromString,
+                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class CaptionerService:
             '/skycaption.captioner.v1.CaptionerService/CaptionPictures',
             skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesRequest.SerializeToString,
             skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindObjects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.captioner.v1.CaptionerService/FindObjects',
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.SerializeToString,
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class CaptionerServiceStub:
     def __new__(cls, channel: _aio.Channel) -> CaptionerServiceAsyncStub: ...
     CaptionPictures: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.CaptionPicturesRequest, _captioner_pb2.CaptionPicturesResponse]
     """Describes pictures. Pictures of concurrent calls share a batch."""
+    FindObjects: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]
+    """Finds a photo's objects and their relations. The detector loads on the first call."""
 
 @_typing.type_check_only
 class CaptionerServiceAsyncStub(CaptionerServiceStub):
@@ -43,6 +45,8 @@ class CaptionerServiceAsyncStub(CaptionerServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CaptionPictures: _aio.UnaryUnaryMultiCallable[_captioner_pb2.CaptionPicturesRequest, _captioner_pb2.CaptionPicturesResponse]  # type: ignore[assignment]
     """Describes pictures. Pictures of concurrent calls share a batch."""
+    FindObjects: _aio.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]  # type: ignore[assignment]
+    """Finds a photo's objects and their relations. The detector loads on the first call."""
 
 class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns pixels into captions and an image vector. Calls carry the model's fingerprint in `skycaption-model`."""
@@ -54,5 +58,13 @@ class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_captioner_pb2.CaptionPicturesResponse, _abc.Awaitable[_captioner_pb2.CaptionPicturesResponse]]:
         """Describes pictures. Pictures of concurrent calls share a batch."""
+
+    @_abc_1.abstractmethod
+    def FindObjects(
+        self,
+        request: _captioner_pb2.FindObjectsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_captioner_pb2.FindObjectsResponse, _abc.Awaitable[_captioner_pb2.FindObjectsResponse]]:
+        """Finds a photo's objects and their relations. The detector loads on the first call."""
 
 def add_CaptionerServiceServicer_to_server(servicer: CaptionerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

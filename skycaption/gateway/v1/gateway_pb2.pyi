@@ -7,8 +7,10 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
+from skycaption.common.v1 import scene_pb2 as _scene_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
 import builtins as _builtins
 import sys
@@ -20,6 +22,50 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Setup:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SetupEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Setup.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SETUP_UNSPECIFIED: _Setup.ValueType  # 0
+    """With a provider, the sentence that best fits the photo, if it fits better than GP's phrase. Otherwise as GP."""
+    SETUP_G: _Setup.ValueType  # 1
+    """The objects' labels."""
+    SETUP_GP: _Setup.ValueType  # 2
+    """The labels, joined by prepositions."""
+    SETUP_R: _Setup.ValueType  # 3
+    """The paper's choice of sentence, from pages found by the photo alone."""
+    SETUP_GR: _Setup.ValueType  # 4
+    """As R, with the labels as keywords."""
+    SETUP_GRS: _Setup.ValueType  # 5
+    """As GR, with "stock photos" added to the keywords."""
+    SETUP_GPR: _Setup.ValueType  # 6
+    """As R, with the labels and a preposition as keywords."""
+    SETUP_GPRS: _Setup.ValueType  # 7
+    """As GPR, with "stock photos" added to the keywords."""
+
+class Setup(_Setup, metaclass=_SetupEnumTypeWrapper):
+    """How a description is made. The letters are those of Birmingham and Muscat (2017)."""
+
+SETUP_UNSPECIFIED: Setup.ValueType  # 0
+"""With a provider, the sentence that best fits the photo, if it fits better than GP's phrase. Otherwise as GP."""
+SETUP_G: Setup.ValueType  # 1
+"""The objects' labels."""
+SETUP_GP: Setup.ValueType  # 2
+"""The labels, joined by prepositions."""
+SETUP_R: Setup.ValueType  # 3
+"""The paper's choice of sentence, from pages found by the photo alone."""
+SETUP_GR: Setup.ValueType  # 4
+"""As R, with the labels as keywords."""
+SETUP_GRS: Setup.ValueType  # 5
+"""As GR, with "stock photos" added to the keywords."""
+SETUP_GPR: Setup.ValueType  # 6
+"""As R, with the labels and a preposition as keywords."""
+SETUP_GPRS: Setup.ValueType  # 7
+"""As GPR, with "stock photos" added to the keywords."""
+Global___Setup: _TypeAlias = Setup  # noqa: Y015
 
 @_typing.final
 class Image(_message.Message):
@@ -889,3 +935,182 @@ class GetOverviewResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetOverviewResponse: _TypeAlias = GetOverviewResponse  # noqa: Y015
+
+@_typing.final
+class DescribeImageRequest(_message.Message):
+    """A photo to describe."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    PROVIDER_FIELD_NUMBER: _builtins.int
+    SETUP_FIELD_NUMBER: _builtins.int
+    MAX_PAGES_FIELD_NUMBER: _builtins.int
+    TOP_WORDS_FIELD_NUMBER: _builtins.int
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    provider: _builtins.str
+    """Where to look for pages: "local", "commons" or "vision", if the server has it. With none, nothing leaves the server."""
+    setup: Global___Setup.ValueType
+    """The method."""
+    max_pages: _builtins.int
+    """The paper's F: how many pages to read. The set-up's own number if 0, and at most 50."""
+    top_words: _builtins.int
+    """The paper's W: how many of a page's commonest words choose the page. The set-up's own number if 0."""
+    min_score: _builtins.float
+    """Leave out objects that score less: 0.9 if unset, and at least 0.05."""
+    @_builtins.property
+    def image(self) -> Global___Image:
+        """A file or pixels."""
+
+    def __init__(
+        self,
+        *,
+        image: Global___Image | None = ...,
+        provider: _builtins.str = ...,
+        setup: Global___Setup.ValueType = ...,
+        max_pages: _builtins.int = ...,
+        top_words: _builtins.int = ...,
+        min_score: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "image", b"image", "min_score", b"min_score"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "image", b"image", "max_pages", b"max_pages", "min_score", b"min_score", "provider", b"provider", "setup", b"setup", "top_words", b"top_words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
+    _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+
+Global___DescribeImageRequest: _TypeAlias = DescribeImageRequest  # noqa: Y015
+
+@_typing.final
+class Quote(_message.Message):
+    """A sentence from a page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    COSINE_FIELD_NUMBER: _builtins.int
+    WMD_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The sentence. It is a stranger's text: show it as text, never as markup."""
+    page: _builtins.str
+    """The page's URL, or its path within the local collection."""
+    score: _builtins.float
+    """Higher is better. It compares only within one response."""
+    cosine: _builtins.float
+    """Between the backbone's vectors of the photo and the sentence. Unset in the paper's set-ups."""
+    wmd: _builtins.float
+    """Word Mover's Distance from the labels. Unset in the paper's set-ups, and with no objects."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        page: _builtins.str = ...,
+        score: _builtins.float = ...,
+        cosine: _builtins.float | None = ...,
+        wmd: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_wmd", b"_wmd", "cosine", b"cosine", "wmd", b"wmd"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_wmd", b"_wmd", "cosine", b"cosine", "page", b"page", "score", b"score", "text", b"text", "wmd", b"wmd"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cosine: _TypeAlias = _typing.Literal["cosine"]  # noqa: Y015
+    _WhichOneofArgType__cosine: _TypeAlias = _typing.Literal["_cosine", b"_cosine"]  # noqa: Y015
+    _WhichOneofReturnType__wmd: _TypeAlias = _typing.Literal["wmd"]  # noqa: Y015
+    _WhichOneofArgType__wmd: _TypeAlias = _typing.Literal["_wmd", b"_wmd"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cosine) -> _WhichOneofReturnType__cosine | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__wmd) -> _WhichOneofReturnType__wmd | None: ...
+
+Global___Quote: _TypeAlias = Quote  # noqa: Y015
+
+@_typing.final
+class SkippedPage(_message.Message):
+    """A page that could not be used."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    page: _builtins.str
+    """Its URL or path."""
+    reason: _builtins.str
+    """Why."""
+    def __init__(
+        self,
+        *,
+        page: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SkippedPage: _TypeAlias = SkippedPage  # noqa: Y015
+
+@_typing.final
+class DescribeImageResponse(_message.Message):
+    """A photo's description."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    PHRASE_FIELD_NUMBER: _builtins.int
+    SCENE_FIELD_NUMBER: _builtins.int
+    KEYWORDS_FIELD_NUMBER: _builtins.int
+    QUOTES_FIELD_NUMBER: _builtins.int
+    PAGES_READ_FIELD_NUMBER: _builtins.int
+    SKIPPED_PAGES_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The answer: a sentence from a page, or else the phrase."""
+    page: _builtins.str
+    """Where the text is from. Empty if it is the phrase."""
+    phrase: _builtins.str
+    """The phrase made of the objects, such as "a person on a horse"."""
+    keywords: _builtins.str
+    """What was searched for: ours, or the provider's own guess."""
+    pages_read: _builtins.int
+    """How many pages had text to choose from."""
+    @_builtins.property
+    def scene(self) -> _scene_pb2.Scene:
+        """The objects and their relations."""
+
+    @_builtins.property
+    def quotes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Quote]:
+        """The best few sentences, best first, whether or not one became the text."""
+
+    @_builtins.property
+    def skipped_pages(self) -> _containers.RepeatedCompositeFieldContainer[Global___SkippedPage]:
+        """Pages that were found but not used."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the caller should know, such as why the text is only the phrase."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        page: _builtins.str = ...,
+        phrase: _builtins.str = ...,
+        scene: _scene_pb2.Scene | None = ...,
+        keywords: _builtins.str = ...,
+        quotes: _abc.Iterable[Global___Quote] | None = ...,
+        pages_read: _builtins.int = ...,
+        skipped_pages: _abc.Iterable[Global___SkippedPage] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scene", b"scene"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keywords", b"keywords", "notes", b"notes", "page", b"page", "pages_read", b"pages_read", "phrase", b"phrase", "quotes", b"quotes", "scene", b"scene", "skipped_pages", b"skipped_pages", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeImageResponse: _TypeAlias = DescribeImageResponse  # noqa: Y015

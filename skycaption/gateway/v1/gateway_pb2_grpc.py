@@ -46,6 +46,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageResponse.FromString,
                 _registered_method=True)
+        self.DescribeImage = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/DescribeImage',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DescribeImageRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DescribeImageResponse.FromString,
+                _registered_method=True)
         self.AddImage = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/AddImage',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.AddImageRequest.SerializeToString,
@@ -122,6 +127,13 @@ class GatewayServiceServicer:
 
     def CaptionImage(self, request, context):
         """Captions a picture without storing it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DescribeImage(self, request, context):
+        """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -223,6 +235,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.CaptionImage,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageResponse.SerializeToString,
+            ),
+            'DescribeImage': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeImage,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DescribeImageRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DescribeImageResponse.SerializeToString,
             ),
             'AddImage': grpc.unary_unary_rpc_method_handler(
                     servicer.AddImage,
@@ -341,6 +358,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/CaptionImage',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeImage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/DescribeImage',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DescribeImageRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DescribeImageResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class GatewayServiceStub:
     """Finds the items that best match a sentence, example images or both."""
     CaptionImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]
     """Captions a picture without storing it."""
+    DescribeImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]
+    """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive."""
     AddImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.AddImageRequest, _gateway_pb2.AddImageResponse]
     """Adds or replaces one picture: plan, stage and publish in a single call."""
     PlanSources: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.PlanSourcesRequest, _gateway_pb2.PlanSourcesResponse]
@@ -75,6 +77,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Finds the items that best match a sentence, example images or both."""
     CaptionImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]  # type: ignore[assignment]
     """Captions a picture without storing it."""
+    DescribeImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]  # type: ignore[assignment]
+    """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive."""
     AddImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.AddImageRequest, _gateway_pb2.AddImageResponse]  # type: ignore[assignment]
     """Adds or replaces one picture: plan, stage and publish in a single call."""
     PlanSources: _aio.UnaryUnaryMultiCallable[_gateway_pb2.PlanSourcesRequest, _gateway_pb2.PlanSourcesResponse]  # type: ignore[assignment]
@@ -120,6 +124,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.CaptionImageResponse, _abc.Awaitable[_gateway_pb2.CaptionImageResponse]]:
         """Captions a picture without storing it."""
+
+    @_abc_1.abstractmethod
+    def DescribeImage(
+        self,
+        request: _gateway_pb2.DescribeImageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.DescribeImageResponse, _abc.Awaitable[_gateway_pb2.DescribeImageResponse]]:
+        """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive."""
 
     @_abc_1.abstractmethod
     def AddImage(

@@ -719,3 +719,51 @@ class GetOverviewResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetOverviewResponse: _TypeAlias = GetOverviewResponse  # noqa: Y015
+
+@_typing.final
+class MeasureDistancesRequest(_message.Message):
+    """Sentences to compare."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sentences(self) -> _encoding_pb2.EncodedText:
+        """The first bag is compared with each of the others."""
+
+    def __init__(
+        self,
+        *,
+        sentences: _encoding_pb2.EncodedText | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sentences", b"sentences"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sentences", b"sentences"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MeasureDistancesRequest: _TypeAlias = MeasureDistancesRequest  # noqa: Y015
+
+@_typing.final
+class MeasureDistancesResponse(_message.Message):
+    """How far apart they are."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISTANCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def distances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each bag after the first, in order."""
+
+    def __init__(
+        self,
+        *,
+        distances: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distances", b"distances"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MeasureDistancesResponse: _TypeAlias = MeasureDistancesResponse  # noqa: Y015

@@ -40,6 +40,11 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.MeasureDistances = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/MeasureDistances',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesResponse.FromString,
+                _registered_method=True)
         self.Plan = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/Plan',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlanRequest.SerializeToString,
@@ -98,6 +103,13 @@ class MatcherServiceServicer:
 
     def Search(self, request, context):
         """Finds the best items, exactly, as of the last acknowledged write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MeasureDistances(self, request, context):
+        """Measures Word Mover's Distance between sentences that are not stored. It needs no archive.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -181,6 +193,11 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchResponse.SerializeToString,
             ),
+            'MeasureDistances': grpc.unary_unary_rpc_method_handler(
+                    servicer.MeasureDistances,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesResponse.SerializeToString,
+            ),
             'Plan': grpc.unary_unary_rpc_method_handler(
                     servicer.Plan,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlanRequest.FromString,
@@ -260,6 +277,33 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/Search',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MeasureDistances(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/MeasureDistances',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class MatcherServiceStub:
     def __new__(cls, channel: _aio.Channel) -> MatcherServiceAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SearchRequest, _matcher_pb2.SearchResponse]
     """Finds the best items, exactly, as of the last acknowledged write."""
+    MeasureDistances: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]
+    """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]
     """Tells what is stored of each source."""
     Stage: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.StageRequest, _matcher_pb2.StageResponse]
@@ -63,6 +65,8 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SearchRequest, _matcher_pb2.SearchResponse]  # type: ignore[assignment]
     """Finds the best items, exactly, as of the last acknowledged write."""
+    MeasureDistances: _aio.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]  # type: ignore[assignment]
+    """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]  # type: ignore[assignment]
     """Tells what is stored of each source."""
     Stage: _aio.UnaryUnaryMultiCallable[_matcher_pb2.StageRequest, _matcher_pb2.StageResponse]  # type: ignore[assignment]
@@ -94,6 +98,14 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.SearchResponse, _abc.Awaitable[_matcher_pb2.SearchResponse]]:
         """Finds the best items, exactly, as of the last acknowledged write."""
+
+    @_abc_1.abstractmethod
+    def MeasureDistances(
+        self,
+        request: _matcher_pb2.MeasureDistancesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.MeasureDistancesResponse, _abc.Awaitable[_matcher_pb2.MeasureDistancesResponse]]:
+        """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
 
     @_abc_1.abstractmethod
     def Plan(

@@ -1,0 +1,1 @@
+"""Objects in ordinary photos and the prepositions between them, after Birmingham and Muscat (2017)."""

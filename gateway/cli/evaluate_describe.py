@@ -1,0 +1,94 @@
+"""`skycaption evaluate --protocol prepositions` and `--protocol describe`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from gateway.cli.options import Format
+from gateway.cli.terminal import plain, print_json, say
+from skycaption.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from captioner_svc.objects.prepositions import Predictor
+    from gateway.lab.tables import Table
+
+# DETR learnt from COCO's training images, so they are fit only for choosing settings.
+_SPLITS = {"test": ("val2017", "test"), "val": ("train2017", "val")}
+
+
+def evaluate_prepositions(data: Path, out: Path, seed: int, cache: Path | None, output: Format) -> None:
+    from gateway.lab.describing.prepositions import evaluate
+    from gateway.lab.features import Features
+    from gateway.lab.progress import shown_stages
+
+    out.mkdir(parents=True, exist_ok=True)
+    with shown_stages() as stages:
+        tables = evaluate(data, _predictor(), Features(cache, stages), stages, seed)
+    _report(tables, {"data": str(data), "protocol": "prepositions", "seed": seed}, out, output)
+
+
+def evaluate_describe(
+    data: Path,
+    out: Path,
+    model: Path | None,
+    on: str | None,
+    seed: int,
+    cache: Path | None,
+    device: str | None,
+    output: Format,
+) -> None:
+    """`data` holds the captioned photos, and a folder named "pages" beside it the real pages."""
+    from gateway.describe.providers.vectors import VectorCache, cache_folder
+    from gateway.lab.describing import captions, meteor
+    from gateway.lab.describing.data import CaptionsRow, PageRow, PhotoRow, read_rows
+    from gateway.lab.describing.engine import CachedEngine
+    from gateway.lab.describing.extraction import score_extraction
+    from gateway.lab.progress import shown_stages
+    from skycaption.model import DEFAULT_MODEL, ModelFolder
+
+    pages_folder = data.resolve().parent / "pages"
+    photos, articles = read_rows(data, "captions", PhotoRow), read_rows(pages_folder, "pages", PageRow)
+    others = read_rows(data, "val2017_captions", CaptionsRow) if any(data.glob("val2017_captions.jsonl*")) else []
+    splits = _SPLITS.get(on or "test")
+    asked = [row for row in photos if splits is None or row.split in splits]
+    if len(asked) < 2:
+        raise InvalidInputError(f"Fewer than two photos are in the split '{on or 'test'}'. Use --on all.")
+    folder, cache = ModelFolder.open(model or DEFAULT_MODEL), cache_folder(cache)
+    engine, vectors = CachedEngine(folder, _predictor(), cache, device), VectorCache(cache, folder.config.backbone)
+
+    out.mkdir(parents=True, exist_ok=True)
+    with shown_stages() as stages, captions.collections(data, photos, others, articles, vectors, seed) as providers:
+        described = captions.describe_all(engine, data, asked, providers, stages)
+    rows = (
+        {"image": row.image, "captions": row.captions} | {name: each[number].text for name, each in described.items()}
+        for number, row in enumerate(asked)
+    )
+    (out / "descriptions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    tables = [
+        *captions.score(asked, described, with_meteor=meteor.available()),
+        score_extraction(pages_folder, articles),
+    ]
+    facts = {"data": str(data), "protocol": "describe", "seed": seed, "images": len(asked), "model": folder.name}
+    _report(tables, facts | {"fingerprint": folder.fingerprint, "unmeasured": ["GRS", "GPRS"]}, out, output)
+
+
+def _predictor() -> "Predictor":
+    from captioner_svc.objects.prepositions import SHIPPED, Predictor
+    from captioner_svc.settings import CaptionerSettings
+
+    return Predictor.load(CaptionerSettings.load().prepositions or SHIPPED)
+
+
+def _report(tables: "Sequence[Table]", facts: dict[str, Any], out: Path, output: Format) -> None:
+    from gateway.lab.evaluation import save_results
+    from gateway.lab.tables import as_markdown
+
+    results = save_results(tables, facts, out)
+    if output is Format.JSON:
+        print_json(results)
+    else:
+        typer.echo("\n".join(map(plain, as_markdown(tables).split("\n"))))
+    say(f"Saved the results in {out}.")

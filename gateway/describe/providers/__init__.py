@@ -1,0 +1,1 @@
+"""Sources of pages that have images like a photo."""

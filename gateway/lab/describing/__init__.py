@@ -1,0 +1,1 @@
+"""The measurements of `skycaption describe`, and the training of its preposition predictor."""

@@ -1,0 +1,21 @@
+"""Trains a preposition predictor on the 'train' rows of DATA/prepositions.jsonl. With no --out it replaces ours."""
+
+from pathlib import Path
+
+import typer
+
+from captioner_svc.objects.prepositions import SHIPPED
+from captioner_svc.objects.training import Schedule
+from gateway.lab.describing.prepositions import train_predictor
+from gateway.lab.features import Features
+from gateway.lab.progress import shown_stages
+
+
+def main(data: Path, out: Path = SHIPPED, seed: int = 0) -> None:
+    with shown_stages() as stages:
+        train_predictor(data, Features(None, stages), Schedule(seed=seed), stages).save(out)
+    typer.echo(f"Saved the predictor in {out}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
