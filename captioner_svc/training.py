@@ -11,6 +11,7 @@ from captioner_svc.confidence import Confidence
 from captioner_svc.consensus import Consensus
 from captioner_svc.decoder_training import CaptionSet, choose_vocabulary, to_tokens, train_decoder
 from captioner_svc.decoders import build_decoder
+from captioner_svc.details import learn_details
 from captioner_svc.writer import CaptionWriter
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
@@ -36,6 +37,8 @@ class CaptionerTraining:
             part, loss = self._decoder(train, val, rng, stages)
             if self.config.concepts:
                 part |= self._earlier_concepts() or learn_concepts(train.vectors, self.embed_texts)
+            if self.config.details:
+                part |= learn_details(train, val, self.earlier, rng, stages("Training the detail tagger"))
             if self.config.drafts > 1:
                 pictures, sentences = train.pairs()
                 tokens = to_tokens(sentences, part.lists["vocabulary"], self.config.max_words)

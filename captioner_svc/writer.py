@@ -10,6 +10,7 @@ from captioner_svc.concepts import Concepts
 from captioner_svc.confidence import Confidence
 from captioner_svc.consensus import Consensus
 from captioner_svc.decoders import BOUNDARY, build_decoder
+from captioner_svc.details import Details
 from captioner_svc.drafting import Drafter
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
@@ -28,7 +29,7 @@ class Drafts:
 
 
 class CaptionWriter:
-    """Describes a picture by its best sentence, further sampled sentences, and the concepts that it shows."""
+    """Describes a picture by its best sentence, further sampled sentences, its concepts and its details."""
 
     def __init__(self, config: DecoderConfig, part: Part, device: torch.device | None = None) -> None:
         self._config = config
@@ -39,6 +40,7 @@ class CaptionWriter:
         self._drafter = Drafter(decoder, config, len(self._vocabulary), device or torch.device("cpu"))
         self._consensus = Consensus(**part.under("consensus")) if config.drafts > 1 else None
         self._concepts = Concepts(part) if config.concepts else None
+        self._details = Details(part) if part.lists.get("details") else None
         self._confidence = Confidence.stored_in(part)
 
     def draft(self, vectors: Matrix) -> list[Drafts]:
@@ -54,23 +56,22 @@ class CaptionWriter:
 
     def describe(self, vectors: Matrix) -> list[Description]:
         """For the pictures' unit vectors."""
-        drafts = self.draft(vectors)
-        count = self._config.concepts
-        concepts = self._concepts.likeliest(vectors, count + 1) if self._concepts else [[] for _ in drafts]
+        drafts, config = self.draft(vectors), self._config
+        nothing: list[list[str]] = [[] for _ in drafts]
+        concepts = self._concepts.likeliest(vectors, config.concepts + 1) if self._concepts else nothing
+        details = self._details.most_telling(vectors, config.details) if self._details else nothing
         familiar = self._confidence.familiar(vectors) if self._confidence else np.ones(len(vectors))
         descriptions = []
-        for vector, draft, names, known in zip(vectors, drafts, concepts, familiar, strict=True):
+        for vector, draft, names, phrases, known in zip(vectors, drafts, concepts, details, familiar, strict=True):
             first, *others = (" ".join(sentence) for sentence in draft.sentences)
             if known < _UNFAMILIAR and names:
-                # The decoder can only name what it was taught, so concepts take over some of its share.
-                extra = [names[0], *names[::-1]][: len(others)]
-                others[len(others) - len(extra) :] = []
-                names = sorted([*names[:count], *extra], key=names.index)
+                # The trained networks can only say what they were taught, so concepts take over most of the words.
+                others = [*others[:1], *(name for rank, name in enumerate(names) for _ in range(len(names) - rank))]
             else:
-                names = names[:count]
+                others += [*names[: config.concepts], *phrases]
             chance = known * self._confidence.right_if_familiar(np.array(draft.agreement)) if self._confidence else None
             best = GeneratedCaption(first, None if chance is None else round(float(chance), 3))
-            descriptions.append(Description((best, *map(GeneratedCaption, [*others, *names])), vector))
+            descriptions.append(Description((best, *map(GeneratedCaption, others)), vector))
         return descriptions
 
     def _words(self, tokens: NDArray[np.int64]) -> Sentence:

@@ -19,7 +19,7 @@ from skycaption.model.fitting import Schedule, export_weights, fit, seeded, shuf
 
 _AXES = 256
 _WIDTH = 192
-_RIVALS = 2048
+_RIVALS = 1024
 _NOISE = 0.6
 _LEAST_USES = {1: 2, 2: 8}
 _MOST_TERMS = 64
@@ -116,8 +116,9 @@ class AdapterTraining:
                 return missed + _NOISE**2 / 2 * queries.square().sum(1).mean()
 
             def validation_loss() -> float:
+                # The log of the right picture's rank. Cross-entropy rises with confidence while ranks still improve.
                 logits = network(*val_inputs) @ val_pictures.T
-                return float(functional.cross_entropy(logits, torch.from_numpy(val_owners)))
+                return float((logits >= logits.gather(1, torch.from_numpy(val_owners)[:, None])).sum(1).log().mean())
 
             size = self.schedule.batch_size
             fit(network, lambda: shuffled_batches(len(owners), size, rng), loss, validation_loss, self.schedule, report)

@@ -1,27 +1,21 @@
 """English words that need special treatment, whatever the training captions are."""
 
+from skycaption.text import word_set
 
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-FILLERS = frozenset(
-    _words(
-        """
-        a an the this that these those it its they them their there here which who whose what where when while
-        is are was were be been being am has have had having do does did can could will would may might
-        and or but as so also than then too very just of to for from by with in on at into onto up out
-        i we you me my our your some any each other another such
-        find show see seen look looks looking like please shows showing located
-        image images picture pictures photo photos photograph photographs imagery view views aerial satellite overhead
-        """
-    )
+FILLERS = word_set(
+    """
+    a an the this that these those it its they them their there here which who whose what where when while
+    is are was were be been being am has have had having do does did can could will would may might
+    and or but as so also than then too very just of to for from by with in on at into onto up out
+    i we you me my our your some any each other another such
+    find show see seen look looks looking like please shows showing located
+    image images picture pictures photo photos photograph photographs imagery view views aerial satellite overhead
+    """
 )
 """Words that say nothing of what is in a picture."""
 
-CONTRASTS = (
-    *(_words(group) for group in ("one 1", "two 2", "three 3", "four 4", "five 5", "six 6", "seven 7", "eight 8")),
-    *(_words(group) for group in ("red reddish", "orange", "yellow yellowish", "green greenish", "blue bluish")),
-    *(_words(group) for group in ("purple", "pink", "brown", "black", "white", "gray grey")),
-)
+_COUNTS = ("one 1", "two 2", "three 3", "four 4", "five 5", "six 6", "seven 7", "eight 8")
+_HUES = ("red reddish", "orange", "yellow yellowish", "green greenish", "blue bluish", "purple", "pink", "brown")
+
+CONTRASTS = tuple(group.split() for group in (*_COUNTS, *_HUES, "black", "white", "gray grey"))
 """Counts and colours, each with its other spellings. Language models put "two" beside "four", and search must not."""

@@ -59,16 +59,23 @@ def glove_table(path: Path, train: Examples) -> WordTable:
     return WordTable(words, np.stack(list(vectors.values())), _uses(words, train), len(train.vectors))
 
 
-def distilled_table(train: Examples, more_words: Iterable[str], embed: EmbedWords, seed: int) -> WordTable:
-    """Unit vectors that join a word's meaning in English, what it looks like, and its contexts in the captions."""
-    words = list(dict.fromkeys([*more_words, *(word for group in CONTRASTS for word in group), *_count_uses(train)]))
+def distilled_table(
+    train: Examples, concepts: Sequence[Sequence[str]], more_words: Iterable[str], embed: EmbedWords, seed: int
+) -> WordTable:
+    """Unit vectors that join a word's meaning in English, what it looks like, and its contexts in the captions.
+
+    `concepts` are those that the captioner sees in each training picture, and show what further words look like.
+    """
+    named = zip(train.captions, concepts, strict=True)
+    tagged = Examples(train.vectors, [[*captions, tuple(tokenise(" ".join(names)))] for captions, names in named])
+    words = list(dict.fromkeys([*more_words, *(word for group in CONTRASTS for word in group), *_count_uses(tagged)]))
     rows = {word: row for row, word in enumerate(words)}
     meanings = embed(words)
     centred = meanings - meanings.mean(0)
     context = train_skip_gram(train.pairs()[1], 24, seed)
     contexts = np.stack([context.vector(word) for word in words])
     centre = np.mean(list(context.words.values()), axis=0)
-    looks = _spread_looks(train, unit(centred), rows)
+    looks = _spread_looks(tagged, unit(centred), rows)
     vectors = unit(
         np.hstack(
             [

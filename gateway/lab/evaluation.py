@@ -52,11 +52,14 @@ class Evaluation:
 
     def paper_protocol(self, recipes: Sequence[Recipe], split: Split, glove: Path | None, out: Path) -> list[Table]:
         """Train each recipe on the split, and compare them. Supplied vectors are the last recipe's."""
-        samples = self.collection.samples
-        protocol = PaperProtocol(samples, split, self._some(split.test), self.features, self.stages, out, self.seed)
-        everything = range(len(samples))
+        rows = [*split.train, *split.val, *self._some(split.test)]
+        train, val, test = np.split(np.arange(len(rows)), np.cumsum([len(split.train), len(split.val)]))
+        samples = [self.collection.samples[row] for row in rows]
+        used = Split(train.tolist(), val.tolist(), test.tolist())
+        protocol = PaperProtocol(samples, used, self.features, self.stages, out, self.seed)
+        # The last first, so that a file of the wrong vectors is refused at once.
         vectors = [
-            self._vectors(recipe.config.backbone, everything, self.supplied if recipe is recipes[-1] else None)
+            self._vectors(recipe.config.backbone, rows, self.supplied if recipe is recipes[-1] else None)
             for recipe in reversed(recipes)
         ]
         for recipe, matrix in zip(recipes, reversed(vectors), strict=True):

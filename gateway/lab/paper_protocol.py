@@ -41,11 +41,10 @@ _LABEL_MEASURES: dict[str, Callable[[NDArray[np.float64]], float]] = {
 
 @dataclass(slots=True)
 class PaperProtocol:
-    """Add each recipe to compare, then ask for the tables. `queries` are test pictures. Models are saved in `out`."""
+    """Add each recipe to compare, then ask for the tables. Models are saved in `out`."""
 
     samples: Sequence[Sample]
     split: Split
-    queries: list[int]
     features: Features
     stages: Stages
     out: Path
@@ -66,7 +65,7 @@ class PaperProtocol:
         glove_words = glove_table(glove, train) if glove and name == "paper" else None
         model = Trainer(recipe, self.features, self.stages).train(train, val, self.out / name, [source]).folder
         archive = describe(model, vectors[self._archive], self.stages("Captioning the archive"))
-        queries = describe(model, vectors[self.queries], self.stages("Captioning the queries"))
+        queries = describe(model, vectors[self.split.test], self.stages("Captioning the queries"))
         if name == "default":
             searcher = Searcher(model, archive, self.features, self.stages)
             rankings = searcher.by_image(queries, max(RETRIEVED), list(Mode))
@@ -85,12 +84,12 @@ class PaperProtocol:
             )
         if (labels := label_matrix(self.samples)).size:
             predicted = predict_labels(vectors, labels, self.split, self.seed, self.stages("Training the label head"))
-            ranking = by_hamming_distance(predicted[self.queries], predicted[self._archive], max(RETRIEVED))
+            ranking = by_hamming_distance(predicted[self.split.test], predicted[self._archive], max(RETRIEVED))
             self._rankings["multi-label baseline"] = ranking
 
     def tables(self) -> list[Table]:
         note = (
-            f"{len(self.queries):,} of {len(self.split.test):,} test pictures ask, in an archive of "
+            f"{len(self.split.test):,} test pictures ask, in an archive of "
             f"{len(self._archive):,}. Means over the first k retrieved."
         )
         return [*self._bleu_tables(note + self._glove_note), *self._label_tables(note)]
@@ -104,14 +103,14 @@ class PaperProtocol:
         rng, encoder = np.random.default_rng(self.seed), TextModel(model)
         picked = [sample.record.captions[rng.integers(len(sample.sentences))] for sample in self.samples]
         shelf = Shelf(encoder, [[picked[row]] for row in self._archive], np.stack([item.vector for item in archive]))
-        asked = [encoder.text_query(picked[row], Mode.WMD) for row in self.queries]
+        asked = [encoder.text_query(picked[row], Mode.WMD) for row in self.split.test]
         report = self.stages("Searching, true captions")
         self._rankings[f"true captions, {words}"] = shelf.rank(asked, max(RETRIEVED), report)
 
     def _bleu_tables(self, note: str) -> list[Table]:
         if not self._judge_words:
             return []
-        queries, items = ([self.samples[row].sentences for row in rows] for rows in (self.queries, self._archive))
+        queries, items = ([self.samples[row].sentences for row in rows] for rows in (self.split.test, self._archive))
         judge = BleuJudge(self._judge_words, queries, items)
         scores = {name: judge.scores(rows, self.stages(f"Scoring {name}")) for name, rows in self._rankings.items()}
         return [
@@ -123,7 +122,7 @@ class PaperProtocol:
         labels = label_matrix(self.samples)
         if not labels.size:
             return []
-        asked, held = labels[self.queries], labels[self._archive]
+        asked, held = labels[self.split.test], labels[self._archive]
         overlaps = {name: label_overlap(asked, held[ranking]) for name, ranking in self._rankings.items()}
         return [_curve(f"Labels: {name}", note, overlaps, measure) for name, measure in _LABEL_MEASURES.items()]
 

@@ -23,7 +23,8 @@ MINILM = Pretrained(
 )
 
 _FINE_TUNING_RATE = 0.3
-_ADAPTERS = Schedule(epochs=8, learning_rate=3e-3, batch_size=256, weight_decay=0.1, min_steps=100)
+# Weights from the end, where the learning rate is low, rank better than early ones with about the same loss.
+_ADAPTERS = Schedule(epochs=4, learning_rate=3e-3, batch_size=256, weight_decay=0.1, min_steps=100, tolerance=0.03)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +58,13 @@ DEFAULT = Recipe(
         name="default",
         recipe="default",
         backbone=SIGLIP,
-        decoder=DecoderConfig(architecture="transformer", width=192, max_words=24, drafts=16, sentences=6, concepts=2),
+        decoder=DecoderConfig(
+            architecture="transformer", width=192, max_words=24, drafts=16, sentences=6, concepts=2, details=2
+        ),
         words="distilled",
-        ranking=RankingConfig(default_mode=Mode.HYBRID, text_wmd_weight=0.12, image_wmd_weight=0.05, adapters=True),
+        ranking=RankingConfig(default_mode=Mode.HYBRID, text_wmd_weight=0.14, image_wmd_weight=0.05, adapters=True),
     ),
-    Schedule(epochs=6, learning_rate=3e-3, batch_size=64, weight_decay=0.1),
+    Schedule(epochs=5, learning_rate=3e-3, batch_size=64, weight_decay=0.1),
 )
 PAPER = Recipe(
     ModelConfig(
@@ -72,7 +75,7 @@ PAPER = Recipe(
         words="fasttext",
         ranking=RankingConfig(default_mode=Mode.WMD, image_wmd_weight=0.05),
     ),
-    Schedule(epochs=8, learning_rate=3e-3, batch_size=64, weight_decay=0.01),
+    Schedule(epochs=6, learning_rate=3e-3, batch_size=64, weight_decay=0.01),
 )
 RECIPES = {"default": DEFAULT, "paper": PAPER}
 

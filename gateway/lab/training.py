@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from captioner_svc.concepts import Concepts
 from captioner_svc.training import CaptionerTraining
 from encoder_svc.adapter_training import AdapterTraining
 from encoder_svc.lexicon import Lexicon, WordTable
@@ -57,7 +58,7 @@ class Trainer:
         earlier = recipe.start_from.part("encoder") if recipe.start_from else None
         report = self.stages("Making word vectors")
         report(0, 1, "")
-        table = self._words(train, captioner.lists.get("concepts", []), earlier)
+        table = self._words(train, captioner, earlier)
         report(1, 1, f"{len(table.words):,} words")
         part = table.part()
         if recipe.config.ranking.adapters:
@@ -68,7 +69,7 @@ class Trainer:
             part |= adapters.image(self.stages("Training the image adapter"))
         return part
 
-    def _words(self, train: Examples, concepts: Sequence[str], earlier: Part | None) -> WordTable:
+    def _words(self, train: Examples, captioner: Part, earlier: Part | None) -> WordTable:
         kind, source = self.recipe.config.words, self.recipe.sentence_model
         embed = partial(self.features.words, source)
         if earlier:
@@ -79,8 +80,9 @@ class Trainer:
             return extended_table(table, train, lambda words: np.stack([lexicon.vector(word) for word in words]))
         if kind == "fasttext":
             return fasttext_table(train, self.recipe.seed)
-        words = [*self.features.common_words(source), *tokenise(" ".join(concepts))]
-        return distilled_table(train, words, embed, self.recipe.seed)
+        words = [*self.features.common_words(source), *tokenise(" ".join(captioner.lists["concepts"]))]
+        concepts = Concepts(captioner).likeliest(train.vectors, self.recipe.config.decoder.concepts)
+        return distilled_table(train, concepts, words, embed, self.recipe.seed)
 
 
 def _model_card(recipe: Recipe, train: Examples, val: Examples, sources: Sequence[str], loss: float) -> str:

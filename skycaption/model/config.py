@@ -47,6 +47,7 @@ class DecoderConfig(_Section):
     temperature: NonNegativeFloat = 0.8
     sentences: PositiveInt = 1
     concepts: NonNegativeInt = 0
+    details: NonNegativeInt = 0
 
 
 class RankingConfig(_Section):

@@ -19,7 +19,10 @@ Batch = TypeVar("Batch")
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
-    """How long and how fast to train. A small data set gets further epochs, up to `min_steps` steps."""
+    """How long and how fast to train. A small data set gets further epochs, up to `min_steps` steps.
+
+    Later weights are preferred while their validation loss is within `tolerance` of the least, as a share of it.
+    """
 
     epochs: int
     learning_rate: float
@@ -27,6 +30,7 @@ class Schedule:
     weight_decay: float = 0.05
     min_steps: int = 300
     patience: int = 3
+    tolerance: float = 0.0
 
 
 @contextmanager
@@ -60,7 +64,7 @@ def fit(
     )
     ramp = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) * 20 / steps, 1 - step / steps))
     best_loss, best_epoch, best_weights = math.inf, 0, copy.deepcopy(network.state_dict())
-    note = ""
+    least, note = math.inf, ""
     for number in range(epochs):
         network.train()
         for step, batch in enumerate(batches, start=number * len(batches)):
@@ -74,7 +78,8 @@ def fit(
         with torch.no_grad():
             current = validation_loss()
         note = f"validation loss {current:.3f}"
-        if current < best_loss:
+        least = min(least, current)
+        if current <= least * (1 + schedule.tolerance):
             best_loss, best_epoch, best_weights = current, number, copy.deepcopy(network.state_dict())
         elif number - best_epoch >= patience:
             break
