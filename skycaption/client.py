@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.environment import secret
-from skycaption.errors import InvalidInputError, disk_errors
+from skycaption.errors import InvalidInputError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Geometry, Tiling
@@ -30,6 +30,7 @@ _NO_FILTER = Filter()
 _DEFAULT_TILING = Tiling()
 _EVERYTHING = Shard()
 _ITEMS_AT_ONCE = 200
+_FILES, _FULL = "skycaption-client[files]", "the full skycaption package"
 
 
 class Client:
@@ -66,15 +67,17 @@ class Client:
 
         `pages` is a folder of saved pages, for `describe` with the provider "local".
         """
-        from skycaption.discovery import find_server, find_token
-        from skycaption.home import default_archive
+        with needing(_FULL):
+            from skycaption.discovery import find_server, find_token
+            from skycaption.home import default_archive
 
         folder = Path(archive or os.environ.get("SKYCAPTION_ARCHIVE") or default_archive()).expanduser().absolute()
         with ExitStack() as held, disk_errors():
             if model is None and pages is None and not secret("database_url") and (address := find_server(folder)):
                 client = cls(address, token=find_token(address))
             else:
-                from gateway.launcher.stack import Stack
+                with needing(_FULL):
+                    from gateway.launcher.stack import Stack
 
                 client = cls(held.enter_context(Stack(archive=folder, model=model, pages=pages)).start_all())
             # The channel must close first, so that the services see their calls end.
@@ -94,8 +97,9 @@ class Client:
     @property
     def namespace(self) -> str:
         """The namespace that `index` keeps this user's paths in."""
-        from skycaption.archive import ArchiveFolder
-        from skycaption.home import user_namespace
+        with needing(_FILES):
+            from skycaption.archive import ArchiveFolder
+            from skycaption.home import user_namespace
 
         if named := os.environ.get("SKYCAPTION_NAMESPACE"):
             return named
@@ -198,7 +202,8 @@ class Client:
         `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
         `shard` takes one share of the images, by a hash of their paths.
         """
-        from skycaption.ingest.indexing import Indexing
+        with needing(_FILES):
+            from skycaption.ingest.indexing import Indexing
 
         indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
         return indexing.paths(
@@ -209,7 +214,8 @@ class Client:
         self, other: "Client", *, dry_run: bool = False, progress: "Progress | None" = None
     ) -> "IndexReport":
         """Indexes the files of another archive, as for a new model, keeping their tiling, captions and metadata."""
-        from skycaption.ingest.indexing import Indexing
+        with needing(_FILES):
+            from skycaption.ingest.indexing import Indexing
 
         indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
         return indexing.sources(listed(other.stub.ListSources, pb.ListSourcesRequest(), "sources"), other.namespace)

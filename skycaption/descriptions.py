@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from skycaption.errors import InvalidInputError
+from skycaption.errors import InvalidInputError, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Location, Tiling
 from skycaption.queries import Crop, PathOrUrl, naming
@@ -83,8 +83,9 @@ def photo_message(photo: bytes | PathOrUrl | Crop) -> pb.Image:
     """A file that is read here travels as bare pixels, without its EXIF."""
     if isinstance(photo, bytes):
         return pb.Image(file=photo)
-    from skycaption import wire
-    from skycaption.imagery import open_image
+    with needing("skycaption-client[files], or pass the file's bytes"):
+        from skycaption import wire
+        from skycaption.imagery import open_image
 
     crop = photo if isinstance(photo, Crop) else Crop(photo)
     with naming(crop.image), open_image(Location.of(crop.image), Tiling(bands=crop.bands)) as reader:

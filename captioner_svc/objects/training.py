@@ -48,7 +48,8 @@ def reduced(vectors: Matrix, size: int) -> Matrix:
     """Vectors on their first `size` principal axes, with a mean variance of one."""
     left, lengths, _ = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)
     projected: Matrix = left[:, :size] * lengths[:size]
-    return projected / projected.std()
+    projected /= projected.std()
+    return projected
 
 
 def train(triples: Triples, label_vectors: Mapping[str, Vector], schedule: Schedule, report: Report) -> Predictor:

@@ -1,5 +1,6 @@
 """`skycaption evaluate`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli import lab_options
+from gateway.cli import evaluate_describe, lab_options
 from gateway.cli.lab_options import RecipeName
 from gateway.cli.options import Format, OutputFormat
 from gateway.cli.terminal import plain, print_json, say
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 class Protocol(StrEnum):
     MODEL = "model"
     PAPER = "paper"
+    PREPOSITIONS = "prepositions"
+    DESCRIBE = "describe"
 
 
 class Scored(StrEnum):
@@ -33,7 +36,8 @@ def evaluate(
     data: Annotated[Path, typer.Argument(metavar="DATA", help=lab_options.DATA_HELP)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, plot and split.")] = Path("evaluation"),
     protocol: Annotated[
-        Protocol, typer.Option(help="Score a trained model, or train and compare recipes as the paper does.")
+        Protocol,
+        typer.Option(help="Score a model, compare recipes as the paper does, or measure a stage of describe."),
     ] = Protocol.MODEL,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to score. [default: ours]")] = None,
     on: Annotated[Scored | None, typer.Option(help="The images to score the model on. [default: test]")] = None,
@@ -55,12 +59,19 @@ def evaluate(
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure captions and search on a captioned data set, beside the baselines."""
+    if protocol in (Protocol.PREPOSITIONS, Protocol.DESCRIBE):
+        others: dict[str, object] = {"--queries": queries, "--recipe": recipe, "--glove": glove, "--split": split_file}
+        others |= {"--images": images, "--group-by": group_by, "--max-queries": max_queries, "--features": features}
+        if protocol is Protocol.PREPOSITIONS:
+            _refuse(others | {"--model": model, "--on": on}, protocol)
+            return evaluate_describe.evaluate_prepositions(data, out, seed, cache, output)
+        _refuse(others, protocol)
+        return evaluate_describe.evaluate_describe(data, out, model, on, seed, cache, device, output)
     is_paper = protocol is Protocol.PAPER
     unused = (
         {"--model": model, "--on": on, "--queries": queries} if is_paper else {"--recipe": recipe, "--glove": glove}
     )
-    if name := next((name for name, value in unused.items() if value), None):
-        raise typer.BadParameter(f"It has no meaning with --protocol {protocol}.", param_hint=name)
+    _refuse(unused, protocol)
     if glove and recipe is RecipeName.DEFAULT:
         raise typer.BadParameter("Only the paper's recipe uses it.", param_hint="--glove")
 
@@ -99,6 +110,11 @@ def evaluate(
     else:
         typer.echo("\n".join(map(plain, as_markdown(tables).split("\n"))))
     say(f"Saved results.md, results.json, results.png and split.json in {out}.")
+
+
+def _refuse(unused: Mapping[str, object], protocol: Protocol) -> None:
+    if name := next((name for name, value in unused.items() if value), None):
+        raise typer.BadParameter(f"It has no meaning with --protocol {protocol}.", param_hint=name)
 
 
 def _choose_split(samples: "list[Sample]", is_paper: bool, saved: Path | None, seed: int) -> "Split":
