@@ -82,6 +82,9 @@ class Subject(_Reply):
     items: int
     """In a large archive, estimated from a sample."""
 
+    example: str
+    """The id of an item that shows it."""
+
 
 class Coverage(_Reply):
     """A box, in WGS84 degrees, around items that lie near each other."""

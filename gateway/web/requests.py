@@ -1,10 +1,10 @@
 """What callers send. The names are those of `Client.search`, and the gateway checks the values."""
 
 import base64
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from skycaption import limits, queries
 from skycaption.client import Client
@@ -60,6 +60,14 @@ class Filter(_Strict):
     """Taken at or after this time. With no zone, it is in UTC."""
 
     before: datetime | None = None
+
+    @field_validator("since", "before")
+    @classmethod
+    def _in_utc(cls, time: datetime | None) -> datetime | None:
+        try:
+            return time.astimezone(UTC) if time and time.tzinfo else time
+        except OverflowError:
+            raise ValueError("In UTC it is not within the years 1 to 9999") from None
 
 
 class Query(_Strict):

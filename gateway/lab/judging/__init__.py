@@ -1,0 +1,1 @@
+"""Lets people judge saved results blind, and sums up what they said."""

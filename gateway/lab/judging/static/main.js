@@ -1,0 +1,89 @@
+// Takes a judge through the questions, from the first that they have not answered.
+
+import { call } from "/static/scripts/api.js";
+import { byId, h, put } from "/static/scripts/dom.js";
+import { failureNotice, notice } from "/static/scripts/notice.js";
+import { signInForm, signInFromLink } from "/static/scripts/sign-in.js";
+import { comparison, rating } from "./questions.js";
+
+const stage = byId("question");
+let judge = "";
+let answered = [];
+let busy = false;
+
+/** One step at a time, so that a double click cannot answer the next question too. */
+async function attempt(step) {
+  if (busy) return;
+  busy = true;
+  put(byId("alert"));
+  try {
+    await step();
+  } catch (error) {
+    if (error.reason === "ACCESS") put(stage, signInForm("key", start));
+    else put(byId("alert"), failureNotice(error, () => attempt(step)));
+  }
+  busy = false;
+}
+
+const path = (position) => `questions${position === undefined ? "" : `/${position}`}?${new URLSearchParams({ judge })}`;
+
+function start() {
+  return attempt(async () => {
+    await signInFromLink("key");
+    await call("key");
+    askName();
+  });
+}
+
+function askName() {
+  const field = h("input", { id: "judge", required: true, maxlength: 80, pattern: ".*\\S.*", autocomplete: "nickname" });
+  function begin(event) {
+    event.preventDefault();
+    judge = field.value.trim();
+    attempt(async () => {
+      answered = await call(path());
+      await show(firstOpen(0));
+    });
+  }
+  put(byId("progress"));
+  put(stage, h("form.sign-in", { onsubmit: begin },
+    h("h1", null, "Judge some results"),
+    h("p", null, "You are not told which system made what. Each answer is saved at once. ",
+      "To carry on later, give the same name."),
+    h("label", { for: "judge" }, "Your name or initials"), field, h("button.primary", null, "Start")));
+  field.focus();
+}
+
+/** The first unanswered question from `position` on, or else from the start, or else the end. */
+function firstOpen(position) {
+  return [answered.indexOf(false, position), answered.indexOf(false), answered.length].find((index) => index >= 0);
+}
+
+async function show(position) {
+  const total = answered.length;
+  if (position === total) {
+    put(stage, notice("That was the last one. Thank you.",
+      h("p", null, "Press Ctrl-C in the terminal to see the answers summed up."),
+      h("button", { onclick: askName }, "Next judge")));
+  } else {
+    const question = await call(path(position));
+    const save = (answer) => attempt(async () => {
+      answered = await call(path(position), { body: { answer } });
+      await show(firstOpen(position + 1));
+    });
+    put(stage, await { comparison, rating }[question.kind](question, save));
+  }
+  put(byId("progress"),
+    position > 0 && h("button.quiet", { onclick: () => attempt(() => show(position - 1)) }, "Back"),
+    h("progress", { max: total, value: answered.filter(Boolean).length, "aria-label": "Answered" }),
+    h("span", { role: "status" }, position === total ? "Done" : `${position + 1} of ${total}`));
+  scrollTo(0, 0);
+  (stage.querySelector("input") ?? stage).focus({ preventScroll: true });
+}
+
+addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  [...stage.querySelectorAll("[aria-keyshortcuts]")].find((button) => button.ariaKeyShortcuts === event.key)?.click();
+});
+addEventListener("hashchange", start);
+start();
