@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli import evaluate_describe, lab_options
+from gateway.cli import evaluate_describe, judging, lab_options
 from gateway.cli.lab_options import RecipeName
 from gateway.cli.options import Format, OutputFormat
 from gateway.cli.terminal import plain, print_json, say
@@ -53,20 +53,27 @@ def evaluate(
     ] = None,
     images: lab_options.Images = None,
     features: Annotated[Path | None, typer.Option(metavar="FILE", help=lab_options.FEATURES_HELP)] = None,
+    judge: judging.Judge = False,
     seed: lab_options.Seed = 0,
     cache: lab_options.Cache = None,
     device: lab_options.Device = None,
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure captions and search on a captioned data set, beside the baselines."""
+    if judge:
+        return judging.judge(data, seed, output)
+    if judging.is_judgments(data):
+        return judging.sum_up(data, output)
     if protocol in (Protocol.PREPOSITIONS, Protocol.DESCRIBE):
         others: dict[str, object] = {"--queries": queries, "--recipe": recipe, "--glove": glove, "--split": split_file}
         others |= {"--images": images, "--group-by": group_by, "--max-queries": max_queries, "--features": features}
         if protocol is Protocol.PREPOSITIONS:
             _refuse(others | {"--model": model, "--on": on}, protocol)
-            return evaluate_describe.evaluate_prepositions(data, out, seed, cache, output)
-        _refuse(others, protocol)
-        return evaluate_describe.evaluate_describe(data, out, model, on, seed, cache, device, output)
+            evaluate_describe.evaluate_prepositions(data, out, seed, cache, output)
+        else:
+            _refuse(others, protocol)
+            evaluate_describe.evaluate_describe(data, out, model, on, seed, cache, device, output)
+        return
     is_paper = protocol is Protocol.PAPER
     unused = (
         {"--model": model, "--on": on, "--queries": queries} if is_paper else {"--recipe": recipe, "--glove": glove}
