@@ -33,7 +33,11 @@ def captions_of(entries: Sequence[Entry], numbers: Mapping[str, int]) -> Caption
     counts = [len(entry.generated) + len(entry.supplied) for entry in entries]
     if not all(counts):
         raise InvalidInputError("Every item needs at least one caption.")
-    bags = [bag for entry in entries for bag in entry.generated + entry.supplied]
+    # Callers often share one object between items, and its words need looking up only once.
+    used = [bag for entry in entries for bag in entry.generated + entry.supplied]
+    identities = np.fromiter(map(id, used), np.uintp, len(used))
+    _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
+    bags = [used[first] for first in firsts.tolist()]
     sentences, shares = [bag.words for bag in bags], [bag.weights for bag in bags]
     lengths = list(map(len, sentences))
     if not all(lengths) or lengths != list(map(len, shares)):
@@ -45,9 +49,7 @@ def captions_of(entries: Sequence[Entry], numbers: Mapping[str, int]) -> Caption
     weights, bag_starts = np.concatenate(shares, dtype=np.float64), starts_of(lengths)
     check_shares(weights.min(), np.abs(np.add.reduceat(weights, bag_starts[:-1]) - 1).max())
     generated = np.array([len(entry.generated) for entry in entries], np.uint32)
-    return _distinct(
-        Captions(starts_of(counts), generated, np.arange(len(bags), dtype=np.uint32), bag_starts, words, weights)
-    )
+    return _distinct(Captions(starts_of(counts), generated, places.astype(np.uint32), bag_starts, words, weights))
 
 
 def check_shares(smallest: float, sum_error: float) -> None:

@@ -16,7 +16,7 @@ with np.errstate(invalid="ignore"):
 _STREAMS = 4
 """One core reads memory faster from several places in turn than from one."""
 
-_SAMPLE = 256
+_SAMPLE = 128
 _ROUNDING = 1e-4
 
 

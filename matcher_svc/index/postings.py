@@ -50,25 +50,18 @@ def postings_of(captions: Captions) -> Postings:
 
 
 @kernel
-def fill_savings(
-    postings: Postings,
-    captions: Captions,
-    gains: NDArray[np.float32],
-    by_bag: NDArray[np.float32],
-    by_row: NDArray[np.float32],
-) -> None:
-    """Works out how far under the sentence's baseline the WMD of each bag may be, and from that each row's."""
+def fill_savings(postings: Postings, gains: NDArray[np.float32], savings: NDArray[np.float32]) -> None:
+    """Works out how far under the sentence's baseline the WMD of each bag may be."""
     for first in range(0, postings.columns.shape[1], WIDE):
-        lanes.store(by_bag, first, lanes.wide(0.0))
+        lanes.store(savings, first, lanes.wide(0.0))
     for column in range(len(postings.common)):
-        _add_column(postings.columns, column, _rates(gains, postings.common[column]), by_bag)
+        _add_column(postings.columns, column, _rates(gains, postings.common[column]), savings)
     for first in range(0, len(postings.frequencies), WIDE):
         near = lanes.bits_at_least(lanes.wide_at(gains, first) + lanes.wide_at(gains, gains.shape[1] + first), 1e-30)
         while near:
             word = first + lanes.lowest_bit(near)
             near &= near - 1
-            _add_list(postings, word, _rates(gains, word), by_bag)
-    _combine(captions, by_bag, by_row)
+            _add_list(postings, word, _rates(gains, word), savings)
 
 
 @inline
@@ -99,21 +92,15 @@ def _add_list(postings: Postings, word: int, rates: tuple[float, float, float], 
 
 
 @inline
-def _combine(captions: Captions, by_bag: NDArray[np.float32], by_row: NDArray[np.float32]) -> None:
-    """The mean over each row's generated bags, or a supplied bag's saving if that is more."""
-    row_starts, generated, bags = captions.row_starts, captions.generated, captions.bags
-    if len(bags) == len(generated):
-        for row in range(len(bags)):
-            by_row[row] = by_bag[bags[row]]
-        return
-    for row in range(len(generated)):
-        place, total = unsigned(row_starts[row]), single(0.0)
-        middle, end = place + generated[row], unsigned(row_starts[row + 1])
-        while place < middle:
-            total += by_bag[bags[place]]
-            place += unsigned(1)
-        most = total / single(max(generated[row], 1))
-        while place < end:
-            most = max(most, by_bag[bags[place]])
-            place += unsigned(1)
-        by_row[row] = most
+def row_saving(captions: Captions, savings: NDArray[np.float32], row: int) -> float:
+    """The mean saving of a row's generated bags, or a supplied bag's if that is more."""
+    place, end = unsigned(captions.row_starts[row]), unsigned(captions.row_starts[row + 1])
+    middle, total = place + captions.generated[row], single(0.0)
+    while place < middle:
+        total += savings[captions.bags[place]]
+        place += unsigned(1)
+    most = total / single(max(captions.generated[row], 1))
+    while place < end:
+        most = max(most, savings[captions.bags[place]])
+        place += unsigned(1)
+    return most

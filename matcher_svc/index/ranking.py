@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
 from matcher_svc.index.captions import Captions
-from matcher_svc.index.compiled import inline, kernel, signed
+from matcher_svc.index.compiled import inline, kernel, signed, single
 from matcher_svc.index.heaps import WAITING, keep, push, ranks_before, replace_first
 from matcher_svc.index.images import cosine
 from matcher_svc.index.lanes import WIDE
+from matcher_svc.index.postings import row_saving
 from matcher_svc.index.segment import Items
 from matcher_svc.index.sentence import Sentence
 from matcher_svc.index.wmd import SLACK, Scratch, forget_bags, item_distance
@@ -63,6 +64,8 @@ def rank(rows: Rows, goal: Goal, ceilings: Ceilings, scratch: Scratch) -> None:
     The most promising rows go first, in order, to raise the bar. The rest are then swept in the order of memory.
     """
     forget_bags(scratch, rows.captions)
+    if rows.inverted:
+        _fill_row_savings(rows.captions, goal, ceilings, scratch.savings)
     blocks, finalists = _first_ceilings(rows.items.alive, goal, ceilings, rows.inverted), ceilings.finalists
     sweep = False
     while blocks and ceilings.blocks[0]["ceiling"] >= _bar(goal):
@@ -80,6 +83,24 @@ def rank(rows: Rows, goal: Goal, ceilings: Ceilings, scratch: Scratch) -> None:
 def _bar(goal: Goal) -> float:
     bar: float = max(goal.best[0]["score"], goal.min_score)
     return bar
+
+
+@inline
+def _fill_row_savings(captions: Captions, goal: Goal, ceilings: Ceilings, savings: NDArray[np.float32]) -> None:
+    rows = len(captions.generated)
+    if len(captions.bags) == rows:
+        for row in range(rows):
+            ceilings.scores[row] = savings[captions.bags[row]]
+        return
+    # A row whose cosine falls short even with the segment's best bag is out whatever its own bags save.
+    most = lanes.wide(0.0)
+    for first in range(0, len(captions.bag_starts) - 1, WIDE):
+        most = lanes.maximum(most, lanes.wide_at(savings, first))
+    least_distance = goal.sentence.baseline - lanes.greatest(most) - 2 * SLACK * goal.sentence.diameter
+    needed = _bar(goal) + goal.weight * least_distance
+    for row in range(rows):
+        hopeless = len(goal.vector) > 0 and ceilings.cosines[row] < needed
+        ceilings.scores[row] = single(0.0) if hopeless else row_saving(captions, savings, row)
 
 
 @inline

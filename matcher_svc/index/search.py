@@ -58,7 +58,7 @@ def search(
             fill_cosine_ceilings(segment.images, items.alive, goal.vector, scaled, ceilings.cosines)
         inverted = goal.weight > 0 and count * _FEW_ROWS > segment.rows
         if inverted:
-            fill_savings(segment.postings, segment.captions, goal.sentence.gains, scratch.savings, ceilings.scores)
+            fill_savings(segment.postings, goal.sentence.gains, scratch.savings)
         rank(Rows(items, segment.captions, segment.images.bits, inverted), goal, ceilings, scratch)
 
     visual, verbal = query.vector is not None, goal.weight > 0

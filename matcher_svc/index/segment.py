@@ -18,7 +18,7 @@ from skycaption.errors import InvalidInputError
 MAX_ROWS = 1 << 16
 """Small enough that a search's per-row arrays stay in the CPU's cache, and that no merge takes long."""
 
-_GROWTH = 4
+_GROWTH = 2
 
 
 class Items(NamedTuple):
@@ -85,15 +85,17 @@ class Segment:
 
     def without(self, sources: NDArray[np.int64]) -> "Segment":
         """This segment with the items of those sources marked as deleted."""
-        alive = self.items.alive & ~np.isin(self.items.sources, sources)
-        live = int(np.count_nonzero(alive))
-        return self if live == self.live else replace(self, items=self.items._replace(alive=frozen(alive)), live=live)
+        removed = np.isin(self.items.sources, sources, kind="sort")
+        if not removed.any():
+            return self
+        alive = frozen(self.items.alive & ~removed)
+        return replace(self, items=self.items._replace(alive=alive), live=int(np.count_nonzero(alive)))
 
 
 def compacted(segments: Sequence[Segment]) -> tuple[Segment, ...]:
     """The same items in few segments, largest first, none of them mostly deleted.
 
-    The smallest segments merge with the next one once they reach a quarter of its size, so an item is rewritten a
+    The smallest segments merge with the next one once they reach half its size, so an item is rewritten a
     logarithmic number of times.
     """
     waiting = sorted((segment for segment in segments if segment.live), key=attrgetter("live"))
