@@ -117,6 +117,7 @@ def evaluate(
     else:
         typer.echo("\n".join(map(plain, as_markdown(tables).split("\n"))))
     say(f"Saved results.md, results.json, results.png and split.json in {out}.")
+    return None
 
 
 def _refuse(unused: Mapping[str, object], protocol: Protocol) -> None:
