@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli import filters, options
-from gateway.cli.terminal import SOME_SKIPPED, counted, print_json, say
+from gateway.cli.terminal import INTERRUPTED, SOME_SKIPPED, counted, print_json, say
 
 if TYPE_CHECKING:
     from skycaption import IndexReport
-
-_INTERRUPTED = 130
 
 
 def index(
@@ -88,7 +86,7 @@ def index(
                     )
         except KeyboardInterrupt:
             say("Stopped. What was indexed is kept, and the same command resumes.")
-            raise typer.Exit(_INTERRUPTED) from None
+            raise typer.Exit(INTERRUPTED) from None
         if output is options.Format.JSON:
             print_json(asdict(report))
         else:

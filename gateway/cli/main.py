@@ -3,12 +3,13 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from gateway.cli import caption, demo, describe, evaluate, index, maintain, manage, search, serve, train
-from gateway.cli.terminal import warn
+from gateway.cli.terminal import INTERRUPTED, warn
 from skycaption.errors import SkycaptionError, disk_errors
 
 app = typer.Typer(
@@ -64,6 +65,13 @@ def main() -> None:
     try:
         with disk_errors():
             app(prog_name="skycaption")
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            # The archive is closed by now, but Python would wait for a thread that may be downloading a model.
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
     except SkycaptionError as error:
         warn(f"Error: {error}")
         sys.exit(1)

@@ -90,8 +90,10 @@ def _named(client: "Client", name: str) -> list["Source"]:
     spellings = filters.source_names(name)
     found = list(client.sources(Filter(sources=spellings[-1:], namespace=client.namespace)))
     if not found:
-        uploads = client.sources(Filter(sources=spellings[:1], namespace="default"))
-        found = [source for source in uploads if source.id == spellings[0]]
+        uploads = client.sources(Filter(sources=spellings[:1]))
+        found = [
+            each for each in uploads if each.id == spellings[0] and each.namespace in ("default", client.namespace)
+        ]
     if not found:
         raise NotFoundError(
             f"Nothing of yours in the archive is or lies in {spellings[0]!r}, so nothing was removed. "

@@ -10,6 +10,8 @@ import typer
 SOME_SKIPPED = 3
 """The exit status of a command that was done, but for some of its inputs."""
 
+INTERRUPTED = 130
+
 
 def plain(text: str) -> str:
     """File names and captions come from outside, and must not move the cursor or change colours."""
