@@ -10,7 +10,7 @@ from matcher_svc.index import Index, Match, transport
 from skycaption.common.v1 import search_pb2 as pb
 from skycaption.values import Bag, Query
 
-CLOSE_COSINE = 0.5
+CLOSE_COSINE = 0.35
 """Transport must move every word somewhere. Between words less alike than this, a flow explains nothing."""
 
 SUPPORTING_SHARE = 0.5
