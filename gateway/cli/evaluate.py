@@ -73,7 +73,7 @@ def evaluate(
         else:
             _refuse(others, protocol)
             evaluate_describe.evaluate_describe(data, out, model, on, seed, cache, device, output)
-        return
+        return None
     is_paper = protocol is Protocol.PAPER
     unused = (
         {"--model": model, "--on": on, "--queries": queries} if is_paper else {"--recipe": recipe, "--glove": glove}
