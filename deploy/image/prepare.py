@@ -1,0 +1,28 @@
+"""Fills HF_HOME and NUMBA_CACHE_DIR with all that the services would otherwise download or compile as they start.
+
+It uses the services, so a model that does not work fails the build. SKYCAPTION_MODEL chooses the model.
+"""
+
+import tempfile
+from io import BytesIO
+
+from PIL import Image
+
+from captioner_svc.objects.detectors import DETR
+from matcher_svc.index import Index
+from skycaption import Client
+from skycaption.model.pretrained import WEIGHTS, locate
+
+
+def use_services() -> None:
+    picture = BytesIO()
+    Image.new("RGB", (224, 224), "green").save(picture, "PNG")
+    with tempfile.TemporaryDirectory() as archive, Client.local(archive) as client:
+        client.add(picture.getvalue())
+        client.search("a green field")
+
+
+if __name__ == "__main__":
+    locate(DETR, ["config.json", WEIGHTS])
+    Index.warm()
+    use_services()

@@ -1,0 +1,114 @@
+"""The manifests, as a real API server and the checks of their wiring see them."""
+
+import re
+import tomllib
+
+import pytest
+
+from tests.deploy.manifests import K8S, Manifests, containers_of, main_of, name_of, pod_of
+from tests.deploy.wiring import mistakes
+from tests.support.data import ROOT
+
+INSTALLS = ["base", *sorted(f"overlays/{folder.name}" for folder in (K8S / "overlays").iterdir()), "mine"]
+
+
+@pytest.fixture
+def rendered(kubernetes, k8s, secret):
+    def render(install):
+        outside = install in ("overlays/outside-database", "mine")
+        keys = secret | {"database-url": "postgresql://db.example.org/sky"} if outside else secret
+        return Manifests(kubernetes.render(k8s / install) + kubernetes.render(k8s / "ingest"), keys)
+
+    return render
+
+
+def plant(path, right, wrong):
+    text = path.read_text()
+    assert right in text
+    path.write_text(text.replace(right, wrong, 1))
+
+
+@pytest.mark.parametrize("install", INSTALLS)
+def test_each_install_is_valid_restricted_and_wired_together(kubernetes, rendered, install):
+    manifests = rendered(install)
+    verdict = kubernetes.judge(manifests.objects)
+    assert (verdict.returncode, verdict.stderr) == (0, "")
+    assert len(verdict.stdout.splitlines()) == len(manifests.objects)
+    assert mistakes(manifests) == []
+    assert {each["metadata"]["namespace"] for each in manifests.objects} == {"skycaption"}
+    assert manifests.of_kind("Secret") == []
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "complaint"),
+    [
+        ("components/pod/confinement.yaml", "runAsNonRoot: true", "runAsNonRoot: false", "restricted"),
+        ("base/matcher/matcher.yaml", "drop: [ALL]", "drop: []", "restricted"),
+        ("base/encoder.yaml", "maxUnavailable", "maxUnavailible", "unknown field"),
+    ],
+)
+def test_the_api_server_refuses_a_planted_mistake(kubernetes, k8s, file, right, wrong, complaint):
+    plant(k8s / file, right, wrong)
+    verdict = kubernetes.judge(kubernetes.render(k8s / "base"))
+    assert verdict.returncode != 0
+    assert complaint in verdict.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "complaint"),
+    [
+        ("base/kustomization.yaml", "- name: skycaption", "- name: other", "refers to a missing 'skycaption'"),
+        ("base/gateway.yaml", "key: read-keys", "key: reed-keys", "refers to a missing 'reed-keys'"),
+        ("base/gateway.yaml", "skycaption-encoder:", "skycaption-coder:", "refers to a missing 'skycaption-coder'"),
+        ("base/redis.yaml", "selector: {app.kubernetes.io/component: redis", "selector: {a: b", "leads nowhere"),
+        ("base/encoder.yaml", "kind: Deployment, name", "kind: StatefulSet, name", "has no target"),
+        ("base/encoder.yaml", "spec:\n", "spec:\n  replicas: 3\n", "would undo"),
+        ("base/encoder.yaml", "Allow\n  selector:\n", "Allow\n  selector: {}\n  #", "does not cover exactly one"),
+        ("base/network-policies.yaml", "port: 5432", "port: 5433", "matcher cannot reach skycaption-postgres"),
+        ("base/network-policies.yaml", "[captioner, encoder]", "[captioner, encoder, ingest]", "has no need"),
+        ("components/service/service.yaml", "/readyz, port: monitor", "/readyz, port: grpc", "wrong port"),
+        ("components/pod/confinement.yaml", "enableServiceLinks: false", "enableServiceLinks: true", "service links"),
+        ("components/pod/confinement.yaml", "Filesystem: true", "Filesystem: false", "can write to its image"),
+    ],
+)
+def test_the_wiring_checks_find_a_planted_mistake(rendered, k8s, file, right, wrong, complaint):
+    plant(k8s / file, right, wrong)
+    assert complaint in "\n".join(mistakes(rendered("base")))
+
+
+def test_each_service_and_shard_has_its_own_headless_service_budget_and_autoscaler(rendered):
+    manifests = rendered("overlays/shards")
+    services = {name_of(each) for each in manifests.workloads if "serve" in main_of(each).get("args", ())}
+    assert len(services) == 6
+    assert services <= {name_of(each) for each in manifests.of_kind("Service") if each["spec"].get("clusterIP")}
+    for budget in manifests.of_kind("PodDisruptionBudget"):
+        assert [*map(name_of, manifests.selected(budget["spec"]["selector"]))] == [name_of(budget)]
+    assert services == {*map(name_of, manifests.of_kind("PodDisruptionBudget"))}
+    assert services == {each["spec"]["scaleTargetRef"]["name"] for each in manifests.of_kind("HorizontalPodAutoscaler")}
+
+
+def test_the_components_combine_and_every_container_takes_the_operators_image(rendered):
+    manifests = rendered("mine")
+    images = {
+        (name_of(workload).split("-")[1], container["image"].partition(":")[0].removeprefix("registry.example.org"))
+        for workload in manifests.of_kind("Deployment", "StatefulSet")
+        for container in containers_of(workload)
+    }
+    plain = {(role, "/skycaption") for role in ("gateway", "encoder", "matcher")}
+    assert images == plain | {("captioner", "/skycaption-cuda"), ("redis", "redis")}
+    captioner = manifests.get("Deployment", "skycaption-captioner")
+    assert main_of(captioner)["resources"]["limits"]["nvidia.com/gpu"] == 1
+    assert pod_of(captioner)["tolerations"][0]["key"] == "nvidia.com/gpu"
+    assert len(manifests.of_kind("StatefulSet")) == 3
+
+
+def test_the_ingest_jobs_shares_follow_its_completions(rendered, k8s):
+    plant(k8s / "ingest" / "job.yaml", "completions: 4", "completions: 12")
+    assert "--shard=$(JOB_COMPLETION_INDEX)/12" in main_of(rendered("base").get("Job", "skycaption-ingest"))["args"]
+
+
+def test_images_are_tagged_with_the_projects_version():
+    files = [path for path in (ROOT / "deploy").rglob("*") if path.suffix == ".yaml" or path.name == "Dockerfile"]
+    text = "".join(path.read_text() for path in [*files, ROOT / "docs" / "kubernetes.md"])
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert set(re.findall(r"skycaption(?:-cuda)?:(\d+\.\S+)", text)) == {version}
