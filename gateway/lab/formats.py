@@ -136,6 +136,8 @@ def _table_entries(text: str) -> Iterator[tuple[str, _Fields]]:
                     f"{place}: {len(cells)} cells under a header of {len(names)}. "
                     f"Put quotes round a caption that holds {separator!r}."
                 )
+            if len(cells) == 1 and cells[0].strip():
+                raise InvalidInputError(f"{place}: there is no {separator!r} between cells. Mend or remove the line.")
             # Files that were joined end to end repeat their header.
             if any(cell.strip() for cell in cells) and [_key(cell) for cell in cells] != names:
                 yield place, list(zip(names, cells, strict=False))

@@ -3,9 +3,9 @@
 Archives keep their model for good, so a field added later needs a default that gives the earlier behaviour.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from skycaption.modes import Mode
 
@@ -48,6 +48,12 @@ class DecoderConfig(_Section):
     sentences: PositiveInt = 1
     concepts: NonNegativeInt = 0
     details: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _enough_drafts(self) -> Self:
+        if self.sentences > self.drafts:
+            raise ValueError("there must be at least as many drafts as sentences")
+        return self
 
 
 class RankingConfig(_Section):
