@@ -55,7 +55,7 @@ def demo(
     say(f"  skycaption search 'round storage tanks' --sheet hits.png {here}")
     say(f"  skycaption serve --open {here}")
     say("  skycaption index YOUR_FOLDER && skycaption search 'what you are looking for'")
-    if open_page is None and sys.stdin.isatty() and sys.stderr.isatty():
+    if open_page is None and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
         open_page = typer.confirm("\nSearch these images in your browser now?", default=True, err=True)
     if open_page:
         _serve(archive)

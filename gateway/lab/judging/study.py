@@ -105,7 +105,7 @@ def _rows(path: Path, folder: Path, command: str, *names: str) -> list[tuple[Pic
     try:
         document = json.loads(path.read_bytes())
         rows = next(document[name] for name in names if name in document)
-        found = [(_picture(row, folder, path), str(row["caption"])) for row in rows]
+        found = [(_picture(row, folder, path), str(row["caption" if "caption" in row else "text"])) for row in rows]
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
         raise InvalidInputError(
             f"{path} is not what '{command} --format json' prints. Save it again, or move it out of {folder}."

@@ -67,7 +67,7 @@ function facts(hit) {
   const { x, y, width, height } = hit.window;
   const others = [...new Set(hit.captions.map(({ text }) => text))].filter((text) => text !== hit.caption);
   const rows = [
-    ["Source", hit.source],
+    ["Source", folded(hit.source)],
     [hit.whole ? "Size" : "Tile", `${width} × ${height} px${hit.whole ? "" : ` at ${x}, ${y}`}`],
     ["Place", hit.footprint && centre(hit.footprint) + (hit.approximate ? " (approximate)" : "")],
     ["Taken", hit.time && day(hit.time)],
@@ -79,6 +79,13 @@ function facts(hit) {
     others.length > 0 && h("details", null,
       h("summary", null, `Its other captions (${others.length})`),
       h("ul", null, others.map((text) => h("li", null, text)))));
+}
+
+/** The end of a long path, which opens to the whole. */
+function folded(source) {
+  const end = source.split("/").slice(-2).join("/");
+  if (source.length - end.length < 4) return source;
+  return h("details.path", null, h("summary", null, `…/${end}`), h("span", null, source));
 }
 
 function centre({ type, coordinates }) {

@@ -5,13 +5,13 @@ import { percent } from "./format.js";
 
 const COLOURS = 6;
 // In pixels: the height of the query's whole weight, the least that a label needs, and the space between words.
-const WHOLE = 132;
+const WHOLE = 150;
 const LABEL = 20;
 const GAP = 7;
 const NOTICEABLE = 0.005;
 
 const HEADINGS = {
-  words: "Matched by words",
+  words: "The words agree",
   appearance: "Matched by appearance",
   "nothing close": "A weak match",
 };
@@ -19,8 +19,9 @@ const HEADINGS = {
 /** `text` is the typed query. With none, the words are those of an example's captions. */
 export function explainWords(hit, text) {
   const compared = hit.wmd !== null;
-  const ours = totals(hit.flows, "query_word", text);
-  const theirs = totals(hit.flows, "caption_word", hit.caption);
+  const theirs = totals(hit.flows, "caption_word", hit.caption, "caption_word");
+  // An example's words have no order of their own. In that of their partners, the fewest bands cross.
+  const ours = totals(hit.flows, "query_word", text || hit.caption, text ? "query_word" : "caption_word");
   const colourOfOurs = new Map([...ours.keys()].map((word, index) => [word, `var(--word-${index % COLOURS})`]));
   // Flows come largest first, so each word of the caption takes the colour of its main partner.
   const colourOfTheirs = new Map(hit.flows.toReversed().map((flow) => [flow.caption_word, colourOfOurs.get(flow.query_word)]));
@@ -38,7 +39,7 @@ export function explainWords(hit, text) {
 
 function note(hit, compared) {
   if (!compared) return "This ranking looks at the pictures alone. The caption played no part.";
-  const bands = "Each band is a share of the query's weight, moved to a close word of the caption.";
+  const bands = "Each coloured band is a share of the query's weight, moved to a close word of the caption.";
   if (hit.matched_by === "words") return bands;
   const lack = hit.flows.length
     ? `${bands} Too few words agree to explain the match.`
@@ -57,11 +58,11 @@ function marked(sentence, colours) {
     colours.has(token(piece)) ? h("mark", { style: { "--word": colours.get(token(piece)) } }, piece) : piece));
 }
 
-/** The share that each word on one side carries, in the sentence's order. */
-function totals(flows, side, sentence) {
+/** The share that each word on one side carries, in the order that the words of `sortBy` have in the sentence. */
+function totals(flows, side, sentence, sortBy) {
   const order = pieces(sentence).map(token);
   const sums = new Map();
-  for (const flow of flows.toSorted((a, b) => order.indexOf(a[side]) - order.indexOf(b[side]))) {
+  for (const flow of flows.toSorted((a, b) => order.indexOf(a[sortBy]) - order.indexOf(b[sortBy]))) {
     sums.set(flow[side], (sums.get(flow[side]) ?? 0) + flow.share);
   }
   return sums;
@@ -115,6 +116,6 @@ function column(side, { nodes }, colours) {
   return h(`div.${side}`, null, [...nodes].map(([word, { share, y }]) =>
     h(word === null ? "div.node.rest" : "div.node",
       { style: { top: `${y}px`, height: `${share * WHOLE}px`, "--word": colours.get(word) ?? "var(--faint)" } },
-      h("span.word", null, word ?? (side === "ours" ? "the rest" : "nothing close")),
+      h("span.word", null, word ?? (side === "ours" ? "the rest" : "distant words")),
       side === "ours" && h("span.share", null, percent(share)))));
 }

@@ -18,6 +18,7 @@ const STATUS = "v1/status";
 // How far down a ranking to look for the hit or the cut-off that an address names.
 const DEEPEST = 2000;
 
+const signOutButtons = document.querySelectorAll(".sign-out");
 let status = null;
 let overview = null;
 let search = null;
@@ -28,7 +29,7 @@ let map = null;
 function showGate(content) {
   put(byId("gate"), content);
   byId("app").hidden = byId("query").hidden = content !== null;
-  byId("sign-out").hidden = content !== null || !currentKey();
+  for (const button of signOutButtons) button.hidden = content !== null || !currentKey();
   if (content === null) return;
   status = shownKey = null;
   search?.cancel();
@@ -87,6 +88,9 @@ function follow() {
     if (search) return search.more();
     showHome(status, overview);
     showSearch();
+  } else if (search?.failure) {
+    // Asking for the same again is a way to try again.
+    search.more();
   }
   showCutoff(search);
   showDetail(search);
@@ -116,14 +120,17 @@ setUpCutoff((cut) => {
 onAddress(follow);
 // Pasting the link into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", start);
+// Another tab has signed in or out.
 addEventListener("storage", start);
 byId("brand").addEventListener("click", (event) => {
   if (!isPlainClick(event)) return;
   event.preventDefault();
   go({ ...NO_QUERY, ...NO_FILTERS, mode: "", overlaps: "" });
 });
-byId("sign-out").addEventListener("click", () => {
-  forgetKey();
-  start();
-});
+for (const button of signOutButtons) {
+  button.addEventListener("click", () => {
+    forgetKey();
+    location.reload();
+  });
+}
 start();

@@ -9,7 +9,7 @@ const TITLES = {
   DEADLINE: "That took too long",
   INVALID_INPUT: "That cannot be searched for",
   UNREADABLE_IMAGE: "That image cannot be used",
-  NOT_FOUND: "An example is no longer in the archive",
+  NOT_FOUND: "That was not found",
   MISSING_UPLOAD: "This search needs an image that is not here",
 };
 const LASTING = ["INVALID_INPUT", "UNREADABLE_IMAGE", "NOT_FOUND", "MISSING_UPLOAD"];

@@ -9,13 +9,17 @@ const words = (hit) => hit.score - appearance(hit);
 
 /** `lower` are the hits that rank below this one. */
 export function explainScore(hit, lower) {
-  if (hit.wmd === null) return section(h("p.note", null, `Its score, ${decimal(hit.score)}, is all appearance: the cosine between its vector and the query's.`));
-  if (hit.cosine === null) return section(h("p.note", null, `Its score, ${decimal(hit.score)}, is all words: minus the ${distance(hit)}`));
+  const all = (what) => section(h("p.note", null, `Its score, ${decimal(hit.score)}, is all ${what}`));
+  if (hit.wmd === null) return all("appearance: the cosine between its vector and the query's.");
+  if (hit.cosine === null) return all(`words: minus the ${distance(hit)}`);
   const term = (kind, value, label) => h(`span.term.${kind}`, null, h("strong", null, decimal(value)), label);
   return section(
     lead(hit, lower),
-    h("p.sum", null, term("total", hit.score, "score"), "=", term("appearance", hit.cosine, "likeness"), "−", term("wording", -words(hit), "word distance")),
-    h("p.note", null, `Likeness is the cosine between its vector and the query's. Word distance is a fixed part of the ${distance(hit)}`));
+    h("p.sum", null,
+      term("total", hit.score, "score"), h("span", null, "="),
+      term("appearance", hit.cosine, "likeness"), h("span", null, "−"),
+      term("wording", -words(hit), "word penalty")),
+    h("p.note", null, `Likeness is the cosine between its vector and the query's. The penalty is a fixed fraction of the ${distance(hit)}`));
 }
 
 function section(...content) {
@@ -23,7 +27,8 @@ function section(...content) {
 }
 
 function distance(hit) {
-  return `Word Mover's Distance (${decimal(hit.wmd)}): its mean over the generated captions, or a supplied caption's if that is less.`;
+  const supplied = hit.captions.some((caption) => caption.supplied);
+  return `Word Mover's Distance (${decimal(hit.wmd)}), averaged over all its generated captions${supplied ? ", or to a supplied one if that is less" : ""}.`;
 }
 
 /** As one part is always negative, a score has no shares of its own. Its lead over other hits does. */

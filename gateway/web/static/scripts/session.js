@@ -13,13 +13,16 @@ function stored(action) {
 }
 
 export function currentKey() {
-  return stored(() => sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME)) ?? held;
+  return held ?? stored(() => sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME));
 }
 
 export function keepKey(key, { lasting }) {
-  forgetKey();
   held = key;
-  stored(() => (lasting ? localStorage : sessionStorage).setItem(NAME, key));
+  stored(() => {
+    sessionStorage.removeItem(NAME);
+    (lasting ? localStorage : sessionStorage).setItem(NAME, key);
+    held = null;
+  });
 }
 
 export function forgetKey() {
