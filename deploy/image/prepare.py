@@ -8,10 +8,9 @@ from io import BytesIO
 
 from PIL import Image
 
-from captioner_svc.objects.detectors import DETR
+from captioner_svc.objects.detectors import Detr
 from matcher_svc.index import Index
 from skycaption import Client
-from skycaption.model.pretrained import WEIGHTS, locate
 
 
 def use_services() -> None:
@@ -23,6 +22,6 @@ def use_services() -> None:
 
 
 if __name__ == "__main__":
-    locate(DETR, ["config.json", WEIGHTS])
+    Detr(device="cpu")
     Index.warm()
     use_services()

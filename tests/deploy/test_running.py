@@ -43,7 +43,8 @@ def assert_each_finds_itself(client, scenes):
 
 
 def kernels(folder):
-    return sorted(path.name for path in folder.rglob("*.nbc"))
+    """Compiling adds a file, or writes over one."""
+    return {path.name: path.read_bytes() for path in folder.rglob("*.nb[ci]")}
 
 
 class Cluster(Loopback):
@@ -122,7 +123,7 @@ def test_the_manifests_start_ingest_and_search(kubernetes, secret, postgres, ima
         for name in ["skycaption-gateway", *matchers]:
             cluster.stop(name)
             assert not any(value in cluster.log(name) for value in secret.values())
-        assert all(kernels(cluster.folder / name) == kernels(image) != [] for name in matchers)
+        assert all(kernels(cluster.folder / name) == kernels(image) != {} for name in matchers)
 
 
 def test_compose_needs_its_secrets_and_then_starts_indexes_and_searches(image, tiny, scenes, tmp_path):
