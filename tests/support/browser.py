@@ -1,0 +1,74 @@
+"""Real Chromium, and pages that fail their test if they throw, break their policy or call another host."""
+
+import shutil
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+_PATIENCE_MS = 120_000
+_QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
+
+
+@contextmanager
+def chromium():
+    if not (program := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
+        pytest.fail("The page's tests need Chromium on the PATH. On Debian: apt-get install chromium", pytrace=False)
+    expect.set_options(timeout=_PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=[f"--disable-{each}" for each in _QUIET])
+        yield browser
+        browser.close()
+
+
+class Visits:
+    """Each visit is by a new user, with nothing stored."""
+
+    def __init__(self, browser):
+        self.allowed_hosts = set()
+        self.requests = []
+        self._browser = browser
+        self._contexts = []
+        self._faults = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for context in self._contexts:
+            context.close()
+        assert self._faults == []
+        assert {urlsplit(url).netloc for url in self.requests if url.startswith("http")} <= self.allowed_hosts
+
+    def open(self, url, **options):
+        context = self._browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options})
+        self._contexts.append(context)
+        context.set_default_timeout(_PATIENCE_MS)
+        context.on("request", lambda request: self.requests.append(request.url))
+        context.on("weberror", lambda fault: self._faults.append(fault.error.stack))
+        context.on("console", lambda line: "Content Security Policy" in line.text and self._faults.append(line.text))
+        self.allowed_hosts.add(urlsplit(url).netloc)
+        page = context.new_page()
+        page.goto(url)
+        return page
+
+
+def search(page, text):
+    page.get_by_role("searchbox").fill(text)
+    return ranking_after(page, lambda: page.get_by_role("searchbox").press("Enter"))
+
+
+def ranking_after(page, action):
+    """The ids in the grid, once the search that `action` starts is shown."""
+    with page.expect_response("**/api/v1/search") as reply:
+        action()
+    reply.value.finished()
+    expect(page.locator("#grid")).to_have_attribute("aria-busy", "false")
+    return shown_ids(page)
+
+
+def shown_ids(page, selector=".card"):
+    return page.locator(selector).evaluate_all("all => all.map(each => each.dataset.id)")
