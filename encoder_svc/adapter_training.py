@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from encoder_svc.adapters import OUTPUT_SCALE, gist, terms_of
+from encoder_svc.adapters import OUTPUT_SCALE, TextAdapter, gist, terms_of
 from encoder_svc.lexicon import Lexicon
 from skycaption.model import Part
 from skycaption.model.examples import Examples, Matrix, Report, Sentence, unit, whitening
@@ -23,6 +23,7 @@ _RIVALS = 1024
 _NOISE = 0.6
 _LEAST_USES = {1: 2, 2: 8}
 _MOST_TERMS = 64
+_RIDGE = 1.0
 _WORDING_BUCKETS = 1024
 _WORDING_TEMPERATURE = 0.08
 
@@ -149,6 +150,20 @@ class AdapterTraining:
             size, count = self.schedule.batch_size, len(pictures)
             fit(network, lambda: shuffled_batches(count, size, rng), loss, validation_loss, self.schedule, report)
         return Part(arrays=export_weights(network, "image"))
+
+
+def learn_paraphrases(adapter: TextAdapter, sentences: Sequence[Sentence], vectors: Matrix) -> Part:
+    """A linear map from the backbone's vector of a sentence to what the adapter makes of its words.
+
+    The backbone knows that "yachts at a marina" are "boats in a port". The map lends the adapter that knowledge, for
+    words that the captions lack. As its targets are free of noise, a thousand sentences are enough to fit it.
+    """
+    targets = np.stack([adapter.from_words(sentence)[0] for sentence in sentences])
+    centre, bias = vectors.mean(0), targets.mean(0)
+    inputs = unit(vectors - centre)
+    weight = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(centre)), inputs.T @ (targets - bias))
+    arrays = {"centre": centre, "weight": weight, "bias": bias - inputs.mean(0) @ weight}
+    return Part(arrays={f"paraphrase.{name}": array.astype(np.float16) for name, array in arrays.items()})
 
 
 def _read(sentences: Sequence[Sentence], terms: Sequence[str], lexicon: Lexicon) -> tuple[Tensor, Tensor, Tensor]:

@@ -18,6 +18,8 @@ OUTPUT_SCALE = 0.1
 
 # All text vectors share a direction that favours a few pictures, whatever the words.
 _TEXT_CENTRING = 0.4
+# Ridge regression shrinks its guess for a sentence that is unlike those it was fitted on.
+_PARAPHRASE_GAIN = 2.0
 
 
 def terms_of(tokens: Sequence[str]) -> list[str]:
@@ -48,16 +50,25 @@ class TextAdapter:
         self._lexicon = lexicon
         self._terms = {term: row for row, term in enumerate(part.lists["terms"], start=1)}
         self._weights = _widen(part.under("text"))
+        self._paraphrase = _widen(part.under("paraphrase"))
 
     def adapt(self, tokens: Sequence[str], vector: Vector) -> Vector:
         """The query's unit vector, from its words and the backbone's unit vector of them."""
+        adapted, trust = self.from_words(tokens)
+        if paraphrase := self._paraphrase:
+            guess = unit(vector - paraphrase["centre"]) @ paraphrase["weight"] + paraphrase["bias"]
+            adapted += _PARAPHRASE_GAIN * (1 - trust) * guess
+        return unit(self._backbone_logits * unit(vector - _TEXT_CENTRING * self._weights["text_centre"]) + adapted)
+
+    def from_words(self, tokens: Sequence[str]) -> tuple[Vector, float]:
+        """What the words alone add to the query, already scaled by how far they are trusted, and that trust."""
         weights = self._weights
         words = [known for token in tokens for known in self._lexicon.respell(token) or (token,)]
         rows = [self._terms[term] for term in terms_of(words) if term in self._terms]
         features = weights["terms.weight"][rows].sum(0) * 2 / len(words) ** 0.5
         features += 4 * weights["gist.weight"] @ gist(self._lexicon, words)
-        centred = unit(vector - _TEXT_CENTRING * weights["text_centre"])
-        return unit(self._backbone_logits * centred + self._trust(words) * _head(weights, features))
+        trust = self._trust(words)
+        return trust * _head(weights, features), trust
 
     def _trust(self, words: Sequence[str]) -> float:
         """The share of the query that the training captions cover. Beyond them, the backbone knows better."""

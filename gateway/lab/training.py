@@ -1,5 +1,6 @@
 """Training a whole model: the captioner's part, the encoder's part and the model card."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,8 @@ import numpy as np
 
 from captioner_svc.concepts import Concepts
 from captioner_svc.training import CaptionerTraining
-from encoder_svc.adapter_training import AdapterTraining
+from encoder_svc.adapter_training import AdapterTraining, learn_paraphrases
+from encoder_svc.adapters import TextAdapter
 from encoder_svc.lexicon import Lexicon, WordTable
 from encoder_svc.word_training import distilled_table, extended_table, fasttext_table, glove_table, map_into
 from gateway.lab.collection import Sample
@@ -18,6 +20,9 @@ from gateway.lab.recipes import Recipe
 from skycaption.model import ModelFolder, Part
 from skycaption.model.examples import Examples, Matrix, Stages
 from skycaption.text import tokenise
+
+_PARAPHRASE_CAPTIONS = 300
+_PARAPHRASE_DETAILS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +71,20 @@ class Trainer:
             text_centre = captioner.arrays["concepts.vectors"].mean(0, dtype=np.float32)
             lexicon = Lexicon(recipe.config.words, part)
             part |= adapters.text(lexicon, text_centre, self.stages("Training the text adapter"))
+            part |= self._paraphrases(TextAdapter(part, lexicon, 0.0), train, captioner)
             part |= adapters.image(self.stages("Training the image adapter"))
         return part
+
+    def _paraphrases(self, adapter: TextAdapter, train: Examples, captioner: Part) -> Part:
+        # Each sentence costs a run of the text model, so only a sample is used. Ordered by hash, two data sets that
+        # overlap pick mostly the same sample, and share its cached vectors.
+        distinct = {" ".join(sentence) for sentence in train.pairs()[1]}
+        captions = sorted(distinct, key=lambda text: (zlib.crc32(text.encode()), text))[:_PARAPHRASE_CAPTIONS]
+        texts = [*captions, *captioner.lists.get("details", [])[:_PARAPHRASE_DETAILS]]
+        concepts = captioner.arrays["concepts.vectors"].astype(np.float32)
+        vectors = np.concatenate([self.features.texts(self.recipe.config.backbone, texts), concepts])
+        sentences = [tuple(tokenise(text)) for text in (*texts, *captioner.lists["concepts"])]
+        return learn_paraphrases(adapter, sentences, vectors)
 
     def _words(self, train: Examples, captioner: Part, earlier: Part | None) -> WordTable:
         kind, source = self.recipe.config.words, self.recipe.sentence_model
