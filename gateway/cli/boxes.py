@@ -20,7 +20,7 @@ Rectangle = tuple[float, float, float, float]
 _COLOURS = ("#ffd60a", "#4cc9f0", "#ff8fab", "#80ed99", "#ff9f1c", "#c8b6ff")
 _INK, _PAPER = "#1b2430", "white"
 _GAP, _LINE, _TEXT_LINES = 16, 24, 3
-_ARROWHEAD = 14
+_ARROWHEAD, _TAG_HEIGHT = 14, 21
 
 
 def save_drawing(described: Sequence[tuple[str, PhotoDescription]], out: Path) -> None:
@@ -70,12 +70,17 @@ class _Marks:
         boxes = [(b.left * right, b.top * bottom, b.right * right, b.bottom * bottom) for b in (o.box for o in objects)]
         for each, box in zip(objects, boxes, strict=True):
             self._draw.rectangle(box, outline=colours[each.label], width=3)
+        for each, box in zip(objects, boxes, strict=True):
+            self._tag(f"{each.label} {each.score:.2f}", (box[0], box[1] - _TAG_HEIGHT), colours[each.label])
+        # Several people on one boat share one "on".
+        words: dict[tuple[str, str], Point] = {}
         for relation in description.relations:
             start, end = _centre(boxes[relation.subject]), _centre(boxes[relation.object])
             self._arrow(start, end)
-            self._tag(relation.preposition, ((start[0] + end[0]) / 2 + _ARROWHEAD, (start[1] + end[1]) / 2), _PAPER)
-        for each, box in zip(objects, boxes, strict=True):
-            self._tag(f"{each.label} {each.score:.2f}", (box[0], box[1]), colours[each.label])
+            beside = (start[0] + end[0]) / 2 + _ARROWHEAD, (start[1] + end[1]) / 2
+            words.setdefault((objects[relation.subject].label, relation.preposition), beside)
+        for (_, preposition), corner in words.items():
+            self._tag(preposition, corner, _PAPER)
 
     def _arrow(self, start: Point, end: Point) -> None:
         """White on dark, so that it shows on any photo."""
@@ -90,13 +95,13 @@ class _Marks:
             self._draw.circle(start, width / 2 + 3, colour)
 
     def _tag(self, text: str, corner: Point, colour: str) -> None:
-        """Moved into the photo, and then down until it hides no other tag."""
-        width, height = self._font.getlength(text) + 10, 21
+        """Moved into the photo, and then up until it hides no other tag."""
+        width, height = self._font.getlength(text) + 10, _TAG_HEIGHT
         left, top = max(min(corner[0], self._width - width), 0), max(min(corner[1], self._height - height), 0)
-        while top + 2 * height <= self._height and any(
+        while top >= 4 and any(
             left < tag[2] and tag[0] < left + width and top < tag[3] and tag[1] < top + height for tag in self._tags
         ):
-            top += 4
+            top -= 4
         self._tags.append((left, top, left + width, top + height))
         self._draw.rectangle(self._tags[-1], colour)
         self._draw.text((left + 5, top + height / 2), text, _INK, self._font, anchor="lm")

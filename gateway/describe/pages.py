@@ -6,6 +6,7 @@ from typing import Self
 
 import sentencex
 import trafilatura
+from lxml.etree import iterwalk
 from lxml.html import HtmlElement
 
 from skycaption.errors import SkycaptionError
@@ -13,6 +14,8 @@ from skycaption.text import tokenise
 
 _MOST_CHARACTERS = 100_000
 _LONGEST_SENTENCE = 1000
+_MOST_IMAGES = 100
+_BLOCKS = frozenset({"br", "cite", "div", "li", "p"})
 
 
 class UnusableError(SkycaptionError):
@@ -51,7 +54,8 @@ class Figure:
 
 
 def read_html(html: bytes | str) -> HtmlElement:
-    tree = trafilatura.load_html(html)
+    # It would unpack a page that is a compressed file, and so pass the limit that the page was fetched under.
+    tree = trafilatura.load_html(html, max_size=max(len(html), 1))
     if tree is None:
         raise UnusableError("it is not HTML")
     return tree
@@ -64,7 +68,7 @@ def main_text(tree: HtmlElement) -> str:
 
 def figures(tree: HtmlElement) -> list[Figure]:
     found = []
-    for image in tree.xpath("//img[not(ancestor::nav or ancestor::footer)]"):
+    for image in tree.xpath("//img[not(ancestor::nav or ancestor::footer)]")[:_MOST_IMAGES]:
         captions = map(visible_text, image.xpath("ancestor::figure[1]/figcaption[1]"))
         texts = (text for text in (*captions, image.get("alt", "")) if tokenise(text))
         found.append(Figure(image.get("src", "").strip(), tuple(texts)))
@@ -73,10 +77,14 @@ def figures(tree: HtmlElement) -> list[Figure]:
 
 def visible_text(element: HtmlElement) -> str:
     """With a line for each block, so that a photographer's credit does not run into the caption."""
-    parts = element.xpath(
-        ".//text()[not(ancestor::script or ancestor::style)] | .//br | .//p | .//div | .//li | .//cite"
-    )
-    return "".join(part.replace("\n", " ") if isinstance(part, str) else "\n" for part in parts).strip()
+    parts = []
+    for event, each in iterwalk(element, events=("start", "end")):
+        if event == "start":
+            text = None if each.tag in ("script", "style") else each.text
+        else:
+            text = None if each is element else each.tail
+        parts += ["\n" if each.tag in _BLOCKS else "", (text or "").replace("\n", " ")]
+    return "".join(parts).strip()
 
 
 def sentences(paragraphs: Iterable[str]) -> tuple[str, ...]:

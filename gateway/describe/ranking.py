@@ -22,11 +22,12 @@ class Ranking:
 
     It fits if its cosine with the photo is at least `least_cosine`, and above the phrase's by `margin`. A cosine is
     costly, so it is taken only for the `shortlist` nearest by WMD and the first captions of the `leading` pages.
+    The three numbers were chosen on photos from COCO's train2017, which the reported figures leave out.
     """
 
     wmd_weight: float = 0.03
     margin: float = 0.0
-    least_cosine: float = 0.07
+    least_cosine: float = 0.05
     shortlist: int = 12
     leading: int = 4
 

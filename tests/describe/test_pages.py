@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from gateway.describe.pages import Page, UnusableError
@@ -9,7 +11,8 @@ STORY = "Dr. Lee rode 3.5 km along the beach on Monday. Her horse, a grey mare, 
 PAGE = f"""<html><head><meta charset="iso-8859-1"><script>var tracker = "Secret words.";</script></head><body>
 <nav><img src="logo.png" alt="Our logo"><a href="/">Home</a> <a href="/shop">Buy our saddles today</a></nav>
 <article><h1>A day out</h1>
-<figure><img src="a.jpg" alt="A grey mare &amp; her rider"><figcaption>Outside the <b>café</b>
+<figure><img src="a.jpg" alt="A grey mare &amp; her rider">
+<figcaption>Outside the <b>café</b><!-- x --><style>@x;</style>
 at dawn<br>Photo: the club</figcaption></figure>
 <p>{STORY}</p><p>{"The tide was out, and the sand was firm enough for a long gallop to the pier. " * 3}</p></article>
 <footer>All rights reserved.</footer></body></html>""".encode("iso-8859-1")
@@ -30,6 +33,11 @@ def test_menus_scripts_and_footers_are_left_out():
 def test_what_has_no_words_is_unusable(content):
     with pytest.raises(UnusableError):
         Page.parse("a", content)
+
+
+def test_a_page_that_is_a_compressed_file_is_not_unpacked():
+    with pytest.raises(UnusableError):
+        Page.parse("a", gzip.compress(PAGE * 20, mtime=0))
 
 
 def test_extraction_is_scored_by_runs_of_four_words():

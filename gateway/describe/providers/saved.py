@@ -21,7 +21,6 @@ from skycaption.values import Vector
 
 _log = logging.getLogger(__name__)
 _SUFFIXES = (".html", ".htm", ".xhtml")
-_IMAGES_A_PAGE = 100
 _RECENT_PAGES = 256
 
 _Stamps = tuple[tuple[int, int] | None, ...]
@@ -82,7 +81,7 @@ class SavedPages:
         name = printable(path.relative_to(self._folder).as_posix())
         files, stamps, images = [path], _stamps([path]), []
         try:
-            found = figures(read_html(self._read(path)))[:_IMAGES_A_PAGE]
+            found = figures(read_html(self._read(path)))
         except UnusableError as error:
             _log.warning("Skipped the saved page %s: %s.", name, error)
             found = []

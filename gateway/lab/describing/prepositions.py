@@ -72,7 +72,7 @@ def score_predictor(predictor: Predictor, training: Sequence[PrepositionRow], te
         guesses = dict(zip(known, predictor.predict(asked.subjects, asked.objects, asked.pairs), strict=True))
     return Table(
         "The predictor that describe uses",
-        f"Accuracy on {len(test):,} test rows. The {len(test) - len(known):,} with a label that it lacks count as "
+        f"Accuracy on {len(test):,} test rows. A row with a label that it lacks ({len(test) - len(known):,} here) is "
         "wrong. Intervals resample images.",
         {
             f'always "{commonest}"': {"accuracy": _accuracy(test, [commonest] * len(test))},
