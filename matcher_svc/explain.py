@@ -1,13 +1,16 @@
 """Says why an item matched: which caption, and which words moved where."""
 
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
 
-from matcher_svc.catalog.rows import Row, StoredCaption, item_message
-from matcher_svc.index import Index, Match, transport
+from matcher_svc.catalog.rows import Row, StoredCaption, fill_item
+from matcher_svc.index import Index, Match
+from matcher_svc.index.solver import Problem, solve
 from skycaption.common.v1 import search_pb2 as pb
+from skycaption.opposites import OPPOSITES
 from skycaption.values import Bag, Query
 
 CLOSE_COSINE = 0.35
@@ -29,15 +32,16 @@ class _Solved(NamedTuple):
 
 
 def explain(query: Query, index: Index, found: Sequence[tuple[Match, Row]]) -> list[pb.Hit]:
-    hits = [pb.Hit(item=item_message(row), score=m.score, cosine=m.cosine, wmd=m.wmd) for m, row in found]
     words = _Words(query.bag, query, index, found) if found and query.bag and query.wmd_weight else None
-    for hit, (_, row) in zip(hits, found, strict=True):
-        hit.caption.CopyFrom(hit.item.captions[0])
-        hit.matched_by = pb.MATCHED_BY_NOTHING_CLOSE if query.vector is None else pb.MATCHED_BY_APPEARANCE
+    unsupported = pb.MATCHED_BY_NOTHING_CLOSE if query.vector is None else pb.MATCHED_BY_APPEARANCE
+    hits = []
+    for match, row in found:
+        hits.append(hit := pb.Hit(score=match.score, cosine=match.cosine, wmd=match.wmd, matched_by=unsupported))
+        fill_item(hit.item, row)
         if words is None:
+            hit.caption.CopyFrom(hit.item.captions[0])
             continue
         caption = next((each for each in row.supplied if words.solve(each).distance <= hit.wmd + _ROUNDING), None)
-        hit.caption.Clear()
         hit.caption.supplied = caption is not None
         if caption is None:
             caption = words.best_covering(row.captions)
@@ -56,39 +60,51 @@ class _Words:
     """The query's words against those of all the hits' captions."""
 
     def __init__(self, bag: Bag, query: Query, index: Index, found: Sequence[tuple[Match, Row]]) -> None:
-        self._bag = bag
+        self._bag, self._weights = bag, bag.weights.tolist()
         self._solved: dict[str, _Solved] = {}
-        captions = (caption for _, row in found for caption in (*row.supplied, *row.captions))
-        vectors = index.word_vectors({word for caption in captions for word in caption["words"]})
-        self._columns = {word: column for column, word in enumerate(vectors)}
+        captions = {each["text"]: each["words"] for _, row in found for each in (*row.supplied, *row.captions)}
+        all_words = list(chain.from_iterable(captions.values()))
+        vectors = index.word_vectors(set(all_words))
+        self._columns = dict(zip(vectors, range(len(vectors)), strict=True))
         ours = np.array([query.word_vectors[word] for word in bag.words], dtype=np.float64)
         theirs = np.array(list(vectors.values()), dtype=np.float64)
         products = ours @ theirs.T
         our_norms, their_norms = np.linalg.norm(ours, axis=1)[:, None], np.linalg.norm(theirs, axis=1)
         self._cost = np.sqrt(np.maximum(our_norms**2 + their_norms**2 - 2 * products, 0))
         self._close = products > CLOSE_COSINE * our_norms * their_norms
-        self._margin = _CLEARLY_BETTER * float(our_norms.mean()) * np.sqrt(2)
+        self._margin = _CLEARLY_BETTER * float(our_norms.mean()) * 2**0.5
+        # How far the query's words are from their nearest partners in each caption.
+        starts = list(accumulate(map(len, captions.values()), initial=0))[:-1]
+        costs = self._cost.take(list(map(self._columns.__getitem__, all_words)), axis=1)
+        self._gaps = dict(
+            zip(captions, (bag.weights @ np.minimum.reduceat(costs, starts, axis=1)).tolist(), strict=True)
+        )
 
     def best_covering(self, captions: Sequence[StoredCaption]) -> StoredCaption:
         """The first caption in which the query's words have near partners. WMD itself would favour the shortest."""
-        columns = [self._columns[word] for caption in captions for word in caption["words"]]
-        starts = np.cumsum([0, *(len(caption["words"]) for caption in captions[:-1])])
-        gaps = self._bag.weights @ np.minimum.reduceat(self._cost[:, columns], starts, axis=1)
-        return captions[int(np.argmax(gaps <= gaps.min() + self._margin))]
+        gaps = [self._gaps[caption["text"]] for caption in captions]
+        enough = min(gaps) + self._margin
+        return next(caption for caption, gap in zip(captions, gaps, strict=True) if gap <= enough)
 
     def solve(self, caption: StoredCaption) -> _Solved:
-        if caption["text"] not in self._solved:
-            words = caption["words"]
-            columns = [self._columns[word] for word in words]
-            distance, plan = transport(
-                self._bag.weights, np.array(caption["weights"]), self._cost.take(columns, axis=1)
-            )
-            shown = (plan > _ROUNDING) & self._close[:, columns]
-            flows = [
-                pb.Flow(query_word=self._bag.words[i], caption_word=words[j], share=float(plan[i, j]))
-                for i, j in zip(*shown.nonzero(), strict=True)
-            ]
-            flows.sort(key=lambda flow: -round(flow.share, 6))
-            support = max(plan[shown.any(axis=1)].sum(), plan[:, shown.any(axis=0)].sum())
-            self._solved[caption["text"]] = _Solved(distance, flows, support >= SUPPORTING_SHARE - _ROUNDING)
-        return self._solved[caption["text"]]
+        if solved := self._solved.get(caption["text"]):
+            return solved
+        ours, theirs, weights = self._bag.words, caption["words"], caption["weights"]
+        columns = [self._columns[word] for word in theirs]
+        problem = Problem.of_size(len(ours), len(theirs))
+        problem.supply[:], problem.demand[:], problem.cost[:] = self._weights, weights, self._cost.take(columns, axis=1)
+        distance = solve(problem, len(ours), len(theirs))
+        shown = [
+            (share, i, j)
+            for i, shares in enumerate(problem.flow.tolist())
+            for j, share in enumerate(shares)
+            if share > _ROUNDING and self._close[i, columns[j]] and (ours[i], theirs[j]) not in OPPOSITES
+        ]
+        shown.sort(key=lambda flow: -round(flow[0], 6))
+        support = max(
+            sum(self._weights[i] for i in {i for _, i, _ in shown}), sum(weights[j] for j in {j for _, _, j in shown})
+        )
+        flows = [pb.Flow(query_word=ours[i], caption_word=theirs[j], share=share) for share, i, j in shown]
+        return self._solved.setdefault(
+            caption["text"], _Solved(distance, flows, support >= SUPPORTING_SHARE - _ROUNDING)
+        )

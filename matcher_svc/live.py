@@ -33,8 +33,7 @@ class LiveIndex:
 
     def current(self) -> Index:
         """The index, holding every write that was acknowledged before this call."""
-        with self._database.read() as connection:
-            head = changes.head(connection)
+        head = Position(*self._database.rows(changes.HEAD)[0])
         if (state := self._state) and state[1] == head:
             return state[0]
         with self._lock, self._database.read() as connection:

@@ -69,8 +69,7 @@ class _Attempt:
         while True:
             result = self._index.search(search.query, size, only=self._only, after=after, min_score=search.min_score)
             metrics.EXACT_SOLVES.observe(result.exact_solves)
-            with self._database.read() as connection:
-                rows = reading.rows_by_key(connection, (match.key for match in result.matches))
+            rows = reading.rows_by_key(self._database, (match.key for match in result.matches))
             seen = result.revision if self._filtered_at is None else min(result.revision, self._filtered_at)
             for match in result.matches:
                 row = rows.get(match.key)

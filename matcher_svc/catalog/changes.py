@@ -13,7 +13,7 @@ from skycaption import wire
 from skycaption.shards import Shard
 from skycaption.values import Bag, Vector
 
-_HEAD = sa.select(history).where(history.c.revision == sa.select(archive.c.revision).scalar_subquery())
+HEAD = sa.select(history).where(history.c.revision == sa.select(archive.c.revision).scalar_subquery())
 _BAGS_REMEMBERED = 100_000
 
 
@@ -25,7 +25,7 @@ class Position(NamedTuple):
 
 
 def head(connection: sa.Connection) -> Position:
-    return Position(*connection.execute(_HEAD).one())
+    return Position(*connection.execute(HEAD).one())
 
 
 def position_at(connection: sa.Connection, revision: int) -> Position | None:

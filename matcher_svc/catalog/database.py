@@ -2,14 +2,16 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from matcher_svc.catalog import schema
+from matcher_svc.catalog.rows import Row
 from matcher_svc.catalog.stores import Store
 from skycaption.errors import ArchiveError, BusyError, ModelMismatchError
 from skycaption.model import ModelFolder
@@ -45,6 +47,11 @@ class Database:
         """One consistent view, which never waits for a writer."""
         with self._transaction(self.store.begin_read) as connection:
             yield connection
+
+    def rows(self, statement: sa.Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Row]:
+        """One statement is consistent by itself, so this spares a search the cost of a transaction."""
+        with self._explained(), self.store.engine.connect() as connection:
+            return connection.execute(statement, parameters).all()
 
     @contextmanager
     def write(self) -> Iterator[Write]:

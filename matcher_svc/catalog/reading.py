@@ -5,8 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.filters import Conditions
-from matcher_svc.catalog.rows import ITEM_COLUMNS, Row, in_chunks, item_message, source_message, vector_of
+from matcher_svc.catalog.rows import ITEM_COLUMNS, Row, fill_item, in_chunks, source_message, vector_of
 from matcher_svc.catalog.schema import archive, items, previews, published, sources, tiles
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as pb
@@ -56,9 +57,9 @@ def get_items(connection: sa.Connection, ids: Sequence[bytes], parts: pb.ItemPar
     return [_item(rows[each], parts) for each in ids if each in rows]
 
 
-def rows_by_key(connection: sa.Connection, keys: Iterable[int]) -> dict[int, Row]:
+def rows_by_key(database: Database, keys: Iterable[int]) -> dict[int, Row]:
     """Rows of `ITEM_COLUMNS`, for those of the items that exist."""
-    return {row.key: row for chunk in in_chunks(keys) for row in connection.execute(_ITEMS_BY_KEY, {"keys": chunk})}
+    return {row.key: row for chunk in in_chunks(keys) for row in database.rows(_ITEMS_BY_KEY, {"keys": chunk})}
 
 
 def windows_of(connection: sa.Connection, source_key: int) -> Sequence[Row]:
@@ -90,7 +91,7 @@ def _with_parts(parts: pb.ItemParts) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _item(row: Row, parts: pb.ItemParts) -> pb.Item:
-    item = item_message(row)
+    item = fill_item(pb.Item(), row)
     if parts.vector:
         item.vector.extend(vector_of(row.vector).tolist())
     if parts.preview:

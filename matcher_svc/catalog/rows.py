@@ -75,28 +75,24 @@ def source_message(row: Row) -> pb.Source:
     )
 
 
-def caption_message(caption: StoredCaption, *, supplied: bool) -> pb.Caption:
-    return pb.Caption(text=caption["text"], supplied=supplied, confidence=caption.get("confidence"))
-
-
-def item_message(row: Row) -> pb.Item:
+def fill_item(item: pb.Item, row: Row) -> pb.Item:
     """From a row of `ITEM_COLUMNS`. A caption that the captioner gave twice, to weigh it more, is listed once."""
-    generated: dict[str, StoredCaption] = {}
-    for caption in row.captions:
-        generated.setdefault(caption["text"], caption)
-    item = pb.Item(
-        id=row.id.hex(),
-        source=row.source,
-        namespace=row.namespace,
-        window=pb.Window(x=row.x, y=row.y, width=row.width, height=row.height),
-        whole=row.whole,
-        place=pb.Place(footprint=row.footprint, approximate=row.approximate),
-        captions=[caption_message(caption, supplied=True) for caption in row.supplied]
-        + [caption_message(caption, supplied=False) for caption in generated.values()],
-        metadata=row.metadata,
-    )
+    item.id, item.source, item.namespace, item.whole = row.id.hex(), row.source, row.namespace, row.whole
+    window, add = item.window, item.captions.add
+    window.x, window.y, window.width, window.height = row.x, row.y, row.width, row.height
+    if row.footprint:
+        item.place.footprint, item.place.approximate = row.footprint, row.approximate
     if row.time is not None:
         item.place.time.FromMicroseconds(row.time)
+    if row.metadata:
+        item.metadata.update(row.metadata)
+    for caption in row.supplied:
+        add(text=caption["text"], supplied=True)
+    listed = set()
+    for caption in row.captions:
+        if (text := caption["text"]) not in listed:
+            listed.add(text)
+            add(text=text, confidence=caption.get("confidence"))
     return item
 
 

@@ -77,6 +77,14 @@ def test_a_hit_shows_the_words_that_matched(filled):
     assert {(flow.query_word, flow.caption_word) for flow in hit.flows} >= {("boats", "boats"), ("harbour", "harbour")}
 
 
+def test_different_counts_are_never_shown_as_a_match(client, monkeypatch):
+    monkeypatch.setattr("matcher_svc.explain.CLOSE_COSINE", -1)
+    client.add(picture(0), captions=["three boats"])
+    (hit,) = client.search("two boats", mode="wmd")
+    pairs = {(flow.query_word, flow.caption_word) for flow in hit.flows}
+    assert (hit.caption, ("boats", "boats") in pairs, ("two", "three") in pairs) == ("three boats", True, False)
+
+
 def test_visual_mode_claims_no_words(filled):
     assert {(hit.matched_by, hit.flows, hit.wmd) for hit in filled.search("boats", mode="visual")} == {
         ("appearance", (), None)
