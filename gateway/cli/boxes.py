@@ -70,8 +70,6 @@ class _Marks:
         boxes = [(b.left * right, b.top * bottom, b.right * right, b.bottom * bottom) for b in (o.box for o in objects)]
         for each, box in zip(objects, boxes, strict=True):
             self._draw.rectangle(box, outline=colours[each.label], width=3)
-        for each, box in zip(objects, boxes, strict=True):
-            self._tag(f"{each.label} {each.score:.2f}", (box[0], box[1] - _TAG_HEIGHT), colours[each.label])
         # Several people on one boat share one "on".
         words: dict[tuple[str, str], Point] = {}
         for relation in description.relations:
@@ -79,6 +77,8 @@ class _Marks:
             self._arrow(start, end)
             beside = (start[0] + end[0]) / 2 + _ARROWHEAD, (start[1] + end[1]) / 2
             words.setdefault((objects[relation.subject].label, relation.preposition), beside)
+        for each, box in zip(objects, boxes, strict=True):
+            self._tag(f"{each.label} {each.score:.2f}", (box[0], box[1] - _TAG_HEIGHT), colours[each.label])
         for (_, preposition), corner in words.items():
             self._tag(preposition, corner, _PAPER)
 
