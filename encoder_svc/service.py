@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from encoder_svc.model import TextModel
 
 _AVOID_WEIGHT = 0.5
+# The backbone's cosines with a picture spread three times as widely as with a sentence, and would drown it.
+_PICTURE_AGAINST_TEXT = 0.3
 # Each page of a search would otherwise run the text model again.
 _RECENT_QUERIES = 256
 
@@ -48,7 +50,10 @@ class Encoder:
         parts = [self._part(part, mode) for part in wanted]
         vector = _mean_vector(parts)
         if avoided:
-            vector = vector - _AVOID_WEIGHT * _mean_vector([self._part(part, mode) for part in avoided])
+            only_text = mode is Mode.VISUAL and all(isinstance(part, str) for part in wanted)
+            for part in avoided:
+                weight = _PICTURE_AGAINST_TEXT if only_text and not isinstance(part, str) else 1
+                vector = vector - _AVOID_WEIGHT * weight / len(avoided) * _mean_vector([self._part(part, mode)])
         return replace(parts[0], vector=vector / np.linalg.norm(vector))
 
     def warm(self) -> None:
