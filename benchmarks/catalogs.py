@@ -1,0 +1,47 @@
+"""Writes synthetic items straight into a catalog, as captioning 100,000 pictures would take hours."""
+
+import functools
+from contextlib import closing
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from benchmarks.archives import ModelledArchives
+from matcher_svc.catalog import schema, staging
+from matcher_svc.catalog.rows import store_caption
+from matcher_svc.maintenance import open_catalog
+from matcher_svc.settings import MatcherSettings
+from skycaption.rpc.pages import chunks
+
+
+def write_archive(folder: Path, archives: ModelledArchives, count: int) -> Path:
+    """An archive of that many whole pictures, unless the folder has one already."""
+    if folder.exists():
+        return folder
+    made, draft = archives.archive(count), folder.with_suffix(".draft")
+    with closing(open_catalog(MatcherSettings.load(archive=draft))) as database, database.write() as write:
+        staging.store_words(write, made.words)
+        source = functools.partial(
+            dict, namespace="default", revision=write.revision, deleted=False, item_count=1, stamp="", settings=""
+        )
+        tile = functools.partial(dict, x=0, y=0, width=224, height=224, whole=True, approximate=False)
+        for entries in chunks(made.entries, 2000):
+            rows = {
+                schema.sources: [
+                    source(key=e.key, id=f"{e.key}.jpg", content_hash=e.id.hex(), metadata={}, captions=[])
+                    for e in entries
+                ],
+                schema.tiles: [
+                    tile(
+                        key=e.key,
+                        content_hash=e.id.hex(),
+                        captions=[store_caption(" ".join(bag.words), bag) for bag in e.generated],
+                        vector=e.vector.tobytes(),
+                    )
+                    for e in entries
+                ],
+                schema.items: [{"key": e.key, "id": e.id, "source": e.key, "tile": e.key} for e in entries],
+            }
+            for table, values in rows.items():
+                write.connection.execute(sa.insert(table), values)
+    return draft.rename(folder)
