@@ -47,7 +47,10 @@ def restore(settings: MatcherSettings, folder: Path, *, replace: bool) -> int:
     if not settings.database_url and folder.resolve() == settings.archive.resolve():
         raise InvalidInputError(f"{folder} is the archive itself. Name another with --archive.")
     settings = MatcherSettings.load(archive=settings.archive, model=backup.model)
-    with closing(_open_folder(backup, settings.model_folder)) as source, closing(open_catalog(settings)) as target:
+    with (
+        closing(Database(Sqlite(backup), settings.model_folder, create=False)) as source,
+        closing(open_catalog(settings)) as target,
+    ):
         items = copy_catalog(source, target, replace=replace)
     if not settings.database_url:
         ArchiveFolder(settings.archive).adopt_namespace(backup)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.api import checks
 from gateway.api.backends import Backends
 from gateway.api.examples import reading_upload
 from gateway.api.providers import Providers
 from gateway.api.settings import GatewaySettings
 from gateway.describe.describer import Options, describe
-from skycaption import setups, wire
+from skycaption import checks, setups, wire
 from skycaption.captioner.v1.captioner_pb2 import FindObjectsRequest
 from skycaption.common.v1.search_pb2 import MODE_VISUAL
 from skycaption.encoder.v1.encoder_pb2 import EncodeQueryRequest, EncodeTextsRequest

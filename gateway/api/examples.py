@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from gateway.api import checks
 from gateway.api.backends import Backends
-from skycaption import wire
+from skycaption import checks, wire
 from skycaption.common.v1.archive_pb2 import ItemParts
 from skycaption.common.v1.encoding_pb2 import Description, Pixels
 from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
@@ -41,6 +40,6 @@ def _pixels(image: Image) -> Pixels:
 def _stored(backends: Backends, item_id: str) -> Description:
     checks.item_id(item_id)
     for item in backends.matchers.any.GetItems(GetItemsRequest(ids=[item_id], parts=ItemParts(vector=True))).items:
-        generated = [caption for caption in item.captions if not caption.supplied]
+        generated = [each for each in item.captions if not each.supplied for _ in range(1 + each.repeats)]
         return Description(captions=generated, vector=wire.pack_vector(item.vector))
     raise NotFoundError(f"The archive has no item {item_id}. Take the id from a recent hit.")

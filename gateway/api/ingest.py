@@ -4,10 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from io import BytesIO
 
-from gateway.api import checks
 from gateway.api.backends import Backends
 from gateway.api.examples import reading_upload
-from skycaption import limits, wire
+from skycaption import checks, limits, wire
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.common.v1.encoding_pb2 import Pixels
 from skycaption.errors import ConflictError, InvalidInputError

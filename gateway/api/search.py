@@ -2,10 +2,10 @@
 
 import math
 
-from gateway.api import checks, examples
+from gateway.api import examples
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
-from skycaption import limits
+from skycaption import checks, limits
 from skycaption.common.v1.search_pb2 import Mode
 from skycaption.encoder.v1.encoder_pb2 import EncodeQueryRequest
 from skycaption.errors import InvalidInputError

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from gateway.api import checks, examples, ingest
+from gateway.api import examples, ingest
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
-from skycaption import limits
+from skycaption import checks, limits
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer

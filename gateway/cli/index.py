@@ -13,7 +13,7 @@ from gateway.cli import filters, options
 from gateway.cli.terminal import INTERRUPTED, SOME_SKIPPED, counted, print_json, say
 
 if TYPE_CHECKING:
-    from skycaption import IndexReport
+    from skycaption import Client, IndexReport
 
 
 def index(
@@ -48,7 +48,6 @@ def index(
     """
     from gateway.cli.progress import IndexProgress
     from skycaption.archive import ArchiveFolder
-    from skycaption.client import Client
     from skycaption.home import default_archive
     from skycaption.imagery.types import Tiling
     from skycaption.shards import Shard
@@ -69,9 +68,7 @@ def index(
         try:
             with IndexProgress(dry_run=dry_run) as progress:
                 if old:
-                    ArchiveFolder(old).require()
-                    other = held.enter_context(Client.local(old, model=ArchiveFolder(old).model))
-                    report = client.index_from(other, dry_run=dry_run, progress=progress)
+                    report = client.index_from(_open_old(old, held), dry_run=dry_run, progress=progress)
                 else:
                     report = client.index(
                         paths or (),
@@ -103,6 +100,19 @@ def summary(report: "IndexReport", *, dry_run: bool = False) -> str:
         return f"Dry run. Sources would be: {sources}."
     empty = f" Left out: {counted(report.empty_tiles, 'mostly empty tile')}." if report.empty_tiles else ""
     return f"Sources: {sources}. Searchable in them: {counted(report.items, 'item')}.{empty}"
+
+
+def _open_old(folder: Path, held: ExitStack) -> "Client":
+    """That very folder with its own model, whatever the environment says of the new archive."""
+    from gateway.launcher.stack import Stack
+    from skycaption.archive import ArchiveFolder
+    from skycaption.client import Client
+
+    ArchiveFolder(folder).require()
+    stack = held.enter_context(Stack(archive=folder, model=ArchiveFolder(folder).model, database_url=""))
+    client = held.enter_context(Client(stack.start_all()))
+    client.archive = folder
+    return client
 
 
 def _read_captions(path: Path) -> dict[str, list[str]]:

@@ -97,6 +97,6 @@ def _named(client: "Client", name: str) -> list["Source"]:
     if not found:
         raise NotFoundError(
             f"Nothing of yours in the archive is or lies in {spellings[0]!r}, so nothing was removed. "
-            "See the sources with 'skycaption export --format table'."
+            "'skycaption export' lists the sources; for those of another namespace, set SKYCAPTION_NAMESPACE."
         )
     return found

@@ -37,12 +37,14 @@ def chosen_server(context: typer.Context, archive: Path | None, server: str | No
     """The server to use, if any. What is typed wins over what is in the environment."""
     if not (archive and server):
         return server
-    typed = [
-        name for name in ("archive", "server") if (s := context.get_parameter_source(name)) and s.name == "COMMANDLINE"
-    ]
-    if len(typed) != 1:
+    if _typed(context, "archive") == _typed(context, "server"):
         raise typer.BadParameter("Give --archive or --server, not both.")
-    return server if typed == ["server"] else None
+    return server if _typed(context, "server") else None
+
+
+def _typed(context: typer.Context, option: str) -> bool:
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def connect(
@@ -59,7 +61,11 @@ def connect(
     from skycaption.home import default_archive
 
     if address := chosen_server(context, archive, server):
+        if _typed(context, "model"):
+            raise typer.BadParameter("A server has its own model.", param_hint="--model")
         return Client(address)
+    if _typed(context, "archive") and secret("database_url"):
+        raise typer.BadParameter("SKYCAPTION_DATABASE_URL names another catalog. Unset it.", param_hint="--archive")
     folder = (archive or default_archive()).expanduser()
     if existing and not secret("database_url"):
         # Now, and not after a model has taken seconds to load.

@@ -46,7 +46,7 @@ def search(
     server: options.Server = None,
 ) -> None:
     """Find images by a sentence, by example, or both."""
-    from skycaption.queries import Crop, ItemId
+    from skycaption.queries import Crop, ItemId, shown_name
 
     if not (words or image or like):
         raise typer.BadParameter("Give a sentence, such as 'boats in a harbour', or an --image.", param_hint="TEXT")
@@ -90,11 +90,15 @@ def search(
         if out:
             say(f"Wrote {counted(count, 'site' if merge else 'hit')} to {out}")
         if not count:
-            say("Nothing passes the filters and --min-score." if client.status().items else "The archive is empty.")
+            say(
+                f"Nothing passes the {'filters' if min_score is None else 'filters and --min-score'}."
+                if client.status().items
+                else "The archive is empty."
+            )
         if sheet and count:
             from gateway.cli.sheet import save_sheet
 
-            save_sheet(client, list(rows), text or f"like {(image or like or [''])[0]}", sheet)
+            save_sheet(client, list(rows), text or f"like {shown_name((image or like or [''])[0])}", sheet)
         if chips and count:
             from gateway.cli.chips import save_chips
 

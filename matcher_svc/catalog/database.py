@@ -34,10 +34,10 @@ class Write:
 class Database:
     """An archive's catalog. Any number of threads and processes may have it open. An empty one is given its schema."""
 
-    def __init__(self, store: Store, model: ModelFolder, *, migrate: bool = False) -> None:
+    def __init__(self, store: Store, model: ModelFolder, *, migrate: bool = False, create: bool = True) -> None:
         self.store = store
         try:
-            self._open(model, migrate=migrate or store.migrates_itself)
+            self._open(model, migrate=migrate or store.migrates_itself, create=create)
         except BaseException:
             self.close()
             raise
@@ -72,6 +72,7 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        self.store.check()
         try:
             yield
         except sa.exc.TimeoutError:
@@ -81,8 +82,10 @@ class Database:
                 raise known from None
             raise
 
-    def _open(self, model: ModelFolder, *, migrate: bool) -> None:
+    def _open(self, model: ModelFolder, *, migrate: bool, create: bool) -> None:
         where, version = self.store.where, self._version()
+        if not (version or create):
+            raise ArchiveError(f"The catalog in {where} is blank, as after a copy that failed. Use another backup.")
         if version and version > schema.VERSION:
             raise ArchiveError(f"The archive in {where} was written by a newer skycaption. Upgrade this one.")
         if version != schema.VERSION:

@@ -88,11 +88,12 @@ def fill_item(item: pb.Item, row: Row) -> pb.Item:
         item.metadata.update(row.metadata)
     for caption in row.supplied:
         add(text=caption["text"], supplied=True)
-    listed = set()
+    listed: dict[str, pb.Caption] = {}
     for caption in row.captions:
-        if (text := caption["text"]) not in listed:
-            listed.add(text)
-            add(text=text, confidence=caption.get("confidence"))
+        if (text := caption["text"]) in listed:
+            listed[text].repeats += 1
+        else:
+            listed[text] = add(text=text, confidence=caption.get("confidence"))
     return item
 
 

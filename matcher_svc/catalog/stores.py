@@ -1,8 +1,9 @@
 """All that differs between a catalog in SQLite and one in PostgreSQL."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 import sqlalchemy as sa
@@ -28,6 +29,9 @@ class Store(Protocol):
     migrates_itself: bool
     """Whether opening an older schema upgrades it. Not where older servers may still be using it."""
 
+    def check(self) -> None:
+        """Raises if what was opened is no longer what others would open."""
+
     def migrating(self) -> Any:
         """A context that keeps out others who would migrate."""
 
@@ -49,6 +53,17 @@ class Sqlite:
         url = sa.URL.create("sqlite", database=str(folder.catalog))
         self.engine = sa.create_engine(url, connect_args={"timeout": _LOCK_WAIT_SECONDS}, max_overflow=-1, **_ENGINE)
         sa.event.listen(self.engine, "connect", _configure_sqlite)
+        self._opened = folder.catalog.stat()
+
+    def check(self) -> None:
+        # SQLite would go on acknowledging writes to a file that has no name any more.
+        with suppress(OSError):
+            if os.path.samestat(self._folder.catalog.stat(), self._opened):
+                return
+        raise errors.ArchiveError(
+            f"The archive in {self.where} was deleted, moved or replaced while in use. Restart 'skycaption serve', "
+            "or the command."
+        )
 
     @contextmanager
     def migrating(self) -> Iterator[None]:
@@ -64,7 +79,9 @@ class Sqlite:
             case sqlite3.SQLITE_BUSY:
                 return errors.BusyError(f"Another process is keeping {self.where} locked. Try again when it is done.")
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-                return errors.ArchiveError(f"The catalog in {self.where} is damaged. Restore a backup in a new folder.")
+                return errors.ArchiveError(
+                    f"The catalog in {self.where} is damaged. Use a sound backup, or index anew."
+                )
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
                 return errors.ArchiveError(f"The catalog in {self.where} cannot be written. Check its permissions.")
         return None
@@ -92,6 +109,9 @@ class Postgres:
         defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "client_encoding": "utf8"}
         url = url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query))
         self.engine = sa.create_engine(url, pool_size=8, max_overflow=8, pool_pre_ping=True, **_ENGINE)
+
+    def check(self) -> None:
+        """A database that is in use cannot be dropped."""
 
     @contextmanager
     def migrating(self) -> Iterator[None]:

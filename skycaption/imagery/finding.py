@@ -28,12 +28,15 @@ def find_images(paths: Iterable[str]) -> Iterator[Location | Skipped]:
 
 
 def _distinct(everything: Iterable[Location | Skipped]) -> Iterator[Location | Skipped]:
-    seen: set[str | Skipped] = set()
+    seen: dict[str | Skipped, str] = {}
     for found in everything:
-        identity = found.name if isinstance(found, Location) else found
+        identity, address = (found.name, found.address) if isinstance(found, Location) else (found, "")
         if identity not in seen:
-            seen.add(identity)
+            seen[identity] = address
             yield found
+        elif seen[identity] != address:
+            # Perhaps one image signed twice, but perhaps two that a parameter such as `key` tells apart.
+            yield Skipped(str(identity), "an earlier URL differs from it only in what looks like a signature")
 
 
 def _at_url(url: str) -> Iterator[Location | Skipped]:

@@ -13,8 +13,10 @@ _SECRET = re.compile(
     r"|s(v|s|rt|p|e|t|pr|r|i|ip|dd|es|cid|aoid|uoid|koid|ktid|kt|ke|ks|kv)",
     re.IGNORECASE,
 )
-# These hold "key" too, but say which object is meant.
-_IDENTIFYING = frozenset({"objectkey", "object_key", "quadkey", "keyword", "keywords"})
+# These hold such a word too, but say which object is meant.
+_IDENTIFYING = frozenset(
+    {"objectkey", "object_key", "quadkey", "keyword", "keywords", "design", "author", "assignment"}
+)
 
 
 def is_url(text: str) -> bool:

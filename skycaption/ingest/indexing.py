@@ -4,17 +4,18 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from functools import cached_property
 
-from skycaption import imagery, limits
+from skycaption import checks, imagery, limits
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.common.v1.search_pb2 import Filter
-from skycaption.errors import NotFoundError, UnreadableImageError
+from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Geometry, Location, Skipped, Tiling
 from skycaption.ingest import pruning, speed
 from skycaption.ingest.jobs import Job, Request
+from skycaption.ingest.moves import Moves
 from skycaption.ingest.recipe import Recipe
 from skycaption.ingest.report import IndexReport, Progress
 from skycaption.ingest.sending import patiently
@@ -37,6 +38,7 @@ class Indexing:
         self._progress = progress or Progress()
         self._dry_run = dry_run
         self._report = IndexReport()
+        self._folders: list[str] = []
 
     def paths(
         self,
@@ -51,16 +53,22 @@ class Indexing:
     ) -> IndexReport:
         found = list(imagery.find_images(paths))
         locations = list(self._usable(each for each in found if _is_in(shard, _name(each))))
-        folders = [os.path.realpath(path) for path in paths if prune and Path(path).is_dir()]
+        self._folders = [os.path.realpath(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112
+        folders = self._folders if prune else []
         for folder in folders:
             pruning.refuse_if_empty(folder)
         if not (found or folders):
             raise NotFoundError("No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files.")
         supplied, unmatched = match_captions(captions or {}, list(map(_name, found)))
         if unmatched:
-            self._progress.noted(
-                unmatched[0], f"it is not among these images, like {len(unmatched):,} captioned in all"
-            )
+            others = f", nor are {len(unmatched) - 1:,} more" if unmatched[1:] else ""
+            self._progress.noted(unmatched[0], f"it has captions, but is not among these images{others}")
+        checks.metadata(metadata or {})
+        for name, texts in supplied.items():
+            try:
+                checks.annotations(archive.Metadata(), archive.CaptionTexts(texts=texts))
+            except InvalidInputError as error:
+                raise InvalidInputError(f"In the captions of {name}: {error}") from None
         recipe = Recipe.asked(tiling, within)
         self._run(Request(location, recipe, metadata, supplied.get(location.name)) for location in locations)
         # After indexing, so that a moved file has taken over its tiles.
@@ -120,7 +128,11 @@ class Indexing:
             plans = patiently(self._stub.PlanSources, pb.PlanSourcesRequest(entries=entries)).results
             for request, plan in zip(chunk, plans, strict=True):
                 try:
-                    if self._has_work(job := Job(request, plan)):
+                    if _is_outside(request):
+                        self._report.outside += 1
+                        continue
+                    job = Job(request if plan.HasField("published") else self._moves.inherit(request), plan)
+                    if self._has_work(job):
                         yield job
                 except UnreadableImageError as error:
                     self._skip(Skipped(request.location.name, str(error)))
@@ -132,16 +144,20 @@ class Indexing:
             return False
         notes: list[str] = []
         job.tiles = len(job.windows(only_new=job.untouched, notes=notes))
-        if not (job.tiles or job.stored):
-            self._report.outside += 1
-            return False
         for note in dict.fromkeys(notes):
             self._progress.noted(job.location.name, note)
         return True
 
-    def _prune(self, folder: str, shard: Shard) -> None:
+    @cached_property
+    def _moves(self) -> Moves:
+        return Moves(source for folder in self._folders for source in self._sources_in(folder))
+
+    def _sources_in(self, folder: str) -> Iterator[archive.Source]:
         request = pb.ListSourcesRequest(filter=Filter(sources=[folder], namespace=self._namespace))
-        names = (source.id for source in listed(self._stub.ListSources, request, "sources"))
+        return listed(self._stub.ListSources, request, "sources")
+
+    def _prune(self, folder: str, shard: Shard) -> None:
+        names = (source.id for source in self._sources_in(folder))
         gone, doubtful = pruning.find_gone(name for name in names if _is_in(shard, name))
         for skipped in doubtful:
             self._skip(skipped)
@@ -155,6 +171,17 @@ class Indexing:
     def _skip(self, skipped: Skipped) -> None:
         self._report.skipped.append(skipped)
         self._progress.skipped(skipped)
+
+
+def _is_outside(request: Request) -> bool:
+    """Whether the request is only for areas that the source does not touch. Such a source is left as it is."""
+    if not request.recipe.scales or any(scale.area is None for scale in request.recipe.scales):
+        return False
+    for scale in request.recipe.scales:
+        with imagery.open_image(request.location, Tiling(scale.size, scale.overlap, request.recipe.bands)) as reader:
+            if reader.windows(scale.area):
+                return False
+    return True
 
 
 def _name(found: Location | Skipped) -> str:

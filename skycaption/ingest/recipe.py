@@ -3,9 +3,11 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from skycaption.imagery.types import READER_VERSION, Geometry, Tiling
+
+_MOST_SCALES = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +20,7 @@ class Scale:
     area: Geometry | None = field(default=None, compare=False)
     """Only its bounding box is stored, so a file that changes later is cut again over that box."""
 
-    def stored(self) -> list[object]:
+    def stored(self) -> list[Any]:
         if self.area is None:
             return [self.size, self.overlap]
         from shapely.geometry import shape
@@ -57,7 +59,14 @@ class Recipe:
             return cls()
 
     def text(self) -> str:
+        """Past a limit, the oldest areas of one tile size are kept only as the box around them all."""
         scales = [scale.stored() for scale in self.scales]
+        for grid in {(scale.size, scale.overlap) for scale in self.scales} if len(scales) > _MOST_SCALES else ():
+            oldest = [each for each in scales[: -_MOST_SCALES // 2] if tuple(each[:2]) == grid and each[2:]]
+            if oldest:
+                wests, souths, easts, norths = zip(*(each[3:] for each in oldest), strict=True)
+                joined = [*grid, "joined", min(wests), min(souths), max(easts), max(norths)]
+                scales = [joined, *(each for each in scales if each not in oldest)]
         return json.dumps({"reader": self.reader, "bands": self.bands, "scales": scales}, separators=(",", ":"))
 
     def extended(self, asked: "Recipe") -> "Recipe":

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from skycaption.errors import InvalidInputError
+from skycaption.imagery.formats import FOREIGN_SUFFIXES, SUFFIXES
 
 
 def match_captions(
@@ -57,4 +58,5 @@ def _any_case(name: str) -> tuple[str, ...]:
 
 def _loose(name: str) -> tuple[str, ...]:
     *folders, file = _any_case(name)
-    return (*folders, PurePosixPath(file).stem)
+    path = PurePosixPath(file)
+    return (*folders, path.stem if path.suffix in SUFFIXES | FOREIGN_SUFFIXES else file)

@@ -1,8 +1,8 @@
 import numpy as np
 import ot
 import pytest
-from encoder_svc.model import TextModel
 
+from encoder_svc.model import TextModel
 from skycaption import Client, Filter, ItemId, Tiling
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.model import ModelFolder
@@ -44,7 +44,6 @@ def test_pages_add_up_to_one_long_list_in_order_of_score_then_id(filled, mode):
 
 def test_scores_are_those_of_exhaustive_pot_and_plain_dot_products(filled, tiny):
     from captioner_svc.model import CaptionModel
-
     from tests.support.pictures import pixels
 
     folder = ModelFolder.open(tiny)
@@ -97,6 +96,15 @@ def test_a_picture_gives_the_same_hits_as_bytes_or_as_a_file_and_finds_itself(fi
     assert list(hits) == list(filled.search(image=picture(7), mode="visual"))
     assert hits[0].source == filled.search(image=ItemId(hits[0].id), mode="visual")[0].source == "North/7"
     assert hits.example_captions[0].text == filled.caption(file)[0].text
+
+
+def test_an_item_as_an_example_ranks_as_its_picture_does(filled):
+    items = [item for item in filled.items() if int(item.source.split("/")[1]) < 8]
+    for item in items:
+        by_item, by_picture = (
+            filled.search(image=each, mode="wmd") for each in (item, picture(int(item.source.split("/")[1])))
+        )
+        assert [hit.score for hit in by_item] == pytest.approx([hit.score for hit in by_picture], abs=1e-9)
 
 
 def test_filters_apply_before_the_top_k(filled):

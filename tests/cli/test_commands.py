@@ -169,6 +169,7 @@ def test_a_failure_is_one_line_with_its_remedy_and_loses_nothing(cli, photos, tm
         ["search", "boats", "--out", "hits.xls"],
         ["search", "boats", "--archive", "a", "--server", "b:1"],
         ["index"],
+        ["index", ".", "--server", "b:1", "--model", "m"],
     ],
 )
 def test_wrong_usage_gives_status_2(cli, arguments):

@@ -38,6 +38,21 @@ def test_a_running_matcher_goes_back_to_a_restored_backup(client, cli, archive, 
     assert len(client.search("field")) == 7
 
 
+def test_a_blank_backup_replaces_nothing(client, cli, archive, tmp_path):
+    client.add(picture(0))
+    cli("backup", tmp_path / "monday", "--archive", archive)
+    (tmp_path / "monday" / "catalog.sqlite").write_bytes(b"")
+    assert "is blank" in cli("restore", tmp_path / "monday", "--archive", archive, "--replace").err
+    assert client.status().items == 1
+
+
+def test_a_folder_that_was_typed_is_never_swapped_for_the_database(cli, archive, photos, postgres, monkeypatch):
+    cli("index", photos, "--archive", archive)
+    monkeypatch.setenv("SKYCAPTION_DATABASE_URL", postgres.new_database())
+    assert cli("remove", photos, "--archive", archive).status == 2
+    assert cli("index", "--from", archive, "--format", "json").json()["added"] == 6
+
+
 def test_an_embedded_archive_copied_into_postgresql_gives_the_same_answers(
     client, cli, archive, photos, postgres, tmp_path, monkeypatch
 ):

@@ -175,3 +175,8 @@ def test_a_remote_catalog_cannot_name_a_local_file(web, tmp_path):
 def test_other_json_is_reported(tmp_path, document):
     [skipped] = find_images([save(tmp_path / "a.json", document)])
     assert "not a STAC" in skipped.reason
+
+
+def test_urls_that_would_share_a_name_are_not_dropped_in_silence(web):
+    found = list(find_images([f"{web.url}/a.tif?{query}" for query in ("key=a", "key=b", "design=1", "design=2")]))
+    assert [isinstance(each, Location) for each in found] == [True, False, True, True]

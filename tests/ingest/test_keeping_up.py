@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
-from skycaption import Client, Progress, imagery
+from skycaption import Client, Progress, Tiling, imagery
 from skycaption.errors import InvalidInputError, NotFoundError
 from tests.support.pictures import picture, write_pictures
 
@@ -48,6 +49,30 @@ def test_moved_copied_and_swapped_files_are_not_captioned_again(client, photos):
     report = client.index(photos, prune=True)
     assert (counts(report), report.removed) == ((1, 2, 4, 0), 1)
     assert [shows(client, seed) for seed in (0, 1)] == [[str(photos / "moved.png")], [str(photos / "2.png")]]
+
+
+def test_a_renamed_file_keeps_its_captions_metadata_bands_and_tile_sizes(client, photos):
+    client.index(photos / "0.png", tiling=Tiling(bands="3,2,1"), captions={"0": ["a quarry"]}, metadata={"site": "n"})
+    client.index(photos / "0.png", tiling=Tiling("32px"))
+    client.index(photos)
+    before = client.get(str(photos / "0.png"))
+    (photos / "0.png").rename(photos / "moved.png")
+    report = client.index(photos, prune=True)
+    assert (report.removed, report.captioned_tiles, before.items) == (1, 0, 5)
+    assert client.get(str(photos / "moved.png")) == replace(before, id=str(photos / "moved.png"))
+
+
+def test_a_dot_in_a_name_is_not_taken_for_an_extension(client, photos):
+    (photos / "1.png").rename(photos / "0.v2.png")
+    client.index(photos, captions={"0.v2": ["a quarry"]})
+    assert [source.id for source in client.sources() if source.captions] == [str(photos / "0.v2.png")]
+
+
+@pytest.mark.parametrize("labels", [{"metadata": {"k": "v" * 1100}}, {"captions": {"0.png": ["boat " * 300]}}])
+def test_labels_past_a_limit_are_refused_before_anything_is_captioned(client, photos, archive, labels):
+    with pytest.raises(InvalidInputError, match="Shorten it"):
+        client.index(photos, **labels)
+    assert not archive.exists()
 
 
 def test_bad_files_are_named_with_their_causes_and_the_rest_are_indexed(client, photos):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 import rasterio
+from shapely import union_all
 from shapely.geometry import box, mapping, shape
 
 from skycaption import Filter, Tiling, Window
@@ -11,6 +12,8 @@ from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1.gateway_pb2 import GetOverviewRequest
 from skycaption.imagery import Reader
 from skycaption.imagery.areas import circle
+from skycaption.ingest.recipe import Recipe
+from skycaption.limits import VERSION_BYTES
 from tests.support.pictures import picture
 from tests.support.rasters import noise, write_raster
 
@@ -69,6 +72,20 @@ def test_a_run_without_an_area_completes_a_source_that_was_indexed_within_one(cl
     part = client.index(scene, within=circle("3.001,45.153,10m")).items
     whole = client.index(scene)
     assert 0 < part < whole.items == part + whole.captioned_tiles
+
+
+def test_an_indexed_source_outside_the_area_is_left_as_it_is(client, scene):
+    client.index(scene, tiling=COARSE)
+    report = client.index(scene, within=mapping(box(10, 10, 11, 11)), metadata={"district": "north"})
+    assert (report.outside, report.updated, client.get(str(scene)).metadata) == (1, 0, {})
+
+
+def test_a_source_takes_any_number_of_areas_and_remembers_where_they_were():
+    recipe = Recipe()
+    for step in range(300):
+        recipe = Recipe.parse(recipe.extended(Recipe.asked(COARSE, mapping(box(step / 7, 1, step / 7 + 1, 2)))).text())
+    assert len(recipe.text()) < VERSION_BYTES
+    assert union_all([shape(scale.area) for scale in recipe.scales]).covers(box(0, 1, 299 / 7 + 1, 2))
 
 
 def test_other_bands_replace_the_tiles_and_later_runs_keep_them(client, scene):

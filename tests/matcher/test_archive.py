@@ -70,6 +70,13 @@ def test_a_damaged_catalog_is_named(client, archive):
         other.status()
 
 
+def test_no_write_is_acknowledged_into_an_archive_that_was_deleted(client, archive):
+    client.add(picture(0))
+    shutil.rmtree(archive)
+    with pytest.raises(ArchiveError, match="deleted, moved or replaced"):
+        client.add(picture(1))
+
+
 def test_a_folder_of_other_files_is_not_made_into_an_archive(photos, tiny):
     before = sorted(photos.iterdir()), photos.stat().st_mode
     with Client.local(photos, model=tiny) as client, pytest.raises(ArchiveError, match="holds other files"):

@@ -99,22 +99,26 @@ class Caption(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SUPPLIED_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
+    REPEATS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The sentence."""
     supplied: _builtins.bool
     """True if a caller supplied it, false if the captioner wrote it."""
     confidence: _builtins.float
     """The chance, from 0 to 1, that a generated caption names the right subject. Unset if the model cannot tell."""
+    repeats: _builtins.int
+    """In an item: how many more times the captioner gave it, to weigh it more."""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         supplied: _builtins.bool = ...,
         confidence: _builtins.float | None = ...,
+        repeats: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "supplied", b"supplied", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "repeats", b"repeats", "supplied", b"supplied", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015

@@ -1,4 +1,4 @@
-"""Refuses what is malformed or past a limit, before any inner service sees it."""
+"""Refuses what is malformed or past a limit, before any work is done for it."""
 
 import json
 import re
