@@ -4,9 +4,9 @@ import signal
 
 import pytest
 import redis
+
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
-
 from skycaption import Client
 from tests.support.pictures import picture
 from tests.support.processes import redis_server
