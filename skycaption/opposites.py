@@ -9,6 +9,7 @@ COLOURS = (
 _KINDS = (
     (*COUNTS, "nine 9", "ten 10"),
     ("one 1 single", "many several lots numerous"),
+    ("two 2", "many lots numerous"),
     COLOURS,
     ("north northern", "south southern", "east eastern", "west western"),
     ("left", "right"),

@@ -14,6 +14,8 @@ from gateway.cli.terminal import plain, short_path
 
 Row = Mapping[str, Any]
 
+_MOST_PAIRS = 5
+
 
 class RowFormat(StrEnum):
     TABLE = "table"
@@ -74,7 +76,9 @@ def reason(row: Row) -> str:
     for flow in row["flows"]:
         ours, theirs = flow["query_word"], flow["caption_word"]
         partners[ours] = theirs if ours == theirs else partners.get(ours, theirs)
-    words = ", ".join(ours if ours == theirs else f"{ours} -> {theirs}" for ours, theirs in partners.items())
+    # An example image has dozens of words. Its flows come largest first.
+    shown = sorted(list(partners.items())[:_MOST_PAIRS], key=lambda pair: pair[0] != pair[1])
+    words = ", ".join(ours if ours == theirs else f"{ours} -> {theirs}" for ours, theirs in shown)
     if row["matched_by"] == "words":
         return f"matched: {words}"
     verdict = "matched by appearance" if row["matched_by"] == "appearance" else "a weak match"

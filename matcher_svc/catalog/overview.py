@@ -51,7 +51,7 @@ def _coverage(connection: sa.Connection, shown: sa.Join) -> list[pb.Coverage]:
     ]
     # The bounds of a tile that is split at the antimeridian go round the whole world.
     query = sa.select(*bounds, sa.func.count()).select_from(shown).where(tiles.c.east - tiles.c.west < 180)
-    west, south, east, north, count = connection.execute(query).one()
+    west, south, east, north, count = list(connection.execute(query).one())
     if not count:
         return []
     side = max(east - west, north - south, 1e-6) / _CELLS_ACROSS
