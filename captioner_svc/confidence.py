@@ -101,7 +101,8 @@ class Confidence:
 
 
 def _sigmoid(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    return (1 + np.tanh(logits / 2)) / 2
+    chances: NDArray[np.float64] = (1 + np.tanh(logits / 2)) / 2
+    return chances
 
 
 def _cluster(vectors: Matrix, rng: np.random.Generator) -> tuple[Matrix, list[NDArray[np.int64]]]:

@@ -114,7 +114,8 @@ class AdapterTraining:
                 candidates = torch.cat([pictures[owners[rows]], pictures[torch.randperm(len(pictures))[:_RIVALS]]])
                 # The second term is what noise on the pictures would cost on average, without drawing any.
                 missed = functional.cross_entropy(queries @ candidates.T, torch.arange(len(rows)))
-                return missed + _NOISE**2 / 2 * queries.square().sum(1).mean()
+                total: Tensor = missed + _NOISE**2 / 2 * queries.square().sum(1).mean()
+                return total
 
             def validation_loss() -> float:
                 # The log of the right picture's rank. Cross-entropy rises with confidence while ranks still improve.
@@ -185,7 +186,7 @@ def _wordings(examples: Examples) -> Tensor:
         phrases = (sentence[start : start + n] for n in (1, 2, 3) for start in range(len(sentence) - n + 1))
         hashes = np.array([zlib.crc32(" ".join(phrase).encode()) for phrase in phrases])
         signed = np.bincount(hashes % _WORDING_BUCKETS, np.where(hashes >> 31, 1, -1), _WORDING_BUCKETS)
-        wordings[owner] += unit(signed) / len(examples.captions[owner])
+        wordings[owner] += unit(signed.astype(np.float32)) / len(examples.captions[owner])
     return torch.from_numpy(wordings / np.sqrt(np.linalg.norm(wordings, axis=1, keepdims=True).clip(1e-6)))
 
 

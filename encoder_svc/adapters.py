@@ -18,8 +18,6 @@ OUTPUT_SCALE = 0.1
 
 # All text vectors share a direction that favours a few pictures, whatever the words.
 _TEXT_CENTRING = 0.4
-# Ridge regression shrinks its guess for a sentence that is unlike those it was fitted on.
-_PARAPHRASE_GAIN = 2.0
 
 
 def terms_of(tokens: Sequence[str]) -> list[str]:
@@ -57,7 +55,7 @@ class TextAdapter:
         adapted, trust = self.from_words(tokens)
         if paraphrase := self._paraphrase:
             guess = unit(vector - paraphrase["centre"]) @ paraphrase["weight"] + paraphrase["bias"]
-            adapted += _PARAPHRASE_GAIN * (1 - trust) * guess
+            adapted += (1 - trust) * guess
         return unit(self._backbone_logits * unit(vector - _TEXT_CENTRING * self._weights["text_centre"]) + adapted)
 
     def from_words(self, tokens: Sequence[str]) -> tuple[Vector, float]:

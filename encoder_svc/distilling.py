@@ -24,7 +24,8 @@ class SentenceModel:
 
     @cached_property
     def _network(self) -> nn.Module:
-        return load_transformer("BertModel", self._pretrained)
+        network: nn.Module = load_transformer("BertModel", self._pretrained)
+        return network
 
     def common_words(self) -> list[str]:
         """The whole English words of the model's vocabulary, the commonest first."""

@@ -120,7 +120,8 @@ def _spread_looks(train: Examples, meanings: Matrix, rows: dict[str, int]) -> Ma
     anchors = meanings[[rows[word] for word in words]]
 
     def kernel(vectors: Matrix) -> Matrix:
-        return np.exp(4 * (vectors @ anchors.T - 1))
+        likeness: Matrix = np.exp(4 * (vectors @ anchors.T - 1))
+        return likeness
 
     coefficients = np.linalg.solve(kernel(anchors) + np.diag(0.05 + 3 / counts), profiles)
     looks: Matrix = kernel(meanings) @ coefficients.astype(np.float32)

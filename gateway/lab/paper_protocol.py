@@ -24,8 +24,9 @@ from gateway.lab.recipes import Recipe
 from gateway.lab.splits import Split
 from gateway.lab.tables import Estimate, Table
 from gateway.lab.training import Trainer, examples_of
-from skycaption.model import ModelFolder
+from skycaption.model import ModelFolder, Part
 from skycaption.model.examples import Matrix, Stages
+from skycaption.model.folder import PartName
 from skycaption.modes import Mode
 from skycaption.values import Description
 
@@ -74,7 +75,7 @@ class PaperProtocol:
         self._add_paper("fastText", model, archive, queries)
         if glove_words:
             config = model.config.model_copy(update={"name": "paper-glove", "words": "glove"})
-            parts = {"captioner": model.part("captioner"), "encoder": glove_words.part()}
+            parts: dict[PartName, Part] = {"captioner": model.part("captioner"), "encoder": glove_words.part()}
             card = "# paper-glove\n\nThe model in ../paper, with GloVe's word vectors.\n"
             self._add_paper("GloVe", ModelFolder.write(self.out / config.name, config, parts, card), archive, queries)
             used = {word for sample in self.samples for sentence in sample.sentences for word in sentence}

@@ -117,7 +117,7 @@ class Searcher:
 
     def texts_by_image(self, texts: Sequence[str], k: int) -> dict[str, Ranking]:
         """The other way round: the sentences are the items, each with its query's vector, and the pictures ask."""
-        rankings = {}
+        rankings: dict[str, Ranking] = {}
         for mode in self._prepare(texts):
             encoded = [self._text_query(text, mode) for text in texts]
             vectors = np.stack([self._items[0].vector if query.vector is None else query.vector for query in encoded])

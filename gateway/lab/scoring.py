@@ -72,7 +72,7 @@ class Scoring:
                 tallies = np.column_stack([np.bincount(askers, found), np.bincount(askers)])[list(pictures)]
                 return Estimate.of(tallies, lambda mean: float(mean[0] / mean[1]))
 
-            rows = {name: {f"R@{k}": share(hit[:, :k].any(1)) for k in _RECALL_AT} for name, hit in hits.items()}
+            rows = {name: {f"R@{k}": share(hit[:, :k].sum(1) > 0) for k in _RECALL_AT} for name, hit in hits.items()}
             return Table(title, sizes, rows, percent=True, curve=True)
 
         askers = np.array(pictures)

@@ -5,15 +5,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from safetensors import SafetensorError
 
 from skycaption.errors import ModelError
 from skycaption.model.config import Pretrained
-
-if TYPE_CHECKING:
-    from torch import nn
 
 WEIGHTS = "model.safetensors"
 
@@ -33,15 +30,14 @@ def locate(pretrained: Pretrained, names: Sequence[str]) -> Path:
     return folder
 
 
-def load_transformer(class_name: str, pretrained: Pretrained, **options: Any) -> "nn.Module":
+def load_transformer(class_name: str, pretrained: Pretrained) -> Any:
     """One of transformers' networks, in float32 and ready for inference. Weights it has no use for stay on disk."""
     folder = locate(pretrained, ["config.json", WEIGHTS])
     with _LOADING, quiet_transformers(), reading_weights(folder):
         import transformers
 
-        network: nn.Module
         network, report = getattr(transformers, class_name).from_pretrained(
-            folder, local_files_only=True, use_safetensors=True, dtype="float32", output_loading_info=True, **options
+            folder, local_files_only=True, use_safetensors=True, dtype="float32", output_loading_info=True
         )
     if report["missing_keys"]:
         raise ModelError(f"{folder} lacks weights of a {class_name}. Name a backbone of that architecture.")

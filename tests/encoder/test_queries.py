@@ -9,11 +9,14 @@ import pytest
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
 from encoder_svc.text_tower import TextTower
+from gateway.lab.ranking import Shelf, describe, texts_of
 from gateway.lab.recipes import SIGLIP
-from skycaption.model import ModelFolder
+from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.examples import unit, unreported
 from skycaption.model.pretrained import load_transformer, locate
 from skycaption.modes import Mode
 from skycaption.values import Description, GeneratedCaption
+from tests.support.data import DATA, needs_data
 from tests.support.tiny_model import SCENES, draw_scene
 
 
@@ -66,6 +69,17 @@ def test_an_unsure_picture_is_searched_for_by_plain_appearance(model, described)
     )
     assert unsure == pytest.approx(vector, abs=1e-6)
     assert sure @ vector < 0.9
+
+
+@needs_data
+def test_a_real_picture_finds_itself_first_despite_the_adapter():
+    folder = ModelFolder.open(DEFAULT_MODEL)
+    vectors = unit(np.load(DATA / "features" / "rsicd.siglip.npy")[-300:])
+    pictures = describe(folder, vectors, unreported(""))
+    model = TextModel(folder)
+    shelf = Shelf(model, [texts_of(picture) for picture in pictures], vectors)
+    first = shelf.rank([model.image_query(picture, Mode.HYBRID) for picture in pictures], 1, unreported(""))[:, 0]
+    assert (first == np.arange(300)).mean() > 0.98
 
 
 def test_wmd_and_image_queries_load_no_torch(tiny):
