@@ -60,7 +60,10 @@ class Encoder:
         self.query(["an airport"], [], None)
 
     def _part(self, part: str | Description, mode: Mode) -> Query:
-        return self._text_query(part, mode) if isinstance(part, str) else self._model.get().image_query(part, mode)
+        if not isinstance(part, str):
+            return self._model.get().image_query(part, mode)
+        # A wmd query is cheap to make, and must not push out those that are not.
+        return self._model.get().text_query(part, mode) if mode is Mode.WMD else self._text_query(part, mode)
 
     def _load(self) -> "TextModel":
         from encoder_svc.model import TextModel

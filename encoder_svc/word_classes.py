@@ -1,5 +1,6 @@
 """English words that need special treatment, whatever the training captions are."""
 
+from skycaption.opposites import COLOURS, COUNTS
 from skycaption.text import word_set
 
 FILLERS = word_set(
@@ -14,8 +15,5 @@ FILLERS = word_set(
 )
 """Words that say nothing of what is in a picture."""
 
-_COUNTS = ("one 1", "two 2", "three 3", "four 4", "five 5", "six 6", "seven 7", "eight 8")
-_HUES = ("red reddish", "orange", "yellow yellowish", "green greenish", "blue bluish", "purple", "pink", "brown")
-
-CONTRASTS = tuple(group.split() for group in (*_COUNTS, *_HUES, "black", "white", "gray grey"))
+CONTRASTS = tuple(group.split() for group in (*COUNTS, *COLOURS))
 """Counts and colours, each with its other spellings. Language models put "two" beside "four", and search must not."""

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and how they end."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -62,6 +64,9 @@ def _options(
 
 
 def main() -> None:
+    # By default the collector walks the libraries' objects again and again as they load, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with disk_errors():
             app(prog_name="skycaption")
