@@ -84,25 +84,21 @@ def search(
 
             rows = merge_sites(rows)
         rows = ({"rank": rank, **row} for rank, row in enumerate(rows, 1))
-        if sheet or chips:
-            rows = list(rows)
+        # The pictures come first, as a reader such as `head` may end the command before all is printed.
+        if sheet and first:
+            from gateway.cli.sheet import save_sheet
+
+            save_sheet(client, rows := list(rows), text or f"like {shown_name((image or like or [''])[0])}", sheet)
+        if chips and first:
+            from gateway.cli.chips import save_chips
+
+            save_chips(client, rows := list(rows), chips)
         count = results.write_rows(rows, "hits", output, out)
         if out:
             say(f"Wrote {counted(count, 'site' if merge else 'hit')} to {out}")
         if not count:
-            say(
-                f"Nothing passes the {'filters' if min_score is None else 'filters and --min-score'}."
-                if client.status().items
-                else "The archive is empty."
-            )
-        if sheet and count:
-            from gateway.cli.sheet import save_sheet
-
-            save_sheet(client, list(rows), text or f"like {shown_name((image or like or [''])[0])}", sheet)
-        if chips and count:
-            from gateway.cli.chips import save_chips
-
-            save_chips(client, list(rows), chips)
+            limit = "filters" if min_score is None else "filters and --min-score"
+            say(f"Nothing passes the {limit}." if client.status().items else "The archive is empty.")
     if missing:
         warn(f"These hits are partial. Shards that did not answer: {', '.join(map(str, sorted(missing)))}.")
         raise typer.Exit(SOME_SKIPPED)

@@ -10,6 +10,8 @@ import pytest
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import Location, Skipped, Window, content_hash, find_images, open_image, stamp
 from skycaption.imagery.urls import public_url
+from tests.support.cli import invoke
+from tests.support.pictures import picture
 from tests.support.rasters import encode, noise, opened, picture_of, tiles_of, write_raster, write_vrt
 
 SIGNED = "X-Amz-Expires=60&X-Amz-Signature=s3cr3t%2B"
@@ -180,3 +182,11 @@ def test_other_json_is_reported(tmp_path, document):
 def test_urls_that_would_share_a_name_are_not_dropped_in_silence(web):
     found = list(find_images([f"{web.url}/a.tif?{query}" for query in ("key=a", "key=b", "design=1", "design=2")]))
     assert [isinstance(each, Location) for each in found] == [True, False, True, True]
+
+
+def test_a_contact_sheets_title_has_no_signature(web, cog, client, archive, tmp_path, capsys, monkeypatch):
+    titles = []
+    monkeypatch.setattr("gateway.cli.sheet.save_sheet", lambda _, rows, title, path: titles.append(title))
+    client.add(picture(0))
+    invoke(["search", "--image", cog, "--sheet", tmp_path / "out.png", "--archive", archive], capsys, monkeypatch)
+    assert titles == [f"like {public_url(cog)}"] != [f"like {cog}"]
