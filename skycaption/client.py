@@ -19,7 +19,7 @@ from skycaption.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
 from skycaption.rpc.tls import Tls
-from skycaption.setups import MOST_PAGES, MOST_TOP_WORDS, Setup
+from skycaption.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
@@ -169,14 +169,14 @@ class Client:
         `provider` is "local", "commons" or "vision", if the server has it. `max_pages` and `top_words` are the F and W
         of Birmingham and Muscat (2017). Objects that score less than `min_score` are left out.
         """
-        from skycaption.descriptions import PhotoDescription, photo_message, setup_message
+        from skycaption.descriptions import PhotoDescription, setup_message
 
         for name, number, most in (("max_pages", max_pages, MOST_PAGES), ("top_words", top_words, MOST_TOP_WORDS)):
             if number is not None and not 1 <= number <= most:
                 raise InvalidInputError(f"{name} is {number:,}, and must be from 1 to {most:,}.")
         request = pb.DescribeImageRequest(
             setup=setup_message(setup),
-            image=photo_message(image),
+            image=image_message(image, PHOTO_SIDE),
             provider=provider or "",
             max_pages=max_pages or 0,
             top_words=top_words or 0,

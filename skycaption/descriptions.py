@@ -3,12 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from skycaption.errors import InvalidInputError, needing
+from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
-from skycaption.imagery.types import Location, Tiling
-from skycaption.queries import Crop, PathOrUrl, naming
 from skycaption.scenes import Detection, Relation, Scene
-from skycaption.setups import PHOTO_SIDE, Setup
+from skycaption.setups import Setup
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,19 +75,6 @@ class PhotoDescription:
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"objects": [asdict(each) | {"box": each.box._asdict()} for each in self.objects]}
-
-
-def photo_message(photo: bytes | PathOrUrl | Crop) -> pb.Image:
-    """A file that is read here travels as bare pixels, without its EXIF."""
-    if isinstance(photo, bytes):
-        return pb.Image(file=photo)
-    with needing("skycaption-client[files], or pass the file's bytes"):
-        from skycaption import wire
-        from skycaption.imagery import open_image
-
-    crop = photo if isinstance(photo, Crop) else Crop(photo)
-    with naming(crop.image), open_image(Location.of(crop.image), Tiling(bands=crop.bands)) as reader:
-        return pb.Image(pixels=wire.pack_pixels(reader.picture(crop.window, PHOTO_SIDE)))
 
 
 def setup_message(setup: Setup | str) -> pb.Setup.ValueType:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from skycaption.common.v1 import search_pb2
 from skycaption.errors import UnreadableImageError, needing
 from skycaption.gateway.v1.gateway_pb2 import Image
-from skycaption.imagery.types import Geometry, Location, Tiling, Window, printable
+from skycaption.imagery.types import MAX_TILE_SIDE, Geometry, Location, Tiling, Window, printable
 from skycaption.imagery.urls import is_url, public_url
 from skycaption.records import Item
 
@@ -67,7 +67,8 @@ class Filter:
         return message
 
 
-def image_message(example: Example) -> Image:
+def image_message(example: Example, max_side: int = MAX_TILE_SIDE) -> Image:
+    """A file that is read here travels as bare pixels, without its EXIF."""
     if isinstance(example, bytes):
         return Image(file=example)
     if isinstance(example, Item | ItemId):
@@ -78,7 +79,7 @@ def image_message(example: Example) -> Image:
 
     crop = example if isinstance(example, Crop) else Crop(example)
     with naming(crop.image), open_image(Location.of(crop.image), Tiling(bands=crop.bands)) as reader:
-        return Image(pixels=wire.pack_pixels(reader.picture(crop.window)))
+        return Image(pixels=wire.pack_pixels(reader.picture(crop.window, max_side)))
 
 
 def shown_name(image: PathOrUrl) -> str:

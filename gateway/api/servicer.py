@@ -10,6 +10,7 @@ from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
 from skycaption import checks, limits
+from skycaption.common.v1.archive_pb2 import Caption
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer
@@ -34,9 +35,10 @@ class GatewayServicer(GatewayServiceServicer):
     def CaptionImage(self, request: pb.CaptionImageRequest, context: Context) -> pb.CaptionImageResponse:
         (description,) = examples.describe(self._backends, [request.image])
         # The captioner repeats a caption to weigh it more.
-        distinct = {caption.text: caption for caption in reversed(description.captions)}
-        texts = dict.fromkeys(caption.text for caption in description.captions)
-        return pb.CaptionImageResponse(captions=[distinct[text] for text in texts])
+        distinct: dict[str, Caption] = {}
+        for caption in description.captions:
+            distinct.setdefault(caption.text, caption)
+        return pb.CaptionImageResponse(captions=distinct.values())
 
     def DescribeImage(self, request: pb.DescribeImageRequest, context: Context) -> pb.DescribeImageResponse:
         return self._describing.get().answer(request)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli import evaluate_describe, judging, lab_options
+from gateway.cli.evaluation_report import report_results
 from gateway.cli.lab_options import RecipeName
 from gateway.cli.options import Format, OutputFormat
-from gateway.cli.terminal import plain, print_json, say
+from gateway.cli.terminal import say
 from skycaption.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -95,11 +96,10 @@ def evaluate(
     out.mkdir(parents=True, exist_ok=True)
     (out / "split.json").write_text(split_as_json(split, collection.samples), encoding="utf-8")
 
-    from gateway.lab.evaluation import Evaluation, save_results
+    from gateway.lab.evaluation import Evaluation
     from gateway.lab.features import Features
     from gateway.lab.progress import shown_stages
     from gateway.lab.recipes import RECIPES
-    from gateway.lab.tables import as_markdown
 
     facts: dict[str, object] = {"data": str(collection.path), "protocol": protocol, "seed": seed, "images": len(rows)}
     with shown_stages() as stages:
@@ -111,12 +111,7 @@ def evaluate(
             names = [recipe] if recipe else [RecipeName.PAPER, RecipeName.DEFAULT]
             recipes = [replace(RECIPES[name], seed=seed) for name in names]
             tables = evaluation.paper_protocol(recipes, split, glove, out)
-    results = save_results(tables, facts, out)
-    if output is Format.JSON:
-        print_json(results)
-    else:
-        typer.echo("\n".join(map(plain, as_markdown(tables).split("\n"))))
-    say(f"Saved results.md, results.json, results.png and split.json in {out}.")
+    report_results(tables, facts, out, output, "results.md, results.json, results.png and split.json")
     return None
 
 

@@ -1,19 +1,15 @@
 """`skycaption evaluate --protocol prepositions` and `--protocol describe`."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import typer
-
+from gateway.cli.evaluation_report import report_results
 from gateway.cli.options import Format
-from gateway.cli.terminal import plain, print_json, say
 from skycaption.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from captioner_svc.objects.prepositions import Predictor
-    from gateway.lab.tables import Table
 
 # DETR learnt from COCO's training images, so they are fit only for choosing settings.
 _SPLITS = {"test": ("val2017", "test"), "val": ("train2017", "val")}
@@ -27,7 +23,7 @@ def evaluate_prepositions(data: Path, out: Path, seed: int, cache: Path | None, 
     out.mkdir(parents=True, exist_ok=True)
     with shown_stages() as stages:
         tables = evaluate(data, _predictor(), Features(cache, stages), stages, seed)
-    _report(tables, {"data": str(data), "protocol": "prepositions", "seed": seed}, out, output)
+    report_results(tables, {"data": str(data), "protocol": "prepositions", "seed": seed}, out, output)
 
 
 def evaluate_describe(
@@ -72,7 +68,7 @@ def evaluate_describe(
         score_extraction(pages_folder, articles),
     ]
     facts = {"data": str(data), "protocol": "describe", "seed": seed, "images": len(asked), "model": folder.name}
-    _report(tables, facts | {"fingerprint": folder.fingerprint, "unmeasured": ["GRS", "GPRS"]}, out, output)
+    report_results(tables, facts | {"fingerprint": folder.fingerprint, "unmeasured": ["GRS", "GPRS"]}, out, output)
 
 
 def _predictor() -> "Predictor":
@@ -80,15 +76,3 @@ def _predictor() -> "Predictor":
     from captioner_svc.settings import CaptionerSettings
 
     return Predictor.load(CaptionerSettings.load().prepositions or SHIPPED)
-
-
-def _report(tables: "Sequence[Table]", facts: dict[str, Any], out: Path, output: Format) -> None:
-    from gateway.lab.evaluation import save_results
-    from gateway.lab.tables import as_markdown
-
-    results = save_results(tables, facts, out)
-    if output is Format.JSON:
-        print_json(results)
-    else:
-        typer.echo("\n".join(map(plain, as_markdown(tables).split("\n"))))
-    say(f"Saved the results in {out}.")

@@ -122,7 +122,7 @@ class Indexing:
         return Transfer(self._stub, self._namespace, self._report, self._progress).run(jobs)
 
     def _survey(self, requests: Iterable[Request]) -> Iterator[Job]:
-        """The jobs that have work in them. It reads no more than headers."""
+        """The jobs that have work in them. It reads only headers, but for a new file that may be a moved one."""
         for chunk in chunks(requests, _SOURCES_AT_ONCE):
             entries = [archive.PlanEntry(source=self._reference(request.location.name)) for request in chunk]
             plans = patiently(self._stub.PlanSources, pb.PlanSourcesRequest(entries=entries)).results
