@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from benchmarks.corpus import Corpus, Tokens, bag_of, recombined
 from encoder_svc.model import TextModel
+from gateway.lab.collection import load_collection
+from gateway.lab.features import Features
 from matcher_svc.index import Entry
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Matrix, unit
+from skycaption.model.examples import Matrix, unreported
 from skycaption.values import Bag, Description, GeneratedCaption, Vector
 
 ITEMS_A_SOURCE = 100
@@ -26,15 +28,15 @@ _VARIANTS = 40
 _SHORTEST_SENTENCE = 5
 _PERTURBATION = 0.3
 _CHUNK = 10_000
-_BATCH = 32
 
 
 @dataclass(frozen=True)
 class Archive:
-    """Items with keys from 1 up, and the vectors of their words."""
+    """Items with keys from 1 up, the vectors of their words, and how much of an item's vector is the backbone's."""
 
     entries: list[Entry]
     words: dict[str, Vector]
+    backbone_width: int = 1
 
 
 def one_caption_each(corpus: Corpus, captions: Sequence[Tokens] | int) -> Archive:
@@ -53,17 +55,18 @@ class ModelledArchives:
         self._folder = folder
         self._cache = cache and cache / folder.fingerprint
         self.text = TextModel(folder, self._embed)
-        features = np.concatenate([np.load(data / "features" / f"{name}.siglip.npy") for name in ("rsicd", "ucm")])
-        self._features = unit(np.random.default_rng(3).permutation(features).astype(np.float32))
-        self._captions = self._remembered("captions", self._describe)
+        self._described = [
+            Description(
+                tuple(GeneratedCaption(*caption) for caption in each["captions"]),
+                *(np.array(each[name], np.float32) for name in ("vector", "traits")),
+            )
+            for each in self._remembered("descriptions", lambda: self._describe(data, cache))
+        ]
         self._embedded: dict[str, list[float]] = self._remembered("texts", dict)
 
     def examples(self) -> list[Description]:
         """Pictures to search by, which no item is made from."""
-        return [
-            Description(tuple(GeneratedCaption(*caption) for caption in self._captions[at]), self._features[at])
-            for at in range(_PICTURES, _PICTURES + _EXAMPLES)
-        ]
+        return self._described[_PICTURES:]
 
     def archive(self, count: int) -> Archive:
         """Each item starts from one real picture.
@@ -71,10 +74,12 @@ class ModelledArchives:
         Its vector moves by part of the difference between two other pictures. Each of its sentences keeps its first
         half, and takes the second from a sentence about a similar picture. Short phrases stay as they are.
         """
-        random, pictures = np.random.default_rng(4), self._features[:_PICTURES]
+        random, described = np.random.default_rng(4), self._described[:_PICTURES]
+        pictures = np.stack([each.joined for each in described])
         neighbours = np.argsort(-pictures @ pictures.T)[:, :_NEIGHBOURS]
-        texts = [[text.split() for text, _ in captions] for captions in self._captions]
+        texts = [[caption.text.split() for caption in each.captions if not caption.detail] for each in described]
         bag = functools.cache(self.text.bag)
+        details = [tuple(bag(caption.text) for caption in each.captions if caption.detail) for each in described]
 
         def variants(picture: int, words: list[str]) -> list[Bag]:
             tails = [other for near in neighbours[picture] for other in texts[near] if len(other) >= _SHORTEST_SENTENCE]
@@ -87,23 +92,26 @@ class ModelledArchives:
         entries: list[Entry] = []
         while size := min(count - len(entries), _CHUNK):
             bases = random.integers(_PICTURES, size=size)
-            towards, away = self._features[random.integers(len(self._features), size=(2, size))]
-            vectors = unit(pictures[bases] + _PERTURBATION * (towards - away)).astype(np.float16)
+            towards, away = pictures[random.integers(_PICTURES, size=(2, size))]
+            vectors = (pictures[bases] + _PERTURBATION * (towards - away)).astype(np.float16)
             picks = random.integers(_VARIANTS, size=(size, max(map(len, choices)))).tolist()
             for base, vector, picked in zip(bases.tolist(), vectors, picks, strict=True):
-                entries.append(_entry(len(entries) + 1, vector, tuple(map(list.__getitem__, choices[base], picked))))
+                bags = tuple(map(list.__getitem__, choices[base], picked))
+                entries.append(_entry(len(entries) + 1, vector, bags, details[base]))
         words = {word for picture in choices for caption in picture for each in caption for word in each.words}
-        return Archive(entries, self.text.word_vectors(sorted(words)))
+        words |= {word for picture in details for each in picture for word in each.words}
+        return Archive(entries, self.text.word_vectors(sorted(words)), len(described[0].vector))
 
-    def _describe(self) -> list[list[tuple[str, float | None]]]:
-        import torch
+    def _describe(self, data: Path, cache: Path | None) -> list[dict[str, Any]]:
+        samples = [sample for name in ("rsicd", "ucm") for sample in load_collection(data / name).samples]
+        picked = [samples[at] for at in np.random.default_rng(3).permutation(len(samples))[: _PICTURES + _EXAMPLES]]
+        looks = Features(cache, unreported).pictures(self._folder.config.backbone, picked)
+        from gateway.lab.ranking import describe
 
-        from captioner_svc.writer import CaptionWriter
-
-        writer = CaptionWriter(self._folder.config.decoder, self._folder.part("captioner"), torch.device("cpu"))
-        batches = np.array_split(self._features[: _PICTURES + _EXAMPLES], _PICTURES // _BATCH)
-        described = [description for batch in batches for description in writer.describe(batch)]
-        return [[(caption.text, caption.confidence) for caption in each.captions] for each in described]
+        return [
+            {"captions": [*map(astuple, each.captions)], "vector": each.vector.tolist(), "traits": each.traits.tolist()}
+            for each in describe(self._folder, looks, unreported(""))
+        ]
 
     @functools.cached_property
     def _tower(self) -> Callable[[Sequence[str]], Matrix]:
@@ -129,5 +137,5 @@ class ModelledArchives:
         return value
 
 
-def _entry(key: int, vector: NDArray[np.float16], bags: tuple[Bag, ...]) -> Entry:
-    return Entry(key, (key - 1) // ITEMS_A_SOURCE + 1, key.to_bytes(16), vector, bags)
+def _entry(key: int, vector: NDArray[np.float16], bags: tuple[Bag, ...], details: tuple[Bag, ...] = ()) -> Entry:
+    return Entry(key, (key - 1) // ITEMS_A_SOURCE + 1, key.to_bytes(16), vector, bags, details=details)

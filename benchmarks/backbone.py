@@ -6,16 +6,16 @@ that stay, and `same_caption` the share of pictures whose best caption stays.
 
 import time
 import warnings
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from PIL import Image
-from torch import Tensor, nn
+from torch import nn
 
 from benchmarks.corpus import records
 from benchmarks.measure import parser_for, report
-from captioner_svc.preprocessing import squares_by_pillow
+from captioner_svc.backbone import Backbone
 from captioner_svc.writer import CaptionWriter
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.examples import unit
@@ -38,9 +38,10 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.clock = "cpu"
     torch.set_num_threads(1)
-    model, cpu = ModelFolder.open(DEFAULT_MODEL), torch.device("cpu")
+    model = ModelFolder.open(DEFAULT_MODEL)
+    backbone = Backbone(model.config.backbone, "cpu")
     tower = load_transformer("SiglipVisionModel", model.config.backbone)
-    writer = CaptionWriter(model.config.decoder, model.part("captioner"), cpu)
+    writer = CaptionWriter(model.config.decoder, model.part("captioner"))
     rows = list(records(arguments.data, ["rsicd"]))
     stored = unit(np.load(arguments.data / "features" / "rsicd.siglip.npy").astype(np.float32))
     held_out = [at for at, row in enumerate(rows) if row["split"] == "val"]
@@ -48,24 +49,24 @@ def main() -> None:
     pictures = [np.asarray(Image.open(arguments.data / "rsicd" / rows[at]["image"])) for at in chosen]
     others = np.delete(stored, chosen, axis=0)
 
-    def outcomes(vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        return np.argsort(-vectors @ others.T)[:, :10], [each.captions[0].text for each in writer.describe(vectors)]
-
-    variants: dict[str, tuple[Callable[[], nn.Module], int]] = {
-        "float32": (lambda: tower, 224),
-        "int8": (lambda: int8(tower, None), 224),
-        "int8_but_for_the_outlier_layers": (lambda: int8(tower, "fc2"), 224),
-        "float32_at_160_px": (lambda: tower, 160),
-    }
-    true_nearest, true_captions = outcomes(stored[chosen])
-    figures = {}
-    for name, (make, side) in variants.items():
-        network, started = make(), time.thread_time()
+    def outcomes(network: nn.Module, side: int) -> tuple[np.ndarray, list[str], float]:
+        vars(backbone.network).update(tower=partial(network, interpolate_pos_encoding=side != 224), side=side)
+        started = time.thread_time()
         # One at a time, or int8's scales, and so a picture's captions, would depend on the rest of its batch.
-        inputs = (squares_by_pillow([picture], side, cpu) / 127.5 - 1 for picture in pictures)
-        pooled: list[Tensor] = [network(each, interpolate_pos_encoding=side != 224).pooler_output for each in inputs]
+        looks = [backbone.embed([picture]) for picture in pictures]
         seconds = time.thread_time() - started
-        nearest, captions = outcomes(unit(torch.cat(pooled).numpy()))
+        nearest = np.argsort(-np.concatenate([each.vectors for each in looks]) @ others.T)[:, :10]
+        return nearest, [writer.describe(each)[0].captions[0].text for each in looks], seconds
+
+    results = {
+        "float32": outcomes(tower, 224),
+        "int8": outcomes(int8(tower, None), 224),
+        "int8_but_for_the_outlier_layers": outcomes(int8(tower, "fc2"), 224),
+        "float32_at_160_px": outcomes(tower, 160),
+    }
+    true_nearest, true_captions, _ = results["float32"]
+    figures = {}
+    for name, (nearest, captions, seconds) in results.items():
         figures[name] = {
             "a_second": len(pictures) / seconds,
             "same_top_10": float(np.mean([np.isin(a, b) for a, b in zip(nearest, true_nearest, strict=True)])),

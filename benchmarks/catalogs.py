@@ -35,7 +35,10 @@ def write_archive(folder: Path, archives: ModelledArchives, count: int) -> Path:
                     tile(
                         key=e.key,
                         content_hash=e.id.hex(),
-                        captions=[store_caption(" ".join(bag.words), bag) for bag in e.generated],
+                        captions=[
+                            store_caption(" ".join(bag.words), bag, detail=at >= len(e.generated))
+                            for at, bag in enumerate(e.bags)
+                        ],
                         vector=e.vector.tobytes(),
                     )
                     for e in entries

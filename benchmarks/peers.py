@@ -45,12 +45,12 @@ def wmd_relax(corpus: Corpus) -> Callable[[Tokens], object] | None:
     return lambda query: peer.nearest_neighbors(encode(query), 10, early_stop=1.0)
 
 
-def faiss_scan(entries: Sequence[Entry]) -> tuple[Callable[[Vector], object], int]:
-    """A top-10 search by IndexFlatIP over the entries' vectors, and the bytes that it holds."""
+def faiss_scan(entries: Sequence[Entry], width: int) -> tuple[Callable[[Vector], object], int]:
+    """A top-10 search by IndexFlatIP over the first `width` numbers of each vector, and the bytes that it holds."""
     import faiss
 
     faiss.omp_set_num_threads(1)
-    flat = faiss.IndexFlatIP(len(entries[0].vector))
+    flat = faiss.IndexFlatIP(width)
     for at in range(0, len(entries), _CHUNK):
-        flat.add(np.array([entry.vector for entry in entries[at : at + _CHUNK]], np.float32))
-    return lambda vector: flat.search(vector[None], 10), flat.ntotal * flat.code_size
+        flat.add(np.array([entry.vector[:width] for entry in entries[at : at + _CHUNK]], np.float32))
+    return lambda vector: flat.search(vector[None, :width], 10), flat.ntotal * flat.code_size

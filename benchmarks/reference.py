@@ -13,20 +13,22 @@ _CHUNK = 10_000
 
 
 class Reference:
-    """Scores entries by the definition. They must have generated captions only."""
+    """Scores entries by the definition. They must have no supplied captions."""
 
     def __init__(self, entries: Sequence[Entry], vectors: WordVectors) -> None:
         self._entries = entries
         self._rows = {entry.key: row for row, entry in enumerate(entries)}
         self._numbers = {word: number for number, word in enumerate(vectors)}
         self._vectors = np.array(list(vectors.values()), np.float64)
-        bags = {id(bag): bag for entry in entries for bag in entry.generated}
+        bags = {id(bag): bag for entry in entries for bag in entry.bags}
         places = {identity: place for place, identity in enumerate(bags)}
         self._words = np.array([self._numbers[word] for bag in bags.values() for word in bag.words])
         self._weights = np.concatenate([bag.weights for bag in bags.values()])
         self._bag_starts = np.cumsum([0, *(len(bag.words) for bag in bags.values())])[:-1]
         self._bags = np.array([places[id(bag)] for entry in entries for bag in entry.generated])
         self._row_starts = np.cumsum([0, *(len(entry.generated) for entry in entries)])
+        self._details = np.array([places[id(bag)] for entry in entries for bag in entry.details], np.intp)
+        self._detail_rows = np.repeat(np.arange(len(entries)), [len(entry.details) for entry in entries])
 
     def agrees(self, query: Query, matches: Sequence[Match], k: int, *, exhaustive: bool = False) -> bool:
         """Whether the matches have POT's scores, and those are the best k.
@@ -37,7 +39,7 @@ class Reference:
         ceilings = cosines = self._cosines(query)
         if query.bag is not None and query.wmd_weight:
             costs = np.array([np.linalg.norm(self._vectors - query.word_vectors[w], axis=1) for w in query.bag.words])
-            ceilings = cosines - query.wmd_weight * self._relaxed(query.bag.weights, costs)
+            ceilings = cosines - query.wmd_weight * self._relaxed(query.bag.weights, costs, query.with_details)
         rows = (
             range(len(ceilings)) if exhaustive else np.flatnonzero(ceilings >= matches[-1].score - TOLERANCE).tolist()
         )
@@ -55,20 +57,27 @@ class Reference:
         chunks = (self._entries[at : at + _CHUNK] for at in range(0, len(self._entries), _CHUNK))
         return np.concatenate([np.array([e.vector for e in chunk], np.float64) @ query.vector for chunk in chunks])
 
-    def _relaxed(self, shares: NDArray[np.float64], costs: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _relaxed(
+        self, shares: NDArray[np.float64], costs: NDArray[np.float64], with_details: bool
+    ) -> NDArray[np.float64]:
         outward = np.add.reduceat(costs.min(axis=0)[self._words] * self._weights, self._bag_starts)
         inward = shares @ np.array([np.minimum.reduceat(row[self._words], self._bag_starts) for row in costs])
-        sums: NDArray[np.float64] = np.add.reduceat(np.maximum(outward, inward)[self._bags], self._row_starts[:-1])
-        return sums / np.diff(self._row_starts)
+        floors = np.maximum(outward, inward)
+        means: NDArray[np.float64] = np.add.reduceat(floors[self._bags], self._row_starts[:-1]) / np.diff(
+            self._row_starts
+        )
+        if with_details:
+            np.minimum.at(means, self._detail_rows, floors[self._details])
+        return means
 
     def _distance(self, query: Query, costs: NDArray[np.float64], row: int) -> float:
         import ot
 
         if query.bag is None or not query.wmd_weight:
             return 0.0
-        distances = []
-        for bag in self._entries[row].generated:
+        entry, distances = self._entries[row], []
+        for bag in entry.bags if query.with_details else entry.generated:
             cost = costs.take([self._numbers[word] for word in bag.words], axis=1)
             plan = ot.emd(query.bag.weights, bag.weights, cost, center_dual=False, check_marginals=False)
             distances.append((plan * cost).sum())
-        return float(np.mean(distances))
+        return float(min([np.mean(distances[: len(entry.generated)]), *distances[len(entry.generated) :]]))

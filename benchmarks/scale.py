@@ -66,7 +66,7 @@ def main() -> None:
     largest = run.figures[arguments.items]
     figures: dict[str, Any] = {
         "items": arguments.items,
-        "captions_an_item": float(np.mean([len(entry.generated) for entry in archive.entries])),
+        "captions_an_item": float(np.mean([len(entry.bags) for entry in archive.entries])),
         "exact": run.exact,
         "share_of_faiss": {name: each["p50_ms"] / largest["faiss"]["p50_ms"] for name, each in largest.items()},
         "faiss_mb": run.faiss_bytes / 1e6,
@@ -105,7 +105,7 @@ class _Run:
             (loading,) = milliseconds(load, [size], self._clock)
             tasks: dict[str, Task] = {name: (search, queries) for name, queries in kinds.items()}
             if "visual" in kinds:
-                scan, self.faiss_bytes = peers.faiss_scan(archive.entries[:size])
+                scan, self.faiss_bytes = peers.faiss_scan(archive.entries[:size], archive.backbone_width)
                 tasks["faiss"] = scan, [query.vector for query in kinds["visual"][:_SCANS]]
             for work, inputs in tasks.values():
                 work(inputs[-1])

@@ -14,10 +14,12 @@ from PIL import Image
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
-from matcher_svc.index import Entry, Index
+from gateway.lab.ranking import Shelf
 from skycaption.imagery import Location, Tile, Tiling, open_image
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.examples import unreported
 from skycaption.modes import Mode
+from skycaption.rpc.pages import chunks
 from tests.support.rasters import write_mosaic
 
 CELLS, CELL_PIXELS, METRES = 14, 256, 0.3
@@ -65,18 +67,6 @@ def make_mosaic(ucm: Path, path: Path) -> NDArray[np.str_]:
     return np.array([row["class"] for row in chosen])
 
 
-def index_tiles(tiles: list[Tile], captioner: CaptionModel, encoder: TextModel) -> Index:
-    entries = []
-    for start in range(0, len(tiles), 8):
-        for key, found in enumerate(captioner.describe([tile.pixels for tile in tiles[start : start + 8]]), start):
-            bags = tuple(encoder.bag(caption.text) for caption in found.captions)
-            entries.append(Entry(key, 0, key.to_bytes(16), found.vector.astype(np.float16), bags))
-    words = sorted({word for entry in entries for bag in entry.generated for word in bag.words})
-    index = Index()
-    index.apply(1, encoder.word_vectors(words), [], entries)
-    return index
-
-
 def coverage(tile: Tile) -> NDArray[np.float64]:
     """The share of each cell that lies in the tile."""
     edges, window = np.arange(CELLS + 1) * CELL_PIXELS, tile.window
@@ -108,10 +98,11 @@ def main() -> None:
         for tiling in TILINGS:
             with open_image(Location.of(Path(scratch, "mosaic.tif")), tiling) as reader:
                 tiles = [tile for window in reader.windows() if (tile := reader.read(window))]
-            index, covered = index_tiles(tiles, captioner, encoder), np.array([coverage(tile) for tile in tiles])
+            items = [each for batch in chunks([tile.pixels for tile in tiles], 8) for each in captioner.describe(batch)]
+            orders = Shelf(encoder, items).rank(list(queries.values()), len(tiles), unreported(""))
+            covered = np.array([coverage(tile) for tile in tiles])
             scores, chance = [], []
-            for name, query in queries.items():
-                order = [match.key for match in index.search(query, len(tiles)).matches]
+            for name, order in zip(queries, orders, strict=True):
                 scores.append(quality(covered[order], classes == name))
                 chance += [quality(random.permutation(covered), classes == name)[0] for _ in range(50)]
             mean, error = np.mean(scores, axis=0), np.std(scores, axis=0, ddof=1) / len(scores) ** 0.5

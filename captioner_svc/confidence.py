@@ -12,13 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Sentence, unit, word_profiles
+from skycaption.model.examples import Examples, Matrix, Sentence, clusters, unit, word_profiles
 
 SAME_SUBJECT = 0.6
 """The least cosine between two sets of words' profiles at which they count as having one subject."""
 
-_PROTOTYPES = 256
-_PICTURES_PER_PROTOTYPE = 8
 _NOVEL_SHARE = 0.15
 _RELATED_SUBJECT = 0.4
 
@@ -65,7 +63,7 @@ class Confidence:
         rng: np.random.Generator,
     ) -> Self:
         """From the captions written for the validation pictures, and their drafts' agreement."""
-        prototypes, members = _cluster(train.vectors, rng)
+        prototypes, members = clusters(train.vectors, rng)
         subjects = Subjects.learn(train)
         likeness = val.vectors @ prototypes.T
         familiarity = likeness.max(1)
@@ -103,17 +101,6 @@ class Confidence:
 def _sigmoid(logits: NDArray[np.float64]) -> NDArray[np.float64]:
     chances: NDArray[np.float64] = (1 + np.tanh(logits / 2)) / 2
     return chances
-
-
-def _cluster(vectors: Matrix, rng: np.random.Generator) -> tuple[Matrix, list[NDArray[np.int64]]]:
-    """Spherical k-means: the centres, and the rows in each cluster."""
-    count = min(_PROTOTYPES, 1 + len(vectors) // _PICTURES_PER_PROTOTYPE)
-    centres = vectors[rng.choice(len(vectors), count, replace=False)]
-    for _ in range(10):
-        nearest = (vectors @ centres.T).argmax(1)
-        members = [np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)]
-        centres = unit(np.stack([vectors[rows].sum(0) for rows in members]))
-    return centres, members
 
 
 def _fit_logistic(

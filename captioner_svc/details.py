@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from captioner_svc.phrases import details_of
 from skycaption.model import Part
 from skycaption.model.examples import Examples, Matrix, Report, whitening
 from skycaption.model.fitting import Schedule, export_weights, fit, shuffled_batches, warm_start
+from skycaption.phrases import details_of
 
-_SCHEDULE = Schedule(epochs=8, learning_rate=2e-3, batch_size=128, weight_decay=0.1, min_steps=100)
+_SCHEDULE = Schedule(epochs=14, learning_rate=2e-3, batch_size=128, weight_decay=0.1, min_steps=100, tolerance=0.03)
 _LEAST_PICTURES = 5
 _MOST_PHRASES = 1000
 _AXES = 256
-_NOISE = 0.6
+_NOISE = 1.0
 # Captions mention only some of what is true, so even a plain fact has a small chance of being said.
 _LEAST_CHANCE = 0.02
+_LEAST_CHANCE_ALONE = 0.05
 _RARITY_POWER = 0.8
 
 
@@ -51,11 +52,11 @@ class Details:
         warm_start(self._tagger, weights)
 
     @torch.inference_mode()
-    def most_telling(self, pictures: Matrix, count: int) -> list[list[str]]:
-        """Up to `count` phrases that are far likelier for each picture than for any."""
+    def most_telling(self, pictures: Matrix, count: int, *, alone: bool) -> list[list[str]]:
+        """Up to `count` phrases that are far likelier for each picture than for any. To match alone takes more."""
         chances = self._tagger(torch.tensor(pictures)).sigmoid()
         lifts = (chances.log() - _RARITY_POWER * self._tagger.log_share).masked_fill(
-            chances < _LEAST_CHANCE, -torch.inf
+            chances < (_LEAST_CHANCE_ALONE if alone else _LEAST_CHANCE), -torch.inf
         )
         best = lifts.topk(min(count, len(self._phrases)))
         rows = zip(best.indices, best.values, strict=True)

@@ -8,7 +8,6 @@ from captioner_svc.backbone import Backbone
 from captioner_svc.writer import CaptionWriter
 from skycaption.errors import ModelError
 from skycaption.model import ModelFolder
-from skycaption.model.examples import unit
 from skycaption.values import Description, Pixels
 
 
@@ -26,7 +25,7 @@ class CaptionModel:
         described: list[Description] = []
         while batch := pictures[len(described) :][: self._most_at_once]:
             try:
-                described += self._writer.describe(unit(self._backbone.embed(batch)))
+                described += self._writer.describe(self._backbone.embed(batch))
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise ModelError("The GPU has no memory left. Free some, or set SKYCAPTION_DEVICE=cpu.") from None

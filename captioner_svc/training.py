@@ -12,6 +12,7 @@ from captioner_svc.consensus import Consensus
 from captioner_svc.decoder_training import CaptionSet, choose_vocabulary, to_tokens, train_decoder
 from captioner_svc.decoders import build_decoder
 from captioner_svc.details import learn_details
+from captioner_svc.textures import TextureReducer, learn_reducer
 from captioner_svc.writer import CaptionWriter
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
@@ -31,14 +32,19 @@ class CaptionerTraining:
     earlier: Part | None
     seed: int
 
-    def run(self, train: Examples, val: Examples, stages: Stages) -> tuple[Part, float]:
-        """The part, and the decoder's validation loss."""
+    def run(self, train: Examples, val: Examples, blurring: Matrix, stages: Stages) -> tuple[Part, float]:
+        """The part, but for its traits, and the decoder's validation loss. `blurring` is as for `learn_reducer`."""
         with seeded(self.seed) as rng:
-            part, loss = self._decoder(train, val, rng, stages)
+            part = self.earlier.only("textures") if self.earlier else learn_reducer(train.looks, blurring)
+            train_inputs, val_inputs = map(TextureReducer(part).examples, (train, val))
+            decoder, loss = self._decoder(train_inputs, val_inputs, rng, stages)
+            part |= decoder
             if self.config.concepts:
-                part |= self._earlier_concepts() or learn_concepts(train.vectors, self.embed_texts)
+                part |= (
+                    self.earlier.only("concepts") if self.earlier else learn_concepts(train.vectors, self.embed_texts)
+                )
             if self.config.details:
-                part |= learn_details(train, val, self.earlier, rng, stages("Training the detail tagger"))
+                part |= learn_details(train_inputs, val_inputs, self.earlier, rng, stages("Training the detail tagger"))
             if self.config.drafts > 1:
                 pictures, sentences = train.pairs()
                 tokens = to_tokens(sentences, part.lists["vocabulary"], self.config.max_words)
@@ -46,12 +52,6 @@ class CaptionerTraining:
                 part |= Part(arrays={"consensus.grams": consensus.grams, "consensus.rarity": consensus.rarity})
                 part |= self._confidence(part, train, val, rng).part()
         return part, loss
-
-    def _earlier_concepts(self) -> Part | None:
-        if not self.earlier:
-            return None
-        arrays = {f"concepts.{name}": array for name, array in self.earlier.under("concepts").items()}
-        return Part({"concepts": self.earlier.lists["concepts"]}, arrays)
 
     def _decoder(self, train: Examples, val: Examples, rng: np.random.Generator, stages: Stages) -> tuple[Part, float]:
         vocabulary = choose_vocabulary(train, self.earlier.lists["vocabulary"] if self.earlier else ())
@@ -66,7 +66,7 @@ class CaptionerTraining:
 
     def _confidence(self, part: Part, train: Examples, val: Examples, rng: np.random.Generator) -> Confidence:
         writer = CaptionWriter(self.config, part)
-        batches = np.split(val.vectors, range(_BATCH, len(val.vectors), _BATCH))
+        batches = np.split(TextureReducer(part).inputs(val.looks), range(_BATCH, len(val.vectors), _BATCH))
         drafts = [draft for batch in batches for draft in writer.draft(batch)]
         written, agreement = [draft.sentences[0] for draft in drafts], np.array([draft.agreement for draft in drafts])
         earlier = Confidence.stored_in(self.earlier) if self.earlier else None

@@ -1,4 +1,4 @@
-"""From the backbone's vectors to descriptions."""
+"""From what the backbone sees to descriptions."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,11 @@ from captioner_svc.consensus import Consensus
 from captioner_svc.decoders import BOUNDARY, build_decoder
 from captioner_svc.details import Details
 from captioner_svc.drafting import Drafter
+from captioner_svc.textures import TextureReducer
+from captioner_svc.traits import Traits
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
-from skycaption.model.examples import Matrix, Sentence
+from skycaption.model.examples import Looks, Matrix, Sentence
 from skycaption.values import Description, GeneratedCaption
 
 _UNFAMILIAR = 0.5
@@ -42,9 +44,11 @@ class CaptionWriter:
         self._concepts = Concepts(part) if config.concepts else None
         self._details = Details(part) if part.lists.get("details") else None
         self._confidence = Confidence.stored_in(part)
+        self._reducer = TextureReducer(part)
+        self._traits = Traits(part) if part.under("traits") else None
 
-    def draft(self, vectors: Matrix) -> list[Drafts]:
-        tokens = self._drafter.draft(vectors)
+    def draft(self, inputs: Matrix) -> list[Drafts]:
+        tokens = self._drafter.draft(inputs)
         scores = self._consensus.scores(tokens) if self._consensus else np.zeros(tokens.shape[:2])
         # Rounded, as equal drafts' sums differ in their last bits.
         best = scores.round(9).argmax(1)
@@ -54,24 +58,29 @@ class CaptionWriter:
             for drafts, score, first in zip(tokens, scores, best, strict=True)
         ]
 
-    def describe(self, vectors: Matrix) -> list[Description]:
-        """For the pictures' unit vectors."""
-        drafts, config = self.draft(vectors), self._config
+    def describe(self, looks: Looks) -> list[Description]:
+        vectors, inputs, config = looks.vectors, self._reducer.inputs(looks), self._config
+        drafts = self.draft(inputs)
+        traits = self._traits.of(inputs) if self._traits else vectors[:, :0]
         nothing: list[list[str]] = [[] for _ in drafts]
         concepts = self._concepts.likeliest(vectors, config.concepts + 1) if self._concepts else nothing
-        details = self._details.most_telling(vectors, config.details) if self._details else nothing
+        details = (
+            self._details.most_telling(inputs, config.details, alone=config.details_alone) if self._details else nothing
+        )
         familiar = self._confidence.familiar(vectors) if self._confidence else np.ones(len(vectors))
         descriptions = []
-        for vector, draft, names, phrases, known in zip(vectors, drafts, concepts, details, familiar, strict=True):
+        for row, (draft, names, phrases, known) in enumerate(zip(drafts, concepts, details, familiar, strict=True)):
             first, *others = (" ".join(sentence) for sentence in draft.sentences)
+            chance = known * self._confidence.right_if_familiar(np.array(draft.agreement)) if self._confidence else None
+            captions = [GeneratedCaption(first, None if chance is None else round(float(chance), 3))]
             if known < _UNFAMILIAR and names:
                 # The trained networks can only say what they were taught, so concepts take over most of the words.
-                others = [*others[:1], *(name for rank, name in enumerate(names) for _ in range(len(names) - rank))]
+                repeated = (name for rank, name in enumerate(names) for _ in range(len(names) - rank))
+                captions += map(GeneratedCaption, [*others[:1], *repeated])
             else:
-                others += [*names[: config.concepts], *phrases]
-            chance = known * self._confidence.right_if_familiar(np.array(draft.agreement)) if self._confidence else None
-            best = GeneratedCaption(first, None if chance is None else round(float(chance), 3))
-            descriptions.append(Description((best, *map(GeneratedCaption, others)), vector))
+                captions += map(GeneratedCaption, [*others, *names[: config.concepts]])
+                captions += [GeneratedCaption(phrase, detail=config.details_alone) for phrase in phrases]
+            descriptions.append(Description(tuple(captions), vectors[row], traits[row]))
         return descriptions
 
     def _words(self, tokens: NDArray[np.int64]) -> Sentence:

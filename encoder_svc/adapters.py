@@ -1,90 +1,68 @@
-"""Small networks that turn a query's vector towards the pictures that the training captions say it wants.
+"""Small networks that give a query its part for the items' traits, beside the backbone's vector of it."""
 
-Only the query changes, so stored vectors stay the backbone's own. NumPy runs them, as they need no torch.
-"""
-
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from encoder_svc.lexicon import Lexicon
+from encoder_svc.sentences import SentenceReader, run_head, weights_under
 from skycaption.model import Part
 from skycaption.model.examples import unit
-from skycaption.values import Vector
+from skycaption.model.traits import SHARPNESS, query_traits, unscaled
+from skycaption.values import Description, Vector
 
-OUTPUT_SCALE = 0.1
+EXAMPLE_SCALE = 4.0
 
-# All text vectors share a direction that favours a few pictures, whatever the words.
-_TEXT_CENTRING = 0.4
-
-
-def terms_of(tokens: Sequence[str]) -> list[str]:
-    """Words, and pairs of neighbours, which tell "red roof" from "red" and "roof"."""
-    return [*tokens, *map(" ".join, pairwise(tokens))]
-
-
-def gist(lexicon: Lexicon, tokens: Sequence[str]) -> Vector:
-    """The weighted mean of a sentence's word vectors, through which the adapter reads words that it never saw."""
-    bag = lexicon.bag(tokens)
-    return unit(bag.weights @ np.stack([lexicon.vector(word) for word in bag.words]))
+# In a small data set, fewer pictures make a word known.
+_HALF_KNOWN_SHARE, _HALF_KNOWN_MOST = 0.004, 20
+# Each pair is for a sentence that the captions do not cover at all, and for one that they cover whole.
+_BACKBONE_WEIGHT = (1.6, 1.0)
+_POPULARITY_WEIGHT = (-0.5, -0.8)
+_CLUSTER_BACKBONE_LOGITS = 60.0
+_OWN_DIRECTION_LOGITS = 4.0
 
 
-def _widen(arrays: Mapping[str, NDArray[np.floating]]) -> dict[str, NDArray[np.float32]]:
-    return {name: array.astype(np.float32) for name, array in arrays.items()}
-
-
-def _head(weights: Mapping[str, NDArray[np.float32]], features: Vector) -> Vector:
-    hidden = np.maximum(weights["head.hidden.weight"] @ features + weights["head.hidden.bias"], 0)
-    output = weights["head.output.weight"] @ hidden + weights["head.direct.weight"] @ features
-    vector: Vector = OUTPUT_SCALE * weights["projection"] @ output
-    return vector
+def from_words(reader: SentenceReader, tokens: Sequence[str]) -> tuple[Vector, float]:
+    """The direction that the words give, scaled by how far they are trusted, and that trust."""
+    trust = reader.coverage(tokens, float(np.clip(_HALF_KNOWN_SHARE * reader.lexicon.pictures, 1, _HALF_KNOWN_MOST)))
+    return trust * SHARPNESS * unit(reader.read(tokens)), trust
 
 
 class TextAdapter:
     def __init__(self, part: Part, lexicon: Lexicon, backbone_logits: float) -> None:
         self._backbone_logits = backbone_logits
-        self._lexicon = lexicon
-        self._terms = {term: row for row, term in enumerate(part.lists["terms"], start=1)}
-        self._weights = _widen(part.under("text"))
-        self._paraphrase = _widen(part.under("paraphrase"))
+        self._reader = SentenceReader(part, lexicon)
+        self._clusters = weights_under(part, "clusters")
 
     def adapt(self, tokens: Sequence[str], vector: Vector) -> Vector:
         """The query's unit vector, from its words and the backbone's unit vector of them."""
-        adapted, trust = self.from_words(tokens)
-        if paraphrase := self._paraphrase:
-            guess = unit(vector - paraphrase["centre"]) @ paraphrase["weight"] + paraphrase["bias"]
-            adapted += (1 - trust) * guess
-        return unit(self._backbone_logits * unit(vector - _TEXT_CENTRING * self._weights["text_centre"]) + adapted)
+        centred = self._reader.centred(vector)
+        direction, trust = from_words(self._reader, tokens)
+        direction += (1 - trust) * self._reader.guess(vector)
+        direction += (1 - trust) * np.linalg.norm(direction) * self._nearest_clusters(direction, centred)
+        backbone, popularity = (np.interp(trust, (0, 1), pair) for pair in (_BACKBONE_WEIGHT, _POPULARITY_WEIGHT))
+        traits = query_traits(np.append(direction, popularity))
+        return unit(np.concatenate([backbone * self._backbone_logits * centred, traits]))
 
-    def from_words(self, tokens: Sequence[str]) -> tuple[Vector, float]:
-        """What the words alone add to the query, already scaled by how far they are trusted, and that trust."""
-        weights = self._weights
-        words = [known for token in tokens for known in self._lexicon.respell(token) or (token,)]
-        rows = [self._terms[term] for term in terms_of(words) if term in self._terms]
-        features = weights["terms.weight"][rows].sum(0) * 2 / len(words) ** 0.5
-        features += 4 * weights["gist.weight"] @ gist(self._lexicon, words)
-        trust = self._trust(words)
-        return trust * _head(weights, features), trust
-
-    def _trust(self, words: Sequence[str]) -> float:
-        """The share of the query that the training captions cover. Beyond them, the backbone knows better."""
-        bag = self._lexicon.bag(words)
-        uses = np.array([self._lexicon.uses(word) for word in bag.words])
-        return min(1.0, 0.15 + float(bag.weights @ (uses / (uses + 3))))
+    def _nearest_clusters(self, direction: Vector, vector: Vector) -> Vector:
+        """A guess lies between kinds of scene, where odd pictures match it best. This draws it to typical ones."""
+        clusters = self._clusters
+        logits = clusters["directions"] @ direction + _CLUSTER_BACKBONE_LOGITS * (clusters["vectors"] @ vector)
+        chances = np.exp(logits - logits.max())
+        mean: Vector = chances @ clusters["directions"] / chances.sum()
+        return mean
 
 
 class ImageAdapter:
     def __init__(self, part: Part, backbone_logits: float) -> None:
         self._backbone_logits = backbone_logits
-        self._weights = _widen(part.under("image"))
+        self._weights = weights_under(part, "example")
 
-    def adapt(self, vector: Vector, trust: float) -> Vector:
-        """The query's unit vector. With no trust it is the picture's own."""
-        weights = self._weights
-        centred = vector - weights["centre"]
+    def adapt(self, picture: Description) -> Vector:
+        """The query's unit vector, which points to pictures that would be described alike."""
+        weights, traits = self._weights, unscaled(picture.traits)
+        alike = EXAMPLE_SCALE * run_head(weights, traits)
+        alike[:-1] += _OWN_DIRECTION_LOGITS * traits[:-1]
         # Whitening brings out what is particular to this picture, so that the picture itself still comes first.
-        particular = unit(weights["precision"] @ centred)
-        adapted = unit(_head(weights, centred @ weights["projection"]) + self._backbone_logits * particular)
-        return unit(trust * adapted + (1 - trust) * vector)
+        particular = unit(weights["precision"] @ (unit(picture.vector) - weights["centre"]))
+        return unit(np.concatenate([self._backbone_logits * particular, query_traits(alike)]))

@@ -54,7 +54,7 @@ class Lexicon:
         self._fillers = frozenset(part.lists["fillers"])
         arrays = part.under("words")
         self._codes, self._scales, self._uses = arrays["codes"], arrays["scales"], arrays["uses"]
-        self._pictures = int(arrays["pictures"][0])
+        self.pictures = int(arrays["pictures"][0])
         self._buckets = arrays.get("buckets")
         self.respell = lru_cache(4096)(self._respell)
 
@@ -63,7 +63,7 @@ class Lexicon:
 
     def table(self) -> WordTable:
         vectors = self._codes * self._scales[:, None]
-        return WordTable(list(self._rows), vectors, self._uses, self._pictures, self._buckets, tuple(self._fillers))
+        return WordTable(list(self._rows), vectors, self._uses, self.pictures, self._buckets, tuple(self._fillers))
 
     def bag(self, tokens: Sequence[str]) -> Bag:
         """Of one token or more. If all of them would be left out, all are kept."""
@@ -86,7 +86,7 @@ class Lexicon:
     def _weight(self, word: str) -> float:
         if self._kind != "distilled":
             return 1.0
-        return -float(np.log((self.uses(word) / self._pictures + _RARITY_FLOOR) / 1.2))
+        return -float(np.log((self.uses(word) / self.pictures + _RARITY_FLOOR) / 1.2))
 
     def _respell(self, word: str) -> tuple[str, ...]:
         """The words of the table that stand for this one: itself, its stem, what it is a typo of, or its two halves."""

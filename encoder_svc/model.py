@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from encoder_svc.adapters import ImageAdapter, TextAdapter
 from encoder_svc.lexicon import Lexicon
+from encoder_svc.linear_adapters import LinearImageAdapter, LinearTextAdapter
 from skycaption.errors import InvalidInputError
 from skycaption.lazy import Lazy
 from skycaption.model import ModelFolder
 from skycaption.model.examples import Matrix, unit
 from skycaption.modes import Mode
+from skycaption.phrases import details_of
 from skycaption.text import tokenise
 from skycaption.values import Bag, Description, Query, Vector
 
@@ -30,8 +33,11 @@ class TextModel:
         self._config = folder.config
         part = folder.part("encoder")
         self._lexicon = Lexicon(self._config.words, part)
-        self._text_adapter = Lazy(lambda: TextAdapter(part, self._lexicon, folder.config.ranking.text_backbone_logits))
-        self._image_adapter = Lazy(lambda: ImageAdapter(part, folder.config.ranking.image_backbone_logits))
+        ranking = folder.config.ranking
+        for_text = TextAdapter if folder.config.traits else LinearTextAdapter
+        for_images = ImageAdapter if folder.config.traits else LinearImageAdapter
+        self._text_adapter = Lazy(lambda: for_text(part, self._lexicon, ranking.text_backbone_logits))
+        self._image_adapter = Lazy(lambda: for_images(part, ranking.image_backbone_logits))
         self._tower = Lazy(self._load_tower)
         self._embed_texts = embed_texts or (lambda texts: self._tower.get().embed(texts))
 
@@ -53,23 +59,29 @@ class TextModel:
             )
         vector = unit(self._embed_texts([" ".join(tokens)])[0])
         if mode is Mode.VISUAL:
-            return self._query(bag, vector, 0.0)
+            return self._query(bag, self._without_traits(vector), 0.0)
         if self._config.ranking.adapters:
             vector = self._text_adapter.get().adapt(tokens, vector)
-        return self._query(bag, vector, self._config.ranking.text_wmd_weight)
+        query = self._query(bag, vector, self._config.ranking.wmd_weight_for(len(bag.words)))
+        # For any other query, a short phrase would be nearer than a mean of sentences just by being short.
+        return replace(query, with_details=any(details_of(tuple(tokens))))
 
     def image_query(self, description: Description, mode: Mode) -> Query:
         """The words are those of all the picture's captions, each caption with an equal share."""
         bag = _mean_bag([self.bag(caption.text) for caption in description.captions])
         if mode is Mode.WMD:
             return self._query(bag, None, 1.0)
-        vector = unit(description.vector)
+        vector = self._without_traits(unit(description.vector))
         if mode is Mode.VISUAL:
             return self._query(bag, vector, 0.0)
         if self._config.ranking.adapters:
             trust = min(1.0, (description.captions[0].confidence or 0.0) / _SURE)
-            vector = self._image_adapter.get().adapt(vector, trust)
+            vector = unit(trust * self._image_adapter.get().adapt(description) + (1 - trust) * vector)
         return self._query(bag, vector, self._config.ranking.image_wmd_weight)
+
+    def _without_traits(self, vector: Vector) -> Vector:
+        """A query's vector that meets an item's backbone vector alone."""
+        return np.pad(vector, (0, self._config.traits))
 
     def _query(self, bag: Bag, vector: Vector | None, wmd_weight: float) -> Query:
         return Query(bag, self.word_vectors(bag.words), vector, wmd_weight)

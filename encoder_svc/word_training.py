@@ -67,7 +67,7 @@ def distilled_table(
     `concepts` are those that the captioner sees in each training picture, and show what further words look like.
     """
     named = zip(train.captions, concepts, strict=True)
-    tagged = Examples(train.vectors, [[*captions, tuple(tokenise(" ".join(names)))] for captions, names in named])
+    tagged = Examples(train.looks, [[*captions, tuple(tokenise(" ".join(names)))] for captions, names in named])
     words = list(dict.fromkeys([*more_words, *(word for group in CONTRASTS for word in group), *_count_uses(tagged)]))
     rows = {word: row for row, word in enumerate(words)}
     meanings = embed(words)

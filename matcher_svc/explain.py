@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matcher_svc.catalog.rows import Row, StoredCaption, fill_item
+from matcher_svc.catalog.rows import Row, StoredCaption, averaged_in, details_in, fill_item
 from matcher_svc.index import Index, Match
 from matcher_svc.index.solver import Problem, solve
 from skycaption.common.v1 import search_pb2 as pb
@@ -41,14 +41,17 @@ def explain(query: Query, index: Index, found: Sequence[tuple[Match, Row]]) -> l
         if words is None:
             hit.caption.CopyFrom(hit.item.captions[0])
             continue
-        caption = next((each for each in row.supplied if words.solve(each).distance <= hit.wmd + _ROUNDING), None)
-        hit.caption.supplied = caption is not None
-        if caption is None:
-            caption = words.best_covering(row.captions)
-            # The captioner judges a picture as a whole, and its other captions are no surer than its best.
-            if (confidence := row.captions[0].get("confidence")) is not None:
-                hit.caption.confidence = confidence
-        hit.caption.text = caption["text"]
+        supplied = words.as_near_as(hit.wmd, row.supplied)
+        details = details_in(row.captions) if query.with_details else []
+        caption = supplied or words.as_near_as(hit.wmd, details) or words.best_covering(averaged_in(row.captions))
+        hit.caption.text, hit.caption.supplied, hit.caption.detail = (
+            caption["text"],
+            bool(supplied),
+            "detail" in caption,
+        )
+        # The captioner judges a picture as a whole, and its other captions are no surer than its best.
+        if not supplied and (confidence := row.captions[0].get("confidence")) is not None:
+            hit.caption.confidence = confidence
         solved = words.solve(caption)
         hit.flows.extend(solved.flows)
         if solved.supports:
@@ -79,6 +82,12 @@ class _Words:
         self._gaps = dict(
             zip(captions, (bag.weights @ np.minimum.reduceat(costs, starts, axis=1)).tolist(), strict=True)
         )
+
+    def as_near_as(self, distance: float, captions: Sequence[StoredCaption]) -> StoredCaption | None:
+        """The first caption that is no further from the query. A gap is a floor for WMD, and spares most solves."""
+        limit = distance + _ROUNDING
+        near = (each for each in captions if self._gaps[each["text"]] <= limit and self.solve(each).distance <= limit)
+        return next(near, None)
 
     def best_covering(self, captions: Sequence[StoredCaption]) -> StoredCaption:
         """The first caption in which the query's words have near partners. WMD itself would favour the shortest."""

@@ -37,6 +37,11 @@ class Matcher:
         self._live = Lazy(self._load)
         self._writes = 0
 
+    @property
+    def traits(self) -> int:
+        """How many of a stored vector's last numbers are not the backbone's."""
+        return self._settings.model_folder.config.traits
+
     def read(self, *, create: bool = False) -> AbstractContextManager[sa.Connection]:
         return (self._database.get() if create else self._existing()).read()
 

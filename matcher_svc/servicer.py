@@ -77,12 +77,12 @@ class MatcherServicer(MatcherServiceServicer):
     def GetItems(self, request: pb.GetItemsRequest, context: Context) -> pb.GetItemsResponse:
         with self._matcher.read() as connection:
             ids = [bytes.fromhex(each) for each in request.ids]
-            return pb.GetItemsResponse(items=reading.get_items(connection, ids, request.parts))
+            return pb.GetItemsResponse(items=reading.get_items(connection, ids, request.parts, self._matcher.traits))
 
     def ListItems(self, request: pb.ListItemsRequest, context: Context) -> pb.ListItemsResponse:
         with self._matcher.read() as connection:
             items, last = reading.list_items(
-                connection, request.filter, request.page_size, request.after, request.parts
+                connection, request.filter, request.page_size, request.after, request.parts, self._matcher.traits
             )
         return pb.ListItemsResponse(items=items, last=last)
 

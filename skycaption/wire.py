@@ -33,16 +33,20 @@ def unpack_pixels(message: encoding_pb2.Pixels) -> Pixels:
 
 
 def pack_description(description: Description) -> encoding_pb2.Description:
-    captions = [archive_pb2.Caption(text=each.text, confidence=each.confidence) for each in description.captions]
-    return encoding_pb2.Description(captions=captions, vector=pack_vector(description.vector))
+    captions = [
+        archive_pb2.Caption(text=each.text, confidence=each.confidence, detail=each.detail)
+        for each in description.captions
+    ]
+    vector, traits = pack_vector(description.vector), pack_vector(description.traits)
+    return encoding_pb2.Description(captions=captions, vector=vector, traits=traits)
 
 
 def unpack_description(message: encoding_pb2.Description) -> Description:
     captions = tuple(
-        GeneratedCaption(each.text, each.confidence if each.HasField("confidence") else None)
+        GeneratedCaption(each.text, each.confidence if each.HasField("confidence") else None, each.detail)
         for each in message.captions
     )
-    return Description(captions, unpack_vector(message.vector))
+    return Description(captions, unpack_vector(message.vector), unpack_vector(message.traits))
 
 
 def pack_bags(bags: Sequence[Bag], vectors: WordVectors) -> encoding_pb2.EncodedText:
@@ -70,10 +74,11 @@ def pack_query(query: Query) -> encoding_pb2.EncodedQuery:
         text=pack_bags([query.bag] if query.bag else [], query.word_vectors),
         vector=b"" if query.vector is None else pack_vector(query.vector),
         wmd_weight=query.wmd_weight,
+        with_details=query.with_details,
     )
 
 
 def unpack_query(message: encoding_pb2.EncodedQuery) -> Query:
     bags, vectors = unpack_bags(message.text)
     vector = unpack_vector(message.vector) if message.vector else None
-    return Query(bags[0] if bags else None, vectors, vector, message.wmd_weight)
+    return Query(bags[0] if bags else None, vectors, vector, message.wmd_weight, message.with_details)

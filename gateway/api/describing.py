@@ -19,6 +19,7 @@ from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery import decode_image
 from skycaption.matcher.v1.matcher_pb2 import MeasureDistancesRequest
+from skycaption.model.config import ModelConfig
 from skycaption.model.examples import Matrix
 from skycaption.rpc.channel import current_call
 from skycaption.rpc.pages import chunks
@@ -37,7 +38,11 @@ class Services:
     """The `Engine` of a gateway."""
 
     backends: Backends
-    reads_text: bool
+    config: ModelConfig
+
+    @property
+    def reads_text(self) -> bool:
+        return self.config.backbone.reads_text
 
     def scene(self, photo: Pixels, min_score: float) -> Scene:
         request = FindObjectsRequest(picture=wire.pack_pixels(photo), min_score=min_score)
@@ -51,7 +56,8 @@ class Services:
     def text_vectors(self, texts: Sequence[str]) -> Matrix:
         # One a call, as that is how the encoder caches them.
         requests = (EncodeQueryRequest(text=" ".join(tokenise(text)), mode=MODE_VISUAL) for text in texts)
-        return np.stack([wire.unpack_vector(self.backends.encoder.EncodeQuery(each).query.vector) for each in requests])
+        vectors = [wire.unpack_vector(self.backends.encoder.EncodeQuery(each).query.vector) for each in requests]
+        return np.stack([vector[: len(vector) - self.config.traits] for vector in vectors])
 
     def distances(self, text: str, others: Sequence[str]) -> NDArray[np.float64]:
         distances: list[float] = []
@@ -65,7 +71,7 @@ class Services:
 
 class Describing:
     def __init__(self, backends: Backends, settings: GatewaySettings) -> None:
-        self._engine = Services(backends, settings.model_folder.config.backbone.reads_text)
+        self._engine = Services(backends, settings.model_folder.config)
         self._providers = Providers(settings)
 
     def answer(self, request: pb.DescribeImageRequest) -> pb.DescribeImageResponse:

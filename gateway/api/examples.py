@@ -41,5 +41,6 @@ def _stored(backends: Backends, item_id: str) -> Description:
     checks.item_id(item_id)
     for item in backends.matchers.any.GetItems(GetItemsRequest(ids=[item_id], parts=ItemParts(vector=True))).items:
         generated = [each for each in item.captions if not each.supplied for _ in range(1 + each.repeats)]
-        return Description(captions=generated, vector=wire.pack_vector(item.vector))
+        vector, traits = wire.pack_vector(item.vector), wire.pack_vector(item.traits)
+        return Description(captions=generated, vector=vector, traits=traits)
     raise NotFoundError(f"The archive has no item {item_id}. Take the id from a recent hit.")

@@ -102,6 +102,8 @@ def evaluate(
     from gateway.lab.recipes import RECIPES
 
     facts: dict[str, object] = {"data": str(collection.path), "protocol": protocol, "seed": seed, "images": len(rows)}
+    if features and folder and not lab_options.vectors_suffice(folder.config):
+        features = None
     with shown_stages() as stages:
         evaluation = Evaluation(collection, Features(cache, stages, device), features, stages, max_queries, seed)
         if folder:
@@ -110,6 +112,8 @@ def evaluate(
         else:
             names = [recipe] if recipe else [RecipeName.PAPER, RecipeName.DEFAULT]
             recipes = [replace(RECIPES[name], seed=seed) for name in names]
+            if features:
+                recipes = [each.without_textures() for each in recipes]
             tables = evaluation.paper_protocol(recipes, split, glove, out)
     report_results(tables, facts, out, output, "results.md, results.json, results.png and split.json")
     return None

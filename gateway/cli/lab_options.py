@@ -2,9 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from gateway.cli.terminal import say
+
+if TYPE_CHECKING:
+    from skycaption.model.config import ModelConfig
 
 
 class RecipeName(StrEnum):
@@ -13,7 +18,7 @@ class RecipeName(StrEnum):
 
 
 DATA_HELP = "Captions as JSON Lines, CSV, Karpathy JSON or COCO JSON, or a folder that holds them."
-FEATURES_HELP = "A .npy file with the backbone's vector of each image, row for row, to save computing them."
+FEATURES_HELP = "A .npy file with the backbone's vector of each image, row for row. A new model then reads no textures."
 
 Images = Annotated[
     Path | None,
@@ -43,3 +48,10 @@ Device = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Where the backbone runs: cuda, mps or cpu.", envvar="SKYCAPTION_DEVICE"),
 ]
+
+
+def vectors_suffice(model: "ModelConfig") -> bool:
+    """Whether `--features` holds all that a trained model reads. If not, the user is told."""
+    if model.backbone.texture_layers:
+        say("The model also reads textures, which --features lacks, so the backbone runs on the images.")
+    return not model.backbone.texture_layers

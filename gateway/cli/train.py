@@ -45,7 +45,7 @@ def train(
     _check_out(out, overwrite)
 
     from gateway.lab.collection import load_collection
-    from gateway.lab.splits import given_split
+    from gateway.lab.splits import Split, given_split
 
     collections = [load_collection(path, images, group_by) for path in data]
     samples = [sample for collection in collections for sample in collection.samples]
@@ -60,11 +60,16 @@ def train(
 
     from gateway.lab.features import Features
     from gateway.lab.progress import shown_stages
-    from gateway.lab.training import Trainer, examples_of
+    from gateway.lab.training import Trainer
+    from skycaption.model.examples import Looks
 
     chosen = replace(_choose_recipe(recipe, start, backbone, glove, epochs), seed=seed).configured(
         name=out.resolve().name
     )
+    if features and not start:
+        chosen = chosen.without_textures()
+    elif features and not lab_options.vectors_suffice(chosen.config):
+        features = None
     # Now, so that a folder that cannot be made is not found out after the work.
     out.mkdir(parents=True, exist_ok=True)
     rows = [*split.train, *split.val]
@@ -73,12 +78,14 @@ def train(
         store, network = Features(cache, stages, device), chosen.config.backbone
         if features:
             pairs = zip(collections, features, strict=True)
-            vectors = np.concatenate([store.supplied(network, collection, path) for collection, path in pairs])[rows]
+            vectors = np.concatenate([store.supplied(network, collection, path) for collection, path in pairs])
+            looks = Looks.of_vectors(vectors[rows])
         else:
-            vectors = store.pictures(network, used)
+            looks = store.pictures(network, used)
         trained = Trainer(chosen, store, stages).train(
-            examples_of(used, vectors, range(len(split.train))),
-            examples_of(used, vectors, range(len(split.train), len(used))),
+            used,
+            looks,
+            Split(list(range(len(split.train))), list(range(len(split.train), len(used))), []),
             out,
             ["/".join(collection.path.resolve().parts[-2:]) for collection in collections],
         )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from captioner_svc.phrases import details_of
 from skycaption.model.examples import Sentence
+from skycaption.phrases import details_of
 
 
 @dataclass(frozen=True, slots=True)

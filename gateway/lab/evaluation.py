@@ -20,7 +20,7 @@ from gateway.lab.splits import Split
 from gateway.lab.tables import Table, as_markdown
 from skycaption.model import ModelFolder
 from skycaption.model.config import BackboneConfig
-from skycaption.model.examples import Matrix, Stages
+from skycaption.model.examples import Looks, Stages
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +38,8 @@ class Evaluation:
         """How well a trained model captions and finds the given samples."""
         samples = [self.collection.samples[row] for row in rows]
         judged = read_class_queries(queries, samples) if queries else class_name_queries(samples)
-        vectors = self._vectors(model.config.backbone, rows, self.supplied)
-        descriptions = describe(model, vectors, self.stages("Captioning"))
+        looks = self._looks(model.config.backbone, rows, self.supplied)
+        descriptions = describe(model, looks, self.stages("Captioning"))
         scoring = Scoring(samples, descriptions, Searcher(model, descriptions, self.features, self.stages))
         tables = [
             scoring.captions(),
@@ -58,17 +58,17 @@ class Evaluation:
         used = Split(train.tolist(), val.tolist(), test.tolist())
         protocol = PaperProtocol(samples, used, self.features, self.stages, out, self.seed)
         # The last first, so that a file of the wrong vectors is refused at once.
-        vectors = [
-            self._vectors(recipe.config.backbone, rows, self.supplied if recipe is recipes[-1] else None)
+        looks = [
+            self._looks(recipe.config.backbone, rows, self.supplied if recipe is recipes[-1] else None)
             for recipe in reversed(recipes)
         ]
-        for recipe, matrix in zip(recipes, reversed(vectors), strict=True):
-            protocol.add(recipe, matrix, self.collection.path.name, glove)
+        for recipe, seen in zip(recipes, reversed(looks), strict=True):
+            protocol.add(recipe, seen, self.collection.path.name, glove)
         return protocol.tables()
 
-    def _vectors(self, backbone: BackboneConfig, rows: Sequence[int], supplied: Path | None) -> Matrix:
+    def _looks(self, backbone: BackboneConfig, rows: Sequence[int], supplied: Path | None) -> Looks:
         if supplied:
-            return self.features.supplied(backbone, self.collection, supplied)[list(rows)]
+            return Looks.of_vectors(self.features.supplied(backbone, self.collection, supplied)[list(rows)])
         return self.features.pictures(backbone, [self.collection.samples[row] for row in rows])
 
     def _some(self, rows: Sequence[int]) -> list[int]:

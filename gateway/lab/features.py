@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import platformdirs
+from PIL import Image
 
 from gateway.lab.collection import Collection, Sample
 from skycaption.errors import InvalidInputError, UnreadableImageError
 from skycaption.imagery import Location, open_image
 from skycaption.model.config import BackboneConfig, Pretrained
-from skycaption.model.examples import Matrix, Stages, unit
+from skycaption.model.examples import Looks, Matrix, Stages, unit
 from skycaption.values import Pixels
 
 if TYPE_CHECKING:
@@ -40,11 +41,17 @@ class Features:
         self._tower = cache(_load_tower)
         self._sentence_model = cache(_load_sentence_model)
 
-    def pictures(self, backbone: BackboneConfig, samples: Sequence[Sample]) -> Matrix:
-        keys = [hashlib.sha256(sample.path.read_bytes()).hexdigest() for sample in samples]
+    def pictures(self, backbone: BackboneConfig, samples: Sequence[Sample], side: int | None = None) -> Looks:
+        """With `side`, of the pictures shrunk to that many pixels a side."""
+        suffix = f"@{side}" if side else ""
+        keys = [hashlib.sha256(sample.path.read_bytes()).hexdigest() + suffix for sample in samples]
         wanted = dict(zip(keys, samples, strict=True))
-        found = self._fetch("image", backbone, wanted, lambda batch: self._embed(backbone, batch), 8)
-        return unit(np.stack([found[key] for key in keys]))
+        kind = f"image and {backbone.texture_layers}-layer texture" if backbone.texture_layers else "image"
+        found = self._fetch(kind, backbone, wanted, lambda batch: self._embed(backbone, batch, side), 8)
+        rows = np.stack([found[key] for key in keys])
+        # Each layer's means and deviations are as wide as the vector.
+        width = rows.shape[1] // (1 + 2 * backbone.texture_layers)
+        return Looks(unit(rows[:, :width]), rows[:, width:])
 
     def supplied(self, backbone: BackboneConfig, collection: Collection, path: Path) -> Matrix:
         """Vectors from a .npy file with a row for each image. A few are computed afresh, to see that they fit."""
@@ -61,7 +68,7 @@ class Features:
             )
         vectors = unit(vectors[collection.rows])
         rows = np.linspace(0, len(vectors) - 1, _CHECKED_ROWS).astype(int)
-        fresh = self.pictures(backbone, [collection.samples[row] for row in rows])
+        fresh = self.pictures(backbone, [collection.samples[row] for row in rows]).vectors
         if fresh.shape != vectors[rows].shape or (fresh * vectors[rows]).sum(1).min() < _SAME_VECTOR:
             raise InvalidInputError(
                 f"{path} does not hold {backbone.source}'s vectors of the images of {collection.path}, row for row. "
@@ -123,9 +130,12 @@ class Features:
                 f"The cache {self._path} cannot be used ({error}). Delete it, or name another folder with --cache."
             ) from None
 
-    def _embed(self, backbone: BackboneConfig, samples: Sequence[Sample]) -> Matrix:
+    def _embed(self, backbone: BackboneConfig, samples: Sequence[Sample], side: int | None) -> Matrix:
         pictures = [_read_picture(sample) for sample in samples]
-        return self._backbone(backbone).embed(pictures)
+        if side:
+            pictures = [np.asarray(Image.fromarray(each).resize((side, side))) for each in pictures]
+        looks = self._backbone(backbone).embed(pictures)
+        return np.hstack([looks.vectors, looks.textures])
 
     def _load_backbone(self, config: BackboneConfig) -> "Backbone":
         from captioner_svc.backbone import Backbone

@@ -19,13 +19,13 @@ from gateway.lab.collection import Sample
 from gateway.lab.features import Features
 from gateway.lab.multilabel import by_hamming_distance, f_score, label_matrix, label_overlap, predict_labels
 from gateway.lab.paper_judge import BleuJudge
-from gateway.lab.ranking import Ranking, Searcher, Shelf, describe
+from gateway.lab.ranking import Ranking, Searcher, Shelf, as_item, describe
 from gateway.lab.recipes import Recipe
 from gateway.lab.splits import Split
 from gateway.lab.tables import Estimate, Table
 from gateway.lab.training import Trainer, examples_of
 from skycaption.model import ModelFolder, Part
-from skycaption.model.examples import Matrix, Stages
+from skycaption.model.examples import Looks, Stages
 from skycaption.model.folder import PartName
 from skycaption.modes import Mode
 from skycaption.values import Description
@@ -58,15 +58,16 @@ class PaperProtocol:
     def _archive(self) -> list[int]:
         return sorted([*self.split.train, *self.split.val])
 
-    def add(self, recipe: Recipe, vectors: Matrix, source: str, glove: Path | None) -> None:
-        """`vectors` are the recipe's backbone's, for all samples."""
+    def add(self, recipe: Recipe, looks: Looks, source: str, glove: Path | None) -> None:
+        """`looks` are the recipe's backbone's, for all samples."""
         name = recipe.config.recipe
-        train, val = (examples_of(self.samples, vectors, rows) for rows in (self.split.train, self.split.val))
+        train = examples_of(self.samples, looks, self.split.train)
         self._judge_words = self._judge_words or Lexicon("fasttext", fasttext_table(train, self.seed).part())
         glove_words = glove_table(glove, train) if glove and name == "paper" else None
-        model = Trainer(recipe, self.features, self.stages).train(train, val, self.out / name, [source]).folder
-        archive = describe(model, vectors[self._archive], self.stages("Captioning the archive"))
-        queries = describe(model, vectors[self.split.test], self.stages("Captioning the queries"))
+        trainer = Trainer(recipe, self.features, self.stages)
+        model = trainer.train(self.samples, looks, self.split, self.out / name, [source]).folder
+        archive = describe(model, looks[self._archive], self.stages("Captioning the archive"))
+        queries = describe(model, looks[self.split.test], self.stages("Captioning the queries"))
         if name == "default":
             searcher = Searcher(model, archive, self.features, self.stages)
             rankings = searcher.by_image(queries, max(RETRIEVED), list(Mode))
@@ -84,7 +85,9 @@ class PaperProtocol:
                 f" GloVe lacks {lacking:,} of the captions' {len(used):,} distinct words, and skips them."
             )
         if (labels := label_matrix(self.samples)).size:
-            predicted = predict_labels(vectors, labels, self.split, self.seed, self.stages("Training the label head"))
+            predicted = predict_labels(
+                looks.vectors, labels, self.split, self.seed, self.stages("Training the label head")
+            )
             ranking = by_hamming_distance(predicted[self.split.test], predicted[self._archive], max(RETRIEVED))
             self._rankings["multi-label baseline"] = ranking
 
@@ -103,7 +106,9 @@ class PaperProtocol:
         # The upper bound: one true caption of each picture, picked at random, stands in for the generated one.
         rng, encoder = np.random.default_rng(self.seed), TextModel(model)
         picked = [sample.record.captions[rng.integers(len(sample.sentences))] for sample in self.samples]
-        shelf = Shelf(encoder, [[picked[row]] for row in self._archive], np.stack([item.vector for item in archive]))
+        shelf = Shelf(
+            encoder, [as_item(picked[row], item.vector) for row, item in zip(self._archive, archive, strict=True)]
+        )
         asked = [encoder.text_query(picked[row], Mode.WMD) for row in self.split.test]
         report = self.stages("Searching, true captions")
         self._rankings[f"true captions, {words}"] = shelf.rank(asked, max(RETRIEVED), report)

@@ -15,10 +15,10 @@ from encoder_svc.model import TextModel
 from gateway.lab.features import Features
 from matcher_svc.index import Entry, Index
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Matrix, Report, Stages, unit
+from skycaption.model.examples import Looks, Matrix, Report, Stages, unit
 from skycaption.modes import Mode
 from skycaption.text import tokenise
-from skycaption.values import Description, Query
+from skycaption.values import Bag, Description, GeneratedCaption, Query, Vector
 
 Ranking: TypeAlias = NDArray[np.int64]
 """For each query, the rows of its best items, the best first."""
@@ -28,17 +28,21 @@ TF_IDF = "TF-IDF"
 _BATCH = 64
 
 
-def describe(model: ModelFolder, vectors: Matrix, report: Report) -> list[Description]:
+def describe(model: ModelFolder, looks: Looks, report: Report) -> list[Description]:
     writer = CaptionWriter(model.config.decoder, model.part("captioner"))
     descriptions: list[Description] = []
-    for start in range(0, len(vectors), _BATCH):
-        descriptions += writer.describe(vectors[start : start + _BATCH])
-        report(len(descriptions), len(vectors), "")
+    for start in range(0, len(looks), _BATCH):
+        descriptions += writer.describe(looks[start : start + _BATCH])
+        report(len(descriptions), len(looks), "")
     return descriptions
 
 
 def texts_of(description: Description) -> list[str]:
     return [caption.text for caption in description.captions]
+
+
+def as_item(text: str, vector: Vector) -> Description:
+    return Description((GeneratedCaption(text),), vector)
 
 
 def tie_breaker(row: int) -> bytes:
@@ -53,15 +57,26 @@ def best_of(scores: NDArray[np.floating], k: int) -> Ranking:
 
 
 class Shelf:
-    """Items in the matcher's index, each with captions and a unit vector."""
+    """Items in the matcher's index."""
 
-    def __init__(self, encoder: TextModel, captions: Sequence[Sequence[str]], vectors: Matrix) -> None:
+    def __init__(self, encoder: TextModel, items: Sequence[Description]) -> None:
         bag = cache(encoder.bag)
+
+        def bags(item: Description, *, detail: bool) -> tuple[Bag, ...]:
+            return tuple(bag(caption.text) for caption in item.captions if caption.detail == detail)
+
         entries = [
-            Entry(row, row, tie_breaker(row), vector.astype(np.float16), tuple(map(bag, texts)))
-            for row, (texts, vector) in enumerate(zip(captions, vectors, strict=True))
+            Entry(
+                row,
+                row,
+                tie_breaker(row),
+                item.joined.astype(np.float16),
+                bags(item, detail=False),
+                details=bags(item, detail=True),
+            )
+            for row, item in enumerate(items)
         ]
-        words = sorted({word for entry in entries for caption in entry.generated for word in caption.words})
+        words = sorted({word for entry in entries for caption in entry.bags for word in caption.words})
         self._index = Index()
         self._index.apply(1, encoder.word_vectors(words), (), entries)
 
@@ -102,7 +117,7 @@ class Searcher:
         self._text_query = cache(self._encoder.text_query)
         self._items = items
         self._captions = [texts_of(item) for item in items]
-        self._shelf = Shelf(self._encoder, self._captions, np.stack([item.vector for item in items]))
+        self._shelf = Shelf(self._encoder, items)
 
     def by_text(self, texts: Sequence[str], k: int) -> dict[str, Ranking]:
         modes = self._prepare(texts)
@@ -120,13 +135,14 @@ class Searcher:
         rankings: dict[str, Ranking] = {}
         for mode in self._prepare(texts):
             encoded = [self._text_query(text, mode) for text in texts]
-            vectors = np.stack([self._items[0].vector if query.vector is None else query.vector for query in encoded])
-            shelf = Shelf(self._encoder, [[text] for text in texts], vectors)
+            vectors = [self._items[0].joined if query.vector is None else query.vector for query in encoded]
+            shelf = Shelf(self._encoder, list(map(as_item, texts, vectors)))
+            weight = float(np.median([query.wmd_weight for query in encoded]))
             queries = [
                 replace(
                     self._encoder.image_query(item, Mode.WMD),
-                    vector=None if mode is Mode.WMD else item.vector,
-                    wmd_weight=encoded[0].wmd_weight,
+                    vector=None if mode is Mode.WMD else item.joined,
+                    wmd_weight=weight,
                 )
                 for item in self._items
             ]

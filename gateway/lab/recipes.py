@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from gateway.lab.upgrading import current_config
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
 from skycaption.model.config import BackboneConfig, DecoderConfig, ModelConfig, Pretrained, RankingConfig
@@ -24,7 +25,7 @@ MINILM = Pretrained(
 
 _FINE_TUNING_RATE = 0.3
 # Weights from the end, where the learning rate is low, rank better than early ones with about the same loss.
-_ADAPTERS = Schedule(epochs=4, learning_rate=3e-3, batch_size=256, weight_decay=0.1, min_steps=100, tolerance=0.03)
+_ADAPTERS = Schedule(epochs=7, learning_rate=3e-3, batch_size=256, weight_decay=0.1, min_steps=100, tolerance=0.03)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,9 @@ class Recipe:
             raise InvalidInputError("GloVe vectors are for a new model of the paper's recipe. Add --recipe paper.")
         return replace(self, glove=path).configured(words="glove")
 
+    def without_textures(self) -> Self:
+        return self.configured(backbone=self.config.backbone.model_copy(update={"texture_layers": 0}))
+
     def with_backbone(self, folder: Path) -> Self:
         """Use a backbone of the same architecture from a local folder."""
         local = local_weights(folder)
@@ -57,14 +61,30 @@ DEFAULT = Recipe(
     ModelConfig(
         name="default",
         recipe="default",
-        backbone=SIGLIP,
+        backbone=SIGLIP.model_copy(update={"texture_layers": 3}),
         decoder=DecoderConfig(
-            architecture="transformer", width=192, max_words=24, drafts=16, sentences=6, concepts=2, details=2
+            architecture="transformer",
+            width=192,
+            max_words=24,
+            drafts=48,
+            temperature=0.9,
+            sentences=6,
+            concepts=2,
+            details=4,
+            details_alone=True,
         ),
         words="distilled",
-        ranking=RankingConfig(default_mode=Mode.HYBRID, text_wmd_weight=0.14, image_wmd_weight=0.05, adapters=True),
+        traits=128,
+        ranking=RankingConfig(
+            default_mode=Mode.HYBRID,
+            text_wmd_weight=0.14,
+            short_query_words=3,
+            image_wmd_weight=0.05,
+            adapters=True,
+            text_backbone_logits=25,
+        ),
     ),
-    Schedule(epochs=5, learning_rate=3e-3, batch_size=64, weight_decay=0.1),
+    Schedule(epochs=6, learning_rate=3e-3, batch_size=64, weight_decay=0.1),
 )
 PAPER = Recipe(
     ModelConfig(
@@ -87,7 +107,7 @@ def continuing(model: ModelFolder) -> Recipe:
         replace(schedule, learning_rate=schedule.learning_rate * _FINE_TUNING_RATE)
         for schedule in (recipe.decoder, recipe.adapters)
     )
-    return replace(recipe, config=model.config, decoder=decoder, adapters=adapters, start_from=model)
+    return replace(recipe, config=current_config(model), decoder=decoder, adapters=adapters, start_from=model)
 
 
 def local_weights(folder: Path) -> Pretrained:

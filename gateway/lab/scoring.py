@@ -12,7 +12,7 @@ from gateway.lab.collection import Sample
 from gateway.lab.details import JudgedQuery, detail_queries
 from gateway.lab.ranking import WITHOUT_WMD, Ranking, Searcher
 from gateway.lab.tables import Estimate, Table
-from skycaption.model.examples import Examples, Sentence
+from skycaption.model.examples import Examples, Looks, Sentence
 from skycaption.modes import Mode
 from skycaption.text import tokenise
 from skycaption.values import Description
@@ -49,7 +49,7 @@ class Scoring:
         stated = np.array([description.captions[0].confidence for description in self.descriptions])
         true = [sample.sentences for sample in self.samples]
         vectors = np.stack([description.vector for description in self.descriptions])
-        right = Subjects.learn(Examples(vectors, true)).right(self._written(), true)
+        right = Subjects.learn(Examples(Looks.of_vectors(vectors), true)).right(self._written(), true)
         rows: dict[str, dict[str, Estimate]] = {"share of pictures": {}, "mean confidence": {}, "right subject": {}}
         for band, (low, high) in _CONFIDENCE_BANDS.items():
             if (within := (low <= stated) & (stated < high)).any():

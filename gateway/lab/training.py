@@ -1,6 +1,5 @@
 """Training a whole model: the captioner's part, the encoder's part and the model card."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,19 +9,20 @@ import numpy as np
 
 from captioner_svc.concepts import Concepts
 from captioner_svc.training import CaptionerTraining
-from encoder_svc.adapter_training import AdapterTraining, learn_paraphrases
-from encoder_svc.adapters import TextAdapter
 from encoder_svc.lexicon import Lexicon, WordTable
 from encoder_svc.word_training import distilled_table, extended_table, fasttext_table, glove_table, map_into
+from gateway.lab.adapter_training import AdapterTraining
 from gateway.lab.collection import Sample
 from gateway.lab.features import Features
 from gateway.lab.recipes import Recipe
+from gateway.lab.splits import Split
+from gateway.lab.upgrading import current_parts
 from skycaption.model import ModelFolder, Part
-from skycaption.model.examples import Examples, Matrix, Stages
+from skycaption.model.examples import Examples, Looks, Matrix, Stages
 from skycaption.text import tokenise
 
-_PARAPHRASE_CAPTIONS = 300
-_PARAPHRASE_DETAILS = 500
+_BLURRED_PICTURES = 128
+_BLURRED_SIDES = (72, 104, 144)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +33,9 @@ class Trained:
     validation_loss: float
 
 
-def examples_of(samples: Sequence[Sample], vectors: Matrix, rows: Sequence[int]) -> Examples:
+def examples_of(samples: Sequence[Sample], looks: Looks, rows: Sequence[int]) -> Examples:
     """A sentence repeated for one picture counts once: half of RSICD's pictures repeat one sentence five times."""
-    return Examples(vectors[list(rows)], [tuple(dict.fromkeys(samples[row].sentences)) for row in rows])
+    return Examples(looks[list(rows)], [tuple(dict.fromkeys(samples[row].sentences)) for row in rows])
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,47 +44,41 @@ class Trainer:
     features: Features
     stages: Stages
 
-    def train(self, train: Examples, val: Examples, out: Path, sources: Sequence[str]) -> Trained:
-        """`sources` name the data in the model card."""
+    def train(
+        self, samples: Sequence[Sample], looks: Looks, split: Split, out: Path, sources: Sequence[str]
+    ) -> Trained:
+        """`looks` are those of the samples, and `sources` name the data in the model card."""
         recipe, config = self.recipe, self.recipe.config
+        train, val = (examples_of(samples, looks, rows) for rows in (split.train, split.val))
         # Read first, so that a bad file is refused before the long work.
         glove = glove_table(recipe.glove, train) if recipe.glove else None
-        earlier = recipe.start_from.part("captioner") if recipe.start_from else None
+        earlier_captioner, earlier_encoder = current_parts(recipe.start_from) if recipe.start_from else (None, None)
         embed_texts = partial(self.features.texts, config.backbone)
-        captioner, loss = CaptionerTraining(config.decoder, recipe.decoder, embed_texts, earlier, recipe.seed).run(
-            train, val, self.stages
-        )
-        encoder = glove.part() if glove else self.encoder(train, val, captioner)
+        training = CaptionerTraining(config.decoder, recipe.decoder, embed_texts, earlier_captioner, recipe.seed)
+        captioner, loss = training.run(train, val, self._blurring(samples, looks, split.train), self.stages)
+        report = self.stages("Making word vectors")
+        report(0, 1, "")
+        words = glove or self._words(train, captioner, earlier_encoder)
+        report(1, 1, f"{len(words.words):,} words")
+        encoder = words.part()
+        if config.traits:
+            adapters = AdapterTraining(recipe, embed_texts, self.stages, earlier_captioner, earlier_encoder)
+            captioner, encoder = adapters.run(train, val, captioner, encoder)
         card = _model_card(recipe, train, val, sources, loss)
         return Trained(ModelFolder.write(out, config, {"captioner": captioner, "encoder": encoder}, card), loss)
 
-    def encoder(self, train: Examples, val: Examples, captioner: Part) -> Part:
-        recipe = self.recipe
-        earlier = recipe.start_from.part("encoder") if recipe.start_from else None
-        report = self.stages("Making word vectors")
-        report(0, 1, "")
-        table = self._words(train, captioner, earlier)
-        report(1, 1, f"{len(table.words):,} words")
-        part = table.part()
-        if recipe.config.ranking.adapters:
-            adapters = AdapterTraining(train, val, recipe.adapters, earlier, recipe.seed)
-            text_centre = captioner.arrays["concepts.vectors"].mean(0, dtype=np.float32)
-            lexicon = Lexicon(recipe.config.words, part)
-            part |= adapters.text(lexicon, text_centre, self.stages("Training the text adapter"))
-            part |= self._paraphrases(TextAdapter(part, lexicon, 0.0), train, captioner)
-            part |= adapters.image(self.stages("Training the image adapter"))
-        return part
-
-    def _paraphrases(self, adapter: TextAdapter, train: Examples, captioner: Part) -> Part:
-        # Each sentence costs a run of the text model, so only a sample is used. Ordered by hash, two data sets that
-        # overlap pick mostly the same sample, and share its cached vectors.
-        distinct = {" ".join(sentence) for sentence in train.pairs()[1]}
-        captions = sorted(distinct, key=lambda text: (zlib.crc32(text.encode()), text))[:_PARAPHRASE_CAPTIONS]
-        texts = [*captions, *captioner.lists.get("details", [])[:_PARAPHRASE_DETAILS]]
-        concepts = captioner.arrays["concepts.vectors"].astype(np.float32)
-        vectors = np.concatenate([self.features.texts(self.recipe.config.backbone, texts), concepts])
-        sentences = [tuple(tokenise(text)) for text in (*texts, *captioner.lists["concepts"])]
-        return learn_paraphrases(adapter, sentences, vectors)
+    def _blurring(self, samples: Sequence[Sample], looks: Looks, rows: Sequence[int]) -> Matrix:
+        """How some pictures' textures change when they are shrunk. A model that is trained further knows already."""
+        backbone = self.recipe.config.backbone
+        if self.recipe.start_from or not backbone.texture_layers:
+            return looks.textures[:0]
+        picked = np.random.default_rng(self.recipe.seed).permutation(rows)[:_BLURRED_PICTURES]
+        changes = [
+            self.features.pictures(backbone, [samples[row] for row in some], side).textures - looks.textures[some]
+            for some, side in zip(np.array_split(picked, len(_BLURRED_SIDES)), _BLURRED_SIDES, strict=True)
+            if len(some)
+        ]
+        return np.concatenate(changes)
 
     def _words(self, train: Examples, captioner: Part, earlier: Part | None) -> WordTable:
         kind, source = self.recipe.config.words, self.recipe.sentence_model
@@ -108,6 +102,7 @@ def _model_card(recipe: Recipe, train: Examples, val: Examples, sources: Sequenc
         "Recipe": config.recipe,
         "Started from": f"{parent.name} ({parent.fingerprint})" if parent else "nothing",
         "Backbone, frozen": f"{config.backbone.source} at {config.backbone.revision}",
+        "Layers read for texture": config.backbone.texture_layers,
         "Word vectors": config.words,
         "Data": ", ".join(sources),
         "Training images": f"{len(train.vectors):,}, with {len(train.pairs()[1]):,} captions",

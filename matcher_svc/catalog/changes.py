@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from matcher_svc.catalog.filters import in_shard
-from matcher_svc.catalog.rows import StoredCaption, bag_of, vector_of
+from matcher_svc.catalog.rows import StoredCaption, averaged_in, bag_of, details_in, vector_of
 from matcher_svc.catalog.schema import archive, history, items, published, sources, tiles, words
 from matcher_svc.index import Entry
 from skycaption import wire
@@ -58,4 +58,12 @@ def entries(connection: sa.Connection, since: int, shard: Shard) -> Iterator[Ent
     columns = (*items.c["key", "source", "id"], tiles.c.vector, tiles.c.captions, sources.c.captions)
     query = sa.select(*columns).select_from(published).where(sources.c.revision > since, *in_shard(shard))
     for key, source, item_id, vector, generated, supplied in connection.execute(query.execution_options(yield_per=500)):
-        yield Entry(key, source, item_id, vector_of(vector), bags_of(generated), bags_of(supplied))
+        yield Entry(
+            key,
+            source,
+            item_id,
+            vector_of(vector),
+            bags_of(averaged_in(generated)),
+            bags_of(supplied),
+            bags_of(details_in(generated)),
+        )

@@ -98,7 +98,8 @@ class Database:
         if stored.fingerprint != model.fingerprint:
             raise ModelMismatchError(
                 f"The archive in {where} was made with another model ({stored.model}, {stored.fingerprint}). "
-                "Use that model, or index into a new archive with --from."
+                "Name that model with --model or SKYCAPTION_MODEL, or index into a new archive with --from. "
+                "If you have just upgraded, the changelog says where to find it."
             )
 
     def _version(self) -> str | None:

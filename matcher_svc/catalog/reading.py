@@ -39,22 +39,22 @@ def list_sources(connection: sa.Connection, wanted: Filter, size: int, after: in
 
 
 def list_items(
-    connection: sa.Connection, wanted: Filter, size: int, after: int, parts: pb.ItemParts
+    connection: sa.Connection, wanted: Filter, size: int, after: int, parts: pb.ItemParts, traits: int
 ) -> tuple[list[pb.Item], int]:
     """A page, and the position to go on from, which is 0 at the end."""
     conditions = Conditions(wanted)
     query = _with_parts(parts).where(items.c.key > after, *conditions.all).order_by(items.c.key).limit(size)
     candidates = connection.execute(query).all()
     rows = conditions.in_areas(candidates)
-    page = _fitting(_item(row, parts) for row in rows)
+    page = _fitting(_item(row, parts, traits) for row in rows)
     if len(page) < len(rows):
         return page, rows[len(page) - 1].key
     return page, candidates[-1].key if len(candidates) == size else 0
 
 
-def get_items(connection: sa.Connection, ids: Sequence[bytes], parts: pb.ItemParts) -> list[pb.Item]:
+def get_items(connection: sa.Connection, ids: Sequence[bytes], parts: pb.ItemParts, traits: int) -> list[pb.Item]:
     rows = {row.id: row for row in connection.execute(_with_parts(parts).where(items.c.id.in_(ids)))}
-    return [_item(rows[each], parts) for each in ids if each in rows]
+    return [_item(rows[each], parts, traits) for each in ids if each in rows]
 
 
 def rows_by_key(database: Database, keys: Iterable[int]) -> dict[int, Row]:
@@ -90,10 +90,12 @@ def _with_parts(parts: pb.ItemParts) -> sa.Select[*tuple[Any, ...]]:
     return query.join(previews, previews.c.tile == tiles.c.key).add_columns(previews.c.jpeg) if parts.preview else query
 
 
-def _item(row: Row, parts: pb.ItemParts) -> pb.Item:
+def _item(row: Row, parts: pb.ItemParts, traits: int) -> pb.Item:
     item = fill_item(pb.Item(), row)
     if parts.vector:
-        item.vector.extend(vector_of(row.vector).tolist())
+        joined = vector_of(row.vector).tolist()
+        item.vector.extend(joined[: len(joined) - traits])
+        item.traits.extend(joined[len(joined) - traits :])
     if parts.preview:
         item.preview = row.jpeg
     return item

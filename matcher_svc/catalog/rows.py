@@ -50,9 +50,19 @@ def item_id(namespace: str, source: str, box: Box) -> bytes:
     return hashlib.sha256(json.dumps([namespace, source, *box]).encode()).digest()[:16]
 
 
-def store_caption(text: str, bag: Bag, confidence: float | None = None) -> StoredCaption:
-    stored = {"text": text, "words": list(bag.words), "weights": bag.weights.tolist()}
+def store_caption(text: str, bag: Bag, confidence: float | None = None, *, detail: bool = False) -> StoredCaption:
+    stored: StoredCaption = {"text": text, "words": list(bag.words), "weights": bag.weights.tolist()}
+    if detail:
+        stored["detail"] = True
     return stored if confidence is None else stored | {"confidence": confidence}
+
+
+def averaged_in(captions: list[StoredCaption]) -> list[StoredCaption]:
+    return [caption for caption in captions if "detail" not in caption]
+
+
+def details_in(captions: list[StoredCaption]) -> list[StoredCaption]:
+    return [caption for caption in captions if "detail" in caption]
 
 
 def bag_of(caption: StoredCaption) -> Bag:
@@ -93,7 +103,7 @@ def fill_item(item: pb.Item, row: Row) -> pb.Item:
         if (text := caption["text"]) in listed:
             listed[text].repeats += 1
         else:
-            listed[text] = add(text=text, confidence=caption.get("confidence"))
+            listed[text] = add(text=text, confidence=caption.get("confidence"), detail="detail" in caption)
     return item
 
 

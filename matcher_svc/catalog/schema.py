@@ -61,7 +61,8 @@ tiles = sa.Table(
 )
 """What the models made of a window of some content, whichever sources hold that content.
 
-Times are microseconds since 1970 in UTC, and the vector is little-endian float16. `staged_at` is cleared on publishing.
+Times are microseconds since 1970 in UTC. `vector` is the backbone's and then the model's traits, as little-endian
+float16. `staged_at` is cleared on publishing.
 """
 
 previews = sa.Table(

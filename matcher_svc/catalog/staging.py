@@ -73,8 +73,11 @@ def _row(tile: DescribedTile, bags: Mapping[str, Bag]) -> dict[str, Any]:
         **dict(zip(("west", "south", "east", "north"), _bounds(tile.place.footprint), strict=True)),
         "approximate": tile.place.approximate,
         "footprint": tile.place.footprint or None,
-        "captions": [store_caption(each.text, bags[each.text], each.confidence) for each in description.captions],
-        "vector": description.vector.astype(IMAGE_FLOAT).tobytes(),
+        "captions": [
+            store_caption(each.text, bags[each.text], each.confidence, detail=each.detail)
+            for each in description.captions
+        ],
+        "vector": description.joined.astype(IMAGE_FLOAT).tobytes(),
     }
 
 

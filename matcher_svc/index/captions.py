@@ -15,13 +15,15 @@ _SUM_TOLERANCE = 1e-6
 
 
 class Captions(NamedTuple):
-    """Row r has the bags `bags[row_starts[r]:row_starts[r + 1]]`, of which the first `generated[r]` are generated.
+    """Row r has the bags `bags[row_starts[r]:row_starts[r + 1]]`: `generated[r]` generated ones, supplied ones, and
+    last `details[r]` details.
 
     Bag b has the words and weights at `bag_starts[b]:bag_starts[b + 1]`.
     """
 
     row_starts: NDArray[np.uint32]
     generated: NDArray[np.uint32]
+    details: NDArray[np.uint32]
     bags: NDArray[np.uint32]
     bag_starts: NDArray[np.uint32]
     words: NDArray[np.uint32]
@@ -30,11 +32,10 @@ class Captions(NamedTuple):
 
 def captions_of(entries: Sequence[Entry], numbers: Mapping[str, int]) -> Captions:
     """The entries' bags, with each word replaced by its number."""
-    counts = [len(entry.generated) + len(entry.supplied) for entry in entries]
-    if not all(counts):
+    if not all(entry.generated or entry.supplied for entry in entries):
         raise InvalidInputError("Every item needs at least one caption.")
     # Callers often share one object between items, and its words need looking up only once.
-    used = [bag for entry in entries for bag in entry.generated + entry.supplied]
+    used = [bag for entry in entries for bag in entry.bags]
     identities = np.fromiter(map(id, used), np.uintp, len(used))
     _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
     bags = [used[first] for first in firsts.tolist()]
@@ -49,7 +50,15 @@ def captions_of(entries: Sequence[Entry], numbers: Mapping[str, int]) -> Caption
     weights, bag_starts = np.concatenate(shares, dtype=np.float64), starts_of(lengths)
     check_shares(weights.min(), np.abs(np.add.reduceat(weights, bag_starts[:-1]) - 1).max())
     generated = np.array([len(entry.generated) for entry in entries], np.uint32)
-    return _distinct(Captions(starts_of(counts), generated, places.astype(np.uint32), bag_starts, words, weights))
+    details = np.array([len(entry.details) for entry in entries], np.uint32)
+    row_starts = starts_of([len(entry.bags) for entry in entries])
+    return _distinct(Captions(row_starts, generated, details, places.astype(np.uint32), bag_starts, words, weights))
+
+
+@inline
+def row_end(captions: Captions, row: int, with_details: bool) -> int:
+    """Where the bags of a row that count for a query end."""
+    return signed(captions.row_starts[row + 1]) - (0 if with_details else signed(captions.details[row]))
 
 
 def check_shares(smallest: float, sum_error: float) -> None:
@@ -67,6 +76,7 @@ def joined(parts: Sequence[Captions], rows: NDArray[np.intp]) -> Captions:
         Captions(
             row_starts,
             np.concatenate([part.generated for part in parts])[rows],
+            np.concatenate([part.details for part in parts])[rows],
             bags[places],
             starts_of(np.concatenate([np.diff(part.bag_starts) for part in parts])),
             np.concatenate([part.words for part in parts]),
@@ -89,12 +99,12 @@ def _spans(starts: NDArray[np.uint32], chosen: NDArray[np.intp]) -> tuple[NDArra
 
 def _distinct(captions: Captions) -> Captions:
     """The same captions without repeated or unused bags, the rest in order of first use."""
-    row_starts, generated, bags, bag_starts, words, weights = captions
+    row_starts, generated, details, bags, bag_starts, words, weights = captions
     slots = np.full(1 << (2 * len(bags)).bit_length(), -1, np.intp)
     kept = np.empty(len(bags), np.intp)
     count = _renumber(bags, bag_starts, words, weights.view(np.int64), slots, kept)
     bag_starts, places = _spans(bag_starts, kept[:count])
-    return all_frozen(Captions(row_starts, generated, bags, bag_starts, words[places], weights[places]))
+    return all_frozen(Captions(row_starts, generated, details, bags, bag_starts, words[places], weights[places]))
 
 
 @kernel

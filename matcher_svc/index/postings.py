@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
-from matcher_svc.index.captions import Captions, starts_of
+from matcher_svc.index.captions import Captions, row_end, starts_of
 from matcher_svc.index.compiled import all_frozen, inline, kernel, single, unsigned
 from matcher_svc.index.lanes import WIDE
 
@@ -92,9 +92,9 @@ def _add_list(postings: Postings, word: int, rates: tuple[float, float, float], 
 
 
 @inline
-def row_saving(captions: Captions, savings: NDArray[np.float32], row: int) -> float:
-    """The mean saving of a row's generated bags, or a supplied bag's if that is more."""
-    place, end = unsigned(captions.row_starts[row]), unsigned(captions.row_starts[row + 1])
+def row_saving(captions: Captions, savings: NDArray[np.float32], row: int, with_details: bool) -> float:
+    """The mean saving of a row's generated bags, or any one other's if that is more."""
+    place, end = unsigned(captions.row_starts[row]), unsigned(row_end(captions, row, with_details))
     middle, total = place + captions.generated[row], single(0.0)
     while place < middle:
         total += savings[captions.bags[place]]

@@ -100,7 +100,9 @@ def _fill_row_savings(captions: Captions, goal: Goal, ceilings: Ceilings, saving
     needed = _bar(goal) + goal.weight * least_distance
     for row in range(rows):
         hopeless = len(goal.vector) > 0 and ceilings.cosines[row] < needed
-        ceilings.scores[row] = single(0.0) if hopeless else row_saving(captions, savings, row)
+        ceilings.scores[row] = (
+            single(0.0) if hopeless else row_saving(captions, savings, row, goal.sentence.with_details)
+        )
 
 
 @inline

@@ -12,7 +12,10 @@ ID_BYTES = 16
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One item: the catalog's row numbers for it and its source, its id, its image vector and at least one bag."""
+    """One item: the catalog's row numbers for it and its source, its id, its image vector and its bags.
+
+    It needs a generated or a supplied bag. Details count as supplied bags do, but only for a query that asks for them.
+    """
 
     key: int
     source: int
@@ -20,6 +23,11 @@ class Entry:
     vector: NDArray[np.float16]
     generated: tuple[Bag, ...]
     supplied: tuple[Bag, ...] = ()
+    details: tuple[Bag, ...] = ()
+
+    @property
+    def bags(self) -> tuple[Bag, ...]:
+        return self.generated + self.supplied + self.details
 
 
 @dataclass(frozen=True, slots=True)

@@ -100,7 +100,9 @@ def _goal(
     sentence = NO_SENTENCE
     if query.bag is not None and query.wmd_weight:
         coverage = _coverage(len(query.bag.words), 1 if query.vector is not None else segments[0].bags_a_row)
-        sentence = sentence_of(query.bag, query.word_vectors, vocabulary, segments[0].postings.frequencies, coverage)
+        sentence = sentence_of(
+            query.bag, query.word_vectors, vocabulary, query.with_details, segments[0].postings.frequencies, coverage
+        )
 
     marks = np.zeros(2, SCORED)
     marks[0] = (math.inf, 0, 0, 0, 0, 0) if after is None else (after[0], *_ID_HALVES.unpack(after[1]), 0, 0, 0)

@@ -32,6 +32,7 @@ class Sentence(NamedTuple):
     distances: NDArray[np.float32]  # (v / WIDE, n, WIDE), each a shade under the truth
     twins: NDArray[np.uint32]  # (v,): the first query word with the very same vector, or n
     gains: NDArray[np.float32]  # (3, v): see `_fill_gains`
+    with_details: bool
     baseline: float  # A floor for the WMD of a bag whose words gain nothing.
     diameter: float  # About the greatest distance, as a scale for rounding errors.
 
@@ -40,7 +41,7 @@ def _blank(shares: NDArray[np.float64], vectors: NDArray[np.float32], vocabulary
     blocks = len(vocabulary.blocks)
     distances = np.empty((blocks, len(shares), WIDE), np.float32)
     twins, gains = np.empty(blocks * WIDE, np.uint32), np.empty((3, blocks * WIDE), np.float32)
-    return Sentence(shares, vectors, vocabulary.vectors, distances, twins, gains, 0.0, 0.0)
+    return Sentence(shares, vectors, vocabulary.vectors, distances, twins, gains, False, 0.0, 0.0)
 
 
 NO_SENTENCE = _blank(np.empty(0), np.empty((0, 0), np.float32), NO_WORDS)
@@ -48,7 +49,12 @@ NO_SENTENCE = _blank(np.empty(0), np.empty((0, 0), np.float32), NO_WORDS)
 
 
 def sentence_of(
-    bag: Bag, word_vectors: WordVectors, vocabulary: Vocabulary, frequencies: NDArray[np.float32], coverage: float
+    bag: Bag,
+    word_vectors: WordVectors,
+    vocabulary: Vocabulary,
+    with_details: bool,
+    frequencies: NDArray[np.float32],
+    coverage: float,
 ) -> Sentence:
     """Measures a query. The last two arguments affect only the speed of a search.
 
@@ -65,7 +71,7 @@ def sentence_of(
         raise InvalidInputError(f"The query word {error} has no vector.") from None
     sentence = _blank(shares, vectors, vocabulary)
     found = _measure(sentence, vocabulary.blocks, frequencies, np.zeros(len(shares)), np.zeros(_BINS), coverage)
-    return Sentence(*sentence[:-2], *found)
+    return Sentence(*sentence[:-3], with_details, *found)
 
 
 @kernel

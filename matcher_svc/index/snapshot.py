@@ -31,7 +31,7 @@ from matcher_svc.index.segment import Items, Segment
 from matcher_svc.index.state import State
 from matcher_svc.index.vocabulary import Vocabulary
 
-LAYOUT = 4
+LAYOUT = 5
 """Raise this whenever the arrays of a segment change in number, order or meaning."""
 
 _MAGIC = b"skyindex"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
-from matcher_svc.index.captions import Captions
+from matcher_svc.index.captions import Captions, row_end
 from matcher_svc.index.compiled import inline, signed, single, subroutine, unsigned
 from matcher_svc.index.lanes import NARROW, WIDE
 from matcher_svc.index.sentence import Sentence
@@ -73,12 +73,12 @@ def forget_bags(scratch: Scratch, captions: Captions) -> None:
 def item_distance(
     sentence: Sentence, captions: Captions, row: int, scratch: Scratch, inverted: bool, enough: float, exact: bool
 ) -> float:
-    """The mean WMD over a row's generated bags, or a supplied bag's if that is less; or a floor for that.
+    """The mean WMD over a row's generated bags, or any one other's if that is less; or a floor for that.
 
     If the answer is above `enough`, it may be given as infinity. `inverted` says that the bags' savings are known.
     """
     slack = SLACK * sentence.diameter
-    first, end = signed(captions.row_starts[row]), signed(captions.row_starts[row + 1])
+    first, end = signed(captions.row_starts[row]), row_end(captions, row, sentence.with_details)
     count = max(signed(captions.generated[row]), 1)
     least = np.inf
     while first < end:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, Po
 
 from skycaption.modes import Mode
 
-FORMAT = 1
+FORMAT = 2
 
 WordsKind: TypeAlias = Literal["distilled", "fasttext", "glove"]
 
@@ -26,10 +26,14 @@ class Pretrained(_Section):
 
 
 class BackboneConfig(Pretrained):
-    """The network that turns pictures, and for SigLIP also sentences, into vectors."""
+    """The network that turns pictures, and for SigLIP also sentences, into vectors.
+
+    A picture's texture is read at `texture_layers` of SigLIP's layers, evenly spaced up to the last.
+    """
 
     architecture: Literal["siglip", "resnet50"]
     preprocessing: Literal[1] = 1
+    texture_layers: NonNegativeInt = 0
 
     @property
     def reads_text(self) -> bool:
@@ -37,7 +41,10 @@ class BackboneConfig(Pretrained):
 
 
 class DecoderConfig(_Section):
-    """The network that writes captions, and how many of them describe a picture."""
+    """The network that writes captions, and how many of them describe a picture.
+
+    With `details_alone`, a detail can match a query by itself, and is left out of the mean over captions.
+    """
 
     architecture: Literal["transformer", "merge-lstm"]
     width: PositiveInt = 256
@@ -48,6 +55,7 @@ class DecoderConfig(_Section):
     sentences: PositiveInt = 1
     concepts: NonNegativeInt = 0
     details: NonNegativeInt = 0
+    details_alone: bool = False
 
     @model_validator(mode="after")
     def _enough_drafts(self) -> Self:
@@ -57,21 +65,27 @@ class DecoderConfig(_Section):
 
 
 class RankingConfig(_Section):
-    """The fixed weights of `hybrid` ranking, for text and image queries apart.
+    """The weights of `hybrid` ranking, for text and image queries apart.
 
-    An adapter's output is in logits. The last two say how many logits the backbone's own unit vector counts beside it.
+    A sentence of more than `short_query_words` weighted words gets less of `text_wmd_weight`. An adapter's output is
+    in logits, and the last two say how many logits the backbone's own unit vector counts beside it.
     """
 
     default_mode: Mode
     text_wmd_weight: NonNegativeFloat = 0.0
+    short_query_words: PositiveInt | None = None
     image_wmd_weight: NonNegativeFloat = 0.0
     adapters: bool = False
     text_backbone_logits: NonNegativeFloat = 40.0
     image_backbone_logits: NonNegativeFloat = 25.0
 
+    def wmd_weight_for(self, words: int) -> float:
+        """A long sentence gives the adapter enough to go on, and generated captions then add mostly their errors."""
+        return self.text_wmd_weight * min(1.0, (self.short_query_words or words) / words) ** 3
+
 
 class ModelConfig(_Section):
-    """The whole of config.json."""
+    """The whole of config.json. `traits` is how many learned numbers follow the backbone's vector of an item."""
 
     format: int = FORMAT
     name: str
@@ -80,4 +94,5 @@ class ModelConfig(_Section):
     backbone: BackboneConfig
     decoder: DecoderConfig
     words: WordsKind
+    traits: NonNegativeInt = 0
     ranking: RankingConfig

@@ -1,4 +1,4 @@
-"""What training works on: captioned pictures, as the backbone's vectors."""
+"""What training works on: captioned pictures, as the backbone sees them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -19,17 +19,42 @@ Report: TypeAlias = Callable[[int, int, str], None]
 Stages: TypeAlias = Callable[[str], Report]
 """Given the name of a stage of work, returns where to report on it."""
 
+_MOST_CLUSTERS = 256
+_PICTURES_PER_CLUSTER = 8
+
 
 def unreported(_stage: str) -> Report:
     return lambda _done, _total, _note: None
 
 
 @dataclass(frozen=True, slots=True)
-class Examples:
-    """Pictures' unit vectors, and for each picture its distinct captions as words."""
+class Looks:
+    """What the backbone sees in pictures: their unit vectors, and their textures, of no width if none are read."""
 
     vectors: Matrix
+    textures: Matrix
+
+    @classmethod
+    def of_vectors(cls, vectors: Matrix) -> "Looks":
+        return cls(vectors, vectors[:, :0])
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, rows: slice | list[int]) -> "Looks":
+        return Looks(self.vectors[rows], self.textures[rows])
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    """Pictures' looks, and for each picture its distinct captions as words."""
+
+    looks: Looks
     captions: Sequence[Sequence[Sentence]]
+
+    @property
+    def vectors(self) -> Matrix:
+        return self.looks.vectors
 
     def pairs(self) -> tuple[NDArray[np.int64], list[Sentence]]:
         """Every caption, and the row of its picture."""
@@ -55,6 +80,17 @@ def whitening(vectors: Matrix, size: int, power: float) -> Matrix:
     scales = (variances + 1e-4 * variances[0] + 1e-12) ** (-power / 2)
     projection: Matrix = (axes * scales / np.sqrt(np.mean(variances * scales**2) + 1e-6)).astype(np.float32)
     return projection
+
+
+def clusters(vectors: Matrix, rng: np.random.Generator) -> tuple[Matrix, list[NDArray[np.int64]]]:
+    """Spherical k-means: the centres, and the rows in each cluster."""
+    count = min(_MOST_CLUSTERS, 1 + len(vectors) // _PICTURES_PER_CLUSTER)
+    centres = vectors[rng.choice(len(vectors), count, replace=False)]
+    for _ in range(10):
+        nearest = (vectors @ centres.T).argmax(1)
+        members = [np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)]
+        centres = unit(np.stack([vectors[rows].sum(0) for rows in members]))
+    return centres, members
 
 
 def word_profiles(examples: Examples, size: int, least: int) -> tuple[list[str], Matrix, NDArray[np.int64]]:

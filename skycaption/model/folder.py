@@ -41,6 +41,11 @@ class Part:
         start = f"{prefix}."
         return {name.removeprefix(start): array for name, array in self.arrays.items() if name.startswith(start)}
 
+    def only(self, prefix: str) -> "Part":
+        """The list of that name, and the arrays under it."""
+        lists = {name: words for name, words in self.lists.items() if name == prefix}
+        return Part(lists, {f"{prefix}.{name}": array for name, array in self.under(prefix).items()})
+
 
 @dataclass(frozen=True, slots=True)
 class ModelFolder:

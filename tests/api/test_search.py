@@ -1,12 +1,18 @@
+import io
+
 import numpy as np
 import ot
 import pytest
+from PIL import Image
 
 from encoder_svc.model import TextModel
 from skycaption import Client, Filter, ItemId, Tiling
+from skycaption.common.v1.archive_pb2 import ItemParts
 from skycaption.errors import InvalidInputError, NotFoundError
+from skycaption.gateway.v1.gateway_pb2 import ListItemsRequest
 from skycaption.model import ModelFolder
 from tests.support.pictures import picture
+from tests.support.tiny_model import draw_scene
 
 CAPTIONS = ["boats in a harbour", "planes at an airport", "a river with a bridge", "green trees in a forest"]
 
@@ -42,32 +48,56 @@ def test_pages_add_up_to_one_long_list_in_order_of_score_then_id(filled, mode):
     assert ranking(whole) == sorted(ranking(whole), key=lambda pair: (-pair[1], pair[0]))
 
 
-def test_scores_are_those_of_exhaustive_pot_and_plain_dot_products(filled, tiny):
+@pytest.mark.parametrize(("sentence", "names_a_detail"), [("ships in a harbour", False), ("red roofs", True)])
+def test_scores_are_those_of_exhaustive_pot_and_plain_dot_products(filled, tiny, sentence, names_a_detail):
     from captioner_svc.model import CaptionModel
     from tests.support.pictures import pixels
 
     folder = ModelFolder.open(tiny)
     words, captioner = TextModel(folder), CaptionModel(folder)
-    query = words.text_query("ships near a bridge", "hybrid")
+    query = words.text_query(sentence, "hybrid")
 
     def wmd(text):
         bag = words.bag(text)
         ours, theirs = (np.array([*map(words.word_vectors(b.words).get, b.words)], float) for b in (query.bag, bag))
         return ot.emd2(query.bag.weights, bag.weights, np.linalg.norm(ours[:, None] - theirs, axis=2))
 
-    vectors = {item.id: item.vector for item in filled.items(vectors=True)}
-    for hit in filled.search("ships near a bridge", k=24):
+    listed = filled.stub.ListItems(ListItemsRequest(parts=ItemParts(vector=True))).items
+    vectors = {item.id: [*item.vector, *item.traits] for item in listed}
+    for hit in filled.search(sentence, k=24):
         (described,) = captioner.describe([pixels(int(hit.source.split("/")[1]) % 20)])
-        generated = np.mean([wmd(caption.text) for caption in described.captions])
-        distance = min([generated, *(wmd(caption.text) for caption in hit.captions if caption.supplied)])
+        generated = np.mean([wmd(caption.text) for caption in described.captions if not caption.detail])
+        alone = [each for each in hit.captions if each.supplied] + [
+            each for each in described.captions if each.detail and names_a_detail
+        ]
+        distance = min([generated, *(wmd(caption.text) for caption in alone)])
         cosine = np.dot(query.vector.astype(float), vectors[hit.id])
         assert (hit.wmd, hit.cosine) == pytest.approx((distance, cosine), abs=1e-6)
         assert hit.score == pytest.approx(cosine - query.wmd_weight * distance, abs=1e-6)
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "wmd", "visual"])
+def test_a_stored_item_finds_what_its_picture_finds(filled, mode):
+    (item,) = filled.items(Filter(sources=["North/7"]))
+    by_item, by_picture = (filled.search(image=each, k=24, mode=mode) for each in (item, picture(7)))
+    assert {hit.id: hit.score for hit in by_item} == pytest.approx({hit.id: hit.score for hit in by_picture}, abs=2e-3)
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "wmd", "visual"])
 def test_case_punctuation_and_spacing_change_nothing(filled, mode):
     assert filled.search("  BOATS,\tin a   Harbour?! ", mode=mode) == filled.search("boats in a harbour", mode=mode)
+
+
+def test_a_detail_matches_by_itself_and_is_shown_only_for_a_hybrid_query_that_names_one(client):
+    for name in ("town", "airport", "forest"):
+        Image.fromarray(draw_scene(name, seed=99)).save(file := io.BytesIO(), "PNG")
+        client.add(file.getvalue(), id=name)
+    best = client.search("two planes")[0]
+    assert (best.source, best.caption, best.wmd) == ("airport", "two planes", pytest.approx(0, abs=1e-6))
+    for text, mode in [("two planes", "wmd"), ("planes", "hybrid")]:
+        (hit,) = client.search(text, mode=mode, filter=Filter(sources=["airport"]))
+        assert hit.caption != "two planes"
+        assert hit.wmd > 0.3
 
 
 def test_a_hit_shows_the_words_that_matched(filled):

@@ -5,10 +5,9 @@ import pytest
 from PIL import Image
 
 from captioner_svc.model import CaptionModel
-from captioner_svc.writer import CaptionWriter
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.examples import unit
-from tests.support.data import DATA, needs_data
+from tests.support.data import DATA, needs_data, real_descriptions
 from tests.support.tiny_model import SCENES, draw_scene
 
 
@@ -57,10 +56,5 @@ def test_preprocessing_gives_the_stored_vectors(default, name):
 @needs_data
 @pytest.mark.parametrize(("kind", "word"), [("Airport", "airport"), ("Port", "port"), ("StorageTanks", "tanks")])
 def test_unseen_real_pictures_get_sure_captions_that_name_them(kind, word):
-    rows, vectors = stored("rsicd")
-    folder = ModelFolder.open(DEFAULT_MODEL)
-    picked = vectors[[row["split"] == "test" and row["class"] == kind for row in rows]]
-    best = [
-        each.captions[0] for each in CaptionWriter(folder.config.decoder, folder.part("captioner")).describe(picked)
-    ]
+    best = [each.captions[0] for each in real_descriptions(kind)]
     assert np.mean([word in caption.text.split() and caption.confidence >= 0.5 for caption in best]) > 0.7

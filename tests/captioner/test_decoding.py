@@ -5,10 +5,10 @@ import torch
 from captioner_svc.consensus import Consensus
 from captioner_svc.decoders import BOUNDARY, UNKNOWN, build_decoder
 from captioner_svc.drafting import Drafter
-from captioner_svc.phrases import details_of
 from skycaption.model.config import DecoderConfig
 from skycaption.model.examples import unit
 from skycaption.model.fitting import Schedule, fit, seeded
+from skycaption.phrases import details_of
 
 VOCABULARY = 9
 

@@ -9,14 +9,14 @@ import pytest
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
 from encoder_svc.text_tower import TextTower
-from gateway.lab.ranking import Shelf, describe, texts_of
+from gateway.lab.ranking import Shelf
 from gateway.lab.recipes import SIGLIP
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import unit, unreported
+from skycaption.model.examples import unreported
 from skycaption.model.pretrained import load_transformer, locate
 from skycaption.modes import Mode
 from skycaption.values import Description, GeneratedCaption
-from tests.support.data import DATA, needs_data
+from tests.support.data import needs_data, real_descriptions
 from tests.support.tiny_model import SCENES, draw_scene
 
 
@@ -40,6 +40,11 @@ def test_each_mode_has_its_own_terms(model, tiny):
     assert hybrid.vector @ visual.vector < 0.999
 
 
+def test_wmd_counts_less_for_a_long_sentence(model):
+    short, long = (model.text_query(text, Mode.HYBRID) for text in ("red roofs", "two planes, red roofs, white snow"))
+    assert long.wmd_weight == pytest.approx(short.wmd_weight / 8)
+
+
 def test_case_punctuation_spacing_and_threads_change_nothing(model):
     spellings = ["boats in a harbour", "  BOATS, in a   Harbour!", "Boats\tin a harbour.", "boats-in-a-harbour"]
     with ThreadPoolExecutor(4) as pool:
@@ -52,7 +57,7 @@ def test_the_adapter_alone_finds_each_scene(tiny, described):
     ranking = folder.config.ranking.model_copy(update={"text_backbone_logits": 0.0})
     model = TextModel(replace(folder, config=folder.config.model_copy(update={"ranking": ranking})))
     queries = np.stack([model.text_query(caption, Mode.HYBRID).vector for _, caption in SCENES.values()])
-    assert (queries @ np.stack([each.vector for each in described]).T).argmax(1).tolist() == list(range(6))
+    assert (queries @ np.stack([each.joined for each in described]).T).argmax(1).tolist() == list(range(6))
 
 
 def test_an_image_query_has_the_words_of_all_its_captions(model, described):
@@ -62,9 +67,9 @@ def test_an_image_query_has_the_words_of_all_its_captions(model, described):
 
 
 def test_an_unsure_picture_is_searched_for_by_plain_appearance(model, described):
-    vector = described[0].vector
+    vector = model.image_query(described[0], Mode.VISUAL).vector
     unsure, sure = (
-        model.image_query(Description((GeneratedCaption("a forest", chance),), vector), Mode.HYBRID).vector
+        model.image_query(replace(described[0], captions=(GeneratedCaption("a forest", chance),)), Mode.HYBRID).vector
         for chance in (0.0, 0.9)
     )
     assert unsure == pytest.approx(vector, abs=1e-6)
@@ -72,14 +77,12 @@ def test_an_unsure_picture_is_searched_for_by_plain_appearance(model, described)
 
 
 @needs_data
-def test_a_real_picture_finds_itself_first_despite_the_adapter():
-    folder = ModelFolder.open(DEFAULT_MODEL)
-    vectors = unit(np.load(DATA / "features" / "rsicd.siglip.npy")[-300:])
-    pictures = describe(folder, vectors, unreported(""))
-    model = TextModel(folder)
-    shelf = Shelf(model, [texts_of(picture) for picture in pictures], vectors)
+def test_a_real_picture_finds_itself_first_among_its_kind_despite_the_adapter():
+    pictures = real_descriptions("Port")
+    model = TextModel(ModelFolder.open(DEFAULT_MODEL))
+    shelf = Shelf(model, pictures)
     first = shelf.rank([model.image_query(picture, Mode.HYBRID) for picture in pictures], 1, unreported(""))[:, 0]
-    assert (first == np.arange(300)).mean() > 0.98
+    assert first.tolist() == list(range(len(pictures)))
 
 
 def test_wmd_and_image_queries_load_no_torch(tiny):
@@ -91,7 +94,8 @@ from skycaption.modes import Mode
 from skycaption.values import Description, GeneratedCaption
 model = TextModel(ModelFolder.open(pathlib.Path(sys.argv[1])))
 model.text_query("boats in a harbuor", Mode.WMD)
-model.image_query(Description((GeneratedCaption("boats", 0.9),), numpy.ones(32, "f")), Mode.HYBRID)
+picture = Description((GeneratedCaption("boats", 0.9),), numpy.ones(32, "f"), numpy.ones(128, "f"))
+model.image_query(picture, Mode.HYBRID)
 print(sorted({"torch", "transformers", "fasttext"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tiny], text=True) == "[]\n"

@@ -12,10 +12,12 @@ from encoder_svc.subwords import from_pieces
 from encoder_svc.word_training import fasttext_table, glove_table
 from skycaption.errors import InvalidInputError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import Examples
+from skycaption.model.examples import Examples, Looks
 from skycaption.text import tokenise
 
-PONDS = Examples(np.eye(2, dtype=np.float32), [[("a", "green", "pond")], [("a", "road", "near", "a", "pond")]])
+PONDS = Examples(
+    Looks.of_vectors(np.eye(2, dtype=np.float32)), [[("a", "green", "pond")], [("a", "road", "near", "a", "pond")]]
+)
 
 
 @pytest.fixture(scope="module")

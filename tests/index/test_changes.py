@@ -21,7 +21,7 @@ def test_every_add_and_delete_shows_in_the_next_search(max_rows, monkeypatch):
         added = world.entries(int(world.random.choice([0, 1, 3, 10, 120], p=[0.2, 0.3, 0.2, 0.2, 0.1])))
         gone = [entry for entry in held if entry.source in removed]
         added = [replace(new, key=old.key) for new, old in zip(added, gone, strict=False)] + added[len(gone) :]
-        used = {word for entry in added for bag in entry.generated + entry.supplied for word in bag.words}
+        used = {word for entry in added for bag in entry.bags for word in bag.words}
         index.apply(revision, {word: world.words[word] for word in sorted(used)}, iter(removed), iter(added))
         held = [entry for entry in held if entry.source not in removed] + added
 

@@ -36,26 +36,32 @@ class World:
     def vector(self) -> np.ndarray:
         return unit(self.image_centre + self.random.normal(size=len(self.image_centre)))
 
-    def entry(self, source: int, generated: Sequence[Bag], supplied: Sequence[Bag] = ()) -> Entry:
+    def entry(
+        self, source: int, generated: Sequence[Bag], supplied: Sequence[Bag] = (), details: Sequence[Bag] = ()
+    ) -> Entry:
         self.keys += 1
         vector = self.vector().astype(np.float16)
-        return Entry(self.keys, source, self.random.bytes(16), vector, tuple(generated), tuple(supplied))
+        return Entry(
+            self.keys, source, self.random.bytes(16), vector, tuple(generated), tuple(supplied), tuple(details)
+        )
 
     def entries(self, count: int, sources: Sequence[int] = range(1, 21)) -> list[Entry]:
-        """Items with up to three generated and two supplied bags, many of them shared."""
+        """Items with up to three generated bags, two supplied ones and two details, many of them shared."""
         pool = [self.bag() for _ in range(count)]
         shapes = [(1, 0), (1, 0), (3, 0), (3, 0), (2, 1), (1, 2), (0, 1), (0, 2)]
         entries = []
         for _ in range(count):
             generated, supplied = shapes[self.random.integers(len(shapes))]
             bags = [pool[at] for at in self.random.integers(count, size=generated + supplied)]
-            entries.append(self.entry(int(self.random.choice(sources)), bags[:generated], bags[generated:]))
+            details = [pool[at] for at in self.random.integers(count, size=self.random.integers(3))]
+            entries.append(self.entry(int(self.random.choice(sources)), bags[:generated], bags[generated:], details))
         return entries
 
     def query(self, mode: str = "wmd", bag: Bag | None = None) -> Query:
         visual, weight = MODES[mode]
         bag = bag or self.bag()
-        return Query(bag, {word: self.words[word] for word in bag.words}, self.vector() if visual else None, weight)
+        vectors, with_details = {word: self.words[word] for word in bag.words}, self.random.random() < 0.5
+        return Query(bag, vectors, self.vector() if visual else None, weight, with_details)
 
     def index(self, entries: Iterable[Entry]) -> Index:
         index = Index()
@@ -81,7 +87,8 @@ class World:
                 cosine = float(query.vector.astype(np.float64) @ entry.vector.astype(np.float64))
             if query.wmd_weight:
                 means = [np.mean([distance(bag) for bag in entry.generated])] if entry.generated else []
-                wmd = float(min(means + [distance(bag) for bag in entry.supplied]))
+                alone = entry.supplied + (entry.details if query.with_details else ())
+                wmd = float(min(means + [distance(bag) for bag in alone]))
             matches.append(Match(entry.key, entry.id, (cosine or 0) - query.wmd_weight * (wmd or 0), cosine, wmd))
         return sorted(matches, key=lambda match: (-match.score, match.id))
 

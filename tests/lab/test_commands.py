@@ -10,9 +10,12 @@ from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
 from gateway.cli.main import app
 from gateway.lab import recipes
+from gateway.lab.collection import load_collection
+from gateway.lab.features import Features
 from skycaption import Client
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
+from skycaption.model.examples import unreported
 from skycaption.modes import Mode
 from tests.support.tiny_model import draw_scene, tiny_recipe, write_scenes
 
@@ -81,6 +84,17 @@ def test_training_overwrites_nothing_unasked(scenes, tiny):
         run("train", scenes, "--out", tiny)
     with pytest.raises(InvalidInputError, match="holds no model"):
         run("train", scenes, "--out", scenes.parent, "--overwrite")
+
+
+def test_supplied_vectors_train_a_model_without_textures_and_change_no_score(scenes, tiny, tmp_path):
+    backbone = ModelFolder.open(tiny).config.backbone
+    looks = Features(tmp_path, unreported).pictures(backbone, load_collection(scenes).samples)
+    np.save(vectors := tmp_path / "vectors.npy", looks.vectors)
+    run("train", scenes, "--features", vectors, "--out", tmp_path / "m")
+    (description,) = CaptionModel(model := ModelFolder.open(tmp_path / "m")).describe([draw_scene("snow", seed=99)])
+    assert (model.config.backbone.texture_layers, "snow" in description.captions[0].text) == (0, True)
+    score = ["evaluate", scenes, "--model", tiny, "--out", tmp_path]
+    assert figures(run(*score, "--features", vectors)) == figures(run(*score))
 
 
 def test_vectors_of_other_images_are_refused(scenes, tmp_path):

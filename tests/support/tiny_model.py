@@ -101,13 +101,12 @@ def make_tiny_model(folder: Path, seed: int = 0) -> ModelFolder:
     from gateway.lab.collection import load_collection
     from gateway.lab.features import Features
     from gateway.lab.splits import given_split
-    from gateway.lab.training import Trainer, examples_of
+    from gateway.lab.training import Trainer
     from skycaption.model.examples import unreported
 
     recipe = replace(tiny_recipe(folder / "backbones"), seed=seed)
     samples = load_collection(write_scenes(folder / "scenes")).samples
     split = given_split(samples, seed)
     features = Features(folder / "cache", unreported, "cpu")
-    vectors = features.pictures(recipe.config.backbone, samples)
-    train, val = (examples_of(samples, vectors, rows) for rows in (split.train, split.val))
-    return Trainer(recipe, features, unreported).train(train, val, folder, ["drawn scenes"]).folder
+    looks = features.pictures(recipe.config.backbone, samples)
+    return Trainer(recipe, features, unreported).train(samples, looks, split, folder, ["drawn scenes"]).folder

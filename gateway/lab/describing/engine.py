@@ -16,7 +16,7 @@ from gateway.lab.features import Features
 from matcher_svc.distances import distances
 from skycaption.lazy import Lazy
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Matrix, unit, unreported
+from skycaption.model.examples import Matrix, unreported
 from skycaption.scenes import Scene
 from skycaption.text import tokenise
 from skycaption.values import Pixels, Vector
@@ -51,4 +51,4 @@ class CachedEngine:
         return np.array(distances(bags[0], bags[1:], vectors))
 
     def _picture_vector(self, picture: Pixels) -> Vector:
-        return self._pictures.through(picture.tobytes(), lambda: unit(self._backbone.get().embed([picture]))[0])
+        return self._pictures.through(picture.tobytes(), lambda: self._backbone.get().embed([picture]).vectors[0])

@@ -100,6 +100,7 @@ class Caption(_message.Message):
     SUPPLIED_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     REPEATS_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The sentence."""
     supplied: _builtins.bool
@@ -108,6 +109,8 @@ class Caption(_message.Message):
     """The chance, from 0 to 1, that a generated caption names the right subject. Unset if the model cannot tell."""
     repeats: _builtins.int
     """In an item: how many more times the captioner gave it, to weigh it more."""
+    detail: _builtins.bool
+    """True for a generated phrase, such as "two tennis courts", that a hybrid query of that kind can match by itself."""
     def __init__(
         self,
         *,
@@ -115,10 +118,11 @@ class Caption(_message.Message):
         supplied: _builtins.bool = ...,
         confidence: _builtins.float | None = ...,
         repeats: _builtins.int = ...,
+        detail: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "repeats", b"repeats", "supplied", b"supplied", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "detail", b"detail", "repeats", b"repeats", "supplied", b"supplied", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
@@ -322,6 +326,7 @@ class Item(_message.Message):
     METADATA_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
+    TRAITS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """32 hex digits, made from the namespace, source and window, so the same after indexing again."""
     source: _builtins.str
@@ -352,6 +357,10 @@ class Item(_message.Message):
     def vector(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The backbone's vector, at unit length. Only on request."""
 
+    @_builtins.property
+    def traits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What the model's own network adds to the vector for hybrid search. Sent with the vector."""
+
     def __init__(
         self,
         *,
@@ -365,10 +374,11 @@ class Item(_message.Message):
         metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         vector: _abc.Iterable[_builtins.float] | None = ...,
         preview: _builtins.bytes = ...,
+        traits: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "id", b"id", "metadata", b"metadata", "namespace", b"namespace", "place", b"place", "preview", b"preview", "source", b"source", "vector", b"vector", "whole", b"whole", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "id", b"id", "metadata", b"metadata", "namespace", b"namespace", "place", b"place", "preview", b"preview", "source", b"source", "traits", b"traits", "vector", b"vector", "whole", b"whole", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

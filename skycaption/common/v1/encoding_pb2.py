@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from skycaption.common.v1 import archive_pb2 as skycaption_dot_common_dot_v1_dot_archive__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/common/v1/encoding.proto\x12\x14skycaption.common.v1\x1a\"skycaption/common/v1/archive.proto\"4\n\x06Pixels\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0b\n\x03rgb\x18\x03 \x01(\x0c\"N\n\x0b\x44\x65scription\x12/\n\x08\x63\x61ptions\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Caption\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\"%\n\x03\x42\x61g\x12\r\n\x05words\x18\x01 \x03(\r\x12\x0f\n\x07weights\x18\x02 \x03(\x01\"V\n\x0b\x45ncodedText\x12\r\n\x05words\x18\x01 \x03(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\'\n\x04\x62\x61gs\x18\x03 \x03(\x0b\x32\x19.skycaption.common.v1.Bag\"c\n\x0c\x45ncodedQuery\x12/\n\x04text\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x12\n\nwmd_weight\x18\x03 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/common/v1/encoding.proto\x12\x14skycaption.common.v1\x1a\"skycaption/common/v1/archive.proto\"4\n\x06Pixels\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0b\n\x03rgb\x18\x03 \x01(\x0c\"^\n\x0b\x44\x65scription\x12/\n\x08\x63\x61ptions\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Caption\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x0e\n\x06traits\x18\x03 \x01(\x0c\"%\n\x03\x42\x61g\x12\r\n\x05words\x18\x01 \x03(\r\x12\x0f\n\x07weights\x18\x02 \x03(\x01\"V\n\x0b\x45ncodedText\x12\r\n\x05words\x18\x01 \x03(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\'\n\x04\x62\x61gs\x18\x03 \x03(\x0b\x32\x19.skycaption.common.v1.Bag\"y\n\x0c\x45ncodedQuery\x12/\n\x04text\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x12\n\nwmd_weight\x18\x03 \x01(\x01\x12\x14\n\x0cwith_details\x18\x04 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,11 +35,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PIXELS']._serialized_start=97
   _globals['_PIXELS']._serialized_end=149
   _globals['_DESCRIPTION']._serialized_start=151
-  _globals['_DESCRIPTION']._serialized_end=229
-  _globals['_BAG']._serialized_start=231
-  _globals['_BAG']._serialized_end=268
-  _globals['_ENCODEDTEXT']._serialized_start=270
-  _globals['_ENCODEDTEXT']._serialized_end=356
-  _globals['_ENCODEDQUERY']._serialized_start=358
-  _globals['_ENCODEDQUERY']._serialized_end=457
+  _globals['_DESCRIPTION']._serialized_end=245
+  _globals['_BAG']._serialized_start=247
+  _globals['_BAG']._serialized_end=284
+  _globals['_ENCODEDTEXT']._serialized_start=286
+  _globals['_ENCODEDTEXT']._serialized_end=372
+  _globals['_ENCODEDQUERY']._serialized_start=374
+  _globals['_ENCODEDQUERY']._serialized_end=495
 # @@protoc_insertion_point(module_scope)

@@ -57,8 +57,11 @@ class Description(_message.Message):
 
     CAPTIONS_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
+    TRAITS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """The backbone's vector, at unit length."""
+    traits: _builtins.bytes
+    """What the model's own network adds to that vector. Empty for a model without one."""
     @_builtins.property
     def captions(self) -> _containers.RepeatedCompositeFieldContainer[_archive_pb2.Caption]:
         """Best first."""
@@ -68,10 +71,11 @@ class Description(_message.Message):
         *,
         captions: _abc.Iterable[_archive_pb2.Caption] | None = ...,
         vector: _builtins.bytes = ...,
+        traits: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "traits", b"traits", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -150,10 +154,13 @@ class EncodedQuery(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
     WMD_WEIGHT_FIELD_NUMBER: _builtins.int
+    WITH_DETAILS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
-    """Empty in wmd mode."""
+    """As long as an item's vector and traits together. Empty in wmd mode."""
     wmd_weight: _builtins.float
     """Zero in visual mode."""
+    with_details: _builtins.bool
+    """Whether an item's WMD may be that of one of its details."""
     @_builtins.property
     def text(self) -> Global___EncodedText:
         """One bag, or none in visual mode."""
@@ -164,10 +171,11 @@ class EncodedQuery(_message.Message):
         text: Global___EncodedText | None = ...,
         vector: _builtins.bytes = ...,
         wmd_weight: _builtins.float = ...,
+        with_details: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "vector", b"vector", "wmd_weight", b"wmd_weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "vector", b"vector", "with_details", b"with_details", "wmd_weight", b"wmd_weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -30,7 +30,7 @@ class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType],
     MODE_UNSPECIFIED: _Mode.ValueType  # 0
     """The model's own choice: hybrid for the default model."""
     MODE_HYBRID: _Mode.ValueType  # 1
-    """Cosine minus a fixed weight times Word Mover's Distance."""
+    """Appearance minus a weight times Word Mover's Distance."""
     MODE_WMD: _Mode.ValueType  # 2
     """Minus Word Mover's Distance."""
     MODE_VISUAL: _Mode.ValueType  # 3
@@ -42,7 +42,7 @@ class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
 MODE_UNSPECIFIED: Mode.ValueType  # 0
 """The model's own choice: hybrid for the default model."""
 MODE_HYBRID: Mode.ValueType  # 1
-"""Cosine minus a fixed weight times Word Mover's Distance."""
+"""Appearance minus a weight times Word Mover's Distance."""
 MODE_WMD: Mode.ValueType  # 2
 """Minus Word Mover's Distance."""
 MODE_VISUAL: Mode.ValueType  # 3
@@ -232,7 +232,7 @@ class Hit(_message.Message):
 
     @_builtins.property
     def caption(self) -> _archive_pb2.Caption:
-        """The supplied caption that gave the item its distance, or else the generated one that best covers the query."""
+        """The supplied caption or detail that gave the item its distance, or else the caption that best covers the query."""
 
     @_builtins.property
     def flows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flow]:

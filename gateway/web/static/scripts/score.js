@@ -28,7 +28,7 @@ function section(...content) {
 
 function distance(hit) {
   const supplied = hit.captions.some((caption) => caption.supplied);
-  return `Word Mover's Distance (${decimal(hit.wmd)}), averaged over all its generated captions${supplied ? ", or to a supplied one if that is less" : ""}.`;
+  return `Word Mover's Distance (${decimal(hit.wmd)}), averaged over its generated captions. A detail that the query names${supplied ? ", or a supplied caption," : ""} counts instead if it is nearer.`;
 }
 
 /** As one part is always negative, a score has no shares of its own. Its lead over other hits does. */
