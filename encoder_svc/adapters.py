@@ -19,7 +19,7 @@ _HALF_KNOWN_SHARE, _HALF_KNOWN_MOST = 0.004, 20
 _BACKBONE_WEIGHT = (1.6, 1.0)
 _POPULARITY_WEIGHT = (-0.5, -0.8)
 _CLUSTER_BACKBONE_LOGITS = 60.0
-_OWN_DIRECTION_LOGITS = 4.0
+_OWN_DIRECTION_LOGITS = 1.0
 
 
 def from_words(reader: SentenceReader, tokens: Sequence[str]) -> tuple[Vector, float]:

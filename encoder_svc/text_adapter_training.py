@@ -1,8 +1,10 @@
 """Training the text adapter, together with the network that gives pictures their directions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,20 +12,22 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from encoder_svc.adapters import from_words
 from encoder_svc.lexicon import Lexicon
-from encoder_svc.sentences import SentenceReader, gist, terms_of
+from encoder_svc.sentences import gist, terms_of
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Report, Sentence, clusters, unit
+from skycaption.model.examples import Examples, Matrix, Report, Stages, clusters, unit
 from skycaption.model.fitting import Schedule, export_weights, fit, shuffled_batches, warm_start
 from skycaption.model.networks import Head
 from skycaption.model.traits import SHARPNESS
 
+Tower = TypeVar("Tower", bound=nn.Module)
+
+_TEACHERS = 3
+_TAUGHT_SHARE = 0.8
 _WIDTH = 192
 _RIVALS = 256
 _LEAST_USES = {1: 2, 2: 8}
 _MOST_TERMS = 64
-_RIDGE = 1.5
 
 
 class _TextTower(nn.Module):
@@ -42,13 +46,76 @@ class _TextTower(nn.Module):
 
 
 @dataclass(frozen=True, slots=True)
-class Pictures:
-    """A network that gives unit vectors of `directions` numbers, and its inputs for each set of pictures."""
+class Pictures(Generic[Tower]):
+    """Makes networks that give unit vectors of `directions` numbers, and holds the pictures' inputs."""
 
-    tower: nn.Module
+    new_tower: Callable[[], Tower]
     directions: int
     train: Tensor
     val: Tensor
+
+
+class _Captions(NamedTuple):
+    """The row of each caption's picture, and the text tower's inputs."""
+
+    owners: NDArray[np.int64]
+    inputs: tuple[Tensor, Tensor, Tensor]
+
+
+class _Lesson(NamedTuple):
+    """The directions that a trained pair of towers gives the training captions and pictures."""
+
+    captions: Tensor
+    pictures: Tensor
+
+
+class _Pair(nn.Module):
+    """Each caption must pick out its picture, and each picture its caption."""
+
+    def __init__(self, text: _TextTower, tower: nn.Module, pictures: Tensor, captions: _Captions) -> None:
+        super().__init__()
+        self.text, self.tower = text, tower
+        self._pictures, self._captions = pictures, captions
+
+    def learn(
+        self,
+        lessons: Sequence[_Lesson],
+        validation_loss: Callable[[], float],
+        schedule: Schedule,
+        rng: np.random.Generator,
+        report: Report,
+    ) -> None:
+        owners, inputs = self._captions
+
+        def loss(rows: NDArray[np.int64]) -> Tensor:
+            shown = np.concatenate([owners[rows], rng.permutation(len(self._pictures))[:_RIVALS]])
+            logits = SHARPNESS * self.text(*(tensor[rows] for tensor in inputs)) @ self.tower(self._pictures[shown]).T
+            own = torch.arange(len(rows))
+            missed = (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T[own], own)) / 2
+            if not lessons:
+                return missed
+            taught = SHARPNESS * torch.stack([each.captions[rows] @ each.pictures[shown].T for each in lessons]).mean(0)
+            forward = functional.cross_entropy(logits, taught.softmax(1))
+            backward = functional.cross_entropy(logits.T, taught.T.softmax(1))
+            return torch.lerp(missed, (forward + backward) / 2, _TAUGHT_SHARE)
+
+        fit(
+            self,
+            lambda: shuffled_batches(len(owners), schedule.batch_size, rng),
+            loss,
+            validation_loss,
+            schedule,
+            report,
+        )
+
+    def log_rank(self, pictures: Tensor, captions: _Captions) -> float:
+        """Of each caption's own picture. Cross-entropy would rise with confidence while ranks still improve."""
+        logits = self.text(*captions.inputs) @ self.tower(pictures).T
+        return float((logits >= logits.gather(1, torch.from_numpy(captions.owners)[:, None])).sum(1).log().mean())
+
+    @torch.no_grad()
+    def lesson(self) -> _Lesson:
+        return _Lesson(self.text(*self._captions.inputs), self.tower(self._pictures))
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,35 +128,36 @@ class TextAdapterTraining:
     earlier: Part | None
 
     def run(
-        self, train: Examples, val: Examples, pictures: Pictures, rng: np.random.Generator, report: Report
-    ) -> tuple[Part, Matrix]:
-        """Each caption must pick out its picture, and each picture its caption. Also gives the captions' directions."""
-        (owners, sentences), (val_owners, val_sentences) = train.pairs(), val.pairs()
-        counts = Counter(term for sentence in sentences for term in terms_of(sentence))
+        self, train: Examples, val: Examples, pictures: Pictures[Tower], rng: np.random.Generator, stages: Stages
+    ) -> tuple[Part, Tower, Matrix]:
+        """The encoder's part, the pictures' tower and the captions' directions.
+
+        Several pairs of towers rank better together than any alone. Only a last pair is kept, which learns from them.
+        """
+        counts = Counter(term for sentence in train.pairs()[1] for term in terms_of(sentence))
         common = sorted(term for term, count in counts.items() if count >= _LEAST_USES[len(term.split())])
         terms = list(dict.fromkeys([*(self.earlier.lists["terms"] if self.earlier else ()), *common]))
-        inputs, val_inputs = _read(sentences, terms, self.lexicon), _read(val_sentences, terms, self.lexicon)
-        text = _TextTower(len(terms), inputs[1].shape[1], pictures.directions, self.text_centre)
-        if self.earlier:
-            warm_start(text, self.earlier.under("text"))
-
-        def loss(rows: NDArray[np.int64]) -> Tensor:
-            shown = np.concatenate([owners[rows], rng.permutation(len(pictures.train))[:_RIVALS]])
-            logits = SHARPNESS * text(*(tensor[rows] for tensor in inputs)) @ pictures.tower(pictures.train[shown]).T
-            own = torch.arange(len(rows))
-            return (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T[own], own)) / 2
-
-        def validation_loss() -> float:
-            # The log of the right picture's rank. Cross-entropy rises with confidence while ranks still improve.
-            logits = text(*val_inputs) @ pictures.tower(pictures.val).T
-            return float((logits >= logits.gather(1, torch.from_numpy(val_owners)[:, None])).sum(1).log().mean())
-
-        both, size = nn.ModuleList([text, pictures.tower]), self.schedule.batch_size
-        fit(both, lambda: shuffled_batches(len(owners), size, rng), loss, validation_loss, self.schedule, report)
-        with torch.no_grad():
-            captions, directions = text(*inputs).numpy(), pictures.tower(pictures.train).numpy()
-        part = Part({"terms": terms}, export_weights(text, "text")) | self._clusters(train.vectors, directions, rng)
-        return part, captions
+        captions, val_captions = _read(train, terms, self.lexicon), _read(val, terms, self.lexicon)
+        lessons: list[_Lesson] = []
+        for number in range(_TEACHERS + 1):
+            text = _TextTower(len(terms), captions.inputs[1].shape[1], pictures.directions, self.text_centre)
+            if self.earlier:
+                warm_start(text, self.earlier.under("text"))
+            pair = _Pair(text, tower := pictures.new_tower(), pictures.train, captions)
+            pair.learn(
+                lessons if number == _TEACHERS else [],
+                partial(pair.log_rank, pictures.val, val_captions),
+                self.schedule,
+                rng,
+                stages(f"Training the traits and the text adapter, {number + 1} of {_TEACHERS + 1}"),
+            )
+            lessons.append(pair.lesson())
+        part = Part({"terms": terms}, export_weights(text, "text"))
+        return (
+            part | self._clusters(train.vectors, lessons[-1].pictures.numpy(), rng),
+            tower,
+            lessons[-1].captions.numpy(),
+        )
 
     def _clusters(self, vectors: Matrix, directions: Matrix, rng: np.random.Generator) -> Part:
         centres, members = clusters(directions, rng)
@@ -99,20 +167,8 @@ class TextAdapterTraining:
         return Part(arrays={f"clusters.{name}": array.astype(np.float16) for name, array in found.items()})
 
 
-def learn_paraphrases(reader: SentenceReader, sentences: Sequence[Sentence], vectors: Matrix) -> Part:
-    """A linear map from the backbone's vector of a sentence to what the adapter makes of its words.
-
-    The backbone knows that "yachts at a marina" are "boats in a port". The map lends the adapter that knowledge, for
-    words that the captions lack. As its targets are free of noise, a thousand sentences are enough to fit it.
-    """
-    targets = np.stack([from_words(reader, sentence)[0] for sentence in sentences])
-    centre = vectors.mean(0)
-    inputs = unit(vectors - centre)
-    weight = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(centre)), inputs.T @ targets)
-    return Part(arrays={"paraphrase.centre": centre, "paraphrase.weight": weight.astype(np.float16)})
-
-
-def _read(sentences: Sequence[Sentence], terms: Sequence[str], lexicon: Lexicon) -> tuple[Tensor, Tensor, Tensor]:
+def _read(examples: Examples, terms: Sequence[str], lexicon: Lexicon) -> _Captions:
+    owners, sentences = examples.pairs()
     index = {term: row for row, term in enumerate(terms, start=1)}
     rows = np.zeros((len(sentences), _MOST_TERMS), dtype=np.int64)
     for row, sentence in zip(rows, sentences, strict=True):
@@ -120,4 +176,5 @@ def _read(sentences: Sequence[Sentence], terms: Sequence[str], lexicon: Lexicon)
         row[: len(found)] = found
     gists = {sentence: gist(lexicon, sentence) for sentence in set(sentences)}
     lengths = torch.tensor([float(len(sentence)) for sentence in sentences])
-    return torch.from_numpy(rows), torch.from_numpy(np.stack([gists[sentence] for sentence in sentences])), lengths
+    means = torch.from_numpy(np.stack([gists[sentence] for sentence in sentences]))
+    return _Captions(owners, (torch.from_numpy(rows), means, lengths))

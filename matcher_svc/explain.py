@@ -42,13 +42,12 @@ def explain(query: Query, index: Index, found: Sequence[tuple[Match, Row]]) -> l
             hit.caption.CopyFrom(hit.item.captions[0])
             continue
         supplied = words.as_near_as(hit.wmd, row.supplied)
-        details = details_in(row.captions) if query.with_details else []
-        caption = supplied or words.as_near_as(hit.wmd, details) or words.best_covering(averaged_in(row.captions))
-        hit.caption.text, hit.caption.supplied, hit.caption.detail = (
-            caption["text"],
-            bool(supplied),
-            "detail" in caption,
-        )
+        detail = words.as_near_as(hit.wmd, details_in(row.captions)) if query.with_details else None
+        if detail and not words.solve(detail).supports:
+            detail = None
+        caption = supplied or detail or words.best_covering(averaged_in(row.captions))
+        hit.caption.text, hit.caption.supplied = caption["text"], bool(supplied)
+        hit.caption.detail = caption is detail
         # The captioner judges a picture as a whole, and its other captions are no surer than its best.
         if not supplied and (confidence := row.captions[0].get("confidence")) is not None:
             hit.caption.confidence = confidence

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from captioner_svc.textures import TextureReducer
 from captioner_svc.traits import PictureTower, Traits, export_traits
 from encoder_svc.image_adapter_training import ImageAdapterTraining
 from encoder_svc.lexicon import Lexicon
+from encoder_svc.paraphrase_training import learn_paraphrases
 from encoder_svc.sentences import SentenceReader
-from encoder_svc.text_adapter_training import Pictures, TextAdapterTraining, learn_paraphrases
+from encoder_svc.text_adapter_training import Pictures, TextAdapterTraining
 from gateway.lab.recipes import Recipe
 from skycaption.model import Part
 from skycaption.model.examples import Examples, Matrix, Stages
@@ -39,11 +41,14 @@ class AdapterTraining:
         inputs, val_inputs = map(TextureReducer(captioner).inputs, (train.looks, val.looks))
         text_centre = captioner.arrays["concepts.vectors"].mean(0, dtype=np.float32)
         with seeded(self.recipe.seed) as rng:
-            tower = PictureTower.stored_in(earlier) if earlier else PictureTower.new(inputs, config.traits)
-            pictures = Pictures(tower, config.traits - 1, tower.whiten(inputs), tower.whiten(val_inputs))
-            text, captions = TextAdapterTraining(lexicon, text_centre, schedule, self.earlier_encoder).run(
-                train, val, pictures, rng, self.stages("Training the traits and the text adapter")
+            new_tower = (
+                partial(PictureTower.stored_in, earlier)
+                if earlier
+                else partial(PictureTower.new, inputs, config.traits)
             )
+            pictures = Pictures(new_tower, config.traits - 1, *map(new_tower().whiten, (inputs, val_inputs)))
+            training = TextAdapterTraining(lexicon, text_centre, schedule, self.earlier_encoder)
+            text, tower, captions = training.run(train, val, pictures, rng, self.stages)
             captioner |= export_traits(tower, captions, inputs, earlier, rng)
             traits = Traits(captioner)
             image = ImageAdapterTraining(schedule, self.earlier_encoder).run(

@@ -21,14 +21,23 @@ def current_parts(model: ModelFolder) -> tuple[Part, Part]:
     # Format 1's text adapter met whitened vectors, so a tower that passes them straight on keeps all that it learnt.
     text, image = encoder.under("text"), encoder.under("image")
     axes, hidden = text["head.output.weight"].shape
-    tower = {
-        "traits.centre": text["centre"],
-        "traits.projection": text["projection"],
-        "traits.head.direct.weight": np.eye(axes),
-        "traits.head.output.weight": np.zeros((axes, hidden)),
+    tower = Part(arrays={f"traits.{name}": text[name] for name in ("centre", "projection")})
+    example = Part(arrays={f"example.{name}": image[name] for name in ("centre", "precision")})
+    return (
+        captioner | tower | _straight_head("traits", axes, hidden),
+        encoder | example | _straight_head("example", axes + 1, hidden),
+    )
+
+
+def _straight_head(prefix: str, size: int, hidden: int) -> Part:
+    """The weights of a `Head` whose output is its input, until it is trained."""
+    weights = {
+        "direct.weight": np.eye(size),
+        "hidden.weight": np.random.default_rng(0).normal(0, size**-0.5, (hidden, size)),
+        "hidden.bias": np.zeros(hidden),
+        "output.weight": np.zeros((size, hidden)),
     }
-    example = {f"example.{name}": image[name] for name in ("centre", "precision")}
-    return captioner | Part(arrays=tower), encoder | Part(arrays=example)
+    return Part(arrays={f"{prefix}.head.{name}": array for name, array in weights.items()})
 
 
 def _has_linear_adapters(model: ModelFolder) -> bool:

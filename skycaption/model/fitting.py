@@ -94,7 +94,6 @@ def export_weights(network: nn.Module, prefix: str) -> dict[str, NDArray[np.floa
 
 
 def warm_start(network: nn.Module, weights: dict[str, NDArray[np.float16]]) -> None:
-    """Copy earlier weights in. What they lack, such as the rows of new words, stays as it was initialised."""
+    """Copy earlier weights in. Where a table has grown by new words, their rows stay as they were initialised."""
     for name, tensor in network.state_dict().items():
-        if name in weights:
-            tensor[: len(weights[name])] = torch.tensor(weights[name])
+        tensor[: len(weights[name])] = torch.tensor(weights[name])

@@ -94,6 +94,8 @@ def test_a_detail_matches_by_itself_and_is_shown_only_for_a_hybrid_query_that_na
         client.add(file.getvalue(), id=name)
     best = client.search("two planes")[0]
     assert (best.source, best.caption, best.wmd) == ("airport", "two planes", pytest.approx(0, abs=1e-6))
+    (unrelated,) = client.search("two planes", filter=Filter(sources=["forest"]))
+    assert "forest" in unrelated.caption
     for text, mode in [("two planes", "wmd"), ("planes", "hybrid")]:
         (hit,) = client.search(text, mode=mode, filter=Filter(sources=["airport"]))
         assert hit.caption != "two planes"

@@ -232,7 +232,7 @@ class Hit(_message.Message):
 
     @_builtins.property
     def caption(self) -> _archive_pb2.Caption:
-        """The supplied caption or detail that gave the item its distance, or else the caption that best covers the query."""
+        """The supplied caption or close detail that gave the item its distance, or else the caption that best covers the query."""
 
     @_builtins.property
     def flows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flow]:
