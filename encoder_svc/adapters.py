@@ -15,9 +15,9 @@ EXAMPLE_SCALE = 4.0
 
 # In a small data set, fewer pictures make a word known.
 _HALF_KNOWN_SHARE, _HALF_KNOWN_MOST = 0.004, 20
-# Each pair is for a sentence that the captions do not cover at all, and for one that they cover whole.
-_BACKBONE_WEIGHT = (1.6, 1.0)
-_POPULARITY_WEIGHT = (-0.5, -0.8)
+# How many times more the backbone counts for a sentence that the captions do not cover at all.
+_UNCOVERED_BACKBONE = 2.4
+_POPULARITY_WEIGHT = -0.8
 _CLUSTER_BACKBONE_LOGITS = 60.0
 _OWN_DIRECTION_LOGITS = 1.0
 
@@ -40,9 +40,8 @@ class TextAdapter:
         direction, trust = from_words(self._reader, tokens)
         direction += (1 - trust) * self._reader.guess(vector)
         direction += (1 - trust) * np.linalg.norm(direction) * self._nearest_clusters(direction, centred)
-        backbone, popularity = (np.interp(trust, (0, 1), pair) for pair in (_BACKBONE_WEIGHT, _POPULARITY_WEIGHT))
-        traits = query_traits(np.append(direction, popularity))
-        return unit(np.concatenate([backbone * self._backbone_logits * centred, traits]))
+        backbone = self._backbone_logits * (trust + (1 - trust) * _UNCOVERED_BACKBONE) * centred
+        return unit(np.concatenate([backbone, query_traits(np.append(direction, _POPULARITY_WEIGHT))]))
 
     def _nearest_clusters(self, direction: Vector, vector: Vector) -> Vector:
         """A guess lies between kinds of scene, where odd pictures match it best. This draws it to typical ones."""

@@ -27,7 +27,8 @@ def test_new_pictures_of_any_size_are_named(tiny):
     ]
     pictures[-1] = pictures[-1][:9]
     described = CaptionModel(ModelFolder.open(tiny)).describe(pictures)
-    assert [name in each.captions[0].text for name, each in zip(SCENES, described, strict=True)] == [True] * 6
+    for (name, (_, caption)), each in zip(SCENES.items(), described, strict=True):
+        assert each.captions[0].text in (caption, f"there is a {name}")
     assert [np.linalg.norm(each.vector) for each in described] == pytest.approx([1] * 6, abs=1e-5)
 
 

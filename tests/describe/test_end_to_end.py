@@ -94,7 +94,7 @@ def test_the_services_agree_with_the_engine_that_is_measured_and_with_pot(archiv
     texts = [f"{number} boats near green trees" for number in range(120)]
     with Stack(archive=archive, model=tiny) as stack:
         backends = Backends(GatewaySettings.load(model=tiny, **{role.value: stack.start(role, None) for role in INNER}))
-        services = Services(backends, reads_text=True)
+        services = Services(backends, ModelFolder.open(tiny).config)
         distances, vectors = services.distances("blue harbour", texts), services.text_vectors(["Two planes!"])
         backends.close()
     assert distances == pytest.approx(engine.distances("blue harbour", texts))

@@ -90,7 +90,7 @@ def test_supplied_vectors_train_a_model_without_textures_and_change_no_score(sce
     backbone = ModelFolder.open(tiny).config.backbone
     looks = Features(tmp_path, unreported).pictures(backbone, load_collection(scenes).samples)
     np.save(vectors := tmp_path / "vectors.npy", looks.vectors)
-    run("train", scenes, "--features", vectors, "--out", tmp_path / "m")
+    run("train", scenes, "--features", vectors, "--cache", tmp_path, "--out", tmp_path / "m")
     (description,) = CaptionModel(model := ModelFolder.open(tmp_path / "m")).describe([draw_scene("snow", seed=99)])
     assert (model.config.backbone.texture_layers, "snow" in description.captions[0].text) == (0, True)
     score = ["evaluate", scenes, "--model", tiny, "--out", tmp_path]

@@ -92,7 +92,7 @@ def tiny_recipe(folder: Path):
         decoder=replace(DEFAULT.decoder, learning_rate=1e-2, min_steps=200),
         adapters=replace(DEFAULT.adapters, min_steps=30),
     )
-    decoder = recipe.config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12})
+    decoder = recipe.config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12, "drafts": 12})
     return recipe.configured(name="tiny", decoder=decoder)
 
 
