@@ -50,7 +50,7 @@ class CaptionerTraining:
                 tokens = to_tokens(sentences, part.lists["vocabulary"], self.config.max_words)
                 consensus = Consensus.learn(tokens, pictures)
                 part |= Part(arrays={"consensus.grams": consensus.grams, "consensus.rarity": consensus.rarity})
-                part |= self._confidence(part, train, val, rng).part()
+                part |= self._confidence(part, train, val, val_inputs.vectors, rng).part()
         return part, loss
 
     def _decoder(self, train: Examples, val: Examples, rng: np.random.Generator, stages: Stages) -> tuple[Part, float]:
@@ -64,9 +64,11 @@ class CaptionerTraining:
         loss = train_decoder(decoder, sets[0], sets[1], self.schedule, rng, stages("Training the decoder"))
         return Part({"vocabulary": vocabulary}, export_weights(decoder, "decoder")), loss
 
-    def _confidence(self, part: Part, train: Examples, val: Examples, rng: np.random.Generator) -> Confidence:
+    def _confidence(
+        self, part: Part, train: Examples, val: Examples, val_inputs: Matrix, rng: np.random.Generator
+    ) -> Confidence:
         writer = CaptionWriter(self.config, part)
-        batches = np.split(TextureReducer(part).inputs(val.looks), range(_BATCH, len(val.vectors), _BATCH))
+        batches = np.split(val_inputs, range(_BATCH, len(val_inputs), _BATCH))
         drafts = [draft for batch in batches for draft in writer.draft(batch)]
         written, agreement = [draft.sentences[0] for draft in drafts], np.array([draft.agreement for draft in drafts])
         earlier = Confidence.stored_in(self.earlier) if self.earlier else None
