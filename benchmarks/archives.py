@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from benchmarks.corpus import Corpus, Tokens, bag_of, recombined
 from encoder_svc.model import TextModel
-from gateway.lab.collection import load_collection
-from gateway.lab.features import Features
 from matcher_svc.index import Entry
 from skycaption.model import ModelFolder
 from skycaption.model.examples import Matrix, unreported
 from skycaption.values import Bag, Description, GeneratedCaption, Vector
+from skycaption_lab.data.collection import load_collection
+from skycaption_lab.data.features import Features
 
 ITEMS_A_SOURCE = 100
 
@@ -106,7 +106,7 @@ class ModelledArchives:
         samples = [sample for name in ("rsicd", "ucm") for sample in load_collection(data / name).samples]
         picked = [samples[at] for at in np.random.default_rng(3).permutation(len(samples))[: _PICTURES + _EXAMPLES]]
         looks = Features(cache, unreported).pictures(self._folder.config.backbone, picked)
-        from gateway.lab.ranking import describe
+        from skycaption_lab.evaluation.ranking import describe
 
         return [
             {"captions": [*map(astuple, each.captions)], "vector": each.vector.tolist(), "traits": each.traits.tolist()}
@@ -115,7 +115,7 @@ class ModelledArchives:
 
     @functools.cached_property
     def _tower(self) -> Callable[[Sequence[str]], Matrix]:
-        from encoder_svc.text_tower import TextTower
+        from encoder_svc.queries.text_tower import TextTower
 
         return TextTower(self._folder.config.backbone).embed
 

@@ -15,8 +15,8 @@ from torch import nn
 
 from benchmarks.corpus import records
 from benchmarks.measure import parser_for, report
-from captioner_svc.backbone import Backbone
-from captioner_svc.writer import CaptionWriter
+from captioner_svc.captions.writer import CaptionWriter
+from captioner_svc.embedding.backbone import Backbone
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.examples import unit
 from skycaption.model.pretrained import load_transformer

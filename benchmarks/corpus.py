@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skycaption.text import tokenise
+from skycaption.text.tokeniser import tokenise
 from skycaption.values import Bag, Query, Vector
 
 Tokens: TypeAlias = tuple[str, ...]

@@ -17,7 +17,7 @@ from benchmarks.catalogs import write_archive
 from benchmarks.corpus import Corpus
 from benchmarks.measure import milliseconds, parser_for, percentiles, report
 from benchmarks.processes import Served
-from encoder_svc.text_tower import TextTower
+from encoder_svc.queries.text_tower import TextTower
 from skycaption.common.v1.search_pb2 import MODE_HYBRID, MODE_WMD
 from skycaption.gateway.v1.gateway_pb2 import SearchRequest
 from skycaption.model import DEFAULT_MODEL, ModelFolder

@@ -9,7 +9,7 @@ from PIL import Image
 
 from benchmarks import processes
 from benchmarks.measure import parser_for, report
-from captioner_svc.backbone import Backbone
+from captioner_svc.embedding.backbone import Backbone
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.rpc.pages import chunks
 

@@ -14,12 +14,12 @@ from PIL import Image
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
-from gateway.lab.ranking import Shelf
 from skycaption.imagery import Location, Tile, Tiling, open_image
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.examples import unreported
 from skycaption.modes import Mode
 from skycaption.rpc.pages import chunks
+from skycaption_lab.evaluation.ranking import Shelf
 from tests.support.rasters import write_mosaic
 
 CELLS, CELL_PIXELS, METRES = 14, 256, 0.3

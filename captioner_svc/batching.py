@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from skycaption import metrics
 from skycaption.errors import BusyError
+from skycaption.runtime import metrics
 from skycaption.values import Description, Pixels
 
 

@@ -6,10 +6,10 @@ from functools import partial
 from captioner_svc.service import Captioner
 from captioner_svc.servicer import CaptionerServicer
 from captioner_svc.settings import CaptionerSettings
-from skycaption.cache import Cache
 from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
 from skycaption.captioner.v1.captioner_pb2_grpc import add_CaptionerServiceServicer_to_server
 from skycaption.rpc.server import Service
+from skycaption.runtime.cache import Cache
 
 
 def build(settings: CaptionerSettings) -> Service:

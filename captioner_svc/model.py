@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from captioner_svc.backbone import Backbone
-from captioner_svc.writer import CaptionWriter
+from captioner_svc.captions.writer import CaptionWriter
+from captioner_svc.embedding.backbone import Backbone
 from skycaption.errors import ModelError
 from skycaption.model import ModelFolder
 from skycaption.values import Description, Pixels

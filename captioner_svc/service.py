@@ -8,8 +8,8 @@ import numpy as np
 
 from captioner_svc.batching import Batcher
 from captioner_svc.settings import CaptionerSettings
-from skycaption.lazy import Lazy
-from skycaption.scenes import Scene
+from skycaption.rpc.scenes import Scene
+from skycaption.runtime.lazy import Lazy
 from skycaption.values import Description, Pixels
 
 if TYPE_CHECKING:

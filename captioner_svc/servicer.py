@@ -5,12 +5,12 @@ from concurrent.futures import CancelledError
 import grpc
 
 from captioner_svc.service import Captioner
-from skycaption import wire
-from skycaption.cache import Cache
 from skycaption.captioner.v1 import captioner_pb2 as pb
 from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceServicer
 from skycaption.common.v1.encoding_pb2 import Description
 from skycaption.errors import DeadlineError
+from skycaption.rpc import wire
+from skycaption.runtime.cache import Cache
 
 
 class CaptionerServicer(CaptionerServiceServicer):

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field
 
-from skycaption.settings import Settings
+from skycaption.runtime.settings import Settings
 
 DetectorName: TypeAlias = Literal["detr", "faster-rcnn"]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from captioner_svc.concepts import learn_concepts
-from captioner_svc.confidence import Confidence
-from captioner_svc.consensus import Consensus
-from captioner_svc.decoder_training import CaptionSet, choose_vocabulary, to_tokens, train_decoder
-from captioner_svc.decoders import build_decoder
-from captioner_svc.details import learn_details
-from captioner_svc.textures import TextureReducer, learn_reducer
-from captioner_svc.writer import CaptionWriter
+from captioner_svc.captions.concepts import learn_concepts
+from captioner_svc.captions.confidence import Confidence
+from captioner_svc.captions.consensus import Consensus
+from captioner_svc.captions.decoder_training import CaptionSet, choose_vocabulary, to_tokens, train_decoder
+from captioner_svc.captions.decoders import build_decoder
+from captioner_svc.captions.details import learn_details
+from captioner_svc.captions.writer import CaptionWriter
+from captioner_svc.embedding.textures import TextureReducer, learn_reducer
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
 from skycaption.model.examples import Examples, Matrix, Stages

@@ -4,10 +4,10 @@ from functools import partial
 
 from encoder_svc.service import Encoder
 from encoder_svc.servicer import EncoderServicer
-from skycaption.cache import Cache
 from skycaption.encoder.v1.encoder_pb2_grpc import add_EncoderServiceServicer_to_server
 from skycaption.rpc.server import Service
-from skycaption.settings import Settings
+from skycaption.runtime.cache import Cache
+from skycaption.runtime.settings import Settings
 
 
 def build(settings: Settings) -> Service:

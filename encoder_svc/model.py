@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from encoder_svc.adapters import ImageAdapter, TextAdapter
-from encoder_svc.lexicon import Lexicon
-from encoder_svc.linear_adapters import LinearImageAdapter, LinearTextAdapter
+from encoder_svc.queries.adapters import ImageAdapter, TextAdapter
+from encoder_svc.queries.formats.linear_adapters import LinearImageAdapter, LinearTextAdapter
+from encoder_svc.words.lexicon import Lexicon
 from skycaption.errors import InvalidInputError
-from skycaption.lazy import Lazy
 from skycaption.model import ModelFolder
 from skycaption.model.examples import Matrix, unit
 from skycaption.modes import Mode
-from skycaption.phrases import details_of
-from skycaption.text import tokenise
+from skycaption.runtime.lazy import Lazy
+from skycaption.text.phrases import details_of
+from skycaption.text.tokeniser import tokenise
 from skycaption.values import Bag, Description, Query, Vector
 
 if TYPE_CHECKING:
-    from encoder_svc.text_tower import TextTower
+    from encoder_svc.queries.text_tower import TextTower
 
 # Below this confidence, an example picture is more and more searched for by its plain appearance.
 _SURE = 0.5
@@ -87,7 +87,7 @@ class TextModel:
         return Query(bag, self.word_vectors(bag.words), vector, wmd_weight)
 
     def _load_tower(self) -> "TextTower":
-        from encoder_svc.text_tower import TextTower
+        from encoder_svc.queries.text_tower import TextTower
 
         return TextTower(self._config.backbone)
 

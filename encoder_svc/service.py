@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skycaption.errors import InvalidInputError
-from skycaption.lazy import Lazy
 from skycaption.model import ModelFolder
 from skycaption.modes import Mode
+from skycaption.runtime.lazy import Lazy
 from skycaption.values import Bag, Description, Query, Vector
 
 if TYPE_CHECKING:

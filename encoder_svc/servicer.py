@@ -4,13 +4,13 @@ import grpc
 from google.protobuf.wrappers_pb2 import StringValue
 
 from encoder_svc.service import Encoder
-from skycaption import wire
-from skycaption.cache import Cache
 from skycaption.common.v1 import search_pb2
 from skycaption.common.v1.encoding_pb2 import EncodedQuery, EncodedText
 from skycaption.encoder.v1 import encoder_pb2 as pb
 from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceServicer
 from skycaption.modes import Mode
+from skycaption.rpc import wire
+from skycaption.runtime.cache import Cache
 from skycaption.values import Bag, Description, Vector
 
 _MODES = {search_pb2.MODE_HYBRID: Mode.HYBRID, search_pb2.MODE_WMD: Mode.WMD, search_pb2.MODE_VISUAL: Mode.VISUAL}

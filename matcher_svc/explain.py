@@ -10,7 +10,7 @@ from matcher_svc.catalog.rows import Row, StoredCaption, averaged_in, details_in
 from matcher_svc.index import Index, Match
 from matcher_svc.index.solver import Problem, solve
 from skycaption.common.v1 import search_pb2 as pb
-from skycaption.opposites import OPPOSITES
+from skycaption.text.opposites import OPPOSITES
 from skycaption.values import Bag, Query
 
 CLOSE_COSINE = 0.35

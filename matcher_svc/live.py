@@ -10,7 +10,7 @@ from matcher_svc.catalog import changes
 from matcher_svc.catalog.changes import Position
 from matcher_svc.catalog.database import Database
 from matcher_svc.index import Index
-from skycaption import metrics
+from skycaption.runtime import metrics
 from skycaption.shards import Shard
 
 _log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from matcher_svc.catalog.copying import copy_catalog
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.stores import Postgres, Sqlite
 from matcher_svc.settings import MatcherSettings
-from skycaption.archive import ArchiveFolder
 from skycaption.errors import ArchiveError, InvalidInputError, disk_errors
 from skycaption.model import ModelFolder
+from skycaption.runtime.archive import ArchiveFolder
 
 
 def open_catalog(settings: MatcherSettings, *, migrate: bool = False) -> Database:

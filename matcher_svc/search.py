@@ -14,9 +14,9 @@ from matcher_svc.explain import explain
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
 from matcher_svc.overlaps import Spots
-from skycaption import metrics
 from skycaption.common.v1.search_pb2 import Filter, Hit, LeftOut
 from skycaption.errors import BusyError
+from skycaption.runtime import metrics
 from skycaption.values import Query
 
 _ATTEMPTS = 8

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from matcher_svc.catalog.database import Database, Write
 from matcher_svc.maintenance import open_catalog, require_catalog
 from matcher_svc.settings import MatcherSettings
-from skycaption.archive import ArchiveFolder
 from skycaption.common.v1.search_pb2 import Hit, LeftOut
 from skycaption.errors import SkycaptionError, UnreachableError
-from skycaption.lazy import Lazy
+from skycaption.runtime.archive import ArchiveFolder
+from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:

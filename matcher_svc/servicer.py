@@ -6,10 +6,10 @@ from matcher_svc.catalog import publishing, reading, staging
 from matcher_svc.catalog.overview import overview
 from matcher_svc.catalog.rows import source_message
 from matcher_svc.service import Matcher
-from skycaption import wire
 from skycaption.errors import NotFoundError
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceServicer
+from skycaption.rpc import wire
 from skycaption.values import Bag, WordVectors
 
 Context = grpc.ServicerContext

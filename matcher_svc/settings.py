@@ -2,7 +2,7 @@
 
 from pydantic import Field, SecretStr
 
-from skycaption.settings import Settings, from_secret
+from skycaption.runtime.settings import Settings, from_secret
 
 
 class MatcherSettings(Settings):

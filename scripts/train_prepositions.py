@@ -6,9 +6,9 @@ import typer
 
 from captioner_svc.objects.prepositions import SHIPPED
 from captioner_svc.objects.training import Schedule
-from gateway.lab.describing.prepositions import train_predictor
-from gateway.lab.features import Features
-from gateway.lab.progress import shown_stages
+from skycaption_lab.data.features import Features
+from skycaption_lab.evaluation.describing.prepositions import train_predictor
+from skycaption_lab.progress import shown_stages
 
 
 def main(data: Path, out: Path = SHIPPED, seed: int = 0) -> None:

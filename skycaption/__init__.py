@@ -15,12 +15,12 @@ from skycaption.errors import SkycaptionError
 from skycaption.modes import Mode
 
 if TYPE_CHECKING:
-    from skycaption.client import Client
-    from skycaption.descriptions import PhotoDescription
+    from skycaption.client.client import Client
+    from skycaption.client.descriptions import PhotoDescription
+    from skycaption.client.queries import Crop, Filter, ItemId
+    from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Source, Status
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
-    from skycaption.queries import Crop, Filter, ItemId
-    from skycaption.records import Caption, Flow, Hit, Hits, Item, Source, Status
     from skycaption.rpc.tls import Tls
     from skycaption.shards import Shard
 
@@ -48,7 +48,14 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `skycaption --help` does not wait for gRPC.
-_MODULES = ("imagery.types", "records", "queries", "ingest.report", "client", "descriptions")
+_MODULES = (
+    "imagery.types",
+    "client.records",
+    "client.queries",
+    "ingest.report",
+    "client.client",
+    "client.descriptions",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from torchvision.models import detection
 from torchvision.ops import batched_nms, box_convert
 
-from captioner_svc.backbone import best_device
+from captioner_svc.embedding.backbone import best_device
 from captioner_svc.settings import DetectorName
+from skycaption.client.setups import LOWEST_SCORE
 from skycaption.errors import ModelError
 from skycaption.model.config import Pretrained
 from skycaption.model.pretrained import load_transformer, reading_weights
-from skycaption.scenes import Box, Detection
-from skycaption.setups import LOWEST_SCORE
+from skycaption.rpc.scenes import Box, Detection
 from skycaption.values import Pixels
 
 DETR = Pretrained(source="facebook/detr-resnet-50", revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b")

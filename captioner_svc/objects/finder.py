@@ -6,7 +6,7 @@ from captioner_svc.objects.detectors import load_detector
 from captioner_svc.objects.prepositions import SHIPPED, Predictor
 from captioner_svc.objects.relations import arrange
 from captioner_svc.settings import CaptionerSettings
-from skycaption.scenes import Scene
+from skycaption.rpc.scenes import Scene
 from skycaption.values import Pixels
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from captioner_svc.objects.geometry import Pairs
 from captioner_svc.objects.prepositions import Predictor
-from skycaption.scenes import Box, Detection, Relation, Scene
+from skycaption.rpc.scenes import Box, Detection, Relation, Scene
 
 _ANIMALS = frozenset({"bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"})
 # People say these with a verb, such as "holds" or "wears", so data about prepositions has few examples of them.

@@ -15,10 +15,10 @@ from skycaption.common.v1.encoding_pb2 import Description, Pixels
 from skycaption.encoder.v1.encoder_pb2 import EncodeTextsRequest
 from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceStub
 from skycaption.errors import DeadlineError, UnreachableError
-from skycaption.home import private_socket
 from skycaption.matcher.v1.matcher_pb2 import EncodedCaptions
 from skycaption.rpc.channel import open_channel
 from skycaption.rpc.tls import Tls
+from skycaption.runtime.home import private_socket
 
 
 class Backends:

@@ -11,8 +11,9 @@ from gateway.api.examples import reading_upload
 from gateway.api.providers import Providers
 from gateway.api.settings import GatewaySettings
 from gateway.describe.describer import Options, describe
-from skycaption import checks, setups, wire
 from skycaption.captioner.v1.captioner_pb2 import FindObjectsRequest
+from skycaption.client import setups
+from skycaption.client.setups import Setup
 from skycaption.common.v1.search_pb2 import MODE_VISUAL
 from skycaption.encoder.v1.encoder_pb2 import EncodeQueryRequest, EncodeTextsRequest
 from skycaption.errors import InvalidInputError
@@ -21,11 +22,11 @@ from skycaption.imagery import decode_image
 from skycaption.matcher.v1.matcher_pb2 import MeasureDistancesRequest
 from skycaption.model.config import ModelConfig
 from skycaption.model.examples import Matrix
+from skycaption.rpc import checks, wire
 from skycaption.rpc.channel import current_call
 from skycaption.rpc.pages import chunks
-from skycaption.scenes import Scene
-from skycaption.setups import Setup
-from skycaption.text import tokenise
+from skycaption.rpc.scenes import Scene
+from skycaption.text.tokeniser import tokenise
 from skycaption.values import Pixels
 
 # As many of the largest as fit in a message.

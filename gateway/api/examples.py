@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from gateway.api.backends import Backends
-from skycaption import checks, wire
 from skycaption.common.v1.archive_pb2 import ItemParts
 from skycaption.common.v1.encoding_pb2 import Description, Pixels
 from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from skycaption.gateway.v1.gateway_pb2 import Image
 from skycaption.matcher.v1.matcher_pb2 import GetItemsRequest
+from skycaption.rpc import checks, wire
 
 
 @contextmanager

@@ -6,13 +6,14 @@ from io import BytesIO
 
 from gateway.api.backends import Backends
 from gateway.api.examples import reading_upload
-from skycaption import checks, limits, wire
+from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.common.v1.encoding_pb2 import Pixels
 from skycaption.errors import ConflictError, InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.ingest.tiles import pack_tile, pack_window, unpack_window, version_hash
 from skycaption.matcher.v1 import matcher_pb2 as matcher
+from skycaption.rpc import checks, wire
 
 _ATTEMPTS = 5
 _PREVIEW_SIDE = 224

@@ -5,12 +5,13 @@ import math
 from gateway.api import examples
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
-from skycaption import checks, limits
+from skycaption import limits
 from skycaption.common.v1.search_pb2 import Mode
 from skycaption.encoder.v1.encoder_pb2 import EncodeQueryRequest
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2
+from skycaption.rpc import checks
 
 
 def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:

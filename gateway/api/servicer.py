@@ -9,13 +9,14 @@ from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
-from skycaption import checks, limits
+from skycaption import limits
 from skycaption.common.v1.archive_pb2 import Caption
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer
-from skycaption.lazy import Lazy
 from skycaption.matcher.v1 import matcher_pb2 as matcher
+from skycaption.rpc import checks
+from skycaption.runtime.lazy import Lazy
 
 if TYPE_CHECKING:
     from gateway.api.describing import Describing

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import DirectoryPath, Field, HttpUrl, SecretStr
 
-from skycaption.settings import Settings, from_secret
+from skycaption.runtime.settings import Settings, from_secret
 
 
 class GatewaySettings(Settings):

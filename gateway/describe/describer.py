@@ -8,9 +8,9 @@ from gateway.describe.pages import UnusableError
 from gateway.describe.phrases import Phrases, word_areas
 from gateway.describe.providers.base import Found, Provider, Search
 from gateway.describe.ranking import Ranking
-from skycaption.descriptions import PhotoDescription
+from skycaption.client.descriptions import PhotoDescription
+from skycaption.client.setups import DEFAULT_MIN_SCORE, Setup
 from skycaption.errors import InvalidInputError
-from skycaption.setups import DEFAULT_MIN_SCORE, Setup
 from skycaption.values import Pixels
 
 # W and F as the paper's grid search set them, in its Table 4.

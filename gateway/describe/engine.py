@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycaption.model.examples import Matrix
-from skycaption.scenes import Scene
+from skycaption.rpc.scenes import Scene
 from skycaption.values import Pixels
 
 

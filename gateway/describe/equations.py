@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from gateway.describe.pages import Page
-from skycaption.descriptions import Quote
-from skycaption.text import tokenise
+from skycaption.client.descriptions import Quote
+from skycaption.text.tokeniser import tokenise
 
 STOP_WORDS = frozenset(
     tokenise(

@@ -17,7 +17,7 @@ from urllib3.util import Retry
 from gateway.describe.addresses import Resolver, addresses_of, system_resolver
 from gateway.describe.pages import UnusableError
 from gateway.describe.transport import Reply, Target, exchange
-from skycaption.lazy import Lazy
+from skycaption.runtime.lazy import Lazy
 
 _ROBOT = "skycaption"
 _REDIRECTS = (301, 302, 303, 307, 308)

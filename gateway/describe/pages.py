@@ -10,7 +10,7 @@ from lxml.etree import iterwalk
 from lxml.html import HtmlElement
 
 from skycaption.errors import SkycaptionError
-from skycaption.text import tokenise
+from skycaption.text.tokeniser import tokenise
 
 _MOST_CHARACTERS = 100_000
 _LONGEST_SENTENCE = 1000

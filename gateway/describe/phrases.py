@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
 
-from skycaption.scenes import Scene
-from skycaption.text import tokenise
+from skycaption.rpc.scenes import Scene
+from skycaption.text.tokeniser import tokenise
 
 NOTHING = "no recognisable objects"
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from gateway.describe.engine import Engine
 from gateway.describe.pages import Page
-from skycaption.descriptions import Quote
-from skycaption.text import tokenise
+from skycaption.client.descriptions import Quote
+from skycaption.text.tokeniser import tokenise
 from skycaption.values import Vector
 
 _WORDS = range(4, 31)

@@ -10,9 +10,9 @@ from gateway.web import replies
 from gateway.web.caller import Caller, KeyFirstRoute
 from gateway.web.uploads import PICTURE_BODY, Picture
 from skycaption import limits
+from skycaption.client.records import Source, Status
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.gateway.v1 import gateway_pb2 as pb
-from skycaption.records import Source, Status
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["archive"])
 

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
-from skycaption.client import Client
+from skycaption.client.client import Client
 from skycaption.gateway.v1.gateway_pb2 import GetItemsRequest
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.rpc.channel import REQUEST_ID_HEADER

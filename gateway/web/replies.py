@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from skycaption import records
+from skycaption.client import records
 from skycaption.imagery.types import Window
 
 

@@ -6,11 +6,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from skycaption import limits, queries
-from skycaption.client import Client
+from skycaption import limits
+from skycaption.client import queries
+from skycaption.client.client import Client
+from skycaption.client.records import Hits
 from skycaption.errors import InvalidInputError
 from skycaption.modes import Mode
-from skycaption.records import Hits
 
 MAX_DOWNLOAD_HITS = 100_000
 

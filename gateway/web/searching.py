@@ -12,7 +12,7 @@ from gateway.web import replies, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from gateway.web.uploads import PICTURE_BODY, Picture
 from skycaption import limits
-from skycaption.client import Client
+from skycaption.client.client import Client
 from skycaption.errors import disk_errors
 from skycaption.modes import Mode
 

@@ -4,7 +4,7 @@ import re
 
 from pydantic import field_validator
 
-from skycaption.settings import Settings
+from skycaption.runtime.settings import Settings
 
 _TILE_URL = re.compile(r"(https?://[\w.:\[\]-]+)/\S*", re.ASCII)
 _OPENSTREETMAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"

@@ -9,7 +9,7 @@ from matcher_svc.catalog.filters import in_shard
 from matcher_svc.catalog.rows import StoredCaption, averaged_in, bag_of, details_in, vector_of
 from matcher_svc.catalog.schema import archive, history, items, published, sources, tiles, words
 from matcher_svc.index import Entry
-from skycaption import wire
+from skycaption.rpc import wire
 from skycaption.shards import Shard
 from skycaption.values import Bag, Vector
 

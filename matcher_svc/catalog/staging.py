@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from matcher_svc.catalog.database import Write
 from matcher_svc.catalog.rows import IMAGE_FLOAT, Box, in_chunks, store_caption
 from matcher_svc.catalog.schema import items, previews, tiles, words
-from skycaption import wire
 from skycaption.matcher.v1.matcher_pb2 import DescribedTile
+from skycaption.rpc import wire
 from skycaption.values import Bag, WordVectors
 
 _ABANDONED_AFTER_MICROSECONDS = 30 * 24 * 3600 * 10**6

@@ -11,7 +11,7 @@ from filelock import FileLock
 from pydantic_core import from_json
 
 from skycaption import errors
-from skycaption.archive import ArchiveFolder
+from skycaption.runtime.archive import ArchiveFolder
 
 _LOCK_WAIT_SECONDS = 60
 # Reading captions is much of a search's time, and this parser takes half as long as the standard one.

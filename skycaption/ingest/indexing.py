@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from skycaption import checks, imagery, limits
+from skycaption import imagery, limits
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
@@ -21,6 +21,7 @@ from skycaption.ingest.report import IndexReport, Progress
 from skycaption.ingest.sending import patiently
 from skycaption.ingest.supplied import match_captions
 from skycaption.ingest.transfer import Transfer
+from skycaption.rpc import checks
 from skycaption.rpc.pages import chunks, listed
 from skycaption.shards import Shard
 

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from skycaption.home import state_folder, write_private
+from skycaption.runtime.home import state_folder, write_private
 
 # Until there is a measurement: the default model on a recent processor, which gains little past eight cores.
 _TILES_A_SECOND_A_CORE = 2.0

@@ -3,10 +3,10 @@
 import hashlib
 import json
 
-from skycaption import wire
 from skycaption.common.v1 import archive_pb2
 from skycaption.gateway.v1 import gateway_pb2
 from skycaption.imagery.types import Tile, Tiling, Window
+from skycaption.rpc import wire
 
 
 def version_hash(content: str, *, bands: str | None) -> str:

@@ -16,7 +16,7 @@ from skycaption.errors import ModelError
 from skycaption.model.config import FORMAT, ModelConfig
 from skycaption.modes import Mode
 
-DEFAULT_MODEL = Path(__file__).resolve().parents[1] / "models" / "default"
+DEFAULT_MODEL = Path(__file__).resolve().with_name("default")
 
 PartName: TypeAlias = Literal["captioner", "encoder"]
 

@@ -13,10 +13,11 @@ from google.protobuf import descriptor_pb2, descriptor_pool
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
-from skycaption import errors, metrics
+from skycaption import errors
 from skycaption.rpc import statuses
 from skycaption.rpc.access import Access
 from skycaption.rpc.channel import MODEL_HEADER, REQUEST_ID_HEADER, Call, current_call
+from skycaption.runtime import metrics
 
 _log = logging.getLogger(__name__)
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)

@@ -7,8 +7,8 @@ from typing import Self
 
 import grpc
 
-from skycaption.environment import read_file
 from skycaption.errors import InvalidInputError
+from skycaption.runtime.environment import read_file
 
 
 @dataclass(frozen=True, slots=True)

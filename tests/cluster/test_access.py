@@ -7,12 +7,12 @@ import pytest
 import trustme
 from prometheus_client.parser import text_string_to_metric_families
 
-from gateway.launcher.roles import Role
-from gateway.launcher.stack import Stack
 from skycaption import Client, Tls
 from skycaption.errors import AccessError, InvalidInputError, ReadOnlyError, UnreachableError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.rpc.access import Access
+from skycaption_app.launcher.roles import Role
+from skycaption_app.launcher.stack import Stack
 from tests.support.pictures import picture
 from tests.support.processes import Background, redis_server, run
 

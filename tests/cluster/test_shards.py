@@ -4,10 +4,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from gateway.launcher.roles import Role
-from gateway.launcher.stack import Stack
 from skycaption import Client, Filter, Shard, Tiling
 from skycaption.errors import ShardError, UnreachableError
+from skycaption_app.launcher.roles import Role
+from skycaption_app.launcher.stack import Stack
 from tests.support.pictures import picture, write_pictures
 from tests.support.rasters import noise, write_raster
 

@@ -5,12 +5,12 @@ import pytest
 import torch
 from PIL import Image
 
-from captioner_svc.backbone import Backbone
+from captioner_svc.embedding.backbone import Backbone
+from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
 from captioner_svc.model import CaptionModel
-from captioner_svc.preprocessing import squares_by_pillow, squares_on_device
-from gateway.cli.scenes import draw_scenes
 from skycaption.errors import InvalidInputError, ModelError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption_app.demo import draw_scenes
 from tests.support.pictures import pixels
 from tests.support.rasters import noise
 

@@ -15,18 +15,18 @@ from PIL import Image
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
-from gateway.cli.scenes import draw_scenes
-from gateway.lab.collection import load_collection
-from gateway.lab.features import Features
-from gateway.lab.recipes import continuing
-from gateway.lab.splits import Split
-from gateway.lab.training import Trainer
 from matcher_svc.maintenance import restore
 from matcher_svc.settings import MatcherSettings
 from skycaption import Client, ItemId, SkycaptionError
 from skycaption.model import ModelFolder
 from skycaption.model.examples import unit, unreported
 from skycaption.modes import Mode
+from skycaption_app.demo import draw_scenes
+from skycaption_lab.data.collection import load_collection
+from skycaption_lab.data.features import Features
+from skycaption_lab.data.splits import Split
+from skycaption_lab.training.recipes import continuing
+from skycaption_lab.training.trainer import Trainer
 from tests.support.data import ROOT
 
 HERE = Path(__file__).parent

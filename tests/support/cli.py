@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import dataclass
 
-from gateway.cli.main import main
+from skycaption_app.cli.main import main
 
 
 @dataclass

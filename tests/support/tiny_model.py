@@ -83,7 +83,7 @@ def _write_backbones(folder: Path) -> tuple[Path, Path]:
 
 def tiny_recipe(folder: Path):
     """The default recipe, scaled down, with its backbones written into the folder."""
-    from gateway.lab.recipes import DEFAULT, local_weights
+    from skycaption_lab.training.recipes import DEFAULT, local_weights
 
     siglip, bert = _write_backbones(folder)
     recipe = replace(
@@ -98,11 +98,11 @@ def tiny_recipe(folder: Path):
 
 def make_tiny_model(folder: Path, seed: int = 0) -> ModelFolder:
     """The model names its backbone by absolute path, within the folder, so a copy works while the folder lasts."""
-    from gateway.lab.collection import load_collection
-    from gateway.lab.features import Features
-    from gateway.lab.splits import given_split
-    from gateway.lab.training import Trainer
     from skycaption.model.examples import unreported
+    from skycaption_lab.data.collection import load_collection
+    from skycaption_lab.data.features import Features
+    from skycaption_lab.data.splits import given_split
+    from skycaption_lab.training.trainer import Trainer
 
     recipe = replace(tiny_recipe(folder / "backbones"), seed=seed)
     samples = load_collection(write_scenes(folder / "scenes")).samples

@@ -13,7 +13,7 @@ from PIL import Image
 from shapely.geometry import shape
 
 from skycaption import Client, Filter
-from skycaption.home import demo_folder
+from skycaption.runtime.home import demo_folder
 from tests.support.cli import invoke
 from tests.support.data import DATA, ROOT, needs_data
 from tests.support.rasters import MOSAIC_KINDS, write_mosaic
@@ -66,7 +66,7 @@ def test_a_search_for_airplanes_lands_on_the_airplane_cells_of_a_mosaic(real, tm
 
 def test_a_wheel_indexes_and_searches_from_outside_the_checkout(tmp_path):
     """The wheel goes into a new environment, which borrows this one's dependencies but not its copy of the project."""
-    from gateway.cli.scenes import draw_scenes
+    from skycaption_app.demo import draw_scenes
 
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)

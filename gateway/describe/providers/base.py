@@ -7,10 +7,10 @@ from typing import Protocol
 
 from gateway.describe.engine import Engine
 from gateway.describe.pages import Page, UnusableError
-from skycaption.descriptions import SkippedPage
+from skycaption.client.descriptions import SkippedPage
+from skycaption.client.setups import PHOTO_SIDE
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import decode_image
-from skycaption.setups import PHOTO_SIDE
 from skycaption.values import Pixels, Vector
 
 # Anything smaller is an icon or a tracking pixel.

@@ -11,8 +11,8 @@ from pydantic.alias_generators import to_camel
 from gateway.describe.fetching import Site, Visit
 from gateway.describe.pages import Page, UnusableError
 from gateway.describe.providers.base import Found, Search
-from skycaption.descriptions import SkippedPage
-from skycaption.text import tokenise
+from skycaption.client.descriptions import SkippedPage
+from skycaption.text.tokeniser import tokenise
 from skycaption.values import Pixels
 
 _PAGES_AT_ONCE = 4

@@ -1,0 +1,1 @@
+"""Sentences and example pictures to queries' vectors."""

@@ -1,0 +1,1 @@
+"""The queries of models of older formats."""

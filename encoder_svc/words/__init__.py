@@ -1,0 +1,1 @@
+"""Words' vectors and weights, for Word Mover's Distance."""

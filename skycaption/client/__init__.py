@@ -1,0 +1,1 @@
+"""The Python client, and the values that it takes and returns."""

@@ -1,0 +1,323 @@
+"""The Python client."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from skycaption import limits
+from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, image_message
+from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
+from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
+from skycaption.common.v1 import archive_pb2, search_pb2
+from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.imagery.types import Geometry, Tiling
+from skycaption.modes import Mode
+from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
+from skycaption.rpc.pages import chunks, listed
+from skycaption.rpc.tls import Tls
+from skycaption.runtime.environment import secret
+from skycaption.shards import Shard
+
+if TYPE_CHECKING:
+    from skycaption.client.descriptions import PhotoDescription
+    from skycaption.ingest.report import IndexReport, Progress
+
+_NO_FILTER = Filter()
+_DEFAULT_TILING = Tiling()
+_EVERYTHING = Shard()
+_ITEMS_AT_ONCE = 200
+_FILES, _FULL = "skycaption-client[files]", "the full skycaption package"
+
+
+class Client:
+    """Talks to a gateway. It is thread-safe, and every failure is a `SkycaptionError`.
+
+    The token is `token`, else SKYCAPTION_TOKEN, else that of the user's own `skycaption serve` at this address.
+    `tls` defaults to the SKYCAPTION_TLS* variables. `timeout` is each call's deadline in seconds.
+    """
+
+    def __init__(
+        self, address: str, *, token: str | None = None, tls: Tls | None = None, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
+        channel = open_channel(
+            address,
+            peer=f"the server at {address}",
+            remedy="Check the address, and that 'skycaption serve' is running there with the same TLS settings.",
+            token=token or secret("token") or _own_token(address),
+            tls=tls or Tls.from_environment(),
+            timeout=timeout,
+        )
+        self.stub = GatewayServiceStub(channel)
+        """The API itself, for what the methods below do not cover."""
+        self.address = address
+        self.archive: Path | None = None
+        """The archive's folder, for a local client."""
+        self._held = ExitStack()
+        self._held.callback(channel.close)
+
+    @classmethod
+    def local(
+        cls, archive: PathOrUrl | None = None, *, model: PathOrUrl | None = None, pages: PathOrUrl | None = None
+    ) -> Self:
+        """A client of an archive on this machine: through its running `serve` if it has one, else with no server.
+
+        `pages` is a folder of saved pages, for `describe` with the provider "local".
+        """
+        with needing(_FULL):
+            from skycaption.runtime.discovery import find_server, find_token
+            from skycaption.runtime.home import default_archive
+
+        folder = Path(archive or os.environ.get("SKYCAPTION_ARCHIVE") or default_archive()).expanduser().absolute()
+        with ExitStack() as held, disk_errors():
+            if model is None and pages is None and not secret("database_url") and (address := find_server(folder)):
+                client = cls(address, token=find_token(address))
+            else:
+                stack = _launcher()(archive=folder, model=model, pages=pages)
+                client = cls(held.enter_context(stack).start_all())
+            # The channel must close first, so that the services see their calls end.
+            held.push(client._held)
+            client.archive, client._held = folder, held.pop_all()
+        return client
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._held.close()
+
+    @property
+    def namespace(self) -> str:
+        """The namespace that `index` keeps this user's paths in."""
+        with needing(_FILES):
+            from skycaption.runtime.archive import ArchiveFolder
+            from skycaption.runtime.home import user_namespace
+
+        if named := os.environ.get("SKYCAPTION_NAMESPACE"):
+            return named
+        with disk_errors():
+            return ArchiveFolder(self.archive).owner_namespace() if self.archive else user_namespace()
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        image: Example | None = None,
+        images: Iterable[Example] = (),
+        not_texts: Iterable[str] = (),
+        not_images: Iterable[Example] = (),
+        k: int = limits.DEFAULT_HITS,
+        mode: Mode | str | None = None,
+        filter: Filter = _NO_FILTER,
+        min_score: float | None = None,
+        keep_overlaps: bool = False,
+        page_token: str | None = None,
+        allow_partial: bool = False,
+    ) -> Hits:
+        """The `k` best items for a sentence, example images or both. The default mode is the model's own."""
+        if not 1 <= k <= limits.HITS:
+            raise InvalidInputError(f"k is {k:,}, and must be from 1 to {limits.HITS:,}. Ask for more page by page.")
+        reply = self.stub.Search(
+            pb.SearchRequest(
+                text=text or "",
+                examples=map(image_message, [*(() if image is None else (image,)), *_several(images)]),
+                not_texts=_several(not_texts),
+                not_examples=map(image_message, _several(not_images)),
+                k=k,
+                mode=_mode(mode),
+                filter=filter.message(),
+                min_score=min_score,
+                keep_overlaps=keep_overlaps,
+                page_token=page_token or "",
+                allow_partial=allow_partial,
+            )
+        )
+        return Hits(
+            hits=tuple(map(Hit.of_hit, reply.hits)),
+            next_page_token=reply.next_page_token or None,
+            example_captions=tuple(map(Caption.of, reply.example_captions)),
+            without_place=reply.left_out.without_place,
+            without_time=reply.left_out.without_time,
+            missing_shards=tuple(reply.missing_shards),
+        )
+
+    def caption(self, image: Example) -> list[Caption]:
+        """The picture's captions, best first. Nothing is stored."""
+        reply = self.stub.CaptionImage(pb.CaptionImageRequest(image=image_message(image)))
+        return list(map(Caption.of, reply.captions))
+
+    def describe(
+        self,
+        image: bytes | PathOrUrl | Crop,
+        *,
+        provider: str | None = None,
+        setup: Setup | str = Setup.DEFAULT,
+        max_pages: int | None = None,
+        top_words: int | None = None,
+        min_score: float | None = None,
+    ) -> "PhotoDescription":
+        """An ordinary photo's objects and a phrase of them, or with a provider a sentence from a page. None is stored.
+
+        `provider` is "local", "commons" or "vision", if the server has it. `max_pages` and `top_words` are the F and W
+        of Birmingham and Muscat (2017). Objects that score less than `min_score` are left out.
+        """
+        from skycaption.client.descriptions import PhotoDescription, setup_message
+
+        for name, number, most in (("max_pages", max_pages, MOST_PAGES), ("top_words", top_words, MOST_TOP_WORDS)):
+            if number is not None and not 1 <= number <= most:
+                raise InvalidInputError(f"{name} is {number:,}, and must be from 1 to {most:,}.")
+        request = pb.DescribeImageRequest(
+            setup=setup_message(setup),
+            image=image_message(image, PHOTO_SIDE),
+            provider=provider or "",
+            max_pages=max_pages or 0,
+            top_words=top_words or 0,
+            min_score=min_score,
+        )
+        return PhotoDescription.of(self.stub.DescribeImage(request))
+
+    def index(
+        self,
+        paths: PathOrUrl | Iterable[PathOrUrl],
+        *,
+        tiling: Tiling = _DEFAULT_TILING,
+        within: Geometry | None = None,
+        captions: Mapping[str, Sequence[str]] | None = None,
+        metadata: Mapping[str, str] | None = None,
+        shard: Shard = _EVERYTHING,
+        prune: bool = False,
+        dry_run: bool = False,
+        progress: "Progress | None" = None,
+    ) -> "IndexReport":
+        """Adds the new and changed images in these files, folders, URLs and STAC catalogs. They are read here.
+
+        `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
+        `shard` takes one share of the images, by a hash of their paths.
+        """
+        with needing(_FILES):
+            from skycaption.ingest.indexing import Indexing
+
+        indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
+        return indexing.paths(
+            list(map(os.fspath, _several(paths))), tiling, within, captions, metadata, shard, prune=prune
+        )
+
+    def index_from(
+        self, other: "Client", *, dry_run: bool = False, progress: "Progress | None" = None
+    ) -> "IndexReport":
+        """Indexes the files of another archive, as for a new model, keeping their tiling, captions and metadata."""
+        with needing(_FILES):
+            from skycaption.ingest.indexing import Indexing
+
+        indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
+        return indexing.sources(listed(other.stub.ListSources, pb.ListSourcesRequest(), "sources"), other.namespace)
+
+    def add(
+        self,
+        image: bytes | PathOrUrl,
+        *,
+        id: str = "",
+        metadata: Mapping[str, str] | None = None,
+        captions: Iterable[str] | None = None,
+        namespace: str = "",
+    ) -> Source:
+        """Uploads one JPEG, PNG or WebP, or replaces the source of that id. It is searchable when this returns."""
+        with disk_errors():
+            file = image if isinstance(image, bytes) else Path(image).read_bytes()
+        request = pb.AddImageRequest(file=file, id=id, namespace=namespace, **_annotations(metadata, captions))
+        return Source.of(self.stub.AddImage(request).source)
+
+    def get(self, id: str, *, namespace: str = "") -> Source:
+        """One source. Its id is a hit's `source`. The namespace is needed only if several have that id."""
+        request = pb.GetSourceRequest(source=archive_pb2.SourceRef(id=id, namespace=namespace))
+        return Source.of(self.stub.GetSource(request).source)
+
+    def update(
+        self,
+        id: str,
+        *,
+        metadata: Mapping[str, str] | None = None,
+        captions: Iterable[str] | None = None,
+        namespace: str = "",
+    ) -> Source:
+        """Replaces a source's metadata or supplied captions. What is None stays."""
+        source = archive_pb2.SourceRef(id=id, namespace=namespace)
+        request = pb.UpdateSourceRequest(source=source, **_annotations(metadata, captions))
+        return Source.of(self.stub.UpdateSource(request).source)
+
+    def delete(self, *sources: str | Source, namespace: str = "") -> list[Source]:
+        """Deletes sources and their items, never files, and returns those that existed."""
+        references = [
+            archive_pb2.SourceRef(id=each, namespace=namespace)
+            if isinstance(each, str)
+            else archive_pb2.SourceRef(id=each.id, namespace=each.namespace)
+            for each in sources
+        ]
+        requests = (pb.DeleteSourcesRequest(sources=chunk) for chunk in chunks(references, limits.SOURCES_PER_CALL))
+        return [Source.of(source) for request in requests for source in self.stub.DeleteSources(request).deleted]
+
+    def sources(self, filter: Filter = _NO_FILTER) -> Iterator[Source]:
+        return map(Source.of, listed(self.stub.ListSources, pb.ListSourcesRequest(filter=filter.message()), "sources"))
+
+    def items(self, filter: Filter = _NO_FILTER, *, vectors: bool = False, previews: bool = False) -> Iterator[Item]:
+        parts = archive_pb2.ItemParts(vector=vectors, preview=previews)
+        request = pb.ListItemsRequest(filter=filter.message(), parts=parts)
+        return map(Item.of, listed(self.stub.ListItems, request, "items"))
+
+    def get_items(self, ids: Iterable[str], *, vectors: bool = False, previews: bool = False) -> list[Item]:
+        """Those of the items that exist, in order. A preview is a small JPEG."""
+        parts = archive_pb2.ItemParts(vector=vectors, preview=previews)
+        requests = (pb.GetItemsRequest(ids=chunk, parts=parts) for chunk in chunks(_several(ids), _ITEMS_AT_ONCE))
+        return [Item.of(item) for request in requests for item in self.stub.GetItems(request).items]
+
+    def status(self) -> Status:
+        return Status.of(self.stub.GetStatus(pb.GetStatusRequest()).status)
+
+    @property
+    def _speed_key(self) -> str:
+        return "local" if self.archive else self.address
+
+
+def _launcher() -> Any:
+    from importlib.metadata import entry_points
+
+    for launcher in entry_points(group="skycaption.launchers", name="local"):
+        return launcher.load()
+    raise SkycaptionError(f"No services are installed here. Install {_FULL}, or give a server's address.")
+
+
+def _own_token(address: str) -> str | None:
+    # With the client's own dependencies alone there can be no `serve` here to find.
+    with suppress(ModuleNotFoundError):
+        from skycaption.runtime.discovery import find_token
+
+        return find_token(address)
+    return None
+
+
+def _several(values: Any) -> list[Any]:
+    """A lone string is one value, and not its letters."""
+    return [values] if isinstance(values, str | bytes | os.PathLike) else list(values)
+
+
+def _mode(mode: Mode | str | None) -> search_pb2.Mode.ValueType:
+    if mode is None:
+        return search_pb2.MODE_UNSPECIFIED
+    if mode not in list(Mode):
+        raise InvalidInputError(f"{mode!r} is not a mode. Use hybrid, wmd or visual.")
+    return search_pb2.Mode.Value(f"MODE_{mode.upper()}")
+
+
+def _annotations(metadata: Mapping[str, str] | None, captions: Iterable[str] | None) -> dict[str, Any]:
+    if metadata and not all(isinstance(part, str) for entry in metadata.items() for part in entry):
+        raise InvalidInputError("Metadata keys and values are text. Convert other values with str().")
+    return {
+        "metadata": None if metadata is None else archive_pb2.Metadata(entries=metadata),
+        "captions": None if captions is None else archive_pb2.CaptionTexts(texts=_several(captions)),
+    }

@@ -1,0 +1,126 @@
+"""Refuses what is malformed or past a limit, before any work is done for it."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sized
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from skycaption import limits
+from skycaption.common.v1 import archive_pb2 as pb
+from skycaption.common.v1.search_pb2 import Filter
+from skycaption.errors import InvalidInputError
+from skycaption.text.tokeniser import tokenise
+
+_HASH = re.compile(r"[0-9a-f]{64}")
+_ITEM_ID = re.compile(r"[0-9a-f]{32}")
+_FILTER_SOURCES = 200
+
+
+def count(values: Sized | int, limit: int, what: str) -> None:
+    number = values if isinstance(values, int) else len(values)
+    if number > limit:
+        raise InvalidInputError(f"{number:,} {what} are over the limit of {limit:,}. Use fewer at once.")
+
+
+def name(value: str, limit: int, what: str, *, required: bool = False) -> None:
+    if required and not value:
+        raise InvalidInputError(f"The {what} is empty. Give one.")
+    if len(value.encode()) > limit:
+        raise InvalidInputError(f"The {what} is longer than {limit:,} bytes. Shorten it.")
+    if "\0" in value:
+        raise InvalidInputError(f"The {what} has a NUL character. Take it out.")
+
+
+def sentence(text: str, what: str) -> str:
+    """The sentence's words alone, so that case, punctuation and spacing cannot matter further on."""
+    if len(text) > limits.TEXT_CHARACTERS:
+        raise InvalidInputError(f"The {what} is longer than {limits.TEXT_CHARACTERS:,} characters. Shorten it.")
+    words = tokenise(text)
+    if not words:
+        raise InvalidInputError(f"The {what} has no words. Give a sentence such as 'boats in a harbour'.")
+    if len(words) > limits.TEXT_WORDS:
+        raise InvalidInputError(f"The {what} has more than {limits.TEXT_WORDS} words. Shorten it.")
+    return " ".join(words)
+
+
+def item_id(value: str) -> None:
+    if not _ITEM_ID.fullmatch(value):
+        raise InvalidInputError(f"{value[:80]!r} is not an item's id. Take the 32 hex digits from a hit.")
+
+
+def source(reference: pb.SourceRef) -> None:
+    name(reference.id, limits.ID_BYTES, "source's id", required=True)
+    name(reference.namespace, limits.NAMESPACE_BYTES, "namespace")
+
+
+def metadata(entries: Mapping[str, str]) -> None:
+    count(entries, limits.METADATA_ENTRIES, "metadata entries")
+    for key, value in entries.items():
+        name(key, limits.METADATA_KEY_BYTES, "metadata key", required=True)
+        name(value, limits.METADATA_VALUE_BYTES, f"value of {key!r}")
+
+
+def annotations(labels: pb.Metadata, captions: pb.CaptionTexts) -> None:
+    metadata(labels.entries)
+    count(captions.texts, limits.CAPTIONS_PER_SOURCE, "captions of one source")
+    for caption in captions.texts:
+        sentence(caption, "caption")
+        name(caption, 4 * limits.TEXT_CHARACTERS, "caption")
+
+
+def content(content_hash: str, windows: Iterable[pb.Window]) -> None:
+    if not _HASH.fullmatch(content_hash):
+        raise InvalidInputError("The content hash is not 64 lower-case hex digits. Give the SHA-256 of the content.")
+    if not all(window.width and window.height for window in windows):
+        raise InvalidInputError("A window has no width or no height. Give both.")
+
+
+def publication(wanted: pb.Publication) -> None:
+    source(wanted.source)
+    content(wanted.version.content_hash, wanted.windows)
+    name(wanted.version.stamp, limits.VERSION_BYTES, "stamp")
+    name(wanted.version.settings, limits.VERSION_BYTES, "record of tiling settings")
+    annotations(wanted.metadata, wanted.captions)
+
+
+def place(where: pb.Place) -> None:
+    _time(where.time)
+    if where.footprint:
+        from skycaption.imagery.areas import check_footprint
+
+        check_footprint(_geometry(where.footprint))
+
+
+def search_filter(wanted: Filter) -> None:
+    """Checks it, and rewrites its areas as plain valid geometries."""
+    metadata(wanted.metadata)
+    name(wanted.namespace, limits.NAMESPACE_BYTES, "namespace")
+    count(wanted.sources, _FILTER_SOURCES, "sources in a filter")
+    for each in wanted.sources:
+        name(each, limits.ID_BYTES, "source's id", required=True)
+    since, before = _time(wanted.since), _time(wanted.before)
+    if wanted.HasField("since") and wanted.HasField("before") and since >= before:
+        raise InvalidInputError("The time range ends before it starts. Swap its ends.")
+    count(wanted.areas, limits.AREAS, "areas")
+    if wanted.areas:
+        from skycaption.imagery.areas import check_area
+
+        wanted.areas[:] = [json.dumps(check_area(_geometry(area))) for area in wanted.areas]
+
+
+def _time(time: Timestamp) -> int:
+    try:
+        return time.ToMicroseconds()
+    except ValueError:
+        raise InvalidInputError("A time is not within the years 1 to 9999. Give it in seconds since 1970.") from None
+
+
+def _geometry(text: str) -> dict[str, object]:
+    try:
+        geometry = json.loads(text)
+    except (ValueError, RecursionError):
+        geometry = None
+    if not isinstance(geometry, dict):
+        raise InvalidInputError("An area or footprint is not GeoJSON. Give a geometry object, as text.")
+    return geometry

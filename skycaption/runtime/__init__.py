@@ -1,0 +1,1 @@
+"""What a running process needs: settings, folders, secrets, the cache, logs and metrics."""

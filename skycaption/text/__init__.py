@@ -1,0 +1,1 @@
+"""Words: the tokeniser, and the little English that the rules need."""

@@ -1,0 +1,1 @@
+"""What a person runs: the commands, the launcher of services, exports and the demo."""

@@ -1,0 +1,77 @@
+"""The options that narrow a search or an export."""
+
+import os
+import re
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skycaption_app.cli.options import pairs
+
+if TYPE_CHECKING:
+    from skycaption import Filter
+
+_PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
+
+Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only sources with this metadata.")]
+Sources = Annotated[
+    list[str] | None, typer.Option("--source", metavar="PATH", help="Only this file, folder, URL or id.")
+]
+Within = Annotated[
+    str | None,
+    typer.Option("--within", "--bbox", metavar="AREA", help="Only this box (west,south,east,north) or GeoJSON file."),
+]
+Near = Annotated[str | None, typer.Option(metavar="LON,LAT,RADIUS", help="Only near a point, as in 4.48,51.92,500m.")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only from this year, month, day or time (UTC).")]
+Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only up to and including this one.")]
+
+
+def make_filter(
+    where: list[str] | None,
+    sources: list[str] | None,
+    within: str | None,
+    near: str | None,
+    since: str | None,
+    until: str | None,
+) -> "Filter":
+    from skycaption.client.queries import Filter
+
+    areas = []
+    if within is not None or near is not None:
+        from skycaption.imagery.areas import circle, parse_area
+
+        areas = [read(text) for read, text in ((parse_area, within), (circle, near)) if text is not None]
+    return Filter(
+        metadata=pairs(where, "--where"),
+        sources=list(dict.fromkeys(name for source in sources or () for name in source_names(source))),
+        areas=areas,
+        since=None if since is None else _period(since, "--since")[0],
+        before=None if until is None else _period(until, "--until")[1],
+    )
+
+
+def source_names(typed: str) -> list[str]:
+    """What an archive may call the thing that was typed: a URL or an id as it is, or a path made absolute."""
+    from skycaption.imagery.urls import is_url, public_url
+
+    if not typed:
+        raise typer.BadParameter("A source's name is empty.")
+    return [public_url(typed)] if is_url(typed) else [typed, os.path.realpath(typed)]
+
+
+def _period(text: str, option: str) -> tuple[datetime, datetime]:
+    """When a year, month, day or moment starts, and when the next one does."""
+    try:
+        if not (match := _PERIOD.fullmatch(text.strip())):
+            moment = datetime.fromisoformat(text.strip())
+            date_only = ":" not in text and "T" not in text.upper()
+            start = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return start, start + (timedelta(days=1) if date_only else timedelta(microseconds=1))
+        year, month, day = (int(part) if part else None for part in match.groups())
+        start = datetime(year or 0, 1 if month is None else month, 1 if day is None else day, tzinfo=UTC)
+        if day:
+            return start, start + timedelta(days=1)
+        return start, (start + timedelta(days=31 if month else 366)).replace(day=1)
+    except (ValueError, OverflowError):
+        raise typer.BadParameter(f"{text!r} is not a date. Write it as 2024-05-31.", param_hint=option) from None

@@ -1,0 +1,126 @@
+"""`skycaption index`"""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skycaption_app.cli import filters, options
+from skycaption_app.terminal import INTERRUPTED, SOME_SKIPPED, counted, print_json, say
+
+if TYPE_CHECKING:
+    from skycaption import Client, IndexReport
+
+
+def index(
+    context: typer.Context,
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="PATH...", help="Images, folders, URLs or STAC catalogs.")
+    ] = None,
+    captions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own captions: CSV, JSON Lines, Karpathy or COCO JSON.")
+    ] = None,
+    metadata: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A label for every source.")] = None,
+    tile: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="128m, 512px or whole. It is added beside earlier sizes.")
+    ] = None,
+    overlap: Annotated[float | None, typer.Option(metavar="SHARE", help="How much tiles overlap, as in 0.25.")] = None,
+    bands: options.Bands = None,
+    within: filters.Within = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Also remove files that are gone from these folders.")] = False,
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares of the images, from 0.")] = "0/1",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the tiles and estimate the time.")] = False,
+    old: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="Index the files of this other archive instead.")
+    ] = None,
+    archive: options.Archive = None,
+    server: options.Server = None,
+    model: options.Model = None,
+    output: options.OutputFormat = options.Format.TABLE,
+) -> None:
+    """Add new and changed images to an archive.
+
+    Stop it at any time: the same command resumes. Your files are only read.
+    """
+    from skycaption.imagery.types import Tiling
+    from skycaption.runtime.archive import ArchiveFolder
+    from skycaption.runtime.home import default_archive
+    from skycaption.shards import Shard
+    from skycaption_app.cli.progress import IndexProgress
+
+    if bool(paths) == bool(old):
+        raise typer.BadParameter("Give the images to index, or --from another archive.", param_hint="PATH...")
+    if old and (captions or metadata or tile or overlap is not None or bands or within or prune or shard != "0/1"):
+        raise typer.BadParameter("It keeps the other archive's settings, and takes no others.", param_hint="--from")
+    tiling, labels = Tiling(tile, overlap, bands), options.pairs(metadata, "--metadata")
+    areas = filters.make_filter(None, None, within, None, None, None).areas
+    supplied = _read_captions(captions) if captions else None
+
+    with ExitStack() as held:
+        folder = ArchiveFolder((archive or default_archive()).expanduser())
+        if dry_run and not options.chosen_server(context, archive, server) and not folder.catalog.exists():
+            archive, server = Path(held.enter_context(tempfile.TemporaryDirectory())), None
+        client = held.enter_context(options.connect(context, archive, server, model, existing=False))
+        try:
+            with IndexProgress(dry_run=dry_run) as progress:
+                if old:
+                    report = client.index_from(_open_old(old, held), dry_run=dry_run, progress=progress)
+                else:
+                    report = client.index(
+                        paths or (),
+                        tiling=tiling,
+                        within=areas[0] if areas else None,
+                        captions=supplied,
+                        metadata=labels,
+                        shard=Shard.parse(shard),
+                        prune=prune,
+                        dry_run=dry_run,
+                        progress=progress,
+                    )
+        except KeyboardInterrupt:
+            say("Stopped. What was indexed is kept, and the same command resumes.")
+            raise typer.Exit(INTERRUPTED) from None
+        if output is options.Format.JSON:
+            print_json(asdict(report))
+        else:
+            typer.echo(summary(report, dry_run=dry_run))
+    if report.skipped:
+        raise typer.Exit(SOME_SKIPPED)
+
+
+def summary(report: "IndexReport", *, dry_run: bool = False) -> str:
+    counts = {"added": report.added, "updated": report.updated, "unchanged": report.unchanged}
+    rarer = {"removed": report.removed, "outside the area": report.outside, "skipped": len(report.skipped)}
+    sources = ", ".join(f"{count:,} {name}" for name, count in (counts | rarer).items() if count or name in counts)
+    if dry_run:
+        return f"Dry run. Sources would be: {sources}."
+    empty = f" Left out: {counted(report.empty_tiles, 'mostly empty tile')}." if report.empty_tiles else ""
+    return f"Sources: {sources}. Searchable in them: {counted(report.items, 'item')}.{empty}"
+
+
+def _open_old(folder: Path, held: ExitStack) -> "Client":
+    """That very folder with its own model, whatever the environment says of the new archive."""
+    from skycaption.client.client import Client
+    from skycaption.runtime.archive import ArchiveFolder
+    from skycaption_app.launcher.stack import Stack
+
+    ArchiveFolder(folder).require()
+    stack = held.enter_context(Stack(archive=folder, model=ArchiveFolder(folder).model, database_url=""))
+    client = held.enter_context(Client(stack.start_all()))
+    client.archive = folder
+    return client
+
+
+def _read_captions(path: Path) -> dict[str, list[str]]:
+    """A name that is a file, as seen from the captions' own folder, means that file and no other."""
+    from skycaption_lab.data.datasets import read_captions
+
+    captions: dict[str, list[str]] = {}
+    for name, texts in read_captions(path).items():
+        beside = path.absolute().parent / name.replace("\\", "/")
+        captions.setdefault(str(beside) if os.path.isfile(beside) else name, []).extend(texts)  # noqa: PTH113
+    return captions

@@ -1,0 +1,85 @@
+"""The entry point: the list of commands, and how they end."""
+
+import atexit
+import gc
+import logging
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from skycaption.errors import SkycaptionError, disk_errors
+from skycaption_app.cli import caption, demo, describe, evaluate, index, maintain, manage, search, serve, train
+from skycaption_app.terminal import INTERRUPTED, warn
+
+app = typer.Typer(
+    help="Search your aerial, drone and satellite imagery with a sentence or an example image.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich's help and tracebacks are slow to import.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    index.index,
+    search.search,
+    caption.caption,
+    describe.describe,
+    manage.status,
+    manage.remove,
+    manage.export,
+    serve.serve,
+    demo.demo,
+    maintain.backup,
+    maintain.restore,
+    maintain.migrate,
+    train.train,
+    evaluate.evaluate,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"skycaption {version('skycaption')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    logging.basicConfig(format="%(message)s")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Math libraries read this once, as they load, and otherwise ignore a container's CPU limit.
+    if threads := os.environ.get("SKYCAPTION_THREADS"):
+        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = threads
+
+
+def main() -> None:
+    # By default the collector walks the libraries' objects again and again as they load, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    try:
+        with disk_errors():
+            app(prog_name="skycaption")
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            # The archive is closed by now, but Python would wait for a thread that may be downloading a model.
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
+    except SkycaptionError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
+    except UnicodeEncodeError:
+        warn("Error: An argument or a result is not valid in this terminal's encoding. Use a UTF-8 locale.")
+        sys.exit(1)

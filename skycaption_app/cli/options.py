@@ -1,0 +1,84 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from skycaption import Client
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+Archive = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The archive's folder. [default: in your data folder]", envvar="SKYCAPTION_ARCHIVE"
+    ),
+]
+Server = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Use this server instead of an archive.", envvar="SKYCAPTION_SERVER"),
+]
+Model = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A model folder. [default: the archive's own]", envvar="SKYCAPTION_MODEL"),
+]
+OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+Bands = Annotated[str | None, typer.Option(metavar="R,G,B", help="The bands to show as red, green and blue, from 1.")]
+
+
+def chosen_server(context: typer.Context, archive: Path | None, server: str | None) -> str | None:
+    """The server to use, if any. What is typed wins over what is in the environment."""
+    if not (archive and server):
+        return server
+    if _typed(context, "archive") == _typed(context, "server"):
+        raise typer.BadParameter("Give --archive or --server, not both.")
+    return server if _typed(context, "server") else None
+
+
+def _typed(context: typer.Context, option: str) -> bool:
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def connect(
+    context: typer.Context,
+    archive: Path | None,
+    server: str | None,
+    model: Path | None = None,
+    *,
+    existing: bool = True,
+) -> "Client":
+    from skycaption.client.client import Client
+    from skycaption.runtime.archive import ArchiveFolder
+    from skycaption.runtime.environment import secret
+    from skycaption.runtime.home import default_archive
+
+    if address := chosen_server(context, archive, server):
+        if _typed(context, "model"):
+            raise typer.BadParameter("A server has its own model.", param_hint="--model")
+        return Client(address)
+    if _typed(context, "archive") and secret("database_url"):
+        raise typer.BadParameter("SKYCAPTION_DATABASE_URL names another catalog. Unset it.", param_hint="--archive")
+    folder = (archive or default_archive()).expanduser()
+    if existing and not secret("database_url"):
+        # Now, and not after a model has taken seconds to load.
+        ArchiveFolder(folder).require()
+    return Client.local(folder, model=model)
+
+
+def pairs(entries: list[str] | None, option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for entry in entries or ():
+        key, equals, value = entry.partition("=")
+        if not (key and equals):
+            raise typer.BadParameter(f"{entry!r} is not KEY=VALUE.", param_hint=option)
+        if found.setdefault(key, value) != value:
+            raise typer.BadParameter(f"{key!r} is given two values, and can have only one.", param_hint=option)
+    return found

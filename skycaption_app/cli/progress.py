@@ -1,0 +1,86 @@
+"""Shows how an indexing run is going."""
+
+import sys
+import threading
+import time
+from collections import Counter
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
+from rich.progress import Progress as Bar
+
+from skycaption.imagery.types import Skipped
+from skycaption.ingest.report import Progress
+from skycaption_app.terminal import counted, plain, rough_time, short_path
+
+_LOG_SECONDS = 10
+_SAME_NOTE_SHOWN = 3
+
+
+class IndexProgress(Progress):
+    """A bar in a terminal, and a line now and then in a log."""
+
+    def __init__(self, *, dry_run: bool = False) -> None:
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = (BarColumn(), MofNCompleteColumn(), TextColumn("tiles  {task.description}"))
+        self._bar = Bar(*columns, console=self._console, transient=True, redirect_stdout=False)
+        self._task = self._bar.add_task("loading the model")
+        self._dry_run = dry_run
+        self._lock = threading.Lock()
+        self._notes: Counter[str] = Counter()
+        self._total = self._done = self._timed = 0
+        self._first_batch: float | None = None
+        self._logged = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+        for note, count in self._notes.items():
+            if count > _SAME_NOTE_SHOWN:
+                self._print(f"Note for {counted(count - _SAME_NOTE_SHOWN, 'more source')}: {note}")
+
+    def planned(self, sources: int, tiles: int, seconds: float) -> None:
+        self._total = tiles
+        if not tiles:
+            self._print("No tiles to caption.")
+            return
+        self._print(f"{counted(tiles, 'tile')} to caption in {counted(sources, 'source')}: {rough_time(seconds)}.")
+        self._bar.update(self._task, total=tiles)
+        if sys.stderr.isatty() and not self._dry_run:
+            self._bar.start()
+
+    def advanced(self, tiles: int, *, captioned: bool) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._done = min(self._done + tiles, self._total)
+            self._bar.update(self._task, completed=self._done)
+            if not captioned:
+                return
+            # The first batch also waits for the model to load, so the clock starts when it ends.
+            if self._first_batch is None:
+                self._first_batch = now
+                self._bar.update(self._task, description="")
+                return
+            self._timed += tiles
+            rate = self._timed / max(now - self._first_batch, 1e-3)
+            minutes, seconds = divmod(round((self._total - self._done) / rate), 60)
+            pace = f"{rate:.1f} a second, {minutes // 60}:{minutes % 60:02}:{seconds:02} left"
+            self._bar.update(self._task, description=pace)
+            if not self._bar.live.is_started and now - max(self._logged, self._first_batch) >= _LOG_SECONDS:
+                self._logged = now
+                self._print(f"{self._done:,}/{self._total:,} tiles, {pace}")
+
+    def noted(self, source: str, note: str) -> None:
+        self._notes[note] += 1
+        if self._notes[note] <= _SAME_NOTE_SHOWN:
+            self._print(f"Note on {short_path(source)}: {note}")
+
+    def skipped(self, skipped: Skipped) -> None:
+        self._print(f"Skipped {short_path(skipped.source)}: {skipped.reason}", "yellow")
+
+    def _print(self, text: str, style: str | None = None) -> None:
+        self._console.print(plain(text), style=style)

@@ -1,0 +1,58 @@
+"""GeoPackage, written by GDAL."""
+
+import errno
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pyogrio import raw
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from skycaption_app.export.geofiles.table import Table
+
+_BATCH_ROWS = 5000
+
+
+def write_geopackage(table: Table, path: Path, layer: str) -> None:
+    kind = _geometry_type(table.shapes)
+    rows = iter(table)
+    # An empty result still makes a layer.
+    for start in range(0, max(1, table.count), _BATCH_ROWS):
+        batch = list(islice(rows, _BATCH_ROWS))
+        columns = {name: [cells.get(name) for cells, _ in batch] for name in table.kinds}
+        try:
+            raw.write(
+                path,
+                shapely.to_wkb(np.array([geometry for _, geometry in batch], object)),
+                [_column(values, table.kinds[name]) for name, values in columns.items()],
+                list(columns),
+                field_mask=[np.array([value is None for value in values], bool) for values in columns.values()],
+                layer=layer,
+                driver="GPKG",
+                geometry_type=kind,
+                promote_to_multi=kind == "MultiPolygon",
+                crs="EPSG:4326",
+                append=start > 0,
+                # Older releases of QGIS warn about the newer versions, which add nothing that we use.
+                dataset_options={"VERSION": "1.2"},
+            )
+        except (DataLayerError, DataSourceError) as error:
+            raise OSError(errno.ENOSPC if "disk is full" in str(error) else errno.EIO, str(error)) from error
+
+
+def _geometry_type(shapes: set[str]) -> str:
+    if shapes <= {"Polygon"}:
+        return "Polygon"
+    if shapes <= {"Polygon", "MultiPolygon"}:
+        return "MultiPolygon"
+    return "Point" if shapes == {"Point"} else "Unknown"
+
+
+def _column(values: list[Any], kinds: set[type]) -> NDArray[Any]:
+    if kinds and kinds <= {bool, int, float}:
+        dtype = bool if kinds == {bool} else np.float64 if float in kinds else np.int64
+        return np.array([value or 0 for value in values], dtype)
+    return np.array([None if value is None else str(value) for value in values], object)

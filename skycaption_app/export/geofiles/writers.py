@@ -1,0 +1,78 @@
+"""Writing hits as GeoJSON, GeoPackage or CSV."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, TextIO, TypeAlias
+
+from skycaption.errors import InvalidInputError
+from skycaption_app.export.files import replacing
+from skycaption_app.export.geofiles.table import FOOTPRINT, Row, tabulate
+
+GeoFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
+
+# GDAL takes both the geometry and its coordinate system from a column of this name, with no file beside the CSV.
+_WKT_COLUMN = "_WKT_EPSG_4326"
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat) -> int:
+    """Write rows, whose geometry is under "footprint", to `out` or to standard output, and count them.
+
+    `out` is replaced only once all is written. Memory does not grow with the number of rows.
+    """
+    if out is None:
+        if format == "gpkg":
+            raise InvalidInputError("A GeoPackage cannot go to standard output. Name a file for it.")
+        return _write_text(rows, sys.stdout, format, mark=False)
+    # SQLite would replay the old file's log into the new one.
+    if format == "gpkg" and os.access(f"{os.path.realpath(out)}-wal", os.F_OK):
+        raise InvalidInputError(f"{out} is open in another program. Close it there, or name another file.")
+    with replacing(out, f".{format}") as draft:
+        if format != "gpkg":
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                return _write_text(rows, file, format, mark=True)
+        from skycaption_app.export.geofiles.geopackage import write_geopackage
+
+        with tabulate(rows) as table:
+            write_geopackage(table, draft, "hits")
+            return table.count
+
+
+def _write_text(rows: Iterable[Row], file: TextIO, format: GeoFormat, *, mark: bool) -> int:
+    return _write_geojson(rows, file) if format == "geojson" else _write_csv(rows, file, mark=mark)
+
+
+def _write_geojson(rows: Iterable[Row], file: TextIO) -> int:
+    file.write('{"type": "FeatureCollection", "features": [')
+    count = 0
+    for count, row in enumerate(rows, 1):
+        properties = {name: value for name, value in row.items() if name != FOOTPRINT}
+        feature = {"type": "Feature", "properties": properties, "geometry": row.get(FOOTPRINT)}
+        file.write(("\n" if count == 1 else ",\n") + json.dumps(feature, ensure_ascii=False))
+    file.write("\n]}\n")
+    return count
+
+
+def _write_csv(rows: Iterable[Row], file: TextIO, *, mark: bool) -> int:
+    with tabulate(rows) as table:
+        # Excel reads UTF-8 only after a byte order mark. Scripts trip over one, so it is left out when not needed.
+        if mark and not table.is_ascii:
+            file.write("\ufeff")
+        # GDAL opens no CSV of a single column.
+        names = list(table.kinds) or ["id"]
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerow([*map(_cell, names), _WKT_COLUMN])
+        for cells, geometry in table:
+            writer.writerow([*(_cell(cells.get(name)) for name in names), geometry.wkt if geometry else None])
+        return table.count
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return json.dumps(value)
+    # A spreadsheet would run such a caption or file name as a formula, quoted or not.
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value

@@ -1,0 +1,106 @@
+"""Writes hits or items, as they arrive, in the format asked for."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, TextIO, cast
+
+import typer
+
+from skycaption_app.terminal import plain, short_path
+
+Row = Mapping[str, Any]
+
+_MOST_PAIRS = 5
+
+
+class RowFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    JSONL = "jsonl"
+    CSV = "csv"
+    GEOJSON = "geojson"
+    GPKG = "gpkg"
+
+
+Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to this file instead.")]
+Formats = Annotated[RowFormat | None, typer.Option("--format", help="How to write. [default: as --out's name says]")]
+
+
+def choose_format(asked: RowFormat | None, out: Path | None, default: RowFormat) -> RowFormat:
+    if asked or out is None:
+        return asked or default
+    try:
+        return RowFormat(out.suffix[1:].lower().replace("txt", "table"))
+    except ValueError:
+        known = ", ".join(f".{each}" for each in RowFormat if each is not RowFormat.TABLE)
+        raise typer.BadParameter(f"End its name in one of {known}, or give --format.", param_hint="--out") from None
+
+
+def write_rows(rows: Iterable[Row], name: str, output: RowFormat, out: Path | None) -> int:
+    """Returns how many there were. `name` is the JSON object's one key."""
+    if output in (RowFormat.CSV, RowFormat.GEOJSON, RowFormat.GPKG):
+        from skycaption_app.export.geofiles import GeoFormat, write_features
+
+        return write_features(rows, out, cast(GeoFormat, output.value))
+    count = 0
+    with _text_file(out) as file:
+        for count, row in enumerate(rows, 1):
+            if output is RowFormat.TABLE:
+                typer.echo(_for_people(row), file=file)
+            elif output is RowFormat.JSONL:
+                file.write(f"{json.dumps(row)}\n")
+            else:
+                file.write(f'{{"{name}": [\n' if count == 1 else ",\n")
+                file.write(json.dumps(row))
+        if output is RowFormat.JSON:
+            file.write("\n]}\n" if count else f'{{"{name}": []}}\n')
+    return count
+
+
+def place_label(row: Row) -> str:
+    """The file, and for a tile its window as `--window` takes it."""
+    return short_path(row["source"]) + ("" if row["whole"] else "  [{x},{y},{width},{height}]".format(**row["window"]))
+
+
+def caption_label(row: Row) -> str:
+    return f"{row['caption']}  (unsure)" if row["unsure"] else row["caption"]
+
+
+def reason(row: Row) -> str:
+    """Names one partner for each word: itself, or else the one that takes most of it."""
+    partners: dict[str, str] = {}
+    for flow in row["flows"]:
+        ours, theirs = flow["query_word"], flow["caption_word"]
+        partners[ours] = theirs if ours == theirs else partners.get(ours, theirs)
+    # An example image has dozens of words. Its flows come largest first.
+    shown = sorted(list(partners.items())[:_MOST_PAIRS], key=lambda pair: pair[0] != pair[1])
+    words = ", ".join(ours if ours == theirs else f"{ours} -> {theirs}" for ours, theirs in shown)
+    if row["matched_by"] == "words":
+        return f"matched: {words}"
+    verdict = "matched by appearance" if row["matched_by"] == "appearance" else "a weak match"
+    return f"{verdict}, and in part: {words}" if words else verdict
+
+
+def _for_people(row: Row) -> str:
+    name, caption = typer.style(plain(place_label(row)), bold=True), plain(caption_label(row))
+    if "score" not in row:
+        return f"{name}  {caption}"
+    site = f"  (a site of {row['hits']} tiles)" if row.get("hits", 1) > 1 else ""
+    indent = " " * 13
+    why = typer.style(plain(reason(row)), fg="green" if row["matched_by"] == "words" else "cyan")
+    return f"{row['rank']:3}  {row['score']:6.3f}  {name}{site}\n{indent}{caption}\n{indent}{why}"
+
+
+@contextmanager
+def _text_file(out: Path | None) -> Iterator[TextIO]:
+    if out is None:
+        yield sys.stdout
+        return
+    from skycaption_app.export.files import replacing
+
+    with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
+        yield file

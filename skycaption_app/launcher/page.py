@@ -1,0 +1,49 @@
+"""The web page beside a gateway."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from gateway.web.app import create_app
+from gateway.web.server import listen, running
+from gateway.web.settings import WebSettings
+from gateway.web.signing_in import Links
+from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.rpc.channel import open_channel
+from skycaption.rpc.tls import Tls
+from skycaption_app.export.geofiles import write_features
+
+
+class Page:
+    """Takes its port when it is made, so that a bad address or setting is known before any model loads.
+
+    `gateway` is a private socket that checks keys. `token` is one that links may hold.
+    """
+
+    def __init__(self, address: str | None, gateway: str, token: str | None) -> None:
+        self._settings = WebSettings.load()
+        self._settings.http_hosts += f" {address or ''}"
+        self._gateway = gateway
+        self._links = Links(token)
+        self._listener = listen(address)
+        self.url = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.close()
+
+    @contextmanager
+    def serving(self, tls: Tls | None) -> Iterator[None]:
+        with open_channel(self._gateway, peer="the gateway", remedy="Start 'skycaption serve' again.") as channel:
+            app = create_app(GatewayServiceStub(channel), self._settings, self._links, write_features)
+            with running(app, self._listener, tls, self._settings.grace_seconds) as self.url:
+                yield
+
+    @property
+    def link(self) -> str:
+        return self._links.printed(self.url)
+
+    def open_browser(self) -> None:
+        self._links.open_browser(self.url)

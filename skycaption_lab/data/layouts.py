@@ -1,0 +1,188 @@
+"""The layouts that captions come in. An error's message starts with its place, such as "line 7: "."""
+
+import csv
+import io
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from skycaption.errors import InvalidInputError
+from skycaption.text.tokeniser import tokenise
+
+_Fields: TypeAlias = list[tuple[str, Any]]
+
+_IMAGE_NAMES = (
+    *("image", "imagepath", "imagefile", "imagefilename", "imagename", "filename", "file", "path", "filepath"),
+    *("img", "photo", "picture", "imageid"),
+)
+_CAPTION_NAME = re.compile(r"(caption|sentence|description|text)s?\d*")
+_SPLITS = {
+    **dict.fromkeys(("train", "training", "restval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_LINES = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One line or entry. An image may have several."""
+
+    image: str
+    place: str
+    captions: list[str]
+    split: str | None
+    category: str | None
+    group: str | None
+    labels: list[str]
+
+
+def read_rows(text: str, group_by: str | None) -> Iterator[Row]:
+    is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text)
+    for place, fields in _json_entries(text) if is_json else _table_entries(text):
+        yield _row(place, [(_key(name), value) for name, value in fields], group_by)
+
+
+def json_values(text: str) -> Iterator[tuple[str, Any]]:
+    """Each value of a file of JSON Lines, or the one value of a JSON file, with the line on which it starts."""
+    decoder, start, line, end = json.JSONDecoder(), 0, 1, 0
+    content = re.compile(r"\S")
+    while found := content.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # An unclosed line of JSON Lines is noticed only on the line after it.
+            at = line if text[error.pos - 1 : error.pos + 1] == "\n{" or error.pos == len(text) else error.lineno
+            raise InvalidInputError(f"line {at}: not valid JSON ({error.msg}). Mend or remove it.") from None
+        yield f"line {line}", value
+
+
+def _key(name: str) -> str:
+    return "".join(tokenise(name))
+
+
+def _json_entries(text: str) -> Iterator[tuple[str, _Fields]]:
+    for place, value in json_values(text):
+        named = {_key(name): inner for name, inner in value.items()} if isinstance(value, dict) else {}
+        if isinstance(named.get("images"), list):
+            yield from _catalogue(named)
+        elif isinstance(value, list):
+            yield from _objects(value, "entry")
+        else:
+            yield place, _fields(place, value)
+
+
+def _fields(place: str, value: Any) -> _Fields:
+    if not isinstance(value, dict):
+        raise InvalidInputError(f'{place}: expected an object, such as {{"image": "a.jpg", "caption": "a pond"}}.')
+    return [(_key(name), inner) for name, inner in value.items()]
+
+
+def _objects(values: Iterable[Any], noun: str) -> Iterator[tuple[str, _Fields]]:
+    for number, value in enumerate(values, start=1):
+        yield f"{noun} {number}", _fields(f"{noun} {number}", value)
+
+
+def _catalogue(document: dict[str, Any]) -> Iterator[tuple[str, _Fields]]:
+    """Karpathy's layout has the sentences within each image. COCO's has them apart, as annotations."""
+    images = list(_objects(document["images"], "image"))
+    ids = {str(dict(fields).get("id")) for _, fields in images}
+    captions: dict[str, _Fields] = defaultdict(list)
+    annotations = document.get("annotations")
+    for place, fields in _objects(annotations if isinstance(annotations, list) else (), "annotation"):
+        image_id = str(dict(fields).get("imageid"))
+        if image_id not in ids:
+            raise InvalidInputError(
+                f"{place}: no image has the id {image_id}. Add the image, or remove the annotation."
+            )
+        captions[image_id] += [field for field in fields if _CAPTION_NAME.fullmatch(field[0])]
+    for place, fields in images:
+        named = dict(fields)
+        if named.get("filepath") and named.get("filename"):
+            fields.append(("image", f"{named['filepath']}/{named['filename']}"))
+        yield place, fields + captions[str(named.get("id"))]
+
+
+def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The header's index, separator and names. It is the first line that names both an image and a caption."""
+    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        for separator in _SEPARATORS:
+            names = [_key(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator), [])]
+            if set(names) & set(_IMAGE_NAMES) and any(map(_CAPTION_NAME.fullmatch, names)):
+                return index, separator, names
+    raise InvalidInputError(
+        "line 1: found neither JSON nor a header with the columns 'image' and 'caption'. Add such a header."
+    )
+
+
+def _table_entries(text: str) -> Iterator[tuple[str, _Fields]]:
+    lines = list(io.StringIO(text, newline=None))
+    header, separator, names = _find_header(lines)
+    reader = csv.reader(lines[header + 1 :], delimiter=separator, skipinitialspace=True)
+    start = header + 2
+    try:
+        for cells in reader:
+            place, start, spans_lines = f"line {start}", header + reader.line_num + 2, header + reader.line_num >= start
+            if spans_lines and start > len(lines) and "".join(lines[header + 1 :]).count('"') % 2:
+                raise InvalidInputError(f"{place}: a quote is never closed. Close or remove it.")
+            if any(cell.strip() for cell in cells[len(names) :]):
+                raise InvalidInputError(
+                    f"{place}: {len(cells)} cells under a header of {len(names)}. "
+                    f"Put quotes round a caption that holds {separator!r}."
+                )
+            if len(cells) == 1 and cells[0].strip():
+                raise InvalidInputError(f"{place}: there is no {separator!r} between cells. Mend or remove the line.")
+            # Files that were joined end to end repeat their header.
+            if any(cell.strip() for cell in cells) and [_key(cell) for cell in cells] != names:
+                yield place, list(zip(names, cells, strict=False))
+    except csv.Error as error:
+        raise InvalidInputError(f"line {start}: {error}. Check its quotes.") from None
+
+
+def _row(place: str, fields: _Fields, group_by: str | None) -> Row:
+    named = dict(fields)
+
+    def first(*names: str) -> str | None:
+        values = (named.get(name) for name in names)
+        return next((text for value in values if isinstance(value, str | int) and (text := str(value).strip())), None)
+
+    image = first(*_IMAGE_NAMES)
+    if not image:
+        raise InvalidInputError(f"{place}: no image is named. Give the file's name as 'image', or remove the row.")
+    split = first("split")
+    if split and _key(split) not in _SPLITS:
+        raise InvalidInputError(f"{place}: the split is {split!r}. Use train, val or test.")
+    group = first(_key(group_by)) if group_by else None
+    if group_by and not group:
+        raise InvalidInputError(f"{place}: there is no '{group_by}' to group by. Give every row one.")
+    captions = [text for name, value in fields if _CAPTION_NAME.fullmatch(name) for text in _texts(place, value)]
+    labels = named.get("labels") or []
+    labels = labels if isinstance(labels, list) else re.split(r"[;,|]", str(labels))
+    return Row(
+        image=image,
+        place=place,
+        captions=[" ".join(text.split()) for text in captions if tokenise(text)],
+        split=_SPLITS[_key(split)] if split else None,
+        category=first("class", "category"),
+        group=group,
+        labels=[name for label in labels if (name := str(label).strip().casefold())],
+    )
+
+
+def _texts(place: str, value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _texts(place, inner)
+    elif isinstance(value, dict):
+        named = dict(_fields(place, value))
+        yield from _texts(place, next((named[name] for name in ("raw", "caption", "text") if name in named), 0))
+    elif value is not None:
+        raise InvalidInputError(f"{place}: a caption is not text. Give a sentence in quotes, or a list of them.")

@@ -1,0 +1,1 @@
+"""The protocols of `skycaption evaluate`, and their measures."""

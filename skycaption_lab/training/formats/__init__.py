@@ -1,0 +1,1 @@
+"""Models of older formats, as the start of further training."""

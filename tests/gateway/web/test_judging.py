@@ -1,0 +1,155 @@
+"""Judging saved results. The answers here are made by the tests, to check the arithmetic and the blinding."""
+
+import json
+from collections import Counter
+
+import pytest
+from playwright.sync_api import expect
+
+from skycaption_lab.judging.judgments import Marks, Preference, Scores, append_judgment, read_judgments
+from skycaption_lab.judging.panel import Panel
+from skycaption_lab.judging.study import read_study
+from skycaption_lab.judging.summary import summarise
+from tests.support.cli import invoke
+from tests.support.pictures import picture
+from tests.support.processes import Background
+from tests.support.site import MARKUP, fetch
+
+GREENNESS = """image => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  pen.drawImage(image, 0, 0, 1, 1);
+  const [red, green] = pen.getImageData(0, 0, 1, 1).data;
+  return green - red;
+}"""
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    return lambda *arguments: invoke(arguments, capsys, monkeypatch)
+
+
+def save(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text if isinstance(text, str) else json.dumps(text))
+
+
+def hits(*files):
+    return {"hits": [{"source": str(file), "caption": "", "whole": True} for file in files]}
+
+
+def test_a_judge_compares_and_rates_blind_and_evaluate_sums_it_up(tmp_path, site, visits, command):
+    study, server = tmp_path / "study", ("--server", site.client.address, "--format", "json")
+    files = {name: [s.id for s in site.client.sources() if f"{name}_" in s.id][:3] for name in ("forest", "town")}
+    for system, name in (("greenish", "forest"), ("reddish", "town")):
+        found = command("search", "trees", *(f"--source={file}" for file in files[name]), *server).out
+        for query in ("trees", "woods", "an example"):
+            save(study / system / f"{query}.json", found)
+    (study / "an example.png").write_bytes(picture(0))
+    save(study / "generated.json", command("caption", files["forest"][0], *server).out)
+    save(study / "marked-up.json", {"captions": [{"source": "an example.png", "caption": MARKUP}]})
+
+    with Background("evaluate", "--judge", study, "--format", "json") as judging:
+        link = judging.line_with("in your browser").split()[-1]
+        assert fetch(link, "GET", "/api/pictures/0").failure == (401, "ACCESS")
+        page, replies = visits.open(link), []
+        page.on("response", lambda reply: "/api/questions" in reply.url and replies.append(reply.text()))
+
+        def begin():
+            page.get_by_label("Your name").fill("script")
+            page.keyboard.press("Enter")
+
+        begin()
+        for number in (1, 2, 3):
+            expect(page.get_by_role("status")).to_have_text(f"{number} of 5")
+            left = page.get_by_label("Ranking A").locator("img").first
+            expect(left).to_have_js_property("complete", True)
+            page.keyboard.press("1" if left.evaluate(GREENNESS) > 0 else "3")
+        expect(page.get_by_role("status")).to_have_text("4 of 5")
+        assert not any(name in "".join(replies) for name in ("greenish", "reddish", "generated", "forest_"))
+        page.reload()
+        begin()
+        for number in (4, 5):
+            expect(page.get_by_role("status")).to_have_text(f"{number} of 5")
+            page.keyboard.type("12345\n" if page.locator("figcaption").inner_text() == MARKUP else "55443\n")
+        expect(page.get_by_role("status")).to_have_text("Done")
+        judging.process.terminate()
+        assert judging.wait() == 0
+        at_the_end = json.load(judging.process.stdout)
+
+    assert command("evaluate", study / "judgments.jsonl", "--format", "json").json() == at_the_end
+    values = {
+        name: [cell["value"] for cell in row.values()]
+        for table in at_the_end["tables"]
+        for name, row in table["rows"].items()
+    }
+    assert values == {"greenish against reddish": [1, 0, 0], "generated": [5, 5, 4, 4, 3], "marked-up": [1, 2, 3, 4, 5]}
+    assert "too narrow to trust" in command("evaluate", study / "judgments.jsonl").out
+
+
+def test_sides_and_order_are_random_by_judge_and_a_changed_answer_replaces_the_first(tmp_path, photos):
+    for number in range(100):
+        save(tmp_path / "study" / "a" / f"{number}.json", hits(photos / "0.png", photos / "2.png"))
+        save(tmp_path / "study" / "b" / f"{number}.json", hits(photos / "1.png"))
+    log = tmp_path / "judgments.jsonl"
+    panel = Panel(read_study(tmp_path / "study"), log, seed=0)
+    shown = {judge: [panel.question(judge, position) for position in range(100)] for judge in "xy"}
+    assert [each["query"] for each in shown["x"]] != [each["query"] for each in shown["y"]]
+    lefts = Counter(tuple(each["left"]) for each in shown["x"])
+    assert [len(ranking) for ranking in lefts] == [1, 1]
+    assert min(lefts.values()) >= 30
+
+    for answer in ("left", "same", "right"):
+        panel.record("x", 7, answer)
+    (kept,) = read_judgments(log)
+    assert (kept.query, kept.better) == (shown["x"][7]["query"], kept.right)
+    reopened = Panel(read_study(tmp_path / "study"), log, seed=0)
+    assert reopened.question("x", 7) == shown["x"][7] | {"answer": "right"}
+    assert (sum(reopened.answered("x")), sum(reopened.answered("y"))) == (1, 0)
+
+
+def test_intervals_follow_the_number_of_queries_and_not_of_judges_who_agree():
+    def share(queries, judges):
+        said = [
+            Preference(judge=str(judge), query=str(query), left="b", right="a", better="a" if query % 4 else "b")
+            for query in range(queries)
+            for judge in range(judges)
+        ]
+        return summarise(said)[0].rows["a against b"]["first better"]
+
+    estimate, error = share(400, 1), 1.96 * (0.75 * 0.25 / 400) ** 0.5
+    assert (estimate.low, estimate.value, estimate.high) == pytest.approx((0.75 - error, 0.75, 0.75 + error), abs=0.007)
+    assert share(40, 10) == share(40, 1)
+
+
+def test_a_caption_that_two_systems_wrote_is_asked_once_and_counts_for_both(tmp_path, photos):
+    row = {"source": str(photos / "0.png"), "caption": "a field"}
+    save(tmp_path / "study" / "a.json", {"captions": [row]})
+    save(tmp_path / "study" / "b.json", {"descriptions": [{"source": row["source"], "text": row["caption"]}]})
+    (question,) = read_study(tmp_path / "study")
+    scores = Scores(**dict.fromkeys(Scores.model_fields, 4))
+    Panel([question], log := tmp_path / "judgments.jsonl", seed=0).record("x", 0, scores)
+    log.write_text(log.read_text().rstrip())
+    low = Scores(**dict.fromkeys(Scores.model_fields, 1))
+    append_judgment(log, Marks(judge="y", **row, systems=["a", "b"], scores=low))
+    rows = summarise(read_judgments(log))[0].rows
+    assert {name: row["order"].value for name, row in rows.items()} == {"a": 2.5, "b": 2.5}
+
+
+@pytest.mark.parametrize(
+    ("files", "advice"),
+    [
+        ({"notes.txt": ""}, "has nothing to judge"),
+        ({"a/q.json": hits("p.png"), "p.png": ""}, "Only 'a' has results for 'q'"),
+        ({"a/q.json": "  1  0.182  a table"}, "is not what 'search --format json' prints"),
+        ({"a/q.json": hits()}, "has no results"),
+        ({"a/q.json": hits("gone.png")}, "names gone.png, which is not a file here"),
+        ({"a.json": [1]}, "is not what 'caption --format json' prints"),
+        ({"a/q.json": hits("p.png"), "b/q.json": hits("p.png"), "p.png": "", "judgments.jsonl": "\n{"}, "Line 2 of"),
+    ],
+)
+def test_a_folder_that_cannot_be_judged_says_why(tmp_path, command, files, advice):
+    for name, content in files.items():
+        save(tmp_path / name, content)
+    done = command("evaluate", "--judge", tmp_path)
+    assert done.status == 1
+    assert advice in done.err
