@@ -14,7 +14,8 @@ from benchmarks.corpus import Corpus, Tokens, bag_of, recombined
 from encoder_svc.model import TextModel
 from matcher_svc.index import Entry
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Matrix, unreported
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import unreported
 from skycaption.values import Bag, Description, GeneratedCaption, Vector
 from skycaption_lab.data.collection import load_collection
 from skycaption_lab.data.features import Features
@@ -105,12 +106,12 @@ class ModelledArchives:
     def _describe(self, data: Path, cache: Path | None) -> list[dict[str, Any]]:
         samples = [sample for name in ("rsicd", "ucm") for sample in load_collection(data / name).samples]
         picked = [samples[at] for at in np.random.default_rng(3).permutation(len(samples))[: _PICTURES + _EXAMPLES]]
-        looks = Features(cache, unreported).pictures(self._folder.config.backbone, picked)
+        embeddings = Features(cache, unreported).pictures(self._folder.config.backbone, picked)
         from skycaption_lab.evaluation.ranking import describe
 
         return [
             {"captions": [*map(astuple, each.captions)], "vector": each.vector.tolist(), "traits": each.traits.tolist()}
-            for each in describe(self._folder, looks, unreported(""))
+            for each in describe(self._folder, embeddings, unreported(""))
         ]
 
     @functools.cached_property

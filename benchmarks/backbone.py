@@ -18,7 +18,7 @@ from benchmarks.measure import parser_for, report
 from captioner_svc.captions.writer import CaptionWriter
 from captioner_svc.embedding.backbone import Backbone
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import unit
+from skycaption.model.linalg import unit
 from skycaption.model.pretrained import load_transformer
 
 
@@ -53,10 +53,10 @@ def main() -> None:
         vars(backbone.network).update(tower=partial(network, interpolate_pos_encoding=side != 224), side=side)
         started = time.thread_time()
         # One at a time, or int8's scales, and so a picture's captions, would depend on the rest of its batch.
-        looks = [backbone.embed([picture]) for picture in pictures]
+        embeddings = [backbone.embed([picture]) for picture in pictures]
         seconds = time.thread_time() - started
-        nearest = np.argsort(-np.concatenate([each.vectors for each in looks]) @ others.T)[:, :10]
-        return nearest, [writer.describe(each)[0].captions[0].text for each in looks], seconds
+        nearest = np.argsort(-np.concatenate([each.vectors for each in embeddings]) @ others.T)[:, :10]
+        return nearest, [writer.describe(each)[0].captions[0].text for each in embeddings], seconds
 
     results = {
         "float32": outcomes(tower, 224),

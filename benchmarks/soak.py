@@ -1,4 +1,4 @@
-"""Looks for leaks in the client and the services. A tiny model lets far more calls through than the default would.
+"""Embeddings for leaks in the client and the services. A tiny model lets far more calls through than the default would.
 
 First one run indexes many files. Then a writer and a reader work for some minutes on an archive of steady size.
 """

@@ -16,10 +16,10 @@ from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
 from skycaption.imagery import Location, Tile, Tiling, open_image
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import unreported
+from skycaption.model.progress import unreported
 from skycaption.modes import Mode
 from skycaption.rpc.pages import chunks
-from skycaption_lab.evaluation.ranking import Shelf
+from skycaption_lab.evaluation.ranking import ItemIndex
 from tests.support.rasters import write_mosaic
 
 CELLS, CELL_PIXELS, METRES = 14, 256, 0.3
@@ -99,7 +99,7 @@ def main() -> None:
             with open_image(Location.of(Path(scratch, "mosaic.tif")), tiling) as reader:
                 tiles = [tile for window in reader.windows() if (tile := reader.read(window))]
             items = [each for batch in chunks([tile.pixels for tile in tiles], 8) for each in captioner.describe(batch)]
-            orders = Shelf(encoder, items).rank(list(queries.values()), len(tiles), unreported(""))
+            orders = ItemIndex(encoder, items).rank(list(queries.values()), len(tiles), unreported(""))
             covered = np.array([coverage(tile) for tile in tiles])
             scores, chance = [], []
             for name, order in zip(queries, orders, strict=True):

@@ -16,8 +16,10 @@ from captioner_svc.captions.writer import CaptionWriter
 from captioner_svc.embedding.textures import TextureReducer, learn_reducer
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
-from skycaption.model.examples import Examples, Matrix, Stages
 from skycaption.model.fitting import Schedule, export_weights, seeded, warm_start
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import Stages
+from skycaption.model.training_data import CaptionedImages
 
 _BATCH = 64
 
@@ -32,10 +34,10 @@ class CaptionerTraining:
     earlier: Part | None
     seed: int
 
-    def run(self, train: Examples, val: Examples, blurring: Matrix, stages: Stages) -> tuple[Part, float]:
+    def run(self, train: CaptionedImages, val: CaptionedImages, blurring: Matrix, stages: Stages) -> tuple[Part, float]:
         """The part, but for its traits, and the decoder's validation loss. `blurring` is as for `learn_reducer`."""
         with seeded(self.seed) as rng:
-            part = self.earlier.only("textures") if self.earlier else learn_reducer(train.looks, blurring)
+            part = self.earlier.only("textures") if self.earlier else learn_reducer(train.embeddings, blurring)
             train_inputs, val_inputs = map(TextureReducer(part).examples, (train, val))
             decoder, loss = self._decoder(train_inputs, val_inputs, rng, stages)
             part |= decoder
@@ -53,7 +55,9 @@ class CaptionerTraining:
                 part |= self._confidence(part, train, val, val_inputs.vectors, rng).part()
         return part, loss
 
-    def _decoder(self, train: Examples, val: Examples, rng: np.random.Generator, stages: Stages) -> tuple[Part, float]:
+    def _decoder(
+        self, train: CaptionedImages, val: CaptionedImages, rng: np.random.Generator, stages: Stages
+    ) -> tuple[Part, float]:
         vocabulary = choose_vocabulary(train, self.earlier.lists["vocabulary"] if self.earlier else ())
         decoder = build_decoder(self.config, train.vectors.shape[1], len(vocabulary))
         if self.earlier:
@@ -65,7 +69,7 @@ class CaptionerTraining:
         return Part({"vocabulary": vocabulary}, export_weights(decoder, "decoder")), loss
 
     def _confidence(
-        self, part: Part, train: Examples, val: Examples, val_inputs: Matrix, rng: np.random.Generator
+        self, part: Part, train: CaptionedImages, val: CaptionedImages, val_inputs: Matrix, rng: np.random.Generator
     ) -> Confidence:
         writer = CaptionWriter(self.config, part)
         batches = np.split(val_inputs, range(_BATCH, len(val_inputs), _BATCH))

@@ -12,7 +12,7 @@ from encoder_svc.queries.formats.linear_adapters import LinearImageAdapter, Line
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Matrix, unit
+from skycaption.model.linalg import Matrix, unit
 from skycaption.modes import Mode
 from skycaption.runtime.lazy import Lazy
 from skycaption.text.phrases import details_of

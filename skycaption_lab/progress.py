@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from skycaption.model.examples import Report, Stages
+from skycaption.model.progress import Report, Stages
 
 _LOG_SECONDS = 20
 _WORTH_TELLING_SECONDS = 3

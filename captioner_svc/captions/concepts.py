@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 
 from skycaption.model import Part
-from skycaption.model.examples import Matrix, unit
+from skycaption.model.linalg import Matrix, unit
 
 _PROMPTS = ("aerial view of {}", "a satellite image of {}")
 # Some phrases score high for any overhead picture. Taking all of that away would also hide what is truly common.

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Sentence, clusters, unit, word_profiles
+from skycaption.model.linalg import Matrix, clusters, unit
+from skycaption.model.training_data import CaptionedImages, word_profiles
+from skycaption.text.tokeniser import Sentence
 
 SAME_SUBJECT = 0.6
 """The least cosine between two sets of words' profiles at which they count as having one subject."""
@@ -28,7 +30,7 @@ class Subjects:
     profiles: dict[str, NDArray[np.float32]]
 
     @classmethod
-    def learn(cls, examples: Examples) -> Self:
+    def learn(cls, examples: CaptionedImages) -> Self:
         words, profiles, _ = word_profiles(examples, size=48, least=3)
         return cls(dict(zip(words, profiles * np.linalg.norm(profiles, axis=1, keepdims=True), strict=True)))
 
@@ -55,8 +57,8 @@ class Confidence:
     @classmethod
     def learn(
         cls,
-        train: Examples,
-        val: Examples,
+        train: CaptionedImages,
+        val: CaptionedImages,
         written: Sequence[Sentence],
         agreement: NDArray[np.float64],
         earlier: "Confidence | None",

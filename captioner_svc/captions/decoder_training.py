@@ -11,14 +11,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from captioner_svc.captions.decoders import BOUNDARY, UNKNOWN, Decoder
-from skycaption.model.examples import Examples, Report, Sentence
 from skycaption.model.fitting import Schedule, fit
+from skycaption.model.progress import Report
+from skycaption.model.training_data import CaptionedImages
+from skycaption.text.tokeniser import Sentence
 
 _SPECIAL_TOKENS = ["<boundary>", "<unknown>"]
 _CAPTIONS_PER_REQUIRED_USE = 5000
 
 
-def choose_vocabulary(examples: Examples, earlier: Sequence[str] = ()) -> list[str]:
+def choose_vocabulary(examples: CaptionedImages, earlier: Sequence[str] = ()) -> list[str]:
     """The earlier words, then the new ones. In a large data set the rarest words are mostly typos, and are left out."""
     _, sentences = examples.pairs()
     counts = Counter(word for sentence in sentences for word in sentence)
@@ -39,7 +41,7 @@ def to_tokens(sentences: Sequence[Sentence], vocabulary: Sequence[str], max_word
 class CaptionSet:
     """Captions as tokens, each beside its picture's vector."""
 
-    def __init__(self, examples: Examples, vocabulary: Sequence[str], max_words: int) -> None:
+    def __init__(self, examples: CaptionedImages, vocabulary: Sequence[str], max_words: int) -> None:
         self._pictures, sentences = examples.pairs()
         self._vectors = torch.from_numpy(examples.vectors)
         tokens = to_tokens(sentences, vocabulary, max_words)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skycaption.model.config import DecoderConfig
-from skycaption.model.examples import whitening
+from skycaption.model.linalg import whitening
 
 BOUNDARY = 0
 """The token that starts and ends a sentence."""

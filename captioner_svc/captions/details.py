@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Report, whitening
 from skycaption.model.fitting import Schedule, export_weights, fit, shuffled_batches, warm_start
+from skycaption.model.linalg import Matrix, whitening
+from skycaption.model.progress import Report
+from skycaption.model.training_data import CaptionedImages
 from skycaption.text.phrases import details_of
 
 _SCHEDULE = Schedule(epochs=14, learning_rate=2e-3, batch_size=128, weight_decay=0.1, min_steps=100, tolerance=0.03)
@@ -64,7 +66,7 @@ class Details:
 
 
 def learn_details(
-    train: Examples, val: Examples, earlier: Part | None, rng: np.random.Generator, report: Report
+    train: CaptionedImages, val: CaptionedImages, earlier: Part | None, rng: np.random.Generator, report: Report
 ) -> Part:
     """Empty if the captions have no such phrases, as when they are few or not in English."""
     said, val_said = _phrases_of(train), _phrases_of(val)
@@ -96,7 +98,7 @@ def learn_details(
     return Part({"details": phrases}, export_weights(tagger, "details"))
 
 
-def _phrases_of(examples: Examples) -> list[list[str]]:
+def _phrases_of(examples: CaptionedImages) -> list[list[str]]:
     return [
         sorted({detail.phrase for caption in group for detail in details_of(caption)}) for group in examples.captions
     ]

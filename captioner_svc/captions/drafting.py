@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from captioner_svc.captions.decoders import BOUNDARY, UNKNOWN, Decoder
 from skycaption.model.config import DecoderConfig
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 
 
 class Drafter:

@@ -16,7 +16,9 @@ from captioner_svc.embedding.textures import TextureReducer
 from captioner_svc.embedding.traits import Traits
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
-from skycaption.model.examples import Looks, Matrix, Sentence
+from skycaption.model.linalg import Matrix
+from skycaption.model.training_data import Embeddings
+from skycaption.text.tokeniser import Sentence
 from skycaption.values import Description, GeneratedCaption
 
 _UNFAMILIAR = 0.5
@@ -58,8 +60,8 @@ class CaptionWriter:
             for drafts, score, first in zip(tokens, scores, best, strict=True)
         ]
 
-    def describe(self, looks: Looks) -> list[Description]:
-        vectors, inputs, config = looks.vectors, self._reducer.inputs(looks), self._config
+    def describe(self, embeddings: Embeddings) -> list[Description]:
+        vectors, inputs, config = embeddings.vectors, self._reducer.inputs(embeddings), self._config
         drafts = self.draft(inputs)
         traits = self._traits.of(inputs) if self._traits else vectors[:, :0]
         nothing: list[list[str]] = [[] for _ in drafts]

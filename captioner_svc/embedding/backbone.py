@@ -12,8 +12,9 @@ from torch.nn import functional
 from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
 from skycaption.errors import InvalidInputError
 from skycaption.model.config import BackboneConfig
-from skycaption.model.examples import Looks, unit
+from skycaption.model.linalg import unit
 from skycaption.model.pretrained import WEIGHTS, load_transformer, locate, reading_weights
+from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 
 
@@ -65,14 +66,14 @@ class Backbone:
         self.network = network.eval().to(self.device)
 
     @torch.inference_mode()
-    def embed(self, pictures: Sequence[Pixels]) -> Looks:
+    def embed(self, pictures: Sequence[Pixels]) -> Embeddings:
         squares = squares_on_device if self._is_cuda else squares_by_pillow
         pixels = squares(pictures, self.network.side, self.device)
         # Autocast keeps layer norms and residual sums in float32, where half precision would overflow.
         with torch.autocast("cuda", torch.float16) if self._is_cuda else nullcontext():
             pooled, layers = self.network(pixels)
         textures = torch.cat([pooled[:, :0].float(), *map(_texture, layers)], dim=1)
-        return Looks(unit(pooled.float().cpu().numpy()), textures.cpu().numpy())
+        return Embeddings(unit(pooled.float().cpu().numpy()), textures.cpu().numpy())
 
 
 def _texture(patches: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Looks, Matrix
+from skycaption.model.linalg import Matrix
+from skycaption.model.training_data import CaptionedImages, Embeddings
 
 _AXES = 192
 _BLUR_AXES = 8
@@ -12,18 +13,18 @@ _PICTURES_PER_BLUR_AXIS = 16
 _VARIANCE_BESIDE_VECTOR = 1.5
 
 
-def learn_reducer(looks: Looks, blurring: Matrix) -> Part:
+def learn_reducer(embeddings: Embeddings, blurring: Matrix) -> Part:
     """Empty if there are no textures. `blurring` is how some of the textures change when their pictures lose detail.
 
     The main axes of that change are left out. The networks would otherwise tell data sets apart by their sharpness, and
     give a soft picture the subjects of the softest set.
     """
-    if not looks.textures.size:
+    if not embeddings.textures.size:
         return Part()
-    centre, deviations = looks.textures.mean(0), looks.textures.std(0)
+    centre, deviations = embeddings.textures.mean(0), embeddings.textures.std(0)
     # A channel that hardly varies holds mostly rounding, and must not be blown up.
     deviations = deviations + 0.05 * deviations.mean() + 1e-4
-    standard = (looks.textures - centre) / deviations
+    standard = (embeddings.textures - centre) / deviations
     blur = np.linalg.svd(blurring / deviations, full_matrices=False)[2][
         : min(_BLUR_AXES, len(blurring) // _PICTURES_PER_BLUR_AXIS)
     ]
@@ -32,7 +33,7 @@ def learn_reducer(looks: Looks, blurring: Matrix) -> Part:
         :, :_AXES
     ].numpy()
     axes = axes - blur.T @ (blur @ axes)
-    scale = (_VARIANCE_BESIDE_VECTOR * looks.vectors.var(0).sum() / ((standard @ axes).var(0).sum() + 1e-6)) ** 0.5
+    scale = (_VARIANCE_BESIDE_VECTOR * embeddings.vectors.var(0).sum() / ((standard @ axes).var(0).sum() + 1e-6)) ** 0.5
     projection = (scale * axes / deviations[:, None]).astype(np.float16)
     return Part(arrays={"textures.centre": centre, "textures.projection": projection})
 
@@ -42,12 +43,12 @@ class TextureReducer:
         # In float64, so that a picture's inputs do not depend on its place in a batch.
         self._weights = {name: array.astype(np.float64) for name, array in part.under("textures").items()}
 
-    def inputs(self, looks: Looks) -> Matrix:
+    def inputs(self, embeddings: Embeddings) -> Matrix:
         if not self._weights:
-            return looks.vectors
-        reduced = (looks.textures - self._weights["centre"]) @ self._weights["projection"]
-        return np.hstack([looks.vectors, reduced], dtype=np.float32)
+            return embeddings.vectors
+        reduced = (embeddings.textures - self._weights["centre"]) @ self._weights["projection"]
+        return np.hstack([embeddings.vectors, reduced], dtype=np.float32)
 
-    def examples(self, examples: Examples) -> Examples:
+    def examples(self, examples: CaptionedImages) -> CaptionedImages:
         """The same examples, with the inputs in place of the vectors."""
-        return Examples(Looks.of_vectors(self.inputs(examples.looks)), examples.captions)
+        return CaptionedImages(Embeddings.of_vectors(self.inputs(examples.embeddings)), examples.captions)

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skycaption.model import Part
-from skycaption.model.examples import Matrix, whitening
 from skycaption.model.fitting import export_weights, warm_start
+from skycaption.model.linalg import Matrix, whitening
 from skycaption.model.networks import Head
 from skycaption.model.traits import SHARPNESS, item_traits
 

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 
 from captioner_svc.objects.geometry import Pairs, extended
 from skycaption.errors import InvalidInputError, ModelError
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 
 SHIPPED = Path(__file__).with_name("predictor")
 

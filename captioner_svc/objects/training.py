@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from captioner_svc.objects.geometry import Pairs, extended
 from captioner_svc.objects.prepositions import Predictor
-from skycaption.model.examples import Matrix, Report
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import Report
 from skycaption.values import Vector
 
 _MIRRORED = {"on the left of": "on the right of", "on the right of": "on the left of"}

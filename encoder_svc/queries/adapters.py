@@ -7,7 +7,7 @@ import numpy as np
 from encoder_svc.queries.sentences import SentenceReader, run_head, weights_under
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
-from skycaption.model.examples import unit
+from skycaption.model.linalg import unit
 from skycaption.model.traits import SHARPNESS, query_traits, unscaled
 from skycaption.values import Description, Vector
 

@@ -11,9 +11,11 @@ from torch.nn import functional
 
 from encoder_svc.queries.adapters import EXAMPLE_SCALE
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Report, unit, whitening
 from skycaption.model.fitting import Schedule, export_weights, fit, shuffled_batches, warm_start
+from skycaption.model.linalg import Matrix, unit, whitening
 from skycaption.model.networks import Head
+from skycaption.model.progress import Report
+from skycaption.model.training_data import CaptionedImages
 from skycaption.model.traits import unscaled
 
 _RIVALS = 1024
@@ -48,7 +50,12 @@ class ImageAdapterTraining:
     earlier: Part | None
 
     def run(
-        self, train: Examples, val: Examples, traits: tuple[Matrix, Matrix], rng: np.random.Generator, report: Report
+        self,
+        train: CaptionedImages,
+        val: CaptionedImages,
+        traits: tuple[Matrix, Matrix],
+        rng: np.random.Generator,
+        report: Report,
     ) -> Part:
         """`traits` are those of the training and the validation pictures."""
         wordings, val_wordings = _wordings(train), _wordings(val)
@@ -73,7 +80,7 @@ class ImageAdapterTraining:
         return Part(arrays=export_weights(network, "example"))
 
 
-def _wordings(examples: Examples) -> Tensor:
+def _wordings(examples: CaptionedImages) -> Tensor:
     """A vector for each picture, such that a dot product says how many phrases two pictures' captions share."""
     owners, sentences = examples.pairs()
     wordings = np.zeros((len(examples.captions), _WORDING_BUCKETS), dtype=np.float32)

@@ -7,7 +7,8 @@ import numpy as np
 from encoder_svc.queries.adapters import from_words
 from encoder_svc.queries.sentences import SentenceReader
 from skycaption.model import Part
-from skycaption.model.examples import Matrix, Sentence, unit
+from skycaption.model.linalg import Matrix, unit
+from skycaption.text.tokeniser import Sentence
 
 _RIDGE = 1.5
 

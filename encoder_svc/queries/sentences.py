@@ -8,7 +8,7 @@ import numpy as np
 
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
-from skycaption.model.examples import Matrix, unit
+from skycaption.model.linalg import Matrix, unit
 from skycaption.values import Vector
 
 Weights: TypeAlias = Mapping[str, Matrix]

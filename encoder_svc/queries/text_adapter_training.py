@@ -15,9 +15,11 @@ from torch.nn import functional
 from encoder_svc.queries.sentences import gist, terms_of
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Report, Stages, clusters, unit
 from skycaption.model.fitting import Schedule, export_weights, fit, shuffled_batches, warm_start
+from skycaption.model.linalg import Matrix, clusters, unit
 from skycaption.model.networks import Head
+from skycaption.model.progress import Report, Stages
+from skycaption.model.training_data import CaptionedImages
 from skycaption.model.traits import SHARPNESS
 
 Tower = TypeVar("Tower", bound=nn.Module)
@@ -128,7 +130,12 @@ class TextAdapterTraining:
     earlier: Part | None
 
     def run(
-        self, train: Examples, val: Examples, pictures: Pictures[Tower], rng: np.random.Generator, stages: Stages
+        self,
+        train: CaptionedImages,
+        val: CaptionedImages,
+        pictures: Pictures[Tower],
+        rng: np.random.Generator,
+        stages: Stages,
     ) -> tuple[Part, Tower, Matrix]:
         """The encoder's part, the pictures' tower and the captions' directions.
 
@@ -167,7 +174,7 @@ class TextAdapterTraining:
         return Part(arrays={f"clusters.{name}": array.astype(np.float16) for name, array in found.items()})
 
 
-def _read(examples: Examples, terms: Sequence[str], lexicon: Lexicon) -> _Captions:
+def _read(examples: CaptionedImages, terms: Sequence[str], lexicon: Lexicon) -> _Captions:
     owners, sentences = examples.pairs()
     index = {term: row for row, term in enumerate(terms, start=1)}
     rows = np.zeros((len(sentences), _MOST_TERMS), dtype=np.int64)

@@ -6,7 +6,7 @@ import torch
 from sentencepiece import SentencePieceProcessor
 
 from skycaption.model.config import BackboneConfig
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 from skycaption.model.pretrained import load_transformer, locate, reading_weights
 
 _PIECES = "spiece.model"

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from skycaption.model.config import Pretrained
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 from skycaption.model.pretrained import load_transformer, locate
 
 _TOKENISER = "tokenizer.json"

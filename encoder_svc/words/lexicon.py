@@ -13,7 +13,7 @@ from encoder_svc.words.spelling import halves, slips, stems
 from encoder_svc.words.subwords import from_pieces
 from skycaption.model import Part
 from skycaption.model.config import WordsKind
-from skycaption.model.examples import Matrix, unit
+from skycaption.model.linalg import Matrix, unit
 from skycaption.values import Bag, Vector
 
 _RARITY_FLOOR = 0.0023

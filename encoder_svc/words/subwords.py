@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import NDArray
 
-from skycaption.model.examples import Matrix, Sentence
+from skycaption.model.linalg import Matrix
+from skycaption.text.tokeniser import Sentence
 from skycaption.values import Vector
 
 _SHORTEST, _LONGEST = 3, 6

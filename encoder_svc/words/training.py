@@ -13,7 +13,8 @@ from encoder_svc.words.classes import CONTRASTS, FILLERS
 from encoder_svc.words.lexicon import WordTable
 from encoder_svc.words.subwords import train_skip_gram
 from skycaption.errors import InvalidInputError
-from skycaption.model.examples import Examples, Matrix, unit, whitening, word_profiles
+from skycaption.model.linalg import Matrix, unit, whitening
+from skycaption.model.training_data import CaptionedImages, word_profiles
 from skycaption.text.tokeniser import tokenise
 
 EmbedWords: TypeAlias = Callable[[Sequence[str]], Matrix]
@@ -25,7 +26,7 @@ _MEANING_SHARE, _LOOK_SHARE, _CONTEXT_SHARE = 0.6, 0.33, 0.07
 _CONTRAST_SHARE = 0.5
 
 
-def fasttext_table(train: Examples, seed: int) -> WordTable:
+def fasttext_table(train: CaptionedImages, seed: int) -> WordTable:
     """The paper's vectors: 50-d skip-gram on the captions."""
     model = train_skip_gram(train.pairs()[1], _PAPER_DIMENSIONS, seed)
     words = list(model.words)
@@ -34,7 +35,7 @@ def fasttext_table(train: Examples, seed: int) -> WordTable:
     )
 
 
-def glove_table(path: Path, train: Examples) -> WordTable:
+def glove_table(path: Path, train: CaptionedImages) -> WordTable:
     """The commonest words of a GloVe text file, and any other that the captions use."""
     used = _count_uses(train)
     vectors: dict[str, NDArray[np.float32]] = {}
@@ -60,14 +61,16 @@ def glove_table(path: Path, train: Examples) -> WordTable:
 
 
 def distilled_table(
-    train: Examples, concepts: Sequence[Sequence[str]], more_words: Iterable[str], embed: EmbedWords, seed: int
+    train: CaptionedImages, concepts: Sequence[Sequence[str]], more_words: Iterable[str], embed: EmbedWords, seed: int
 ) -> WordTable:
     """Unit vectors that join a word's meaning in English, what it looks like, and its contexts in the captions.
 
     `concepts` are those that the captioner sees in each training picture, and show what further words look like.
     """
     named = zip(train.captions, concepts, strict=True)
-    tagged = Examples(train.looks, [[*captions, tuple(tokenise(" ".join(names)))] for captions, names in named])
+    tagged = CaptionedImages(
+        train.embeddings, [[*captions, tuple(tokenise(" ".join(names)))] for captions, names in named]
+    )
     words = list(dict.fromkeys([*more_words, *(word for group in CONTRASTS for word in group), *_count_uses(tagged)]))
     rows = {word: row for row, word in enumerate(words)}
     meanings = embed(words)
@@ -93,7 +96,7 @@ def distilled_table(
     return WordTable(words, vectors, _uses(words, train), len(train.vectors), context.buckets - centre, tuple(FILLERS))
 
 
-def extended_table(earlier: WordTable, train: Examples, new_vectors: EmbedWords) -> WordTable:
+def extended_table(earlier: WordTable, train: CaptionedImages, new_vectors: EmbedWords) -> WordTable:
     """An earlier table with the captions' new words and uses added. Known words keep their vectors."""
     new = sorted(_count_uses(train).keys() - set(earlier.words))
     words = [*earlier.words, *new]
@@ -111,7 +114,7 @@ def map_into(table: WordTable, words: Sequence[str], embed: EmbedWords) -> Matri
     return unit((embed(words) - centre) @ mapping + table.vectors.mean(0))
 
 
-def _spread_looks(train: Examples, meanings: Matrix, rows: dict[str, int]) -> Matrix:
+def _spread_looks(train: CaptionedImages, meanings: Matrix, rows: dict[str, int]) -> Matrix:
     """What every word looks like, by kernel ridge regression from the words that the captions use.
 
     This is what brings "jets" to "planes", and keeps "railway" from "runway".
@@ -128,11 +131,11 @@ def _spread_looks(train: Examples, meanings: Matrix, rows: dict[str, int]) -> Ma
     return looks
 
 
-def _count_uses(examples: Examples) -> dict[str, int]:
+def _count_uses(examples: CaptionedImages) -> dict[str, int]:
     counts = Counter(word for group in examples.captions for word in {word for caption in group for word in caption})
     return dict(sorted(counts.items()))
 
 
-def _uses(words: Sequence[str], examples: Examples) -> NDArray[np.int32]:
+def _uses(words: Sequence[str], examples: CaptionedImages) -> NDArray[np.int32]:
     counts = _count_uses(examples)
     return np.array([counts.get(word, 0) for word in words], dtype=np.int32)

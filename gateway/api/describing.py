@@ -21,7 +21,7 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery import decode_image
 from skycaption.matcher.v1.matcher_pb2 import MeasureDistancesRequest
 from skycaption.model.config import ModelConfig
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 from skycaption.rpc import checks, wire
 from skycaption.rpc.channel import current_call
 from skycaption.rpc.pages import chunks

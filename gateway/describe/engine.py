@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 from skycaption.rpc.scenes import Scene
 from skycaption.values import Pixels
 

@@ -1,4 +1,4 @@
-"""Looks up, lists and counts sources and items."""
+"""Embeddings up, lists and counts sources and items."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from skycaption.model.examples import Report
+from skycaption.model.progress import Report
 
 Batch = TypeVar("Batch")
 

@@ -6,7 +6,7 @@ as much as the backbone's numbers do, which keeps the matcher's int8 bounds tigh
 
 import numpy as np
 
-from skycaption.model.examples import Matrix
+from skycaption.model.linalg import Matrix
 
 SHARPNESS = 15.0
 """The logit between a sentence and a picture that have the same direction."""

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from skycaption.model.examples import Sentence
-from skycaption.text.tokeniser import word_set
+from skycaption.text.tokeniser import Sentence, word_set
 
 _COUNTS = word_set("one two three four five six seven eight")
 _COLOURS = word_set("red orange yellow green blue purple pink brown black white gray grey")

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from typing import TypeAlias
+
+Sentence: TypeAlias = tuple[str, ...]
 
 _WORD = re.compile(r"[^\W_]+")
 _APOSTROPHES = str.maketrans("", "", "'\u2019")

@@ -58,7 +58,7 @@ def train(
 
     import numpy as np
 
-    from skycaption.model.examples import Looks
+    from skycaption.model.training_data import Embeddings
     from skycaption_lab.data.features import Features
     from skycaption_lab.progress import shown_stages
     from skycaption_lab.training.trainer import Trainer
@@ -79,12 +79,12 @@ def train(
         if features:
             pairs = zip(collections, features, strict=True)
             vectors = np.concatenate([store.supplied(network, collection, path) for collection, path in pairs])
-            looks = Looks.of_vectors(vectors[rows])
+            embeddings = Embeddings.of_vectors(vectors[rows])
         else:
-            looks = store.pictures(network, used)
+            embeddings = store.pictures(network, used)
         trained = Trainer(chosen, store, stages).train(
             used,
-            looks,
+            embeddings,
             Split(list(range(len(split.train))), list(range(len(split.train), len(used))), []),
             out,
             ["/".join(collection.path.resolve().parts[-2:]) for collection in collections],

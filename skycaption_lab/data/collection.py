@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from skycaption.errors import InvalidInputError
-from skycaption.model.examples import Sentence
-from skycaption.text.tokeniser import tokenise
+from skycaption.text.tokeniser import Sentence, tokenise
 from skycaption_lab.data.datasets import Record, read_records, read_text
 
 _IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".jp2"}

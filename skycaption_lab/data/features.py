@@ -15,7 +15,9 @@ from PIL import Image
 from skycaption.errors import InvalidInputError, UnreadableImageError
 from skycaption.imagery import Location, open_image
 from skycaption.model.config import BackboneConfig, Pretrained
-from skycaption.model.examples import Looks, Matrix, Stages, unit
+from skycaption.model.linalg import Matrix, unit
+from skycaption.model.progress import Stages
+from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 from skycaption_lab.data.collection import Collection, Sample
 
@@ -41,7 +43,7 @@ class Features:
         self._tower = cache(_load_tower)
         self._sentence_model = cache(_load_sentence_model)
 
-    def pictures(self, backbone: BackboneConfig, samples: Sequence[Sample], side: int | None = None) -> Looks:
+    def pictures(self, backbone: BackboneConfig, samples: Sequence[Sample], side: int | None = None) -> Embeddings:
         """With `side`, of the pictures shrunk to that many pixels a side."""
         suffix = f"@{side}" if side else ""
         keys = [hashlib.sha256(sample.path.read_bytes()).hexdigest() + suffix for sample in samples]
@@ -51,7 +53,7 @@ class Features:
         rows = np.stack([found[key] for key in keys])
         # Each layer's means and deviations are as wide as the vector.
         width = rows.shape[1] // (1 + 2 * backbone.texture_layers)
-        return Looks(unit(rows[:, :width]), rows[:, width:])
+        return Embeddings(unit(rows[:, :width]), rows[:, width:])
 
     def supplied(self, backbone: BackboneConfig, collection: Collection, path: Path) -> Matrix:
         """Vectors from a .npy file with a row for each image. A few are computed afresh, to see that they fit."""
@@ -134,8 +136,8 @@ class Features:
         pictures = [_read_picture(sample) for sample in samples]
         if side:
             pictures = [np.asarray(Image.fromarray(each).resize((side, side))) for each in pictures]
-        looks = self._backbone(backbone).embed(pictures)
-        return np.hstack([looks.vectors, looks.textures])
+        embeddings = self._backbone(backbone).embed(pictures)
+        return np.hstack([embeddings.vectors, embeddings.textures])
 
     def _load_backbone(self, config: BackboneConfig) -> "Backbone":
         from captioner_svc.embedding.backbone import Backbone

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from skycaption.model.examples import Sentence
+from skycaption.text.tokeniser import Sentence
 
 ORDERS = (1, 2, 3, 4)
 _SMOOTHING = 0.1

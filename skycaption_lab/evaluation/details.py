@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from skycaption.model.examples import Sentence
 from skycaption.text.phrases import details_of
+from skycaption.text.tokeniser import Sentence
 
 
 @dataclass(frozen=True, slots=True)

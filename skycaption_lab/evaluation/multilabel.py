@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from skycaption.model.examples import Matrix, Report
 from skycaption.model.fitting import Schedule, fit, seeded, shuffled_batches
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import Report
 from skycaption_lab.data.collection import Sample
 from skycaption_lab.data.splits import Split
 from skycaption_lab.evaluation.ranking import Ranking, best_of

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from encoder_svc.words.lexicon import Lexicon
 from matcher_svc.index import transport
-from skycaption.model.examples import Report, Sentence
+from skycaption.model.progress import Report
+from skycaption.text.tokeniser import Sentence
 from skycaption_lab.evaluation.caption_metrics import sentence_bleu
 from skycaption_lab.evaluation.ranking import Ranking
 

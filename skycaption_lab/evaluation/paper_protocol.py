@@ -15,8 +15,9 @@ from encoder_svc.model import TextModel
 from encoder_svc.words.lexicon import Lexicon
 from encoder_svc.words.training import fasttext_table, glove_table
 from skycaption.model import ModelFolder, Part
-from skycaption.model.examples import Looks, Stages
 from skycaption.model.folder import PartName
+from skycaption.model.progress import Stages
+from skycaption.model.training_data import Embeddings
 from skycaption.modes import Mode
 from skycaption.values import Description
 from skycaption_lab.data.collection import Sample
@@ -31,7 +32,7 @@ from skycaption_lab.evaluation.multilabel import (
     predict_labels,
 )
 from skycaption_lab.evaluation.paper_judge import BleuJudge
-from skycaption_lab.evaluation.ranking import Ranking, Searcher, Shelf, as_item, describe
+from skycaption_lab.evaluation.ranking import ItemIndex, Ranking, Searcher, as_item, describe
 from skycaption_lab.evaluation.tables import Estimate, Table
 from skycaption_lab.training.recipes import Recipe
 from skycaption_lab.training.trainer import Trainer, examples_of
@@ -64,16 +65,16 @@ class PaperProtocol:
     def _archive(self) -> list[int]:
         return sorted([*self.split.train, *self.split.val])
 
-    def add(self, recipe: Recipe, looks: Looks, source: str, glove: Path | None) -> None:
-        """`looks` are the recipe's backbone's, for all samples."""
+    def add(self, recipe: Recipe, embeddings: Embeddings, source: str, glove: Path | None) -> None:
+        """`embeddings` are the recipe's backbone's, for all samples."""
         name = recipe.config.recipe
-        train = examples_of(self.samples, looks, self.split.train)
+        train = examples_of(self.samples, embeddings, self.split.train)
         self._judge_words = self._judge_words or Lexicon("fasttext", fasttext_table(train, self.seed).part())
         glove_words = glove_table(glove, train) if glove and name == "paper" else None
         trainer = Trainer(recipe, self.features, self.stages)
-        model = trainer.train(self.samples, looks, self.split, self.out / name, [source]).folder
-        archive = describe(model, looks[self._archive], self.stages("Captioning the archive"))
-        queries = describe(model, looks[self.split.test], self.stages("Captioning the queries"))
+        model = trainer.train(self.samples, embeddings, self.split, self.out / name, [source]).folder
+        archive = describe(model, embeddings[self._archive], self.stages("Captioning the archive"))
+        queries = describe(model, embeddings[self.split.test], self.stages("Captioning the queries"))
         if name == "default":
             searcher = Searcher(model, archive, self.features, self.stages)
             rankings = searcher.by_image(queries, max(RETRIEVED), list(Mode))
@@ -92,7 +93,7 @@ class PaperProtocol:
             )
         if (labels := label_matrix(self.samples)).size:
             predicted = predict_labels(
-                looks.vectors, labels, self.split, self.seed, self.stages("Training the label head")
+                embeddings.vectors, labels, self.split, self.seed, self.stages("Training the label head")
             )
             ranking = by_hamming_distance(predicted[self.split.test], predicted[self._archive], max(RETRIEVED))
             self._rankings["multi-label baseline"] = ranking
@@ -112,7 +113,7 @@ class PaperProtocol:
         # The upper bound: one true caption of each picture, picked at random, stands in for the generated one.
         rng, encoder = np.random.default_rng(self.seed), TextModel(model)
         picked = [sample.record.captions[rng.integers(len(sample.sentences))] for sample in self.samples]
-        shelf = Shelf(
+        shelf = ItemIndex(
             encoder, [as_item(picked[row], item.vector) for row, item in zip(self._archive, archive, strict=True)]
         )
         asked = [encoder.text_query(picked[row], Mode.WMD) for row in self.split.test]

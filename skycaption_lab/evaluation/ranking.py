@@ -14,7 +14,9 @@ from captioner_svc.captions.writer import CaptionWriter
 from encoder_svc.model import TextModel
 from matcher_svc.index import Entry, Index
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Looks, Matrix, Report, Stages, unit
+from skycaption.model.linalg import Matrix, unit
+from skycaption.model.progress import Report, Stages
+from skycaption.model.training_data import Embeddings
 from skycaption.modes import Mode
 from skycaption.text.tokeniser import tokenise
 from skycaption.values import Bag, Description, GeneratedCaption, Query, Vector
@@ -28,12 +30,12 @@ TF_IDF = "TF-IDF"
 _BATCH = 64
 
 
-def describe(model: ModelFolder, looks: Looks, report: Report) -> list[Description]:
+def describe(model: ModelFolder, embeddings: Embeddings, report: Report) -> list[Description]:
     writer = CaptionWriter(model.config.decoder, model.part("captioner"))
     descriptions: list[Description] = []
-    for start in range(0, len(looks), _BATCH):
-        descriptions += writer.describe(looks[start : start + _BATCH])
-        report(len(descriptions), len(looks), "")
+    for start in range(0, len(embeddings), _BATCH):
+        descriptions += writer.describe(embeddings[start : start + _BATCH])
+        report(len(descriptions), len(embeddings), "")
     return descriptions
 
 
@@ -56,7 +58,7 @@ def best_of(scores: NDArray[np.floating], k: int) -> Ranking:
     return np.stack([order[np.argsort(-row[order].round(6), kind="stable")[:k]] for row in scores])
 
 
-class Shelf:
+class ItemIndex:
     """Items in the matcher's index."""
 
     def __init__(self, encoder: TextModel, items: Sequence[Description]) -> None:
@@ -117,7 +119,7 @@ class Searcher:
         self._text_query = cache(self._encoder.text_query)
         self._items = items
         self._captions = [texts_of(item) for item in items]
-        self._shelf = Shelf(self._encoder, items)
+        self._indexed = ItemIndex(self._encoder, items)
 
     def by_text(self, texts: Sequence[str], k: int) -> dict[str, Ranking]:
         modes = self._prepare(texts)
@@ -136,7 +138,7 @@ class Searcher:
         for mode in self._prepare(texts):
             encoded = [self._text_query(text, mode) for text in texts]
             vectors = [self._items[0].joined if query.vector is None else query.vector for query in encoded]
-            shelf = Shelf(self._encoder, list(map(as_item, texts, vectors)))
+            indexed = ItemIndex(self._encoder, list(map(as_item, texts, vectors)))
             weight = float(np.median([query.wmd_weight for query in encoded]))
             queries = [
                 replace(
@@ -146,7 +148,7 @@ class Searcher:
                 )
                 for item in self._items
             ]
-            rankings |= self._search(shelf, mode, queries, k)
+            rankings |= self._search(indexed, mode, queries, k)
         return rankings | {TF_IDF: tf_idf(self._captions, [[text] for text in texts], k)}
 
     def _prepare(self, texts: Sequence[str]) -> list[Mode]:
@@ -160,11 +162,11 @@ class Searcher:
     def _rank(self, encode: Callable[[Mode], list[Query]], modes: Sequence[Mode], k: int) -> dict[str, Ranking]:
         rankings: dict[str, Ranking] = {}
         for mode in modes:
-            rankings |= self._search(self._shelf, mode, encode(mode), k)
+            rankings |= self._search(self._indexed, mode, encode(mode), k)
         return rankings
 
-    def _search(self, shelf: Shelf, mode: Mode, queries: list[Query], k: int) -> dict[str, Ranking]:
+    def _search(self, indexed: ItemIndex, mode: Mode, queries: list[Query], k: int) -> dict[str, Ranking]:
         variants = {mode.value: queries}
         if mode is Mode.HYBRID:
             variants[WITHOUT_WMD] = [replace(query, wmd_weight=0.0) for query in queries]
-        return {name: shelf.rank(each, k, self._stages(f"Searching, {name}")) for name, each in variants.items()}
+        return {name: indexed.rank(each, k, self._stages(f"Searching, {name}")) for name, each in variants.items()}

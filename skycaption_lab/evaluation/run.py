@@ -10,7 +10,8 @@ import numpy as np
 
 from skycaption.model import ModelFolder
 from skycaption.model.config import BackboneConfig
-from skycaption.model.examples import Looks, Stages
+from skycaption.model.progress import Stages
+from skycaption.model.training_data import Embeddings
 from skycaption_lab.data.collection import Collection
 from skycaption_lab.data.features import Features
 from skycaption_lab.data.splits import Split
@@ -38,8 +39,8 @@ class Evaluation:
         """How well a trained model captions and finds the given samples."""
         samples = [self.collection.samples[row] for row in rows]
         judged = read_class_queries(queries, samples) if queries else class_name_queries(samples)
-        looks = self._looks(model.config.backbone, rows, self.supplied)
-        descriptions = describe(model, looks, self.stages("Captioning"))
+        embeddings = self._embeddings(model.config.backbone, rows, self.supplied)
+        descriptions = describe(model, embeddings, self.stages("Captioning"))
         scoring = Scoring(samples, descriptions, Searcher(model, descriptions, self.features, self.stages))
         tables = [
             scoring.captions(),
@@ -58,17 +59,17 @@ class Evaluation:
         used = Split(train.tolist(), val.tolist(), test.tolist())
         protocol = PaperProtocol(samples, used, self.features, self.stages, out, self.seed)
         # The last first, so that a file of the wrong vectors is refused at once.
-        looks = [
-            self._looks(recipe.config.backbone, rows, self.supplied if recipe is recipes[-1] else None)
+        embeddings = [
+            self._embeddings(recipe.config.backbone, rows, self.supplied if recipe is recipes[-1] else None)
             for recipe in reversed(recipes)
         ]
-        for recipe, seen in zip(recipes, reversed(looks), strict=True):
+        for recipe, seen in zip(recipes, reversed(embeddings), strict=True):
             protocol.add(recipe, seen, self.collection.path.name, glove)
         return protocol.tables()
 
-    def _looks(self, backbone: BackboneConfig, rows: Sequence[int], supplied: Path | None) -> Looks:
+    def _embeddings(self, backbone: BackboneConfig, rows: Sequence[int], supplied: Path | None) -> Embeddings:
         if supplied:
-            return Looks.of_vectors(self.features.supplied(backbone, self.collection, supplied)[list(rows)])
+            return Embeddings.of_vectors(self.features.supplied(backbone, self.collection, supplied)[list(rows)])
         return self.features.pictures(backbone, [self.collection.samples[row] for row in rows])
 
     def _some(self, rows: Sequence[int]) -> list[int]:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioner_svc.captions.confidence import Subjects
-from skycaption.model.examples import Examples, Looks, Sentence
+from skycaption.model.training_data import CaptionedImages, Embeddings
 from skycaption.modes import Mode
-from skycaption.text.tokeniser import tokenise
+from skycaption.text.tokeniser import Sentence, tokenise
 from skycaption.values import Description
 from skycaption_lab.data.collection import Sample
 from skycaption_lab.evaluation.caption_metrics import ORDERS, bleu, bleu_counts, cider, rouge_l
@@ -49,7 +49,7 @@ class Scoring:
         stated = np.array([description.captions[0].confidence for description in self.descriptions])
         true = [sample.sentences for sample in self.samples]
         vectors = np.stack([description.vector for description in self.descriptions])
-        right = Subjects.learn(Examples(Looks.of_vectors(vectors), true)).right(self._written(), true)
+        right = Subjects.learn(CaptionedImages(Embeddings.of_vectors(vectors), true)).right(self._written(), true)
         rows: dict[str, dict[str, Estimate]] = {"share of pictures": {}, "mean confidence": {}, "right subject": {}}
         for band, (low, high) in _CONFIDENCE_BANDS.items():
             if (within := (low <= stated) & (stated < high)).any():

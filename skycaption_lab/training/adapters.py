@@ -15,8 +15,10 @@ from encoder_svc.queries.sentences import SentenceReader
 from encoder_svc.queries.text_adapter_training import Pictures, TextAdapterTraining
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
-from skycaption.model.examples import Examples, Matrix, Stages
 from skycaption.model.fitting import seeded
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import Stages
+from skycaption.model.training_data import CaptionedImages
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.training.recipes import Recipe
 
@@ -34,11 +36,11 @@ class AdapterTraining:
     earlier_captioner: Part | None
     earlier_encoder: Part | None
 
-    def run(self, train: Examples, val: Examples, captioner: Part, encoder: Part) -> tuple[Part, Part]:
+    def run(self, train: CaptionedImages, val: CaptionedImages, captioner: Part, encoder: Part) -> tuple[Part, Part]:
         """The two parts, with their additions."""
         config, schedule, earlier = self.recipe.config, self.recipe.adapters, self.earlier_captioner
         lexicon = Lexicon(config.words, encoder)
-        inputs, val_inputs = map(TextureReducer(captioner).inputs, (train.looks, val.looks))
+        inputs, val_inputs = map(TextureReducer(captioner).inputs, (train.embeddings, val.embeddings))
         text_centre = captioner.arrays["concepts.vectors"].mean(0, dtype=np.float32)
         with seeded(self.recipe.seed) as rng:
             new_tower = (
@@ -56,7 +58,7 @@ class AdapterTraining:
             )
         return captioner, encoder | text | image | self._paraphrases(SentenceReader(text, lexicon), train, captioner)
 
-    def _paraphrases(self, reader: SentenceReader, train: Examples, captioner: Part) -> Part:
+    def _paraphrases(self, reader: SentenceReader, train: CaptionedImages, captioner: Part) -> Part:
         # Each sentence costs a run of the text model, so only a sample is used. Ordered by hash, two data sets that
         # overlap pick mostly the same sample, and share its cached vectors.
         distinct = {" ".join(sentence) for sentence in train.pairs()[1]}

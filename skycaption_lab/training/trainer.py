@@ -12,7 +12,9 @@ from captioner_svc.training import CaptionerTraining
 from encoder_svc.words.lexicon import Lexicon, WordTable
 from encoder_svc.words.training import distilled_table, extended_table, fasttext_table, glove_table, map_into
 from skycaption.model import ModelFolder, Part
-from skycaption.model.examples import Examples, Looks, Matrix, Stages
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import Stages
+from skycaption.model.training_data import CaptionedImages, Embeddings
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.data.collection import Sample
 from skycaption_lab.data.features import Features
@@ -33,9 +35,9 @@ class Trained:
     validation_loss: float
 
 
-def examples_of(samples: Sequence[Sample], looks: Looks, rows: Sequence[int]) -> Examples:
+def examples_of(samples: Sequence[Sample], embeddings: Embeddings, rows: Sequence[int]) -> CaptionedImages:
     """A sentence repeated for one picture counts once: half of RSICD's pictures repeat one sentence five times."""
-    return Examples(looks[list(rows)], [tuple(dict.fromkeys(samples[row].sentences)) for row in rows])
+    return CaptionedImages(embeddings[list(rows)], [tuple(dict.fromkeys(samples[row].sentences)) for row in rows])
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,17 +47,17 @@ class Trainer:
     stages: Stages
 
     def train(
-        self, samples: Sequence[Sample], looks: Looks, split: Split, out: Path, sources: Sequence[str]
+        self, samples: Sequence[Sample], embeddings: Embeddings, split: Split, out: Path, sources: Sequence[str]
     ) -> Trained:
-        """`looks` are those of the samples, and `sources` name the data in the model card."""
+        """`embeddings` are those of the samples, and `sources` name the data in the model card."""
         recipe, config = self.recipe, self.recipe.config
-        train, val = (examples_of(samples, looks, rows) for rows in (split.train, split.val))
+        train, val = (examples_of(samples, embeddings, rows) for rows in (split.train, split.val))
         # Read first, so that a bad file is refused before the long work.
         glove = glove_table(recipe.glove, train) if recipe.glove else None
         earlier_captioner, earlier_encoder = current_parts(recipe.start_from) if recipe.start_from else (None, None)
         embed_texts = partial(self.features.texts, config.backbone)
         training = CaptionerTraining(config.decoder, recipe.decoder, embed_texts, earlier_captioner, recipe.seed)
-        captioner, loss = training.run(train, val, self._blurring(samples, looks, split.train), self.stages)
+        captioner, loss = training.run(train, val, self._blurring(samples, embeddings, split.train), self.stages)
         report = self.stages("Making word vectors")
         report(0, 1, "")
         words = glove or self._words(train, captioner, earlier_encoder)
@@ -67,20 +69,20 @@ class Trainer:
         card = _model_card(recipe, train, val, sources, loss)
         return Trained(ModelFolder.write(out, config, {"captioner": captioner, "encoder": encoder}, card), loss)
 
-    def _blurring(self, samples: Sequence[Sample], looks: Looks, rows: Sequence[int]) -> Matrix:
+    def _blurring(self, samples: Sequence[Sample], embeddings: Embeddings, rows: Sequence[int]) -> Matrix:
         """How some pictures' textures change when they are shrunk. A model that is trained further knows already."""
         backbone = self.recipe.config.backbone
         if self.recipe.start_from or not backbone.texture_layers:
-            return looks.textures[:0]
+            return embeddings.textures[:0]
         picked = np.random.default_rng(self.recipe.seed).permutation(rows)[:_BLURRED_PICTURES]
         changes = [
-            self.features.pictures(backbone, [samples[row] for row in some], side).textures - looks.textures[some]
+            self.features.pictures(backbone, [samples[row] for row in some], side).textures - embeddings.textures[some]
             for some, side in zip(np.array_split(picked, len(_BLURRED_SIDES)), _BLURRED_SIDES, strict=True)
             if len(some)
         ]
         return np.concatenate(changes)
 
-    def _words(self, train: Examples, captioner: Part, earlier: Part | None) -> WordTable:
+    def _words(self, train: CaptionedImages, captioner: Part, earlier: Part | None) -> WordTable:
         kind, source = self.recipe.config.words, self.recipe.sentence_model
         embed = partial(self.features.words, source)
         if earlier:
@@ -96,7 +98,9 @@ class Trainer:
         return distilled_table(train, concepts, words, embed, self.recipe.seed)
 
 
-def _model_card(recipe: Recipe, train: Examples, val: Examples, sources: Sequence[str], loss: float) -> str:
+def _model_card(
+    recipe: Recipe, train: CaptionedImages, val: CaptionedImages, sources: Sequence[str], loss: float
+) -> str:
     config, parent = recipe.config, recipe.start_from
     facts = {
         "Recipe": config.recipe,

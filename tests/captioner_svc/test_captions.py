@@ -6,7 +6,7 @@ from PIL import Image
 
 from captioner_svc.model import CaptionModel
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import unit
+from skycaption.model.linalg import unit
 from tests.support.data import DATA, needs_data, real_descriptions
 from tests.support.tiny_model import SCENES, draw_scene
 

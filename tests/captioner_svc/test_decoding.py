@@ -6,8 +6,8 @@ from captioner_svc.captions.consensus import Consensus
 from captioner_svc.captions.decoders import BOUNDARY, UNKNOWN, build_decoder
 from captioner_svc.captions.drafting import Drafter
 from skycaption.model.config import DecoderConfig
-from skycaption.model.examples import unit
 from skycaption.model.fitting import Schedule, fit, seeded
+from skycaption.model.linalg import unit
 from skycaption.text.phrases import details_of
 
 VOCABULARY = 9

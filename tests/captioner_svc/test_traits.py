@@ -6,9 +6,10 @@ from captioner_svc.embedding.backbone import Backbone
 from captioner_svc.embedding.textures import TextureReducer, learn_reducer
 from captioner_svc.embedding.traits import PictureTower, Traits, export_traits
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Looks, unit
 from skycaption.model.fitting import seeded
+from skycaption.model.linalg import unit
 from skycaption.model.pretrained import load_transformer
+from skycaption.model.training_data import Embeddings
 from skycaption.model.traits import item_traits, query_traits, unscaled
 from tests.support.tiny_model import draw_scene
 
@@ -52,19 +53,19 @@ def test_texture_is_the_mean_and_deviation_of_the_last_layers_normalised_patches
 def test_textures_count_about_as_much_as_vectors_however_few_or_flat(pictures):
     rng = np.random.default_rng(pictures)
     textures = np.hstack([30 * rng.normal(size=(pictures, 250)), np.ones((pictures, 6))], dtype=np.float32)
-    looks = Looks(unit(rng.normal(size=(pictures, 16))), textures)
+    embeddings = Embeddings(unit(rng.normal(size=(pictures, 16))), textures)
     with seeded(0):
-        inputs = TextureReducer(learn_reducer(looks, textures[:0])).inputs(looks)
-    np.testing.assert_array_equal(inputs[:, :16], looks.vectors)
-    assert inputs[:, 16:].var(0).sum() / looks.vectors.var(0).sum() == pytest.approx(1.5, rel=0.02)
+        inputs = TextureReducer(learn_reducer(embeddings, textures[:0])).inputs(embeddings)
+    np.testing.assert_array_equal(inputs[:, :16], embeddings.vectors)
+    assert inputs[:, 16:].var(0).sum() / embeddings.vectors.var(0).sum() == pytest.approx(1.5, rel=0.02)
 
 
 def test_what_blurring_does_to_a_texture_does_not_reach_the_networks():
     rng = np.random.default_rng(0)
     softness = rng.normal(size=250)
     textures = (rng.normal(size=(300, 250)) + rng.normal(size=(300, 1)) * softness).astype(np.float32)
-    looks = Looks(unit(rng.normal(size=(300, 16))), textures)
+    embeddings = Embeddings(unit(rng.normal(size=(300, 16))), textures)
     with seeded(0):
-        reducer = TextureReducer(learn_reducer(looks, (rng.random((32, 1)) * softness).astype(np.float32)))
-    sharp, soft = (reducer.inputs(Looks(looks.vectors, each)) for each in (textures, textures + 3 * softness))
+        reducer = TextureReducer(learn_reducer(embeddings, (rng.random((32, 1)) * softness).astype(np.float32)))
+    sharp, soft = (reducer.inputs(Embeddings(embeddings.vectors, each)) for each in (textures, textures + 3 * softness))
     assert np.abs(soft - sharp).max() < 0.02 * sharp[:, 16:].std()

@@ -10,11 +10,11 @@ from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
 from encoder_svc.queries.text_tower import TextTower
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import unreported
 from skycaption.model.pretrained import load_transformer, locate
+from skycaption.model.progress import unreported
 from skycaption.modes import Mode
 from skycaption.values import Description, GeneratedCaption
-from skycaption_lab.evaluation.ranking import Shelf
+from skycaption_lab.evaluation.ranking import ItemIndex
 from skycaption_lab.training.recipes import SIGLIP
 from tests.support.data import needs_data, real_descriptions
 from tests.support.tiny_model import SCENES, draw_scene
@@ -80,7 +80,7 @@ def test_an_unsure_picture_is_searched_for_by_plain_appearance(model, described)
 def test_a_real_picture_finds_itself_first_among_its_kind_despite_the_adapter():
     pictures = real_descriptions("Port")
     model = TextModel(ModelFolder.open(DEFAULT_MODEL))
-    shelf = Shelf(model, pictures)
+    shelf = ItemIndex(model, pictures)
     first = shelf.rank([model.image_query(picture, Mode.HYBRID) for picture in pictures], 1, unreported(""))[:, 0]
     assert first.tolist() == list(range(len(pictures)))
 

@@ -12,11 +12,11 @@ from encoder_svc.words.subwords import from_pieces
 from encoder_svc.words.training import fasttext_table, glove_table
 from skycaption.errors import InvalidInputError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.model.examples import Examples, Looks
+from skycaption.model.training_data import CaptionedImages, Embeddings
 from skycaption.text.tokeniser import tokenise
 
-PONDS = Examples(
-    Looks.of_vectors(np.eye(2, dtype=np.float32)), [[("a", "green", "pond")], [("a", "road", "near", "a", "pond")]]
+PONDS = CaptionedImages(
+    Embeddings.of_vectors(np.eye(2, dtype=np.float32)), [[("a", "green", "pond")], [("a", "road", "near", "a", "pond")]]
 )
 
 

@@ -19,7 +19,8 @@ from matcher_svc.maintenance import restore
 from matcher_svc.settings import MatcherSettings
 from skycaption import Client, ItemId, SkycaptionError
 from skycaption.model import ModelFolder
-from skycaption.model.examples import unit, unreported
+from skycaption.model.linalg import unit
+from skycaption.model.progress import unreported
 from skycaption.modes import Mode
 from skycaption_app.demo import draw_scenes
 from skycaption_lab.data.collection import load_collection
@@ -89,10 +90,10 @@ def test_the_model_trains_further_into_the_current_format_and_keeps_what_it_knew
         "image,caption\nforest_1.png,green trees\nbeach_1.png,waves on sand\n"
     )
     samples, recipe = load_collection(captions).samples, continuing(old)
-    looks = Features(tmp_path, unreported).pictures(old.config.backbone, samples)
+    embeddings = Features(tmp_path, unreported).pictures(old.config.backbone, samples)
     short = {name: replace(getattr(recipe, name), min_steps=10) for name in ("decoder", "adapters")}
     trainer = Trainer(replace(recipe, **short), _NoTextModel(), unreported)
-    new = trainer.train(samples, looks, Split([0, 1], [0, 1], []), tmp_path / "new", []).folder
+    new = trainer.train(samples, embeddings, Split([0, 1], [0, 1], []), tmp_path / "new", []).folder
     assert (new.config.format, new.config.traits) == (2, 257)
     items = np.stack([each.joined for each in CaptionModel(new).describe(list(pictures.values()))])
     adapter = TextModel(new, lambda texts: np.zeros((1, 768)))

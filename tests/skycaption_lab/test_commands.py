@@ -11,7 +11,7 @@ from encoder_svc.model import TextModel
 from skycaption import Client
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
-from skycaption.model.examples import unreported
+from skycaption.model.progress import unreported
 from skycaption.modes import Mode
 from skycaption_app.cli.main import app
 from skycaption_lab.data.collection import load_collection
@@ -88,8 +88,8 @@ def test_training_overwrites_nothing_unasked(scenes, tiny):
 
 def test_supplied_vectors_train_a_model_without_textures_and_change_no_score(scenes, tiny, tmp_path):
     backbone = ModelFolder.open(tiny).config.backbone
-    looks = Features(tmp_path, unreported).pictures(backbone, load_collection(scenes).samples)
-    np.save(vectors := tmp_path / "vectors.npy", looks.vectors)
+    embeddings = Features(tmp_path, unreported).pictures(backbone, load_collection(scenes).samples)
+    np.save(vectors := tmp_path / "vectors.npy", embeddings.vectors)
     run("train", scenes, "--features", vectors, "--cache", tmp_path, "--out", tmp_path / "m")
     (description,) = CaptionModel(model := ModelFolder.open(tmp_path / "m")).describe([draw_scene("snow", seed=99)])
     assert (model.config.backbone.texture_layers, "snow" in description.captions[0].text) == (0, True)

@@ -98,7 +98,7 @@ def tiny_recipe(folder: Path):
 
 def make_tiny_model(folder: Path, seed: int = 0) -> ModelFolder:
     """The model names its backbone by absolute path, within the folder, so a copy works while the folder lasts."""
-    from skycaption.model.examples import unreported
+    from skycaption.model.progress import unreported
     from skycaption_lab.data.collection import load_collection
     from skycaption_lab.data.features import Features
     from skycaption_lab.data.splits import given_split
@@ -108,5 +108,5 @@ def make_tiny_model(folder: Path, seed: int = 0) -> ModelFolder:
     samples = load_collection(write_scenes(folder / "scenes")).samples
     split = given_split(samples, seed)
     features = Features(folder / "cache", unreported, "cpu")
-    looks = features.pictures(recipe.config.backbone, samples)
-    return Trainer(recipe, features, unreported).train(samples, looks, split, folder, ["drawn scenes"]).folder
+    embeddings = features.pictures(recipe.config.backbone, samples)
+    return Trainer(recipe, features, unreported).train(samples, embeddings, split, folder, ["drawn scenes"]).folder

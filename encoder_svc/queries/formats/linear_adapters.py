@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from encoder_svc.queries.sentences import SentenceReader, run_head, weights_under
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
-from skycaption.model.examples import unit
+from skycaption.model.linalg import unit
 from skycaption.values import Description, Vector
 
 _OUTPUT_SCALE = 0.1

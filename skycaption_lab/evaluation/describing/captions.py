@@ -20,8 +20,8 @@ from skycaption.client.descriptions import PhotoDescription
 from skycaption.client.queries import naming
 from skycaption.client.setups import PHOTO_SIDE, Setup
 from skycaption.imagery import Location, open_image
-from skycaption.model.examples import Sentence, Stages
-from skycaption.text.tokeniser import tokenise
+from skycaption.model.progress import Stages
+from skycaption.text.tokeniser import Sentence, tokenise
 from skycaption.values import Pixels
 from skycaption_lab.evaluation import caption_metrics
 from skycaption_lab.evaluation.describing import meteor

@@ -13,7 +13,8 @@ from encoder_svc.model import TextModel
 from gateway.describe.providers.vectors import VectorCache
 from matcher_svc.distances import distances
 from skycaption.model import ModelFolder
-from skycaption.model.examples import Matrix, unreported
+from skycaption.model.linalg import Matrix
+from skycaption.model.progress import unreported
 from skycaption.rpc.scenes import Scene
 from skycaption.runtime.lazy import Lazy
 from skycaption.text.tokeniser import tokenise

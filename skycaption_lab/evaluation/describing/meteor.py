@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from skycaption.errors import SkycaptionError
-from skycaption.model.examples import Sentence
+from skycaption.text.tokeniser import Sentence
 
 MISSING = "METEOR is left out: it needs Java and 'pip install pycocoevalcap'."
 

@@ -21,7 +21,7 @@ from captioner_svc.objects import geometry
 from captioner_svc.objects.detectors import LABELS
 from captioner_svc.objects.prepositions import Predictor
 from captioner_svc.objects.training import Schedule, Triples, reduced, train
-from skycaption.model.examples import Stages
+from skycaption.model.progress import Stages
 from skycaption.values import Vector
 from skycaption_lab.data.features import Features
 from skycaption_lab.evaluation.describing.data import PrepositionRow, of_split, read_rows, triples_of

@@ -10,7 +10,7 @@ from captioner_svc.objects.geometry import Pairs
 from captioner_svc.objects.prepositions import Predictor
 from captioner_svc.objects.training import Schedule, train
 from skycaption.errors import InvalidInputError, ModelError
-from skycaption.model.examples import unreported
+from skycaption.model.progress import unreported
 from skycaption_lab.evaluation.describing.data import PrepositionRow, of_split, read_rows, triples_of
 from skycaption_lab.evaluation.describing.prepositions import grid, score_predictor
 from tests.support.data import DATA, needs_data

@@ -39,7 +39,7 @@ class Seeing:
         return self._engine.text_vectors(texts)
 
 
-class Shelf:
+class ItemIndex:
     name = "shelf"
 
     def __init__(self, pages=PAGES, takes_image=True, takes_keywords=True):
@@ -65,7 +65,7 @@ class Shelf:
     ],
 )
 def test_each_of_the_papers_set_ups_searches_as_the_paper_does(engine, setup, text, searches):
-    shelf = Shelf(PAGES[:1])
+    shelf = ItemIndex(PAGES[:1])
     description = describe(Seeing(engine), PHOTO, shelf, Options(Setup(setup)))
     assert (description.text, description.page, shelf.searches) == (text, "shop" if searches else None, searches)
 
@@ -73,7 +73,7 @@ def test_each_of_the_papers_set_ups_searches_as_the_paper_does(engine, setup, te
 @pytest.mark.parametrize(("pages", "why"), [([], "No usable page"), (None, "'shelf' failed (it is closed)")])
 @pytest.mark.parametrize("setup", [Setup.DEFAULT, Setup.GPR])
 def test_with_no_page_the_answer_is_the_phrase_and_says_so(engine, setup, pages, why):
-    description = describe(Seeing(engine), PHOTO, Shelf(pages), Options(setup))
+    description = describe(Seeing(engine), PHOTO, ItemIndex(pages), Options(setup))
     assert (description.text, description.page) == ("a person on a horse", None)
     assert why in description.notes[0]
 
@@ -82,10 +82,10 @@ def test_what_a_provider_or_a_model_cannot_do_is_refused_or_noted(engine):
     with pytest.raises(InvalidInputError, match="Name a provider"):
         describe(Seeing(engine), PHOTO, None, Options(Setup.GR))
     with pytest.raises(InvalidInputError, match="needs some"):
-        describe(Seeing(engine), PHOTO, Shelf(takes_image=False), Options(Setup.R))
+        describe(Seeing(engine), PHOTO, ItemIndex(takes_image=False), Options(Setup.R))
     with pytest.raises(InvalidInputError, match="cannot compare a sentence"):
-        describe(Seeing(engine, reads_text=False), PHOTO, Shelf(), Options())
-    assert "photo alone" in describe(Seeing(engine), PHOTO, Shelf(takes_keywords=False), Options(Setup.GR)).notes[0]
+        describe(Seeing(engine, reads_text=False), PHOTO, ItemIndex(), Options())
+    assert "photo alone" in describe(Seeing(engine), PHOTO, ItemIndex(takes_keywords=False), Options(Setup.GR)).notes[0]
 
 
 def test_only_the_sentences_nearest_by_wmd_are_compared_with_the_photo(engine):

@@ -138,8 +138,7 @@ def test_a_base_map_that_is_not_one_hosts_tiles_stops_the_server(monkeypatch):
 
 def test_the_commands_and_embedded_mode_load_no_web_framework():
     script = (
-        "import sys, skycaption_app.cli.main, skycaption_app.launcher.serving, gateway.api.entry\n"
-    script += "print(*sys.modules)"
+        "import sys, skycaption_app.cli.main, skycaption_app.launcher.serving, gateway.api.entry\nprint(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "skycaption_app.launcher.stack" in loaded
