@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = "0001"
+VERSION = "0002"
 
 # SQLite numbers rows only for a key declared exactly INTEGER, which there has 64 bits.
 _Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -71,6 +71,15 @@ previews = sa.Table(
     sa.Column("tile", _Key, sa.ForeignKey("tiles.key", ondelete="CASCADE"), primary_key=True, autoincrement=False),
     sa.Column("jpeg", sa.LargeBinary, nullable=False),
 )
+
+cells = sa.Table(
+    "cells",
+    tables,
+    sa.Column("tile", _Key, sa.ForeignKey("tiles.key", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    sa.Column("key_cells", sa.LargeBinary, nullable=False),
+    sa.Column("other_cells", sa.LargeBinary, nullable=False),
+)
+"""A tile's cells: those that the index holds, and the rest. Nothing reads this table for a model without cells."""
 
 sources = sa.Table(
     "sources",

@@ -18,7 +18,48 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _CaptionKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CaptionKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CaptionKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CAPTION_KIND_UNSPECIFIED: _CaptionKind.ValueType  # 0
+    """A supplied caption."""
+    CAPTION_KIND_SUMMARY: _CaptionKind.ValueType  # 1
+    """What the tile's cells show, put as a sentence: "open water with boats"."""
+    CAPTION_KIND_SENTENCE: _CaptionKind.ValueType  # 2
+    """A sentence in the words of the training captions."""
+    CAPTION_KIND_COVER: _CaptionKind.ValueType  # 3
+    """A kind of ground that covers part of the tile: "water"."""
+    CAPTION_KIND_THING: _CaptionKind.ValueType  # 4
+    """A thing that is somewhere in the tile: "boats"."""
+    CAPTION_KIND_DETAIL: _CaptionKind.ValueType  # 5
+    """From a model of format 2: a count, colour or relation, which a query of that kind can match by itself."""
+
+class CaptionKind(_CaptionKind, metaclass=_CaptionKindEnumTypeWrapper):
+    """What a generated caption is."""
+
+CAPTION_KIND_UNSPECIFIED: CaptionKind.ValueType  # 0
+"""A supplied caption."""
+CAPTION_KIND_SUMMARY: CaptionKind.ValueType  # 1
+"""What the tile's cells show, put as a sentence: "open water with boats"."""
+CAPTION_KIND_SENTENCE: CaptionKind.ValueType  # 2
+"""A sentence in the words of the training captions."""
+CAPTION_KIND_COVER: CaptionKind.ValueType  # 3
+"""A kind of ground that covers part of the tile: "water"."""
+CAPTION_KIND_THING: CaptionKind.ValueType  # 4
+"""A thing that is somewhere in the tile: "boats"."""
+CAPTION_KIND_DETAIL: CaptionKind.ValueType  # 5
+"""From a model of format 2: a count, colour or relation, which a query of that kind can match by itself."""
+Global___CaptionKind: _TypeAlias = CaptionKind  # noqa: Y015
 
 class _Outcome:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -101,16 +142,41 @@ class Caption(_message.Message):
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     REPEATS_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The sentence."""
     supplied: _builtins.bool
     """True if a caller supplied it, false if the captioner wrote it."""
     confidence: _builtins.float
     """The chance, from 0 to 1, that a generated caption names the right subject. Unset if the model cannot tell."""
-    repeats: _builtins.int
-    """In an item: how many more times the captioner gave it, to weigh it more."""
-    detail: _builtins.bool
-    """True for a generated phrase, such as "two tennis courts", that a hybrid query of that kind can match by itself."""
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def repeats(self) -> _builtins.int:
+        """Never set: see `weight`."""
+
+    @repeats.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def repeats(self, value: _builtins.int) -> None:
+        """Never set: see `weight`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def detail(self) -> _builtins.bool:
+        """Never set: see `kind`."""
+
+    @detail.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def detail(self, value: _builtins.bool) -> None:
+        """Never set: see `kind`."""
+
+    kind: Global___CaptionKind.ValueType
+    """What it is."""
+    weight: _builtins.float
+    """How much its words count in Word Mover's Distance, beside those of the item's other generated captions."""
+    where: _builtins.bytes
+    """Between services, for a cover or a thing: a bit for each cell that shows it, row by row, the first cell highest."""
     def __init__(
         self,
         *,
@@ -119,10 +185,13 @@ class Caption(_message.Message):
         confidence: _builtins.float | None = ...,
         repeats: _builtins.int = ...,
         detail: _builtins.bool = ...,
+        kind: Global___CaptionKind.ValueType = ...,
+        weight: _builtins.float = ...,
+        where: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "detail", b"detail", "repeats", b"repeats", "supplied", b"supplied", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "detail", b"detail", "kind", b"kind", "repeats", b"repeats", "supplied", b"supplied", "text", b"text", "weight", b"weight", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
     _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
@@ -327,6 +396,7 @@ class Item(_message.Message):
     VECTOR_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
     TRAITS_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """32 hex digits, made from the namespace, source and window, so the same after indexing again."""
     source: _builtins.str
@@ -337,6 +407,8 @@ class Item(_message.Message):
     """True if the window is the whole source."""
     preview: _builtins.bytes
     """A JPEG of at most 224 px a side. Only on request."""
+    cells: _builtins.bytes
+    """The tile's cells, as docs/design.md lays them out. Only on request, and empty for a model without cells."""
     @_builtins.property
     def window(self) -> Global___Window:
         """The part of the source that it shows."""
@@ -375,10 +447,11 @@ class Item(_message.Message):
         vector: _abc.Iterable[_builtins.float] | None = ...,
         preview: _builtins.bytes = ...,
         traits: _abc.Iterable[_builtins.float] | None = ...,
+        cells: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "id", b"id", "metadata", b"metadata", "namespace", b"namespace", "place", b"place", "preview", b"preview", "source", b"source", "traits", b"traits", "vector", b"vector", "whole", b"whole", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "cells", b"cells", "id", b"id", "metadata", b"metadata", "namespace", b"namespace", "place", b"place", "preview", b"preview", "source", b"source", "traits", b"traits", "vector", b"vector", "whole", b"whole", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -392,19 +465,23 @@ class ItemParts(_message.Message):
 
     VECTOR_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bool
     """The image vector."""
     preview: _builtins.bool
     """The preview."""
+    cells: _builtins.bool
+    """The cells."""
     def __init__(
         self,
         *,
         vector: _builtins.bool = ...,
         preview: _builtins.bool = ...,
+        cells: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["preview", b"preview", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "preview", b"preview", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
