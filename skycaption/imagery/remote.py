@@ -2,14 +2,17 @@
 
 import base64
 import hashlib
-import time
+import logging
+import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
-from email.message import Message
 from http import HTTPStatus
-from http.client import HTTPException, InvalidURL, responses
-from urllib.error import HTTPError, URLError
+from http.client import responses
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
-from urllib.request import Request, urlopen
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
+from urllib3 import exceptions
 
 from skycaption.errors import UnreadableImageError
 
@@ -19,7 +22,32 @@ RETRY_SECONDS = 0.25
 
 _HEAD_BYTES = 16_384
 _MAX_DOWNLOAD_BYTES = 128 * 2**20
-_PASSING_FAULTS = frozenset({429, 500, 502, 503, 504})
+_RETRY = urllib3.Retry(
+    total=None,
+    connect=0,
+    other=0,
+    read=RETRIES,
+    status=RETRIES,
+    redirect=10,
+    status_forcelist=(429, 500, 502, 503, 504),
+    backoff_factor=RETRY_SECONDS,
+    retry_after_max=TIMEOUT_SECONDS,
+    raise_on_status=False,
+)
+
+
+class _Silence(logging.Filter, threading.local):
+    """Keeps what urllib3 says during our requests from the logs, since it repeats signed URLs."""
+
+    active = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return not self.active
+
+
+_silence = _Silence()
+for _module in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
+    logging.getLogger(f"urllib3.{_module}").addFilter(_silence)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +62,7 @@ class Probe:
 
 def probe(url: str) -> Probe:
     # Not HEAD, as a signature is good for one method only.
-    status, headers, head = _get(url, _HEAD_BYTES, {"Range": f"bytes=0-{_HEAD_BYTES - 1}"})
+    status, headers, head = _request("GET", url, _HEAD_BYTES, {"Range": f"bytes=0-{_HEAD_BYTES - 1}"})
     ranged = status == HTTPStatus.PARTIAL_CONTENT
     size = headers.get("Content-Range", "").rpartition("/")[2] if ranged else headers.get("Content-Length", "")
     version = f"{size} {headers.get('ETag') or headers.get('Last-Modified')} {hashlib.sha256(head).hexdigest()}"
@@ -42,19 +70,16 @@ def probe(url: str) -> Probe:
 
 
 def download(url: str) -> bytes:
-    _, _, body = _get(url, _MAX_DOWNLOAD_BYTES + 1, {})
+    _, _, body = _request("GET", url, _MAX_DOWNLOAD_BYTES + 1, {})
     if len(body) > _MAX_DOWNLOAD_BYTES:
         raise UnreadableImageError(f"it is over {_MAX_DOWNLOAD_BYTES // 2**20} MB and cannot be read in parts")
     return body
 
 
 def answers_head(url: str) -> bool:
-    request = _request(url, {})
-    request.method = "HEAD"
     try:
-        with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-            return "Content-Length" in response.headers
-    except (OSError, HTTPException, ValueError):
+        return "Content-Length" in _request("HEAD", url, 0, {})[1]
+    except UnreadableImageError:
         return False
 
 
@@ -63,48 +88,73 @@ def encoded(url: str) -> str:
     return quote(url.partition("#")[0], safe="%/:=&?~+!$,;'@()*[]")
 
 
-def _get(url: str, limit: int, headers: dict[str, str]) -> tuple[int, Message, bytes]:
-    attempt = 0
-    while True:
+def _request(method: str, url: str, limit: int, headers: dict[str, str]) -> tuple[int, Mapping[str, str], bytes]:
+    """The reply's status, its headers and at most `limit` bytes of its body."""
+    _silence.active = True
+    try:
+        address, credentials = _split_credentials(url, "Authorization")
+        with _pool(address) as pool:
+            sent = {"User-Agent": "skycaption", **credentials, **headers}
+            return _exchange(pool, method, address, sent, limit, _RETRY)
+    except (exceptions.HTTPError, ValueError) as error:
+        raise UnreadableImageError(_cause(error)) from None
+    finally:
+        _silence.active = False
+
+
+def _exchange(
+    pool: urllib3.PoolManager, method: str, url: str, headers: dict[str, str], limit: int, retry: urllib3.Retry
+) -> tuple[int, Mapping[str, str], bytes]:
+    with pool.request(method, url, headers=headers, retries=retry, preload_content=False) as response:
+        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise UnreadableImageError(_refusal(response.status))
         try:
-            with urlopen(_request(url, headers), timeout=TIMEOUT_SECONDS) as response:
-                body = response.read(limit)
-                if len(body) < limit and response.length:
-                    raise ConnectionResetError
-                return response.status, response.headers, body
-        except (OSError, HTTPException, ValueError) as error:
-            passing = error.code in _PASSING_FAULTS if isinstance(error, HTTPError) else _is_cut(error)
-            if not passing or attempt == RETRIES:
-                raise UnreadableImageError(_cause(error)) from None
-        time.sleep(RETRY_SECONDS * 2**attempt)
-        attempt += 1
+            return response.status, response.headers, response.read(limit)
+        except exceptions.ProtocolError as error:
+            # urllib3 notices a cut body by itself only when it reads all of it, however large.
+            retry = retry.increment(method, url, error=error)
+    retry.sleep()
+    return _exchange(pool, method, url, headers, limit, retry)
 
 
-def _request(url: str, headers: dict[str, str]) -> Request:
+def _pool(url: str) -> urllib3.PoolManager:
+    """Through the proxy that the environment names, as GDAL's own requests go."""
+    parts = urlsplit(url)
+    proxy = getproxies().get(parts.scheme)
+    if not proxy or proxy_bypass(parts.netloc):
+        return urllib3.PoolManager(timeout=TIMEOUT_SECONDS)
+    proxy, credentials = _split_credentials(proxy if "://" in proxy else f"http://{proxy}", "Proxy-Authorization")
+    return urllib3.ProxyManager(proxy, proxy_headers=credentials, timeout=TIMEOUT_SECONDS)
+
+
+def _split_credentials(url: str, header: str) -> tuple[str, dict[str, str]]:
     parts = urlsplit(encoded(url))
     credentials, _, host = parts.netloc.rpartition("@")
-    request = Request(urlunsplit(parts._replace(netloc=host)), headers={"User-Agent": "skycaption", **headers})
-    if credentials:
-        token = base64.b64encode(unquote(credentials).encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {token}")
-    return request
+    token = base64.b64encode(unquote(credentials).encode()).decode()
+    return urlunsplit(parts._replace(netloc=host)), {header: f"Basic {token}"} if credentials else {}
 
 
-def _is_cut(error: Exception) -> bool:
-    return isinstance(error, ConnectionResetError | HTTPException) and not isinstance(error, InvalidURL)
+def _refusal(status: int) -> str:
+    if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+        return "the file is empty"
+    remedy = "; check the credentials, or sign the URL again" if status in (401, 403) else ""
+    return f"the server answered {status} {responses.get(status, '')}".rstrip() + remedy
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, HTTPError):
-        if error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return "the file is empty"
-        remedy = "; check the credentials, or sign the URL again" if error.code in (401, 403) else ""
-        return f"the server answered {error.code} {responses.get(error.code, '')}".rstrip() + remedy
-    reason = error.reason if isinstance(error, URLError) else error
-    if isinstance(reason, TimeoutError):
-        return f"the server did not answer within {TIMEOUT_SECONDS} seconds"
-    if _is_cut(error):
-        return "the server cut the connection; try again"
-    if isinstance(reason, OSError):
-        return f"the server cannot be reached ({reason.strerror or 'the connection failed'})"
-    return "the URL is malformed"
+def _cause(error: BaseException | None) -> str:
+    match error:
+        case exceptions.MaxRetryError():
+            return _cause(error.reason)
+        case exceptions.NewConnectionError(__cause__=OSError(strerror=str(reason))):
+            return f"the server cannot be reached ({reason})"
+        case exceptions.ProxyError():
+            return "the proxy cannot be reached; check http_proxy and https_proxy"
+        case exceptions.SSLError():
+            return "the secure connection failed; check the server's certificate"
+        case exceptions.TimeoutError():
+            return f"the server did not answer within {TIMEOUT_SECONDS} seconds"
+        case exceptions.ResponseError():
+            return "the server redirects without end"
+        case ValueError():
+            return "the URL is malformed"
+    return "the server cut the connection; try again"

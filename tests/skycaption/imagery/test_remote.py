@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery import Location, Skipped, Window, content_hash, find_images, open_image, stamp
+from skycaption.imagery import Location, Skipped, Window, content_hash, find_images, open_image, remote, stamp
 from skycaption.imagery.urls import public_url
 from tests.support.cli import invoke
 from tests.support.pictures import picture
@@ -56,10 +56,10 @@ def test_a_cog_is_read_in_parts_and_equals_the_local_file(web, cog):
     web.required_query = ""
     [location] = find_images([public_url(cog)])
     stamp(location), content_hash(location)
-    with open_image(location) as remote, opened(web.folder / "港 a.tif") as local:
-        assert remote.windows() == local.windows()
-        assert remote.footprint(LAST) == local.footprint(LAST)
-        assert np.array_equal(remote.read(LAST).pixels, noise(1024, 1024)[768:, 768:])
+    with open_image(location) as served, opened(web.folder / "港 a.tif") as local:
+        assert served.windows() == local.windows()
+        assert served.footprint(LAST) == local.footprint(LAST)
+        assert np.array_equal(served.read(LAST).pixels, noise(1024, 1024)[768:, 768:])
     assert web.bytes_sent < (web.folder / "港 a.tif").stat().st_size / 8
 
 
@@ -89,6 +89,34 @@ def test_a_passing_fault_is_retried(web, cog):
         web.faults = [503]
         assert np.array_equal(reader.read(LAST).pixels, noise(1024, 1024)[768:, 768:])
     assert web.faults == []
+
+
+@pytest.mark.parametrize(("fault", "cause"), [(503, "503 Service Unavailable"), ("cut", "cut the connection")])
+def test_a_picture_is_asked_for_three_times_and_its_signature_is_never_logged(web, fault, cause, caplog):
+    caplog.set_level(logging.DEBUG)
+    (web.folder / "a.png").write_bytes(picture(0))
+    web.faults = [fault] * 2
+    assert remote.download(f"{web.url}/a.png?{SIGNED}") == picture(0)
+    web.faults = [fault] * 4
+    with pytest.raises(UnreadableImageError, match=cause):
+        remote.download(f"{web.url}/a.png?{SIGNED}")
+    assert web.faults == [fault]
+    assert "s3cr3t" not in caplog.text
+
+
+def test_the_environments_proxy_is_used(web, monkeypatch):
+    (web.folder / "a.png").write_bytes(picture(0))
+    monkeypatch.setenv("http_proxy", web.url)
+    monkeypatch.setenv("no_proxy", "")
+    assert remote.download(f"{web.url}/a.png") == picture(0)
+    assert web.requests == [f"{web.url}/a.png"]
+
+
+def test_a_server_that_is_down_is_named_as_the_cause(web):
+    web.shutdown()
+    web.server_close()
+    with pytest.raises(UnreadableImageError, match=r"cannot be reached \(Connection refused"):
+        remote.probe(f"{web.url}/a.png")
 
 
 def test_a_url_changes_with_its_content_and_not_with_its_signature(web):
