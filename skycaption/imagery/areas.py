@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from shapely.geometry import shape
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import earth
 from skycaption.imagery.types import Geometry
+from skycaption.text.decoding import read_text
 
 MAX_VERTICES = 200_000
 MAX_FOOTPRINT_VERTICES = 1000
@@ -109,17 +111,15 @@ def _check_range(longitudes: Any, latitudes: Any) -> None:
 
 
 def _read_file(path: Path) -> Geometry:
+    if not os.path.lexists(path):
+        raise InvalidInputError(f"{str(path)!r} is neither a file nor a box of west,south,east,north.")
     try:
-        document = json.loads(path.read_bytes().decode("utf-8-sig", errors="replace"))
+        document = json.loads(read_text(path))
         parts = [shapely.force_2d(shape(geometry)) for geometry in _geometries(document)]
         crs = document["crs"]["properties"]["name"] if document.get("crs") else "CRS84"
-    except FileNotFoundError:
-        raise InvalidInputError(f"{str(path)!r} is neither a file nor a box of west,south,east,north.") from None
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be read ({error.strerror}).") from None
     except json.JSONDecodeError as error:
         raise InvalidInputError(
-            f"{path} is not GeoJSON (line {error.lineno}: {error.msg}). Export the layer as GeoJSON, in UTF-8."
+            f"{path} is not GeoJSON (line {error.lineno}: {error.msg}). Export the layer as GeoJSON."
         ) from None
     except _MALFORMED:
         raise InvalidInputError(f"{path} is not a GeoJSON geometry, feature or feature collection.") from None

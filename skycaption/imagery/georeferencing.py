@@ -17,6 +17,7 @@ from skycaption.imagery.formats import PICTURE_FORMATS, open_file
 from skycaption.imagery.gdal import GDAL_ERRORS, Dataset
 from skycaption.imagery.placement import Georeference, measure
 from skycaption.imagery.sidecars import PROJECTION, WORLD
+from skycaption.text.decoding import decode
 
 _WGS84 = "EPSG:4326"
 
@@ -60,9 +61,9 @@ def georeference(dataset: Dataset, sidecars: Mapping[str, str], notes: list[str]
 
 def _read_sidecar(path: str, parse: Callable[[str], Any], expected: str) -> Any:
     with open_file(path) as file:
-        text = file.read().decode("utf-8-sig", errors="replace")
+        data = file.read()
     try:
-        return parse(text)
+        return parse(decode(data))
     except ValueError:
         raise UnreadableImageError(f"{Path(path).name} beside it is not {expected}; mend or remove it") from None
 

@@ -14,6 +14,7 @@ from skycaption.imagery.formats import SUFFIXES, open_file
 from skycaption.imagery.times import parse_time
 from skycaption.imagery.types import Location, Skipped, printable
 from skycaption.imagery.urls import is_url, public_url
+from skycaption.text.decoding import decode
 
 _Json: TypeAlias = dict[str, Any]
 
@@ -63,7 +64,7 @@ def _load(address: str) -> _Json:
     else:
         with open_file(address) as file:
             data = file.read()
-    document: _Json = json.loads(data)
+    document: _Json = json.loads(decode(data))
     if document["type"] not in ("Catalog", "Collection", "Feature", "FeatureCollection"):
         raise ValueError(document["type"])
     return document

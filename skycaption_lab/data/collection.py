@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from skycaption.errors import InvalidInputError
+from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import Sentence, tokenise
-from skycaption_lab.data.datasets import Record, read_records, read_text
+from skycaption_lab.data.datasets import Record, read_records
 
 _IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".jp2"}
 _USUAL_FILES = ("captions.jsonl", "captions.csv", "captions.json", "dataset*.json", "dataset*.json.gz")

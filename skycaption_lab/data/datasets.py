@@ -1,12 +1,11 @@
 """Data sets of captioned images, read from JSON Lines, CSV, Karpathy JSON or COCO JSON."""
 
-import gzip
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skycaption.errors import InvalidInputError
+from skycaption.text.decoding import read_text
 from skycaption_lab.data.layouts import Row, read_rows
 
 
@@ -21,19 +20,6 @@ class Record:
     category: str | None = None
     group: str | None = None
     labels: tuple[str, ...] = ()
-
-
-def read_text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        return (gzip.decompress(data) if path.suffix.lower() == ".gz" else data).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InvalidInputError(f"{path} is not a whole gzip file. Fetch it again, or unpack it.") from None
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be read ({error.strerror}). Name a file of captions.") from None
 
 
 def read_records(path: Path, group_by: str | None = None) -> list[Record]:

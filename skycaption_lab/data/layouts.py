@@ -1,7 +1,5 @@
 """The layouts that captions come in. An error's message starts with its place, such as "line 7: "."""
 
-import csv
-import io
 import json
 import re
 from collections import defaultdict
@@ -11,21 +9,15 @@ from typing import Any, TypeAlias
 
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise
+from skycaption_lab.data.tables import CAPTION_NAME, IMAGE_NAMES, field_name, table_entries
 
 _Fields: TypeAlias = list[tuple[str, Any]]
 
-_IMAGE_NAMES = (
-    *("image", "imagepath", "imagefile", "imagefilename", "imagename", "filename", "file", "path", "filepath"),
-    *("img", "photo", "picture", "imageid"),
-)
-_CAPTION_NAME = re.compile(r"(caption|sentence|description|text)s?\d*")
 _SPLITS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_SEPARATORS = ",;\t|"
-_MOST_TITLE_LINES = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +35,8 @@ class Row:
 
 def read_rows(text: str, group_by: str | None) -> Iterator[Row]:
     is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text)
-    for place, fields in _json_entries(text) if is_json else _table_entries(text):
-        yield _row(place, [(_key(name), value) for name, value in fields], group_by)
+    for place, fields in _json_entries(text) if is_json else table_entries(text):
+        yield _row(place, [(field_name(name), value) for name, value in fields], group_by)
 
 
 def json_values(text: str) -> Iterator[tuple[str, Any]]:
@@ -63,13 +55,9 @@ def json_values(text: str) -> Iterator[tuple[str, Any]]:
         yield f"line {line}", value
 
 
-def _key(name: str) -> str:
-    return "".join(tokenise(name))
-
-
 def _json_entries(text: str) -> Iterator[tuple[str, _Fields]]:
     for place, value in json_values(text):
-        named = {_key(name): inner for name, inner in value.items()} if isinstance(value, dict) else {}
+        named = {field_name(name): inner for name, inner in value.items()} if isinstance(value, dict) else {}
         if isinstance(named.get("images"), list):
             yield from _catalogue(named)
         elif isinstance(value, list):
@@ -81,7 +69,7 @@ def _json_entries(text: str) -> Iterator[tuple[str, _Fields]]:
 def _fields(place: str, value: Any) -> _Fields:
     if not isinstance(value, dict):
         raise InvalidInputError(f'{place}: expected an object, such as {{"image": "a.jpg", "caption": "a pond"}}.')
-    return [(_key(name), inner) for name, inner in value.items()]
+    return [(field_name(name), inner) for name, inner in value.items()]
 
 
 def _objects(values: Iterable[Any], noun: str) -> Iterator[tuple[str, _Fields]]:
@@ -101,48 +89,12 @@ def _catalogue(document: dict[str, Any]) -> Iterator[tuple[str, _Fields]]:
             raise InvalidInputError(
                 f"{place}: no image has the id {image_id}. Add the image, or remove the annotation."
             )
-        captions[image_id] += [field for field in fields if _CAPTION_NAME.fullmatch(field[0])]
+        captions[image_id] += [field for field in fields if CAPTION_NAME.fullmatch(field[0])]
     for place, fields in images:
         named = dict(fields)
         if named.get("filepath") and named.get("filename"):
             fields.append(("image", f"{named['filepath']}/{named['filename']}"))
         yield place, fields + captions[str(named.get("id"))]
-
-
-def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
-    """The header's index, separator and names. It is the first line that names both an image and a caption."""
-    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
-        for separator in _SEPARATORS:
-            names = [_key(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator), [])]
-            if set(names) & set(_IMAGE_NAMES) and any(map(_CAPTION_NAME.fullmatch, names)):
-                return index, separator, names
-    raise InvalidInputError(
-        "line 1: found neither JSON nor a header with the columns 'image' and 'caption'. Add such a header."
-    )
-
-
-def _table_entries(text: str) -> Iterator[tuple[str, _Fields]]:
-    lines = list(io.StringIO(text, newline=None))
-    header, separator, names = _find_header(lines)
-    reader = csv.reader(lines[header + 1 :], delimiter=separator, skipinitialspace=True)
-    start = header + 2
-    try:
-        for cells in reader:
-            place, start, spans_lines = f"line {start}", header + reader.line_num + 2, header + reader.line_num >= start
-            if spans_lines and start > len(lines) and "".join(lines[header + 1 :]).count('"') % 2:
-                raise InvalidInputError(f"{place}: a quote is never closed. Close or remove it.")
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise InvalidInputError(
-                    f"{place}: {len(cells)} cells under a header of {len(names)}. "
-                    f"Put quotes round a caption that holds {separator!r}."
-                )
-            if len(cells) == 1 and cells[0].strip():
-                raise InvalidInputError(f"{place}: there is no {separator!r} between cells. Mend or remove the line.")
-            # Files that were joined end to end repeat their header.
-            if any(cell.strip() for cell in cells) and [_key(cell) for cell in cells] != names:
-                yield place, list(zip(names, cells, strict=False))
-    except csv.Error as error:
-        raise InvalidInputError(f"line {start}: {error}. Check its quotes.") from None
 
 
 def _row(place: str, fields: _Fields, group_by: str | None) -> Row:
@@ -152,23 +104,23 @@ def _row(place: str, fields: _Fields, group_by: str | None) -> Row:
         values = (named.get(name) for name in names)
         return next((text for value in values if isinstance(value, str | int) and (text := str(value).strip())), None)
 
-    image = first(*_IMAGE_NAMES)
+    image = first(*IMAGE_NAMES)
     if not image:
         raise InvalidInputError(f"{place}: no image is named. Give the file's name as 'image', or remove the row.")
     split = first("split")
-    if split and _key(split) not in _SPLITS:
+    if split and field_name(split) not in _SPLITS:
         raise InvalidInputError(f"{place}: the split is {split!r}. Use train, val or test.")
-    group = first(_key(group_by)) if group_by else None
+    group = first(field_name(group_by)) if group_by else None
     if group_by and not group:
         raise InvalidInputError(f"{place}: there is no '{group_by}' to group by. Give every row one.")
-    captions = [text for name, value in fields if _CAPTION_NAME.fullmatch(name) for text in _texts(place, value)]
+    captions = [text for name, value in fields if CAPTION_NAME.fullmatch(name) for text in _texts(place, value)]
     labels = named.get("labels") or []
     labels = labels if isinstance(labels, list) else re.split(r"[;,|]", str(labels))
     return Row(
         image=image,
         place=place,
         captions=[" ".join(text.split()) for text in captions if tokenise(text)],
-        split=_SPLITS[_key(split)] if split else None,
+        split=_SPLITS[field_name(split)] if split else None,
         category=first("class", "category"),
         group=group,
         labels=[name for label in labels if (name := str(label).strip().casefold())],

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from skycaption.errors import InvalidInputError
+from skycaption.text.decoding import read_text
 from skycaption_lab.data.collection import Sample
-from skycaption_lab.data.datasets import read_text
 
 PAPER_SHARES = {"train": 0.6, "val": 0.1, "test": 0.3}
 _VALIDATION_SHARES = {"train": 0.9, "val": 0.1}

@@ -46,6 +46,19 @@ def test_every_layout_gives_the_same_captions(tmp_path, layout):
     assert read_captions(save(tmp_path, SAVED[layout])) == CAPTIONS
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_table_from_excel_gives_the_same_captions(tmp_path, encoding):
+    assert read_captions(save(tmp_path, SAVED["csv"].replace("\n", "\r\n").encode(encoding))) == CAPTIONS
+
+
+def test_quotes_and_line_breaks_that_belong_to_a_caption_are_kept(tmp_path):
+    text = 'image,caption\na.jpg,"a 12"" pipe,\nboats, moored"\nb.jpg,cars by a 12" pipe'
+    assert read_captions(save(tmp_path, text)) == {
+        "a.jpg": ['a 12" pipe, boats, moored'],
+        "b.jpg": ['cars by a 12" pipe'],
+    }
+
+
 def test_a_gzipped_file_is_read(tmp_path):
     assert read_captions(save(tmp_path, gzip.compress(SAVED["csv"].encode()), "captions.csv.gz")) == CAPTIONS
 
@@ -64,7 +77,12 @@ def test_a_gzipped_file_is_read(tmp_path):
         ('{"image": "a", "caption": "b"}\n{"image": "c", "caption": "d"\n{"image": "e"}\n', "line 2: not valid JSON"),
         ('{"image": "a", "caption": "b"}\n\n{"image": "c", "caption": 5}\n', "line 3: a caption is not text"),
         ('{"images": [], "annotations": [{"image_id": 1, "caption": "b"}]}', "annotation 1: no image has the id 1"),
-        (b"image,caption\na.jpg,caf\xe9\n", "line 2: the text is not UTF-8"),
+        ('image,caption\na.jpg,"boats near a quay\nb.jpg,cars by a 12" pipe\n', "line 2: a quote is never closed"),
+        ('image,caption\na.jpg,"boats\nb.jpg,a pipe of 12"\nc.jpg,a road\n', "line 2: a quote is never closed"),
+        ('image,caption\nport_1,"boats\nport_2,a pipe of 12"\n', "line 2: a quote is never closed"),
+        ('caption;image\nsand;c.jpg\n"boats;a.jpg\na pipe of 12";b.jpg\n', "line 3: a quote is never closed"),
+        ('image,caption\na.jpg,"boats\nb.jpg,"red, round roofs"\n', "line 2: a quote is never closed"),
+        ('image,caption,split\na.jpg,sand,val\nb.jpg,"boats,test', "line 3: a quote is never closed"),
     ],
 )
 def test_a_broken_row_is_named_by_its_line(tmp_path, text, message):

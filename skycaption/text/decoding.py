@@ -1,0 +1,36 @@
+"""The text of a file that a user supplies, however their editor or spreadsheet saved it."""
+
+import gzip
+import math
+import zlib
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from skycaption.errors import InvalidInputError
+
+# Left to choose among all encodings, the library reads short French text as cp1250.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def decode(data: bytes) -> str:
+    """From UTF-8, UTF-16 or Windows-1252, without a byte order mark. Raises `UnicodeError` if it is none of them."""
+    # With a threshold, a short line with a few symbols in it is refused as noise.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not readings:
+        raise UnicodeError
+    # Not the library's best, which can be the cp1252 reading of valid UTF-8.
+    return str(min(readings, key=lambda reading: reading.encoding == "cp1252"))
+
+
+def read_text(path: Path) -> str:
+    """The file's text, unpacked first if its name ends in .gz."""
+    try:
+        data = path.read_bytes()
+        return decode(gzip.decompress(data) if path.suffix.lower() == ".gz" else data)
+    except UnicodeError:
+        raise InvalidInputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InvalidInputError(f"{path} is not a whole gzip file. Fetch it again, or unpack it.") from None
+    except OSError as error:
+        raise InvalidInputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
