@@ -4,6 +4,7 @@ import grpc
 
 from matcher_svc.catalog import publishing, reading, staging
 from matcher_svc.catalog.overview import overview
+from matcher_svc.catalog.pruned import list_pruned
 from matcher_svc.catalog.rows import source_message
 from matcher_svc.service import Matcher
 from skycaption.errors import NotFoundError
@@ -66,13 +67,15 @@ class MatcherServicer(MatcherServiceServicer):
         return pb.GetSourceResponse(source=source_message(row))
 
     def ListSources(self, request: pb.ListSourcesRequest, context: Context) -> pb.ListSourcesResponse:
+        page = list_pruned if request.pruned else reading.list_sources
         with self._matcher.read() as connection:
-            sources, last = reading.list_sources(connection, request.filter, request.page_size, request.after)
+            sources, last = page(connection, request.filter, request.page_size, request.after)
         return pb.ListSourcesResponse(sources=sources, last=last)
 
     def DeleteSources(self, request: pb.DeleteSourcesRequest, context: Context) -> pb.DeleteSourcesResponse:
         with self._matcher.write(create=False) as write:
-            return pb.DeleteSourcesResponse(deleted=publishing.delete(write, request.sources))
+            deleted = publishing.delete(write, request.sources, keep_as_pruned=request.keep_as_pruned)
+        return pb.DeleteSourcesResponse(deleted=deleted)
 
     def GetItems(self, request: pb.GetItemsRequest, context: Context) -> pb.GetItemsResponse:
         with self._matcher.read() as connection:

@@ -72,14 +72,18 @@ class GatewayServicer(GatewayServiceServicer):
         if wanted.areas or wanted.HasField("since") or wanted.HasField("before"):
             raise InvalidInputError("Place and time belong to items, not sources. List the items instead.")
         pages, size, after = _page(request)
-        page = self._matcher.ListSources(matcher.ListSourcesRequest(filter=wanted, page_size=size, after=after))
+        page = self._matcher.ListSources(
+            matcher.ListSourcesRequest(filter=wanted, page_size=size, after=after, pruned=request.pruned)
+        )
         return pb.ListSourcesResponse(sources=page.sources, next_page_token=pages.token(page.last) if page.last else "")
 
     def DeleteSources(self, request: pb.DeleteSourcesRequest, context: Context) -> pb.DeleteSourcesResponse:
         checks.count(request.sources, limits.SOURCES_PER_CALL, "sources")
         for source in request.sources:
             checks.source(source)
-        reply = self._matcher.DeleteSources(matcher.DeleteSourcesRequest(sources=request.sources))
+        reply = self._matcher.DeleteSources(
+            matcher.DeleteSourcesRequest(sources=request.sources, keep_as_pruned=request.keep_as_pruned)
+        )
         return pb.DeleteSourcesResponse(deleted=reply.deleted)
 
     def GetItems(self, request: pb.GetItemsRequest, context: Context) -> pb.GetItemsResponse:

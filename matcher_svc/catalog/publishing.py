@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from matcher_svc.catalog import pruned
 from matcher_svc.catalog.database import Write
 from matcher_svc.catalog.reading import find_source
 from matcher_svc.catalog.rows import DEFAULT_NAMESPACE, Box, Row, in_chunks, item_id, source_message, store_caption
@@ -15,17 +16,28 @@ from skycaption.values import Bag
 
 _SOURCE = sa.select(sources).where(sources.c.id == sa.bindparam("id"), sources.c.namespace == sa.bindparam("namespace"))
 _TILES_SHOWN = sa.select(items.c.tile).where(items.c.source == sa.bindparam("source"))
+_WINDOWS_SHOWN = (
+    _TILES_SHOWN.join(tiles).add_columns(*tiles.c["x", "y", "width", "height", "time"]).order_by(items.c.key)
+)
+_KEPT_AS_PRUNED = ("content_hash", "stamp", "settings", "metadata", "captions")
 _EMPTY: dict[str, Any] = dict(item_count=0, content_hash="", stamp="", settings="", metadata={}, captions=[])  # noqa: C408
+_TOMBSTONE = _EMPTY | {"deleted": True}
 
 
 def plan(connection: sa.Connection, entry: pb.PlanEntry) -> pb.PlanResult:
     row = _stored(connection, entry.source)
     held = held_tiles(connection, entry.content_hash, map(Box.of, entry.windows))
-    return pb.PlanResult(
+    result = pb.PlanResult(
         published=source_message(row) if row and not row.deleted else None,
         revision=row.revision if row else 0,
         missing=[window for window in entry.windows if Box.of(window) not in held],
     )
+    if row and entry.with_items:
+        shown = connection.execute(_WINDOWS_SHOWN, {"source": row.key}).all()
+        result.windows.extend(pb.Window(**Box.of(tile)._asdict()) for tile in shown)
+        if shown and shown[0].time is not None:
+            result.time.FromMicroseconds(shown[0].time)
+    return result
 
 
 def publish(write: Write, publications: Sequence[pb.Publication], bags: Mapping[str, Bag]) -> list[pb.PublishResult]:
@@ -36,13 +48,20 @@ def publish(write: Write, publications: Sequence[pb.Publication], bags: Mapping[
     return results
 
 
-def delete(write: Write, references: Sequence[pb.SourceRef]) -> list[pb.Source]:
+def delete(write: Write, references: Sequence[pb.SourceRef], *, keep_as_pruned: bool = False) -> list[pb.Source]:
     deleted = []
     for reference in references:
         if row := find_source(write.connection, reference):
             deleted.append(source_message(row))
             write.connection.execute(sa.delete(items).where(items.c.source == row.key))
-            _save(write, reference, row, _EMPTY | {"deleted": True})
+            _save(write, reference, row, _TOMBSTONE)
+            if keep_as_pruned:
+                kept, values = pruned.reference_for(row), {name: getattr(row, name) for name in _KEPT_AS_PRUNED}
+                earlier = _stored(write.connection, kept)
+                if not earlier or earlier.deleted:
+                    _save(write, kept, earlier, _TOMBSTONE | values)
+        elif (row := _stored(write.connection, reference)) and row.content_hash:
+            _save(write, reference, row, _TOMBSTONE)
     drop_unused(write, (source.version.content_hash for source in deleted))
     return deleted
 
@@ -83,7 +102,7 @@ def _publish(write: Write, wanted: pb.Publication, bags: Mapping[str, Bag], repl
 
 
 def _values(wanted: pb.Publication, old: Row | None, bags: Mapping[str, Bag]) -> dict[str, Any]:
-    metadata, captions = (old.metadata, old.captions) if old else ({}, [])
+    metadata, captions = (old.metadata, old.captions) if old and not old.deleted else ({}, [])
     if wanted.HasField("metadata"):
         metadata = dict(wanted.metadata.entries)
     if wanted.HasField("captions"):

@@ -264,6 +264,7 @@ class Source(_message.Message):
     ITEMS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
+    PRUNED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A path, a URL or the caller's own id. Unique within the namespace."""
     namespace: _builtins.str
@@ -272,6 +273,8 @@ class Source(_message.Message):
     """How many items it has."""
     revision: _builtins.int
     """The archive's revision at its last change."""
+    pruned: _builtins.bool
+    """True for what was kept of a pruned source. It has no items, and its id is the source's with one more part."""
     @_builtins.property
     def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The caller's own labels, returned with every hit."""
@@ -294,10 +297,11 @@ class Source(_message.Message):
         items: _builtins.int = ...,
         revision: _builtins.int = ...,
         version: Global___SourceVersion | None = ...,
+        pruned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "id", b"id", "items", b"items", "metadata", b"metadata", "namespace", b"namespace", "revision", b"revision", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "id", b"id", "items", b"items", "metadata", b"metadata", "namespace", b"namespace", "pruned", b"pruned", "revision", b"revision", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -564,8 +568,11 @@ class PlanEntry(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
     WINDOWS_FIELD_NUMBER: _builtins.int
+    WITH_ITEMS_FIELD_NUMBER: _builtins.int
     content_hash: _builtins.str
     """The version about to be sent. Leave it and the windows empty to ask only what is published."""
+    with_items: _builtins.bool
+    """Also ask for the windows and the time of what is published."""
     @_builtins.property
     def source(self) -> Global___SourceRef:
         """The source. An empty namespace is "default"."""
@@ -580,10 +587,11 @@ class PlanEntry(_message.Message):
         source: Global___SourceRef | None = ...,
         content_hash: _builtins.str = ...,
         windows: _abc.Iterable[Global___Window] | None = ...,
+        with_items: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "source", b"source", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "source", b"source", "windows", b"windows", "with_items", b"with_items"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -598,6 +606,8 @@ class PlanResult(_message.Message):
     PUBLISHED_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The value to publish with as `expected_revision`."""
     @_builtins.property
@@ -608,16 +618,26 @@ class PlanResult(_message.Message):
     def missing(self) -> _containers.RepeatedCompositeFieldContainer[Global___Window]:
         """The windows that still have to be staged."""
 
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Window]:
+        """On request: the windows of the published items."""
+
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """On request: the time of the first of those items, if it has one."""
+
     def __init__(
         self,
         *,
         published: Global___Source | None = ...,
         revision: _builtins.int = ...,
         missing: _abc.Iterable[Global___Window] | None = ...,
+        windows: _abc.Iterable[Global___Window] | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["missing", b"missing", "published", b"published", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["missing", b"missing", "published", b"published", "revision", b"revision", "time", b"time", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

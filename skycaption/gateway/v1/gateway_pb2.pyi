@@ -635,10 +635,13 @@ class ListSourcesRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PRUNED_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """100 if 0, and at most 1,000."""
     page_token: _builtins.str
     """From the last response."""
+    pruned: _builtins.bool
+    """List instead what was kept of pruned sources."""
     @_builtins.property
     def filter(self) -> _search_pb2.Filter:
         """By metadata, sources and namespace only."""
@@ -649,10 +652,11 @@ class ListSourcesRequest(_message.Message):
         filter: _search_pb2.Filter | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        pruned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "pruned", b"pruned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -693,6 +697,9 @@ class DeleteSourcesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SOURCES_FIELD_NUMBER: _builtins.int
+    KEEP_AS_PRUNED_FIELD_NUMBER: _builtins.int
+    keep_as_pruned: _builtins.bool
+    """Keep their version, metadata and captions, to be listed as pruned. Deleting what is so listed forgets it."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[_archive_pb2.SourceRef]:
         """At most 1,000. One that does not exist is passed over."""
@@ -701,10 +708,11 @@ class DeleteSourcesRequest(_message.Message):
         self,
         *,
         sources: _abc.Iterable[_archive_pb2.SourceRef] | None = ...,
+        keep_as_pruned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_as_pruned", b"keep_as_pruned", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -419,10 +419,13 @@ class ListSourcesRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    PRUNED_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """How many."""
     after: _builtins.int
     """Start after this position."""
+    pruned: _builtins.bool
+    """List instead what was kept of pruned sources."""
     @_builtins.property
     def filter(self) -> _search_pb2.Filter:
         """Only its metadata, sources and namespace apply."""
@@ -433,10 +436,11 @@ class ListSourcesRequest(_message.Message):
         filter: _search_pb2.Filter | None = ...,
         page_size: _builtins.int = ...,
         after: _builtins.int = ...,
+        pruned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "filter", b"filter", "page_size", b"page_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "filter", b"filter", "page_size", b"page_size", "pruned", b"pruned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -477,6 +481,9 @@ class DeleteSourcesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SOURCES_FIELD_NUMBER: _builtins.int
+    KEEP_AS_PRUNED_FIELD_NUMBER: _builtins.int
+    keep_as_pruned: _builtins.bool
+    """Keep their version, metadata and captions, to be listed as pruned. Deleting what is so listed forgets it."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[_archive_pb2.SourceRef]:
         """The sources."""
@@ -485,10 +492,11 @@ class DeleteSourcesRequest(_message.Message):
         self,
         *,
         sources: _abc.Iterable[_archive_pb2.SourceRef] | None = ...,
+        keep_as_pruned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keep_as_pruned", b"keep_as_pruned", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
