@@ -24,6 +24,7 @@ from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from skycaption.client.descriptions import PhotoDescription
+    from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.report import IndexReport, Progress
 
 _NO_FILTER = Filter()
@@ -200,23 +201,29 @@ class Client:
         `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
         `shard` takes one share of the images, by a hash of their paths.
         """
-        with needing(_FILES):
-            from skycaption.ingest.indexing import Indexing
-
-        indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
-        return indexing.paths(
+        return self._indexing(progress, dry_run).paths(
             list(map(os.fspath, _several(paths))), tiling, within, captions, metadata, shard, prune=prune
         )
 
     def index_from(
         self, other: "Client", *, dry_run: bool = False, progress: "Progress | None" = None
     ) -> "IndexReport":
-        """Indexes the files of another archive, as for a new model, keeping their tiling, captions and metadata."""
-        with needing(_FILES):
-            from skycaption.ingest.indexing import Indexing
+        """Brings all that another archive holds, as for a new model, with the same windows and item ids.
 
-        indexing = Indexing(self.stub, self.namespace, self._speed_key, progress, dry_run=dry_run)
-        return indexing.sources(listed(other.stub.ListSources, pb.ListSourcesRequest(), "sources"), other.namespace)
+        Files are read again. Uploads, and files that are out of reach, are made from the other archive's previews.
+        """
+        with needing(_FILES):
+            from skycaption.ingest.stored import Holdings
+            from skycaption.runtime.archive import ArchiveFolder
+
+        if self.archive and other.archive and not dry_run:
+            Holdings(self.stub, "").create()
+            folder = ArchiveFolder(self.archive)
+            # An item's id is made from its namespace too, so a new archive takes the other's.
+            if folder.catalog.is_file() and next(self.sources(), None) is None:
+                with disk_errors():
+                    folder.adopt_namespace(ArchiveFolder(other.archive))
+        return self._indexing(progress, dry_run).archive(Holdings(other.stub, other.namespace))
 
     def add(
         self,
@@ -279,9 +286,13 @@ class Client:
     def status(self) -> Status:
         return Status.of(self.stub.GetStatus(pb.GetStatusRequest()).status)
 
-    @property
-    def _speed_key(self) -> str:
-        return "local" if self.archive else self.address
+    def _indexing(self, progress: "Progress | None", dry_run: bool) -> "Indexing":
+        with needing(_FILES):
+            from skycaption.ingest.indexing import Indexing
+            from skycaption.ingest.stored import Holdings
+
+        server = "local" if self.archive else self.address
+        return Indexing(Holdings(self.stub, self.namespace), server, progress, dry_run=dry_run)
 
 
 def _launcher() -> Any:

@@ -16,7 +16,7 @@ from skycaption.imagery.types import (
 )
 
 if TYPE_CHECKING:
-    from skycaption.imagery.changes import content_hash, stamp
+    from skycaption.imagery.changes import content_hash, file_digest, stamp
     from skycaption.imagery.finding import find_images
     from skycaption.imagery.opening import decode_image, open_image
     from skycaption.imagery.reader import Reader
@@ -34,6 +34,7 @@ __all__ = [
     "Window",
     "content_hash",
     "decode_image",
+    "file_digest",
     "find_images",
     "open_image",
     "stamp",
@@ -43,6 +44,7 @@ _MODULES = {
     "Reader": "reader",
     "content_hash": "changes",
     "decode_image": "opening",
+    "file_digest": "changes",
     "find_images": "finding",
     "open_image": "opening",
     "stamp": "changes",

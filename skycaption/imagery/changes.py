@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from xml.etree.ElementTree import canonicalize, tostring
 
 from skycaption.errors import UnreadableImageError
@@ -14,6 +15,7 @@ from skycaption.imagery.sidecars import AUXILIARY, OVERVIEWS, find_sidecars
 from skycaption.imagery.types import Location
 
 _CONTAINERS = frozenset({"PAMDataset", "PAMRasterBand", "Metadata"})
+_LARGE_BYTES = 2**20
 
 
 def stamp(location: Location) -> str:
@@ -31,15 +33,23 @@ def stamp(location: Location) -> str:
     return _digest(parts)
 
 
-def content_hash(location: Location) -> str:
-    """A hash of all that decides pixels, place and time. A local file keeps it when moved, renamed or copied."""
+def file_digest(location: Location) -> str:
+    """A text that stands for the image with its sidecars and members. For a local file it is their hash."""
     if location.remote:
-        # An ETag is unique only within its URL: many servers make it of the size and the time alone.
-        return _digest([location.name, stamp(location)])
-    hashes: dict[str, str] = {}
+        return remote.probe(location.address).version
     # Refuses a VRT that includes itself, which would be hashed for ever.
     files_behind(location.address)
-    return _digest([_hash_image(location.address, hashes), *_from_catalog(location)])
+    return _hash_image(location.address, {})
+
+
+def content_hash(location: Location, digest: str | None = None) -> str:
+    """A hash of all that decides pixels, place and time. A local file keeps it when moved, renamed or copied.
+
+    With the `file_digest` given, nothing is read.
+    """
+    content = _digest([digest or file_digest(location), *_from_catalog(location)])
+    # An ETag is unique only within its URL: many servers make it of the size and the time alone.
+    return _digest([location.name, content]) if location.remote else content
 
 
 def _hash_image(path: str, hashes: dict[str, str]) -> str:
@@ -92,6 +102,16 @@ def _status(path: str) -> str:
 
 
 def _hash_file(path: str) -> str:
+    """A large file is read once, though a run asks first whether it was moved and then which tiles it needs."""
+    return _remembered_hash(path, _status(path)) if regular_file(path).st_size > _LARGE_BYTES else _read_hash(path)
+
+
+@lru_cache(maxsize=100_000)
+def _remembered_hash(path: str, _version: str) -> str:
+    return _read_hash(path)
+
+
+def _read_hash(path: str) -> str:
     digest = hashlib.sha256()
     with open_file(path) as file:
         while block := file.read(2**20):

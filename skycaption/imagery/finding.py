@@ -9,7 +9,7 @@ from skycaption.errors import SkycaptionError, UnreadableImageError
 from skycaption.imagery import remote, stac
 from skycaption.imagery.formats import FOREIGN_SUFFIXES, SUFFIXES, plain_causes, regular_file
 from skycaption.imagery.types import Location, Skipped, printable, require_path
-from skycaption.imagery.urls import is_url, public_url
+from skycaption.imagery.urls import doubtful_parameters, is_url, public_url
 
 _CATALOG_SUFFIXES = frozenset({".json", ".geojson"})
 # Thumbnails and deleted files, which Synology, macOS and Windows keep in folders that only they hide.
@@ -28,15 +28,17 @@ def find_images(paths: Iterable[str]) -> Iterator[Location | Skipped]:
 
 
 def _distinct(everything: Iterable[Location | Skipped]) -> Iterator[Location | Skipped]:
-    seen: dict[str | Skipped, str] = {}
+    """An image that is found both in its folder and through a catalog keeps what the catalog says."""
+    kept: dict[object, Location | Skipped] = {}
     for found in everything:
-        identity, address = (found.name, found.address) if isinstance(found, Location) else (found, "")
-        if identity not in seen:
-            seen[identity] = address
-            yield found
-        elif seen[identity] != address:
-            # Perhaps one image signed twice, but perhaps two that a parameter such as `key` tells apart.
-            yield Skipped(str(identity), "an earlier URL differs from it only in what looks like a signature")
+        if isinstance(found, Skipped):
+            kept[found] = found
+            continue
+        identity = (found.name, *(doubtful_parameters(found.address) if found.remote else ()))
+        earlier = kept.get(identity)
+        if not (isinstance(earlier, Location) and earlier.catalogued):
+            kept[identity] = found
+    yield from kept.values()
 
 
 def _at_url(url: str) -> Iterator[Location | Skipped]:

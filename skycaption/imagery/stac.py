@@ -58,6 +58,14 @@ def walk(address: str) -> Iterator[Location | Skipped]:
                 yield Skipped(_shown(address), "one of its links is not a path or an http(s) URL")
 
 
+def item_images(path: str) -> list[Location]:
+    """The images of a file that is one STAC item, and none for any other file. No link is followed."""
+    try:
+        return [found for found in _images(_load(path), path) if isinstance(found, Location)]
+    except (UnreadableImageError, *_MALFORMED):
+        return []
+
+
 def _load(address: str) -> _Json:
     if is_url(address):
         data = remote.download(address)

@@ -140,6 +140,10 @@ class Location:
     def remote(self) -> bool:
         return is_url(self.address)
 
+    @property
+    def catalogued(self) -> bool:
+        return bool(self.time or self.band_names)
+
 
 def require_path(path: str) -> None:
     """Refuse a path that is certainly absent. One that is there but out of reach gets its cause when it is read."""

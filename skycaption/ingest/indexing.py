@@ -4,42 +4,44 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PurePath
 
 from skycaption import imagery, limits
-from skycaption.common.v1 import archive_pb2 as archive
-from skycaption.common.v1.search_pb2 import Filter
-from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
-from skycaption.gateway.v1 import gateway_pb2 as pb
-from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.errors import NotFoundError
 from skycaption.imagery.types import Geometry, Location, Skipped, Tiling
+from skycaption.imagery.urls import is_url, public_url
 from skycaption.ingest import pruning, speed
+from skycaption.ingest.bringing import Stranded, request_again
 from skycaption.ingest.jobs import Job, Request
-from skycaption.ingest.moves import Moves
+from skycaption.ingest.moves import Move, Moves
+from skycaption.ingest.naming import UrlNames, sealed
+from skycaption.ingest.previews import Previews
 from skycaption.ingest.recipe import Recipe
-from skycaption.ingest.report import IndexReport, Progress
-from skycaption.ingest.sending import patiently
-from skycaption.ingest.supplied import match_captions
+from skycaption.ingest.report import Account, IndexReport, Progress
+from skycaption.ingest.stored import Holdings, StoredSource
+from skycaption.ingest.supplied import checked_captions
+from skycaption.ingest.survey import Survey
 from skycaption.ingest.transfer import Transfer
 from skycaption.rpc import checks
-from skycaption.rpc.pages import chunks, listed
 from skycaption.shards import Shard
 
 _RETRIES = 2
-_SOURCES_AT_ONCE = 250
+_COPIED = (
+    "the folder is missing or empty, and copies of its images now have their captions and metadata; "
+    "if it is gone for good, use 'skycaption remove'"
+)
 
 
 class Indexing:
-    def __init__(
-        self, stub: GatewayServiceStub, namespace: str, server: str, progress: Progress | None, *, dry_run: bool
-    ) -> None:
-        self._stub = stub
-        self._namespace = namespace
+    def __init__(self, holdings: Holdings, server: str, progress: Progress | None, *, dry_run: bool) -> None:
+        self._holdings = holdings
         self._server = server
-        self._progress = progress or Progress()
         self._dry_run = dry_run
-        self._report = IndexReport()
-        self._folders: list[str] = []
+        self._account = Account(progress or Progress())
+        self._report = self._account.report
+        self._survey = Survey(holdings, self._account)
 
     def paths(
         self,
@@ -52,137 +54,138 @@ class Indexing:
         *,
         prune: bool,
     ) -> IndexReport:
-        found = list(imagery.find_images(paths))
+        found = [sealed(each) if isinstance(each, Location) else each for each in imagery.find_images(paths)]
         locations = list(self._usable(each for each in found if _is_in(shard, _name(each))))
-        self._folders = [os.path.realpath(path) for path in paths if os.path.isdir(path)]  # noqa: PTH112
-        folders = self._folders if prune else []
+        others = [each for each in found if isinstance(each, Location) and not _is_in(shard, each.name)]
+        folders = [os.path.realpath(path) for path in paths if prune and os.path.isdir(path)]  # noqa: PTH112
         for folder in folders:
             pruning.refuse_if_empty(folder)
         if not (found or folders):
             raise NotFoundError("No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files.")
-        supplied, unmatched = match_captions(captions or {}, list(map(_name, found)))
-        if unmatched:
-            others = f", nor are {len(unmatched) - 1:,} more" if unmatched[1:] else ""
-            self._progress.noted(unmatched[0], f"it has captions, but is not among these images{others}")
+        supplied = checked_captions(captions or {}, list(map(_name, found)), self._account)
         checks.metadata(metadata or {})
-        for name, texts in supplied.items():
-            try:
-                checks.annotations(archive.Metadata(), archive.CaptionTexts(texts=texts))
-            except InvalidInputError as error:
-                raise InvalidInputError(f"In the captions of {name}: {error}") from None
-        recipe = Recipe.asked(tiling, within)
-        self._run(Request(location, recipe, metadata, supplied.get(location.name)) for location in locations)
-        # After indexing, so that a moved file has taken over its tiles.
-        for folder in folders:
-            self._prune(folder, shard)
+
+        def prunes(name: str) -> bool:
+            return _is_in(shard, name) and any(map(PurePath(name).is_relative_to, folders))
+
+        self._holdings.create()
+        recipe, names = Recipe.asked(tiling, within), UrlNames(self._holdings).name_all(locations, self._account)
+        requests = (
+            Request(named, recipe, metadata, supplied.get(given.name), url=given.name if given.remote else "")
+            for given, named in zip(locations, names, strict=True)
+        )
+        jobs, moves = list(self._survey.jobs(requests)), []
+        if folders or not all(job.untouched or job.location.remote for job in jobs):
+            moves = Moves(self._holdings).find(jobs, others, prunes if folders else None)
+        ended = self._index(jobs, moves)
+        if folders:
+            held = (source for folder in folders for source in self._holdings.sources(folder))
+            self._prune(source for source in held if prunes(source.id) and source.id not in ended)
         return self._report
 
-    def sources(self, sources: Iterable[archive.Source], namespace: str) -> IndexReport:
-        """Indexes the sources of another archive. `namespace` is the one that holds this user's files there."""
-        self._run(request for source in sources if (request := self._again(source, namespace)))
+    def archive(self, old: Holdings) -> IndexReport:
+        """Brings all the sources of another archive. The namespace of `old` holds this user's files there."""
+        own: dict[str, StoredSource] = {}
+        requests, stranded = [], []
+        for source in Holdings(old.stub, "").sources():
+            notes: list[str] = []
+            if isinstance(request := request_again(source, old.namespace, notes), Stranded):
+                stranded.append(request)
+            else:
+                requests.append(request)
+                own[request.location.name] = source
+            self._account.note(source.id, notes)
+        for source in old.sources(pruned=True):
+            self._account.note(source.path, ["it was pruned, so its captions and metadata stay in the old archive"])
+        previews = Previews(old, self._holdings, self._account)
+        jobs = list(self._survey.with_work(self._survey.jobs(requests)))
+        stranded = previews.lacking(stranded)
+        with self._planned(jobs, [each.source.message.items for each in stranded]):
+            self._transfer(jobs)
+            if self._dry_run:
+                self._report.added += len(stranded)
+                for each in stranded:
+                    previews.tell(each)
+            else:
+                previews.bring([*stranded, *self._unread(own)])
         return self._report
 
-    def _again(self, source: archive.Source, namespace: str) -> Request | None:
-        if source.namespace != namespace:
-            self._skip(Skipped(source.id, "it is an upload or another user's file, so its owner must add it again"))
-            return None
-        try:
-            location = Location.of(source.id)
-        except NotFoundError:
-            self._skip(Skipped(source.id, "the file is no longer there"))
-            return None
-        return Request(location, Recipe.parse(source.version.settings), dict(source.metadata), list(source.captions))
+    def _unread(self, sources: Mapping[str, StoredSource]) -> list[Stranded]:
+        """Those that failed only when they were read. They leave the skipped, to be named again with their outcome."""
+        failed = (each for each in self._report.skipped if each.source in sources)
+        causes = {each.source: each.reason for each in failed if not self._holdings.look_up([each.source])[0][0]}
+        self._report.skipped[:] = [each for each in self._report.skipped if each.source not in causes]
+        return [Stranded(sources[name], cause) for name, cause in causes.items()]
 
     def _usable(self, everything: Iterable[Location | Skipped]) -> Iterator[Location]:
         for found in everything:
             if isinstance(found, Skipped):
-                self._skip(found)
+                self._account.skip(found.source, found.reason)
             elif len(found.name.encode()) > limits.ID_BYTES:
-                self._skip(Skipped(found.name, f"its name is longer than {limits.ID_BYTES:,} bytes; shorten it"))
+                self._account.skip(found.name, f"its name is longer than {limits.ID_BYTES:,} bytes; shorten it")
             else:
                 yield found
 
-    def _run(self, requests: Iterable[Request]) -> None:
-        report, jobs = self._report, list(self._survey(requests))
-        report.planned_tiles = sum(job.tiles for job in jobs)
+    def _index(self, jobs: Sequence[Job], moves: Sequence[Move]) -> set[str]:
+        """Moved files go first, as they take no time and leave duplicates until they do. Returns their old names."""
+        staying = {job.location.name: job for job in jobs}
+        requests = []
+        for move in moves:
+            job = staying.pop(move.location.name, None)
+            asked = job.request if job else Request(move.location)
+            requests.append(replace(asked, location=move.location, inherited=move.inherited))
+        heirs = list(self._survey.with_work(self._survey.jobs(requests)))
+        rest = list(self._survey.with_work(staying.values()))
+        with self._planned([*heirs, *rest]):
+            self._transfer(heirs)
+            ended = self._end(moves)
+            self._transfer(rest)
+        return ended
+
+    def _end(self, moves: Sequence[Move]) -> set[str]:
+        failed = {skipped.source for skipped in self._report.skipped}
+        moves = [move for move in moves if move.location.name not in failed]
+        ended = {move.inherited.source.id: move.inherited.source for move in moves if move.ends_old}
+        self._report.moved += sum(not move.in_doubt for move in moves)
+        self._report.removed += sum(not source.message.pruned for source in ended.values())
+        if not self._dry_run:
+            self._holdings.delete(ended.values())
+        doubtful = {move.inherited.source.id for move in moves if move.in_doubt} - ended.keys()
+        for folder in sorted({str(PurePath(name).parent) for name in doubtful}):
+            self._account.note(folder, [_COPIED])
+        return set(ended)
+
+    @contextmanager
+    def _planned(self, jobs: Sequence[Job], other_tiles: Sequence[int] = ()) -> Iterator[None]:
+        report, tiles = self._report, [*(job.tiles for job in jobs), *other_tiles]
+        report.planned_tiles = sum(tiles)
         report.estimated_seconds = round(report.planned_tiles / speed.expected_rate(self._server))
-        self._progress.planned(len(jobs), report.planned_tiles, report.estimated_seconds)
-        if self._dry_run:
-            report.added = sum(job.stored is None for job in jobs)
-            report.updated = len(jobs) - report.added
-            return
+        self._account.progress.planned(sum(map(bool, tiles)), report.planned_tiles, report.estimated_seconds)
         started = time.monotonic()
-        conflicts = self._transfer(jobs)
-        for _ in range(_RETRIES):
-            conflicts = self._transfer(self._survey(job.request for job, _ in conflicts))
-        for job, reason in conflicts:
-            self._skip(Skipped(job.location.name, f"{reason}; index it again"))
+        yield
         speed.remember_rate(self._server, report.captioned_tiles, time.monotonic() - started)
 
-    def _transfer(self, jobs: Iterable[Job]) -> list[tuple[Job, str]]:
-        return Transfer(self._stub, self._namespace, self._report, self._progress).run(jobs)
+    def _transfer(self, jobs: Sequence[Job]) -> None:
+        if self._dry_run:
+            self._report.added += sum(job.stored is None for job in jobs)
+            self._report.updated += sum(job.stored is not None for job in jobs)
+            return
+        conflicts = Transfer(self._holdings, self._account).run(jobs)
+        for _ in range(_RETRIES):
+            again = self._survey.with_work(self._survey.jobs(job.request for job, _ in conflicts))
+            conflicts = Transfer(self._holdings, self._account).run(again)
+        for job, reason in conflicts:
+            self._account.skip(job.location.name, f"{reason}; index it again")
 
-    def _survey(self, requests: Iterable[Request]) -> Iterator[Job]:
-        """The jobs that have work in them. It reads only headers, but for a new file that may be a moved one."""
-        for chunk in chunks(requests, _SOURCES_AT_ONCE):
-            entries = [archive.PlanEntry(source=self._reference(request.location.name)) for request in chunk]
-            plans = patiently(self._stub.PlanSources, pb.PlanSourcesRequest(entries=entries)).results
-            for request, plan in zip(chunk, plans, strict=True):
-                try:
-                    if _is_outside(request):
-                        self._report.outside += 1
-                        continue
-                    job = Job(request if plan.HasField("published") else self._moves.inherit(request), plan)
-                    if self._has_work(job):
-                        yield job
-                except UnreadableImageError as error:
-                    self._skip(Skipped(request.location.name, str(error)))
-
-    def _has_work(self, job: Job) -> bool:
-        if job.stored and job.done:
-            self._report.unchanged += 1
-            self._report.items += job.stored.items
-            return False
-        notes: list[str] = []
-        job.tiles = len(job.windows(only_new=job.untouched, notes=notes))
-        for note in dict.fromkeys(notes):
-            self._progress.noted(job.location.name, note)
-        return True
-
-    @cached_property
-    def _moves(self) -> Moves:
-        return Moves(source for folder in self._folders for source in self._sources_in(folder))
-
-    def _sources_in(self, folder: str) -> Iterator[archive.Source]:
-        request = pb.ListSourcesRequest(filter=Filter(sources=[folder], namespace=self._namespace))
-        return listed(self._stub.ListSources, request, "sources")
-
-    def _prune(self, folder: str, shard: Shard) -> None:
-        names = (source.id for source in self._sources_in(folder))
-        gone, doubtful = pruning.find_gone(name for name in names if _is_in(shard, name))
-        for skipped in doubtful:
-            self._skip(skipped)
+    def _prune(self, candidates: Iterable[StoredSource]) -> None:
+        sources = {source.id: source for source in candidates}
+        absent, gone = pruning.find_absent(sources)
+        for skipped in pruning.spared(name for name in absent if name not in gone):
+            self._account.skip(skipped.source, skipped.reason)
         self._report.removed += len(gone)
-        for chunk in () if self._dry_run else chunks(gone, limits.SOURCES_PER_CALL):
-            self._stub.DeleteSources(pb.DeleteSourcesRequest(sources=map(self._reference, chunk)))
-
-    def _reference(self, name: str) -> archive.SourceRef:
-        return archive.SourceRef(id=name, namespace=self._namespace)
-
-    def _skip(self, skipped: Skipped) -> None:
-        self._report.skipped.append(skipped)
-        self._progress.skipped(skipped)
-
-
-def _is_outside(request: Request) -> bool:
-    """Whether the request is only for areas that the source does not touch. Such a source is left as it is."""
-    if not request.recipe.scales or any(scale.area is None for scale in request.recipe.scales):
-        return False
-    for scale in request.recipe.scales:
-        with imagery.open_image(request.location, Tiling(scale.size, scale.overlap, request.recipe.bands)) as reader:
-            if reader.windows(scale.area):
-                return False
-    return True
+        if not self._dry_run:
+            self._holdings.delete((sources[name] for name in gone if sources[name].is_annotated), keep_as_pruned=True)
+            self._holdings.delete(sources[name] for name in gone if not sources[name].is_annotated)
 
 
 def _name(found: Location | Skipped) -> str:
@@ -190,4 +193,6 @@ def _name(found: Location | Skipped) -> str:
 
 
 def _is_in(shard: Shard, name: str) -> bool:
+    """A URL goes by its public part, on which workers with different keys and credentials agree."""
+    name = public_url(name) if is_url(name) else name
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) % shard.count == shard.index

@@ -18,24 +18,27 @@ def refuse_if_empty(folder: str) -> None:
         )
 
 
-def find_gone(paths: Iterable[str]) -> tuple[list[str], list[Skipped]]:
-    """The files that are gone from a folder which is still there, and the folders that are missing or empty."""
+def find_absent(paths: Iterable[str]) -> tuple[list[str], set[str]]:
+    """The files that are not there, and those of them that are certainly gone, as their folder is still there."""
     has_entries = cache(_has_entries)
-    gone: list[str] = []
-    doubtful: Counter[Path] = Counter()
-    for path in paths:
-        try:
-            os.lstat(path)
-        except FileNotFoundError:
-            if has_entries(folder := Path(path).parent):
-                gone.append(path)
-            else:
-                doubtful[folder] += 1
-        except OSError:
-            continue
+    absent = list(filter(_is_absent, paths))
+    return absent, {path for path in absent if has_entries(Path(path).parent)}
+
+
+def spared(paths: Iterable[str]) -> list[Skipped]:
+    """Names the folders of files that are absent, and not certainly gone."""
     reason = "the folder is missing or empty, as on a disk that is not mounted, so {} indexed from it stayed; "
     remedy = "if it is gone for good, use 'skycaption remove'"
-    return gone, [Skipped(str(folder), reason.format(count) + remedy) for folder, count in doubtful.items()]
+    folders = Counter(str(Path(path).parent) for path in paths)
+    return [Skipped(folder, reason.format(count) + remedy) for folder, count in folders.items()]
+
+
+def _is_absent(path: str) -> bool:
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def _has_entries(folder: Path) -> bool:

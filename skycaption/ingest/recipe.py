@@ -58,7 +58,7 @@ class Recipe:
         except (ValueError, TypeError, KeyError):
             return cls()
 
-    def text(self) -> str:
+    def text(self, **beside: object) -> str:
         """Past a limit, the oldest areas of one tile size are kept only as the box around them all."""
         scales = [scale.stored() for scale in self.scales]
         for grid in {(scale.size, scale.overlap) for scale in self.scales} if len(scales) > _MOST_SCALES else ():
@@ -67,7 +67,8 @@ class Recipe:
                 wests, souths, easts, norths = zip(*(each[3:] for each in oldest), strict=True)
                 joined = [*grid, "joined", min(wests), min(souths), max(easts), max(norths)]
                 scales = [joined, *(each for each in scales if each not in oldest)]
-        return json.dumps({"reader": self.reader, "bands": self.bands, "scales": scales}, separators=(",", ":"))
+        stored = {"reader": self.reader, "bands": self.bands, "scales": scales, **beside}
+        return json.dumps(stored, separators=(",", ":"))
 
     def extended(self, asked: "Recipe") -> "Recipe":
         """New scales go beside these, and new bands replace these. An open choice makes sure of whole coverage."""

@@ -1,7 +1,9 @@
 """What an indexing run tells its caller, on the way and at the end."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.imagery.types import Skipped
 
 
@@ -24,6 +26,11 @@ class IndexReport:
     captioned_tiles: int = 0
     empty_tiles: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    moved: int = 0
+    """Files that took over from a source of another name. The names also count as added or updated, and removed."""
+
+    from_previews: list[str] = field(default_factory=list)
+    """The sources of another archive that were brought by their previews, for want of their own pixels."""
 
 
 class Progress:
@@ -40,3 +47,25 @@ class Progress:
 
     def skipped(self, skipped: Skipped) -> None:
         """Something was left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """Keeps the report of a run, and tells its caller on the way."""
+
+    progress: Progress
+    report: IndexReport = field(default_factory=IndexReport)
+
+    def note(self, source: str, notes: Iterable[str]) -> None:
+        for note in dict.fromkeys(notes):
+            self.progress.noted(source, note)
+
+    def skip(self, source: str, reason: str) -> None:
+        self.report.skipped.append(Skipped(source, reason))
+        self.progress.skipped(self.report.skipped[-1])
+
+    def count(self, result: archive.PublishResult) -> None:
+        self.report.added += result.outcome == archive.OUTCOME_ADDED
+        self.report.updated += result.outcome == archive.OUTCOME_UPDATED
+        self.report.unchanged += result.outcome == archive.OUTCOME_UNCHANGED
+        self.report.items += result.source.items

@@ -6,8 +6,28 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.formats import FOREIGN_SUFFIXES, SUFFIXES
+from skycaption.imagery.urls import is_url, public_url, sealed_url
+from skycaption.ingest.report import Account
+from skycaption.rpc import checks
+
+
+def checked_captions(
+    captions: Mapping[str, Sequence[str]], names: Sequence[str], account: Account
+) -> dict[str, list[str]]:
+    """Each image's captions, if all of them are within the limits."""
+    supplied, unmatched = match_captions(captions, names)
+    if unmatched:
+        others = f", nor are {len(unmatched) - 1:,} more" if unmatched[1:] else ""
+        account.note(unmatched[0], [f"it has captions, but is not among these images{others}"])
+    for name, texts in supplied.items():
+        try:
+            checks.annotations(archive.Metadata(), archive.CaptionTexts(texts=texts))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"In the captions of {name}: {error}") from None
+    return supplied
 
 
 def match_captions(
@@ -19,11 +39,13 @@ def match_captions(
     """
     by_stem: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        by_stem[_loose(name)[-1]].append(name)
+        by_stem[_loose(_public(name))[-1]].append(name)
+    urls = set(filter(is_url, names))
     matched: dict[str, dict[str, None]] = defaultdict(dict)
     unmatched = []
-    for written, texts in captions.items():
-        if image := _match(written, by_stem):
+    for typed, texts in captions.items():
+        written = sealed_url(typed) if is_url(typed) else typed
+        if image := written if written in urls else _match(written, by_stem):
             matched[image] |= dict.fromkeys(texts)
         else:
             unmatched.append(written)
@@ -38,7 +60,7 @@ def _match(written: str, by_stem: Mapping[str, list[str]]) -> str | None:
     path = os.path.realpath(written) if os.path.isabs(written) else written  # noqa: PTH117
     for parts in (_exact, _any_case, _loose):
         ending = parts(path)
-        found = [name for name in by_stem.get(_loose(path)[-1], ()) if parts(name)[-len(ending) :] == ending]
+        found = [name for name in by_stem.get(_loose(path)[-1], ()) if parts(_public(name))[-len(ending) :] == ending]
         if len(found) > 1:
             raise InvalidInputError(
                 f"{written!r} in the captions could be {found[0]} or {found[1]}. Add its folder to the name."
@@ -46,6 +68,10 @@ def _match(written: str, by_stem: Mapping[str, list[str]]) -> str | None:
         if found:
             return found[0]
     return None
+
+
+def _public(name: str) -> str:
+    return public_url(name) if is_url(name) else name
 
 
 def _exact(name: str) -> tuple[str, ...]:

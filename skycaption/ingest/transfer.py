@@ -7,14 +7,15 @@ from skycaption import imagery
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
-from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Skipped, Window
-from skycaption.ingest.jobs import INCOMPLETE, Job
-from skycaption.ingest.report import IndexReport, Progress
+from skycaption.imagery.types import Window
+from skycaption.ingest.jobs import Job
+from skycaption.ingest.report import Account
 from skycaption.ingest.sending import Sender, patiently
+from skycaption.ingest.stored import INCOMPLETE, Holdings
 from skycaption.ingest.tiles import pack_tile, pack_window, unpack_window
 
 _JOBS_AT_ONCE = 256
+_WINDOWS_AT_ONCE = 200_000
 # Past this many, the file is too damaged, or its server too far gone, to be worth the wait.
 _MOST_BAD_TILES = 8
 
@@ -32,12 +33,13 @@ class _Version:
 
 
 class Transfer:
-    def __init__(self, stub: GatewayServiceStub, namespace: str, report: IndexReport, progress: Progress) -> None:
-        self._stub = stub
-        self._namespace = namespace
-        self._report = report
-        self._progress = progress
-        self._sender = Sender(stub, lambda tiles: progress.advanced(tiles, captioned=True))
+    def __init__(self, holdings: Holdings, account: Account) -> None:
+        self._stub = holdings.stub
+        self._namespace = holdings.namespace
+        self._account = account
+        self._report = account.report
+        self._progress = account.progress
+        self._sender = Sender(self._stub, lambda tiles: account.progress.advanced(tiles, captioned=True))
         self._batch: list[pb.Tile] = []
         self._batch_bytes = 0
         self._conflicts: list[tuple[Job, str]] = []
@@ -52,13 +54,15 @@ class Transfer:
     def _groups(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
         """Small sources share their calls."""
         group: list[Job] = []
-        tiles = 0
+        tiles = size = 0
         for job in jobs:
-            if group and (tiles + job.tiles > self._sender.batch_size or len(group) == _JOBS_AT_ONCE):
+            full = len(group) == _JOBS_AT_ONCE or size + job.size > _WINDOWS_AT_ONCE
+            if group and (full or tiles + job.tiles > self._sender.batch_size):
                 yield group
-                group, tiles = [], 0
+                group, tiles, size = [], 0, 0
             group.append(job)
             tiles += job.tiles
+            size += job.size
         if group:
             yield group
 
@@ -133,7 +137,7 @@ class Transfer:
             version.failures.append(str(error))
             stored = version.job.stored
             # A whole old version is never given up for part of a new one.
-            replaces = stored and stored.version.content_hash != version.content_hash
+            replaces = stored and stored.message.version.content_hash != version.content_hash
             if replaces or len(version.failures) > _MOST_BAD_TILES:
                 raise
         version.left_out.add(window)
@@ -156,12 +160,8 @@ class Transfer:
         return version.job.publication(self._namespace, version.content_hash, windows, stamp)
 
     def _record(self, versions: Sequence[_Version], results: Sequence[archive.PublishResult]) -> None:
-        report = self._report
         for version, result in zip(versions, results, strict=True):
-            report.added += result.outcome == archive.OUTCOME_ADDED
-            report.updated += result.outcome == archive.OUTCOME_UPDATED
-            report.unchanged += result.outcome == archive.OUTCOME_UNCHANGED
-            report.items += result.source.items
+            self._account.count(result)
             if result.outcome == archive.OUTCOME_CONFLICT:
                 self._conflicts.append((version.job, result.reason))
             elif result.outcome == archive.OUTCOME_REFUSED:
@@ -171,5 +171,4 @@ class Transfer:
                 self._skip(version.job, f"{share} cannot be read, and the rest are indexed: {failures[0]}")
 
     def _skip(self, job: Job, reason: str) -> None:
-        self._report.skipped.append(Skipped(job.location.name, reason))
-        self._progress.skipped(self._report.skipped[-1])
+        self._account.skip(job.location.name, reason)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
-from skycaption.errors import InvalidInputError
+from skycaption.errors import InvalidInputError, disk_errors
+from skycaption.runtime.environment import secret
 
 _APP = "skycaption"
 
@@ -29,9 +30,19 @@ def state_folder() -> Path:
 
 def user_namespace() -> str:
     """The name that keeps this user's paths apart from equal paths on other machines. Made on first use."""
-    path = platformdirs.user_config_path(_APP) / "namespace"
+    return _made_once("namespace", f"user-{secrets.token_hex(6)}")
+
+
+def url_key() -> bytes:
+    """The key that hashes what may be secret in a URL. No archive holds it, so none gives away a weak password."""
+    with disk_errors():
+        return (secret("url_key") or _made_once("url-key", secrets.token_hex(32))).encode()
+
+
+def _made_once(name: str, fresh: str) -> str:
+    path = platformdirs.user_config_path(_APP) / name
     if not path.exists():
-        write_private(path, f"user-{secrets.token_hex(6)}\n", replace=False)
+        write_private(path, f"{fresh}\n", replace=False)
     return path.read_text(encoding="utf-8").strip()
 
 

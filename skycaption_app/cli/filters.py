@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ import typer
 from skycaption_app.cli.options import pairs
 
 if TYPE_CHECKING:
-    from skycaption import Filter
+    from skycaption import Client, Filter
 
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 
@@ -52,12 +53,26 @@ def make_filter(
 
 
 def source_names(typed: str) -> list[str]:
-    """What an archive may call the thing that was typed: a URL or an id as it is, or a path made absolute."""
-    from skycaption.imagery.urls import is_url, public_url
+    """What an archive may call the thing that was typed: a sealed URL, an id as it is, or a path made absolute."""
+    from skycaption.imagery.urls import is_url, sealed_url
 
     if not typed:
         raise typer.BadParameter("A source's name is empty.")
-    return [public_url(typed)] if is_url(typed) else [typed, os.path.realpath(typed)]
+    return [sealed_url(typed)] if is_url(typed) else [typed, os.path.realpath(typed)]
+
+
+def as_stored(client: "Client", narrowed: "Filter") -> "Filter":
+    """The filter with each URL under the name that the archive has for it, which may be of an earlier credential."""
+    from skycaption.imagery.urls import is_url
+
+    if not any(map(is_url, narrowed.sources)):
+        return narrowed
+    from skycaption.ingest.naming import UrlNames
+    from skycaption.ingest.stored import Holdings
+
+    urls = UrlNames(Holdings(client.stub, ""))
+    names = [name for each in narrowed.sources for name in (urls.spellings(each) if is_url(each) else [each])]
+    return replace(narrowed, sources=names)
 
 
 def _period(text: str, option: str) -> tuple[datetime, datetime]:

@@ -35,7 +35,7 @@ def index(
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares of the images, from 0.")] = "0/1",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the tiles and estimate the time.")] = False,
     old: Annotated[
-        Path | None, typer.Option("--from", metavar="DIR", help="Index the files of this other archive instead.")
+        Path | None, typer.Option("--from", metavar="DIR", help="Bring all that this other archive holds.")
     ] = None,
     archive: options.Archive = None,
     server: options.Server = None,
@@ -96,10 +96,12 @@ def summary(report: "IndexReport", *, dry_run: bool = False) -> str:
     counts = {"added": report.added, "updated": report.updated, "unchanged": report.unchanged}
     rarer = {"removed": report.removed, "outside the area": report.outside, "skipped": len(report.skipped)}
     sources = ", ".join(f"{count:,} {name}" for name, count in (counts | rarer).items() if count or name in counts)
+    moved = f" Moved, with their captions and metadata: {counted(report.moved, 'file')}." if report.moved else ""
+    small = f" From previews: {counted(len(report.from_previews), 'source')}." if report.from_previews else ""
     if dry_run:
-        return f"Dry run. Sources would be: {sources}."
+        return f"Dry run. Sources would be: {sources}.{moved}{small}"
     empty = f" Left out: {counted(report.empty_tiles, 'mostly empty tile')}." if report.empty_tiles else ""
-    return f"Sources: {sources}. Searchable in them: {counted(report.items, 'item')}.{empty}"
+    return f"Sources: {sources}. Searchable in them: {counted(report.items, 'item')}.{empty}{moved}{small}"
 
 
 def _open_old(folder: Path, held: ExitStack) -> "Client":

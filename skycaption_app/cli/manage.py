@@ -11,7 +11,9 @@ from skycaption_app.export import results
 from skycaption_app.terminal import counted, plain, print_json, say
 
 if TYPE_CHECKING:
-    from skycaption import Client, Source
+    from skycaption import Client
+    from skycaption.common.v1 import archive_pb2
+    from skycaption.ingest.stored import Holdings, StoredSource
 
 
 def status(
@@ -47,9 +49,14 @@ def remove(
     output: options.OutputFormat = options.Format.TABLE,
 ) -> None:
     """Remove sources from an archive. Their files stay."""
+    from skycaption.client.records import Source
+
     with options.connect(context, archive, server) as client:
-        named = {(source.id, source.namespace): source for name in names for source in _named(client, name)}
-        removed = list(named.values()) if dry_run else client.delete(*named.values())
+        named = {(each.id, each.namespace): each for name in names for each in _named(client, name)}.values()
+        if dry_run:
+            removed = [Source.of(each) for each in named if not each.pruned]
+        else:
+            removed = client.delete(*map(Source.of, named))
     items = sum(source.items for source in removed)
     if output is options.Format.JSON:
         print_json({"removed": len(removed), "items": items})
@@ -78,26 +85,49 @@ def export(
         vectors = output in (results.RowFormat.JSON, results.RowFormat.JSONL)
     narrowed = filters.make_filter(where, sources, within, near, since, until)
     with options.connect(context, archive, server) as client:
-        rows = (item.to_json() for item in client.items(narrowed, vectors=vectors))
+        rows = (item.to_json() for item in client.items(filters.as_stored(client, narrowed), vectors=vectors))
         count = results.write_rows(rows, "items", output, out)
     if out:
         say(f"Wrote {counted(count, 'item')} to {out}")
 
 
-def _named(client: "Client", name: str) -> list["Source"]:
-    """The user's own files at or under a path, or else the one upload with that id. Never another user's files."""
-    from skycaption.client.queries import Filter
+def _named(client: "Client", name: str) -> list["archive_pb2.Source"]:
+    """The user's own files at or under a path, or else the one upload with that id. Never another user's files.
 
-    spellings = filters.source_names(name)
-    found = list(client.sources(Filter(sources=spellings[-1:], namespace=client.namespace)))
+    With the files goes what was kept of those that were pruned there.
+    """
+    from skycaption.imagery.urls import is_url
+    from skycaption.ingest.stored import Holdings
+
+    spellings, own = filters.source_names(name), Holdings(client.stub, client.namespace)
+    found = [*own.sources(spellings[-1]), *own.sources(spellings[-1], pruned=True)]
     if not found:
-        uploads = client.sources(Filter(sources=spellings[:1]))
-        found = [
-            each for each in uploads if each.id == spellings[0] and each.namespace in ("default", client.namespace)
-        ]
+        uploads = (each for each in Holdings(client.stub, "").sources(spellings[0]) if each.id == spellings[0])
+        found = [each for each in uploads if each.message.namespace in ("default", own.namespace)]
+    if not found and is_url(name):
+        found = _under_another_credential(own, name, spellings[0])
     if not found:
         raise NotFoundError(
             f"Nothing of yours in the archive is or lies in {spellings[0]!r}, so nothing was removed. "
             "'skycaption export' lists the sources; for those of another namespace, set SKYCAPTION_NAMESPACE."
         )
-    return found
+    return [each.message for each in found]
+
+
+def _under_another_credential(own: "Holdings", url: str, sealed: str) -> list["StoredSource"]:
+    from skycaption.imagery.types import Location
+    from skycaption.imagery.urls import public_url
+    from skycaption.ingest.naming import UrlNames
+
+    urls = UrlNames(own)
+    candidates = urls.candidates(sealed)
+    if len(candidates) == 1 and sealed == public_url(url):
+        return candidates
+    if source := urls.source_of(Location(sealed, url)):
+        return [source]
+    if candidates:
+        raise NotFoundError(
+            f"That URL does not give the file of {candidates[0].id!r}, so nothing was removed. "
+            "If you mean that source, give this name."
+        )
+    return []

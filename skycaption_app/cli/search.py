@@ -70,7 +70,7 @@ def search(
             not_images=[*(Crop(each, None, bands) for each in not_image or ()), *map(ItemId, not_like or ())],
             k=limits.HITS if every else k,
             mode=mode,
-            filter=narrowed,
+            filter=filters.as_stored(client, narrowed),
             min_score=min_score,
             keep_overlaps=every or merge,
             allow_partial=allow_partial,

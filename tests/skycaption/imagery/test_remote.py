@@ -207,9 +207,9 @@ def test_other_json_is_reported(tmp_path, document):
     assert "not a STAC" in skipped.reason
 
 
-def test_urls_that_would_share_a_name_are_not_dropped_in_silence(web):
-    found = list(find_images([f"{web.url}/a.tif?{query}" for query in ("key=a", "key=b", "design=1", "design=2")]))
-    assert [isinstance(each, Location) for each in found] == [True, False, True, True]
+def test_urls_are_one_image_only_if_they_differ_in_a_known_signature(web):
+    queries = ("key=a", "key=b", "design=1", "design=2", f"key=a&{SIGNED}", "key=a")
+    assert len(list(find_images([f"{web.url}/a.tif?{query}" for query in queries]))) == 4
 
 
 def test_a_contact_sheets_title_has_no_signature(web, cog, client, archive, tmp_path, capsys, monkeypatch):

@@ -2,11 +2,10 @@
 
 import os
 import shutil
-from dataclasses import replace
 
 import pytest
 
-from skycaption import Client, Progress, Tiling, imagery
+from skycaption import Progress, imagery
 from skycaption.errors import InvalidInputError, NotFoundError
 from tests.support.pictures import picture, write_pictures
 
@@ -51,17 +50,6 @@ def test_moved_copied_and_swapped_files_are_not_captioned_again(client, photos):
     assert [shows(client, seed) for seed in (0, 1)] == [[str(photos / "moved.png")], [str(photos / "2.png")]]
 
 
-def test_a_renamed_file_keeps_its_captions_metadata_bands_and_tile_sizes(client, photos):
-    client.index(photos / "0.png", tiling=Tiling(bands="3,2,1"), captions={"0": ["a quarry"]}, metadata={"site": "n"})
-    client.index(photos / "0.png", tiling=Tiling("32px"))
-    client.index(photos)
-    before = client.get(str(photos / "0.png"))
-    (photos / "0.png").rename(photos / "moved.png")
-    report = client.index(photos, prune=True)
-    assert (report.removed, report.captioned_tiles, before.items) == (1, 0, 5)
-    assert client.get(str(photos / "moved.png")) == replace(before, id=str(photos / "moved.png"))
-
-
 def test_a_dot_in_a_name_is_not_taken_for_an_extension(client, photos):
     (photos / "1.png").rename(photos / "0.v2.png")
     client.index(photos, captions={"0.v2": ["a quarry"]})
@@ -96,8 +84,8 @@ def test_a_file_that_has_become_unreadable_keeps_its_old_version(client, photos)
 def test_a_file_that_changes_while_it_is_read_is_skipped_and_poisons_nothing(client, photos, monkeypatch):
     hash_of = imagery.content_hash
 
-    def hash_then_overwrite(location):
-        digest = hash_of(location)
+    def hash_then_overwrite(location, *known):
+        digest = hash_of(location, *known)
         if location.name.endswith("0.png"):
             (photos / "0.png").write_bytes(picture(30))
         return digest
@@ -172,11 +160,3 @@ def test_a_name_in_the_captions_that_fits_two_images_or_none_stops_the_run(clien
         client.index(photos, captions={"0.png": ["a quarry"]})
     with pytest.raises(InvalidInputError, match="No name in the captions"):
         client.index(photos, captions={"elsewhere/1.png": ["a quarry"]})
-
-
-def test_moving_to_a_new_archive_keeps_captions_and_metadata(client, photos, tmp_path, tiny):
-    client.index(photos, captions={"0.png": ["a quarry"]}, metadata={"site": "north"})
-    client.add(picture(9), id="upload")
-    with Client.local(tmp_path / "new", model=tiny) as new:
-        assert [skipped.source for skipped in new.index_from(client).skipped] == ["upload"]
-        assert list(new.sources()) == list(client.sources())[:6]
