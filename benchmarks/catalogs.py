@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from benchmarks.archives import ModelledArchives
 from matcher_svc.catalog import schema, staging
 from matcher_svc.catalog.rows import store_caption
-from matcher_svc.maintenance import open_catalog
+from matcher_svc.opening import open_catalog
 from matcher_svc.settings import MatcherSettings
 from skycaption.rpc.pages import chunks
 

@@ -62,13 +62,14 @@ class LiveIndex:
         self._state = index, head
         metrics.INDEX_ITEMS.set(len(index))
         idle = not (self._saving and self._saving.is_alive())
-        if idle and self._unsaved >= max(SNAPSHOT_AFTER_ITEMS, len(index) // 20):
+        if idle and self._database.store.writable and self._unsaved >= max(SNAPSHOT_AFTER_ITEMS, len(index) // 20):
             self._unsaved = 0
             self._saving = threading.Thread(target=self._save, args=self._state, name="snapshot")
             self._saving.start()
         return index
 
     def _load(self, connection: sa.Connection) -> Index:
+        self._database.check_model(connection)
         for revision, path in sorted(self._saved(), reverse=True):
             position = changes.position_at(connection, revision)
             index = Index.load(path, position.mark) if position else None

@@ -1,63 +1,94 @@
-"""Backing up, restoring and migrating the catalog that the settings name."""
+"""Backs up and restores the catalog that the settings name. The catalog that is copied is never changed."""
 
-import tempfile
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 
+import sqlalchemy as sa
+
+from matcher_svc.catalog import schema
 from matcher_svc.catalog.copying import copy_catalog
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.stores import Postgres, Sqlite
+from matcher_svc.catalog.drafts import drafting
+from matcher_svc.catalog.stores import DamagedError, damaged
+from matcher_svc.opening import store_of
 from matcher_svc.settings import MatcherSettings
-from skycaption.errors import ArchiveError, InvalidInputError, disk_errors
+from skycaption.errors import ArchiveError, InvalidInputError, ModelError, ModelMismatchError
 from skycaption.model import ModelFolder
 from skycaption.runtime.archive import ArchiveFolder
+from skycaption.runtime.catalog import Catalog
 
 
-def open_catalog(settings: MatcherSettings, *, migrate: bool = False) -> Database:
-    """Makes it if it is not there."""
-    if settings.database_url:
-        return Database(Postgres(settings.database_url.get_secret_value()), settings.model_folder, migrate=migrate)
-    return _open_folder(ArchiveFolder(settings.archive), settings.model_folder)
+def back_up(settings: MatcherSettings, path: Path) -> int:
+    """Makes `path`, whole or not at all, an archive like the settings' own. Returns the number of items."""
+    catalog, backup = settings.catalog, ArchiveFolder(path)
+    with Database(store_of(catalog)) as source:
+        model = _model_of(source, catalog.folder, settings)
+        _require_vacant(backup)
+        with drafting(backup) as draft:
+            _require_vacant(backup)
+            draft.add_model(model)
+            draft.add_namespace(catalog.folder)
+            with draft.add_catalog(model) as target:
+                return copy_catalog(source, *target)
 
 
-def require_catalog(settings: MatcherSettings) -> None:
-    if not settings.database_url:
-        ArchiveFolder(settings.archive).require()
+def restore(settings: MatcherSettings, path: Path, *, replace: bool) -> int:
+    """Copies the archive in `path` over the settings' own, which may be in use. Returns the number of items."""
+    catalog, backup = settings.catalog, ArchiveFolder(path)
+    if catalog.holder and catalog.holder.resolve() == path.resolve():
+        raise InvalidInputError(f"{path} is the archive itself. Name another with --archive.")
+    with Database(store_of(Catalog(backup))) as source:
+        model = _model_of(source, backup, settings)
+        if catalog.holder is None:
+            if (items := _overwrite(catalog, source, model, replace=replace)) is not None:
+                return items
+            with Database(store_of(catalog)) as database, database.anew(model) as connection:
+                return copy_catalog(source, database.store, connection)
+        with drafting(catalog.folder) as draft:
+            draft.add_model(model)
+            draft.add_namespace(backup)
+            exists = catalog.folder.catalog.exists()
+            if exists and (items := _overwrite(catalog, source, model, replace=replace)) is not None:
+                return items
+            with draft.add_catalog(model) as target:
+                return copy_catalog(source, *target)
 
 
-def back_up(settings: MatcherSettings, folder: Path) -> int:
-    """Makes `folder`, whole or not at all, an archive like the settings' own. Returns the number of items."""
-    require_catalog(settings)
-    if folder.exists() and any(folder.iterdir()):
-        raise ArchiveError(f"{folder} is not empty. Name a new folder for each backup.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".skycaption-") as scratch:
-        draft = ArchiveFolder(Path(scratch, "backup"))
-        with closing(open_catalog(settings)) as source, closing(_open_folder(draft, settings.model_folder)) as target:
-            items = copy_catalog(source, target, replace=False)
-        draft.adopt_namespace(ArchiveFolder(settings.archive))
-        draft.path.replace(folder)
-    return items
+def _overwrite(catalog: Catalog, source: Database, model: ModelFolder, *, replace: bool) -> int | None:
+    """In one transaction, so that running servers carry on. Gives None if the catalog is too damaged for that."""
+    with Database(store_of(catalog)) as target:
+        where = target.store.where
+        try:
+            with target.read() as connection:
+                if not target.store.is_intact(connection):
+                    raise damaged(where)
+            target.prepare(model)
+        except DamagedError:
+            if replace:
+                return None
+            raise
+        with target.write() as write:
+            if not replace and write.connection.scalar(sa.select(sa.exists().where(~schema.sources.c.deleted))):
+                raise ArchiveError(
+                    f"The archive in {where} is not empty, and all in it would be lost. "
+                    "Name a new one, or give 'restore' --replace."
+                )
+            return copy_catalog(source, target.store, write.connection)
 
 
-def restore(settings: MatcherSettings, folder: Path, *, replace: bool) -> int:
-    """Copies the archive in `folder` over the settings' own, which may be in use. Returns the number of items."""
-    backup = ArchiveFolder(folder)
-    backup.require()
-    if not settings.database_url and folder.resolve() == settings.archive.resolve():
-        raise InvalidInputError(f"{folder} is the archive itself. Name another with --archive.")
-    settings = MatcherSettings.load(archive=settings.archive, model=backup.model)
-    with (
-        closing(Database(Sqlite(backup), settings.model_folder, create=False)) as source,
-        closing(open_catalog(settings)) as target,
-    ):
-        items = copy_catalog(source, target, replace=replace)
-    if not settings.database_url:
-        ArchiveFolder(settings.archive).adopt_namespace(backup)
-    return items
+def _model_of(source: Database, folder: ArchiveFolder, settings: MatcherSettings) -> ModelFolder:
+    """The model that made the catalog: the folder's own, or else the settings'."""
+    facts = source.inspect()
+    for candidate in (lambda: ModelFolder.open(folder.model), lambda: settings.model_folder):
+        with suppress(ModelError):
+            if (model := candidate()).fingerprint == facts.fingerprint:
+                return model
+    raise ModelMismatchError(
+        f"The model that made the archive in {source.store.where} ({facts.model}, {facts.fingerprint}) is not with "
+        "it. Set SKYCAPTION_MODEL to a copy of that model, such as the model/ of another backup."
+    )
 
 
-def _open_folder(folder: ArchiveFolder, model: ModelFolder) -> Database:
-    with disk_errors():
-        folder.prepare(model)
-        return Database(Sqlite(folder), model)
+def _require_vacant(folder: ArchiveFolder) -> None:
+    if not folder.is_vacant():
+        raise ArchiveError(f"{folder.path} is not empty. Name a new folder for each backup.")

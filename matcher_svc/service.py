@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from matcher_svc.catalog.database import Database, Write
-from matcher_svc.maintenance import open_catalog, require_catalog
+from matcher_svc.opening import open_catalog
 from matcher_svc.settings import MatcherSettings
 from skycaption.common.v1.search_pb2 import Hit, LeftOut
 from skycaption.errors import SkycaptionError, UnreachableError
-from skycaption.runtime.archive import ArchiveFolder
 from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
@@ -80,10 +79,10 @@ class Matcher:
 
     def _existing(self) -> Database:
         if not self._database.loaded:
-            require_catalog(self._settings)
+            self._settings.catalog.require()
         return self._database.get()
 
     def _load(self) -> "LiveIndex":
         from matcher_svc.live import LiveIndex
 
-        return LiveIndex(self._database.get(), ArchiveFolder(self._settings.archive).snapshots, self.shard)
+        return LiveIndex(self._database.get(), self._settings.catalog.folder.snapshots, self.shard)

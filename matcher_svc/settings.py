@@ -2,6 +2,8 @@
 
 from pydantic import Field, SecretStr
 
+from skycaption.runtime.archive import ArchiveFolder
+from skycaption.runtime.catalog import Catalog
 from skycaption.runtime.settings import Settings, from_secret
 
 
@@ -10,3 +12,7 @@ class MatcherSettings(Settings):
     """A PostgreSQL catalog. The archive folder then holds only snapshots."""
 
     shard: str = "0/1"
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(ArchiveFolder(self.archive), self.database_url.get_secret_value() if self.database_url else None)

@@ -68,12 +68,13 @@ class Client:
         `pages` is a folder of saved pages, for `describe` with the provider "local".
         """
         with needing(_FULL):
+            from skycaption.runtime.catalog import Catalog
             from skycaption.runtime.discovery import find_server, find_token
-            from skycaption.runtime.home import default_archive
 
-        folder = Path(archive or os.environ.get("SKYCAPTION_ARCHIVE") or default_archive()).expanduser().absolute()
+        catalog = Catalog.chosen(archive)
+        folder = catalog.folder.path
         with ExitStack() as held, disk_errors():
-            if model is None and pages is None and not secret("database_url") and (address := find_server(folder)):
+            if model is None and pages is None and catalog.holder and (address := find_server(folder)):
                 client = cls(address, token=find_token(address))
             else:
                 stack = _launcher()(archive=folder, model=model, pages=pages)

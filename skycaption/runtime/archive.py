@@ -1,27 +1,26 @@
 """The folder that holds an archive."""
 
-import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skycaption.errors import ArchiveError, NotFoundError
-from skycaption.runtime.home import user_namespace, write_private
-
-if TYPE_CHECKING:
-    from skycaption.model import ModelFolder
+from skycaption.runtime.home import user_namespace
 
 
 @dataclass(frozen=True, slots=True)
 class ArchiveFolder:
-    """Names the parts of an archive, and makes a new one."""
+    """Names the parts of an archive."""
 
     path: Path
 
     @property
     def catalog(self) -> Path:
         return self.path / "catalog.sqlite"
+
+    @property
+    def catalog_logs(self) -> tuple[Path, Path]:
+        """SQLite's write-ahead log and its index, which are there while the catalog is open."""
+        return self.path / "catalog.sqlite-wal", self.path / "catalog.sqlite-shm"
 
     @property
     def model(self) -> Path:
@@ -42,49 +41,41 @@ class ArchiveFolder:
     def lock(self) -> Path:
         return self.path / ".lock"
 
+    @property
+    def draft(self) -> Path:
+        """Where new parts are made, by whoever holds the lock."""
+        return self.path / ".draft"
+
+    def exists(self) -> bool:
+        """Raises if it did once, as a new archive in its place would hide the loss."""
+        # In this order, one that another process is just making is never taken for a lost one.
+        was_made = self.model.is_dir() and self.is_claimed() and not self.draft.exists()
+        if self.catalog.is_file():
+            return True
+        if was_made:
+            raise ArchiveError(
+                f"The archive in {self.path} has lost its catalog. Put a backup in its place with "
+                "'skycaption restore BACKUP', or index into a new archive."
+            )
+        return False
+
     def require(self) -> None:
-        if not self.catalog.is_file():
+        if not self.exists():
             raise NotFoundError(
                 f"There is no archive in {self.path}. Make one with 'skycaption index FOLDER', "
                 "or name another with --archive."
             )
 
-    def prepare(self, model: "ModelFolder") -> None:
-        """Makes the folder private and gives it a copy of the model, unless it is an archive already."""
-        from filelock import FileLock
+    def is_vacant(self) -> bool:
+        """Whether it is missing or empty, but for hidden files and what a new file system starts with."""
+        return not self.path.exists() or (
+            self.path.is_dir()
+            and all(file.name.startswith(".") or file.name == "lost+found" for file in self.path.iterdir())
+        )
 
-        if self.catalog.is_file():
-            return
-        if self.path.exists() and not self._is_free():
-            raise ArchiveError(f"{self.path} holds other files and no archive. Give --archive a new or empty folder.")
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A mounted volume may belong to someone else. The catalog's own mode then keeps it private.
-        with suppress(PermissionError):
-            self.path.chmod(0o700)
-        with FileLock(self.lock):
-            if not self.model.is_dir():
-                draft = self.path / ".model"
-                for file in model.files():
-                    copy = draft / file.relative_to(model.path)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, copy)
-                draft.rename(self.model)
-            # A server's user may have no home folder.
-            with suppress(OSError):
-                write_private(self.namespace, user_namespace(), replace=False)
-            self.catalog.touch(mode=0o600)
+    def is_claimed(self) -> bool:
+        """Whether it is an archive, the start of one or the remains of one."""
+        return self.lock.exists() or self.catalog.is_file() or (self.namespace.is_file() and self.model.is_dir())
 
     def owner_namespace(self) -> str:
         return self.namespace.read_text(encoding="utf-8").strip() if self.namespace.is_file() else user_namespace()
-
-    def adopt_namespace(self, original: "ArchiveFolder") -> None:
-        """A copy's paths belong to whoever owned the original's."""
-        if original.namespace.is_file():
-            write_private(self.namespace, original.owner_namespace())
-
-    def _is_free(self) -> bool:
-        """Whether it is empty, but for hidden files, or holds an archive that someone has begun to make."""
-        return self.path.is_dir() and (
-            all(file.name.startswith(".") or file.name == "lost+found" for file in self.path.iterdir())
-            or self.lock.exists()
-        )

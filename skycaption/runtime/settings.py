@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from skycaption.errors import InvalidInputError
@@ -28,6 +28,11 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = Field(default_factory=from_secret("redis_url"))
     max_calls: int = Field(default=128, ge=1)
     grace_seconds: float = Field(default=20, ge=0)
+
+    @field_validator("archive")
+    @classmethod
+    def _from_home(cls, path: Path) -> Path:
+        return path.expanduser()
 
     @classmethod
     def load(cls, **given: Any) -> Self:

@@ -8,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from skycaption import Client
+    from skycaption.runtime.catalog import Catalog
 
 
 class Format(StrEnum):
@@ -42,6 +43,16 @@ def chosen_server(context: typer.Context, archive: Path | None, server: str | No
     return server if _typed(context, "server") else None
 
 
+def chosen_catalog(context: typer.Context, archive: Path | None) -> "Catalog":
+    """A folder that was typed is never swapped for the database."""
+    from skycaption.runtime.catalog import Catalog
+
+    catalog = Catalog.chosen(archive)
+    if _typed(context, "archive") and catalog.database_url:
+        raise typer.BadParameter("SKYCAPTION_DATABASE_URL names another catalog. Unset it.", param_hint="--archive")
+    return catalog
+
+
 def _typed(context: typer.Context, option: str) -> bool:
     source = context.get_parameter_source(option)
     return source is not None and source.name == "COMMANDLINE"
@@ -56,21 +67,16 @@ def connect(
     existing: bool = True,
 ) -> "Client":
     from skycaption.client.client import Client
-    from skycaption.runtime.archive import ArchiveFolder
-    from skycaption.runtime.environment import secret
-    from skycaption.runtime.home import default_archive
 
     if address := chosen_server(context, archive, server):
         if _typed(context, "model"):
             raise typer.BadParameter("A server has its own model.", param_hint="--model")
         return Client(address)
-    if _typed(context, "archive") and secret("database_url"):
-        raise typer.BadParameter("SKYCAPTION_DATABASE_URL names another catalog. Unset it.", param_hint="--archive")
-    folder = (archive or default_archive()).expanduser()
-    if existing and not secret("database_url"):
+    catalog = chosen_catalog(context, archive)
+    if existing:
         # Now, and not after a model has taken seconds to load.
-        ArchiveFolder(folder).require()
-    return Client.local(folder, model=model)
+        catalog.require()
+    return Client.local(catalog.folder.path, model=model)
 
 
 def pairs(entries: list[str] | None, option: str) -> dict[str, str]:

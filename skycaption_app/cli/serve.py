@@ -64,7 +64,7 @@ def serve(
     serving.serve(
         listening,
         logging.getLogger("skycaption").info if log_format is LogFormat.JSON else say,
-        archive=archive and archive.expanduser(),
+        archive=archive,
         model=model,
         captioner=captioner,
         encoder=encoder,

@@ -11,6 +11,7 @@ from typing import Any
 from skycaption.errors import InvalidInputError
 from skycaption.rpc.access import Access
 from skycaption.rpc.tls import Tls
+from skycaption.runtime.catalog import Catalog
 from skycaption.runtime.discovery import DEFAULT_ADDRESS, announce
 from skycaption.runtime.environment import secret
 from skycaption.runtime.home import private_socket
@@ -73,7 +74,7 @@ def serve(listening: Listening, say: Callable[[str], None], **given: Any) -> Non
         stack.warm()
         if listening.public and not access.tls:
             # A gateway that was pointed at a catalog elsewhere says nothing about this machine's archive.
-            archive = None if given.get("matcher") or secret("database_url") else settings.archive
+            archive = None if given.get("matcher") else Catalog.chosen(settings.archive).holder
             if token_file := held.enter_context(announce(address, own_token, archive)):
                 say(f"Your own commands find its token. Other programs can read it from {token_file}")
         if page:

@@ -1,17 +1,15 @@
 """A real PostgreSQL server on loopback."""
 
 import itertools
-import os
 import signal
 import subprocess
+from contextlib import contextmanager
 
 import psycopg
 
-from tests.support.processes import free_port, wait_for
+from tests.support.processes import NOT_ROOT, free_port, frozen, wait_for
 
 PASSWORD = "hunter2"
-# PostgreSQL refuses to run as root. In a user namespace it has another id, and can still reach the same files.
-_NOT_ROOT = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
 
 
 class Postgres:
@@ -19,7 +17,7 @@ class Postgres:
         self._data, self.port, self._numbers = folder / "data", free_port(), itertools.count()
         (folder / "password").write_text(PASSWORD)
         options = ["--username=sky", f"--pwfile={folder / 'password'}", "--auth=scram-sha-256", "--encoding=UTF8"]
-        subprocess.run([*_NOT_ROOT, "initdb", *options, "--no-sync", self._data], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*NOT_ROOT, "initdb", *options, "--no-sync", self._data], check=True, stdout=subprocess.DEVNULL)
         self.start()
 
     def __enter__(self):
@@ -31,7 +29,7 @@ class Postgres:
     def start(self):
         # Only the server is ever killed here, never the machine, so fsync would buy nothing.
         settings = [f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off"]
-        command = [*_NOT_ROOT, "postgres", "-D", self._data, *(f"--{setting}" for setting in settings)]
+        command = [*NOT_ROOT, "postgres", "-D", self._data, *(f"--{setting}" for setting in settings)]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         wait_for(self._answers, "PostgreSQL")
 
@@ -39,6 +37,14 @@ class Postgres:
         """Stops it with no checkpoint, so that it must recover when it starts."""
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """The server and its connections stay open, and answer nothing."""
+        with psycopg.connect(self._url("postgres")) as connection:
+            others = connection.execute("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()").fetchall()
+        with frozen(self._process.pid, *(pid for (pid,) in others)):
+            yield
 
     def new_database(self):
         name = f"catalog{next(self._numbers)}"

@@ -1,26 +1,29 @@
-"""Real processes: the command, the services and Redis."""
+"""Real processes, for tests and benchmarks: the command, the services and Redis."""
 
 import json
 import os
 import queue
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("skycaption"))
 PATIENCE = 300
+NOT_ROOT = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+"""Runs a command as an ordinary user who owns root's files. Permissions then hold, and PostgreSQL agrees to start."""
 
 
 def environment(**variables):
     return os.environ | {name: str(value) for name, value in variables.items()}
 
 
-def run(*arguments, cwd=None, **variables):
-    command = [COMMAND, *map(str, arguments)]
+def run(*arguments, cwd=None, through=(), **variables):
+    command = [*through, COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, env=environment(**variables), cwd=cwd, timeout=600)
 
 
@@ -42,6 +45,20 @@ def wait_for(condition, what):
         assert time.monotonic() < give_up, f"gave up waiting for {what}"
         time.sleep(0.02)
     return result
+
+
+@contextmanager
+def frozen(*pids):
+    def tell(how):
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, how)
+
+    tell(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        tell(signal.SIGCONT)
 
 
 class Background:
@@ -80,7 +97,10 @@ class Background:
 
     def ready(self):
         """Waits until it is warm, and returns its address."""
-        return self.line_with("Ready on ").split("Ready on ")[1].split('"')[0]
+        return self.word_after("Ready on ")
+
+    def word_after(self, text):
+        return self.line_with(text).split(text)[1].split('"')[0].split()[0]
 
     def wait(self):
         status = self.process.wait(PATIENCE)

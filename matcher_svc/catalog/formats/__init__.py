@@ -1,0 +1,1 @@
+"""What only catalogs of an older schema need."""
