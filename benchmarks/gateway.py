@@ -21,6 +21,7 @@ from encoder_svc.queries.text_tower import TextTower
 from skycaption.common.v1.search_pb2 import MODE_HYBRID, MODE_WMD
 from skycaption.gateway.v1.gateway_pb2 import SearchRequest
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from tests.support.processes import COMMAND
 
 CLIENTS = (1, 8, 64)
 _CACHED_QUERIES = 40
@@ -73,7 +74,7 @@ def cold_seconds(*arguments: object) -> float:
     """The median of several runs, after one that leaves the snapshot and the compiled code."""
 
     def run(_: int) -> None:
-        subprocess.run([processes.COMMAND, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([COMMAND, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
     return median(milliseconds(run, range(_COLD_RUNS + 1), "wall")[1:]) / 1000
 

@@ -1,9 +1,6 @@
 """Real servers for the benchmarks that cross the gateway."""
 
-import os
-import socket
-import subprocess
-import sys
+import tempfile
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +10,8 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from skycaption import Client
+from tests.support.processes import Background, redis_server
 
-COMMAND = str(Path(sys.executable).with_name("skycaption"))
 _TOKEN = "benchmark"
 
 
@@ -43,27 +40,20 @@ class Served:
 @contextmanager
 def serving(archive: Path, **settings: object) -> Iterator[Served]:
     """`skycaption serve`, warm. Each setting becomes its SKYCAPTION_* variable."""
-    address, monitor = (f"127.0.0.1:{_free_port()}" for _ in range(2))
-    settings |= {"archive": archive, "listen": address, "monitor": monitor, "token": _TOKEN}
-    environment = os.environ | {f"SKYCAPTION_{name.upper()}": str(value) for name, value in settings.items() if value}
-    with subprocess.Popen([COMMAND, "serve"], env=environment, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            _wait_for_line(process.stderr, "Ready on")
-            yield Served(process.pid, address, monitor)
-        finally:
-            process.terminate()
+    settings |= {"archive": archive, "listen": "127.0.0.1:0", "monitor": "127.0.0.1:0", "token": _TOKEN}
+    variables = {f"SKYCAPTION_{name.upper()}": value for name, value in settings.items() if value}
+    with Background("serve", **variables) as server:
+        monitor = server.word_after("metrics are on http://")
+        yield Served(server.process.pid, server.ready(), monitor)
+        # A clean stop leaves the snapshot for the next run.
+        server.process.terminate()
+        server.wait()
 
 
 @contextmanager
 def redis() -> Iterator[str]:
-    port = _free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            _wait_for_line(process.stdout, "Ready to accept")
-            yield f"redis://127.0.0.1:{port}"
-        finally:
-            process.kill()
+    with tempfile.TemporaryDirectory() as folder, redis_server(folder) as (_, url):
+        yield url
 
 
 def usage(pid: int) -> dict[str, int]:
@@ -74,18 +64,3 @@ def usage(pid: int) -> dict[str, int]:
         "threads": int(status["Threads"]),
         "files": len(list(Path(f"/proc/{pid}/fd").iterdir())),
     }
-
-
-def _wait_for_line(lines: Iterator[str] | None, text: str) -> None:
-    said = []
-    for line in lines or ():
-        if text in line:
-            return
-        said.append(line)
-    raise SystemExit("".join(said))
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
