@@ -57,6 +57,10 @@ class BusyError(SkycaptionError):
     """A queue is full. The same call may succeed later."""
 
 
+class ExhaustedError(SkycaptionError):
+    """A process ran out of memory or of threads. Nothing already stored is harmed."""
+
+
 class DeadlineError(SkycaptionError):
     """The call ran out of time."""
 

@@ -16,7 +16,7 @@ from skycaption.encoder.v1.encoder_pb2 import EncodeTextsRequest
 from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceStub
 from skycaption.errors import DeadlineError, UnreachableError
 from skycaption.matcher.v1.matcher_pb2 import EncodedCaptions
-from skycaption.rpc.channel import open_channel
+from skycaption.rpc.channel import BETWEEN_SERVICES, open_channel
 from skycaption.rpc.tls import Tls
 from skycaption.runtime.home import private_socket
 
@@ -29,10 +29,12 @@ class Backends:
             channel = open_channel(
                 address or private_socket(settings.archive, role),
                 peer=f"the {role}{name}",
-                remedy=f"Check that 'skycaption serve {role}' is running, at the address that the gateway was given.",
+                remedy=f"Check that 'skycaption serve {role}' is running at the address that the gateway was given, "
+                "and is not frozen.",
                 token=settings.plain_token,
                 tls=Tls.from_environment(),
                 fingerprint=settings.model_folder.fingerprint,
+                patience=BETWEEN_SERVICES,
             )
             self._channels.append(channel)
             return channel

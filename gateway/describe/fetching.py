@@ -64,14 +64,19 @@ class Visit:
         return max(self._deadline - time.monotonic(), 0)
 
     def call(
-        self, query: Mapping[str, Any] | None = None, body: Any = None, headers: Mapping[str, str] | None = None
+        self,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        tries: int = _TRIES,
     ) -> Reply:
         """The API's reply, of any status but a busy one. It is never redirected, as the headers may hold a key."""
         site = self._site
         target = Target.of(f"{site.url}?{urlencode(query)}" if query else site.url)
         content = None if body is None else json.dumps(body).encode()
         sent = {**(headers or {}), **({"Content-Type": "application/json"} if content else {})}
-        for _ in range(_TRIES):
+        for _ in range(tries):
             wait = max(site.busy_until - time.monotonic(), 0)
             if wait > min(site.bounds.seconds, self.seconds_left):
                 raise UnusableError(f"it is busy, and asks for a pause of {wait:.0f} s")
@@ -80,7 +85,9 @@ class Visit:
             if reply.status not in _BUSY:
                 return reply
             site.busy_until = time.monotonic() + _pause(reply)
-        raise UnusableError(f"it answered HTTP {reply.status} {_TRIES} times")
+        raise UnusableError(
+            f"it answered HTTP {reply.status} " + (f"{tries} times" if tries > 1 else "and asks for a pause")
+        )
 
     def get(self, url: str, kinds: tuple[str, ...]) -> bytes:
         """A page or image that robots.txt allows, whose media type starts as one of `kinds`."""

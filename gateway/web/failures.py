@@ -18,6 +18,7 @@ _STATUSES: dict[type[Exception], HTTPStatus] = {
     errors.ConflictError: HTTPStatus.CONFLICT,
     errors.BusyError: HTTPStatus.TOO_MANY_REQUESTS,
     errors.UnreachableError: HTTPStatus.SERVICE_UNAVAILABLE,
+    errors.ExhaustedError: HTTPStatus.SERVICE_UNAVAILABLE,
     errors.DeadlineError: HTTPStatus.GATEWAY_TIMEOUT,
     errors.DiskFullError: HTTPStatus.INSUFFICIENT_STORAGE,
     errors.SkycaptionError: HTTPStatus.INTERNAL_SERVER_ERROR,

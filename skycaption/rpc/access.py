@@ -24,7 +24,7 @@ class Access:
     def authenticates(self) -> bool:
         return bool(self.write_keys or self.read_keys or (self.tls and self.tls.client_ca))
 
-    def admit(self, authorization: str, role: str, *, writes: bool) -> None:
+    def admit(self, authorization: str, role: str, *, writes: bool, billed: bool = False) -> None:
         if not (self.write_keys or self.read_keys):
             return
         scheme, _, key = authorization.partition(" ")
@@ -37,6 +37,10 @@ class Access:
             )
         if writes:
             raise ReadOnlyError("This key may only read. Use a read-write key to change the archive.")
+        if billed:
+            raise ReadOnlyError(
+                "This key may only read, and the server's owner pays for this call. Use a read-write key."
+            )
 
 
 def check_key(key: str) -> None:

@@ -28,7 +28,6 @@ class Call:
 current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
 """The call that this thread is serving. Calls made on its behalf share its deadline and its id."""
 
-# Every method is idempotent, so every method may be retried.
 _SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],
     "methodConfig": [
@@ -41,7 +40,9 @@ _SERVICE_CONFIG = {
                 "backoffMultiplier": 2,
                 "retryableStatusCodes": ["UNAVAILABLE"],
             },
-        }
+        },
+        # It may have been billed before it failed. Every other method is safe to repeat.
+        {"name": [{"service": "skycaption.gateway.v1.GatewayService", "method": "DescribeImage"}]},
     ],
 }
 _OPTIONS = (
@@ -54,12 +55,36 @@ _OPTIONS = (
     ("grpc.max_reconnect_backoff_ms", 1000),
     # By default 30 s, for which a rollout could leave only the addresses of pods that are gone.
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
-    # A machine that vanishes sends no reset, and calls to it would wait out their whole deadline.
-    ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.max_pings_without_data", 0),
     # gRPC would send even loopback calls, token and all, through https_proxy.
     ("grpc.enable_http_proxy", 0),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """How long a peer may be silent, in seconds. One that is frozen or has vanished closes no connection.
+
+    A peer that is hard at work still answers pings, so none of this limits how long a call may take.
+    """
+
+    between_pings: float
+    for_a_ping: float
+    for_a_connection: float
+
+    def options(self) -> tuple[tuple[str, int], ...]:
+        return (
+            ("grpc.keepalive_time_ms", round(1000 * self.between_pings)),
+            ("grpc.keepalive_timeout_ms", round(1000 * self.for_a_ping)),
+            ("grpc.http2.ping_timeout_ms", round(1000 * self.for_a_ping)),
+            # Despite its name, this is the time that a connection has to come up.
+            ("grpc.min_reconnect_backoff_ms", round(1000 * self.for_a_connection)),
+        )
+
+
+BETWEEN_SERVICES = Patience(2, 5, 3)
+FROM_AFAR = Patience(25, 15, 10)
+"""A client may be on a slow link, where a ping waits behind an upload."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,11 +125,13 @@ def open_channel(
     tls: Tls | None = None,
     fingerprint: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    patience: Patience = FROM_AFAR,
 ) -> grpc.Channel:
     """A channel to `address`. Errors call it `peer`, and give `remedy` if it does not answer."""
     check_key(token or "")
     headers = {"authorization": token and f"Bearer {token}", MODEL_HEADER: fingerprint}
     interceptor = _Interceptor(tuple((name, value) for name, value in headers.items() if value), timeout, peer, remedy)
+    options = (*_OPTIONS, *patience.options())
     if tls and not address.startswith("unix:"):
-        return grpc.intercept_channel(grpc.secure_channel(address, tls.for_channel(), _OPTIONS), interceptor)
-    return grpc.intercept_channel(grpc.insecure_channel(address, _OPTIONS), interceptor)
+        return grpc.intercept_channel(grpc.secure_channel(address, tls.for_channel(), options), interceptor)
+    return grpc.intercept_channel(grpc.insecure_channel(address, options), interceptor)

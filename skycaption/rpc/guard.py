@@ -18,11 +18,15 @@ from skycaption.rpc import statuses
 from skycaption.rpc.access import Access
 from skycaption.rpc.channel import MODEL_HEADER, REQUEST_ID_HEADER, Call, current_call
 from skycaption.runtime import metrics
+from skycaption.runtime.exhaustion import exhaustion
 
 _log = logging.getLogger(__name__)
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 # The message travels twice in metadata, percent-encoded, and metadata is capped at 8 KB.
 _MESSAGE_BYTES = 1200
+# A failure that took this long is no short outage, and each hop's retries would multiply the wait.
+_WORTH_RETRYING_SECONDS = 2
+_DO_NOT_RETRY = ("grpc-retry-pushback-ms", "-1")
 
 
 class Guard(grpc.ServerInterceptor):
@@ -32,12 +36,20 @@ class Guard(grpc.ServerInterceptor):
     """
 
     def __init__(
-        self, service: str, access: Access, *, fingerprint: str | None, max_calls: int, is_bulk: Callable[[Any], bool]
+        self,
+        service: str,
+        access: Access,
+        *,
+        fingerprint: str | None,
+        max_calls: int,
+        is_bulk: Callable[[Any], bool],
+        is_billed: Callable[[Any], bool],
     ) -> None:
         self._role = service.split(".")[1]
         self._access = access
         self._fingerprint = fingerprint
         self._is_bulk = is_bulk
+        self._is_billed = is_billed
         self._writes = {
             f"/{service}/{method.name}": method.GetOptions().idempotency_level
             != descriptor_pb2.MethodOptions.NO_SIDE_EFFECTS
@@ -57,29 +69,25 @@ class Guard(grpc.ServerInterceptor):
             given_id = headers.get(REQUEST_ID_HEADER, "")
             call = Call(context, given_id if _REQUEST_ID.fullmatch(given_id) else secrets.token_hex(8))
             outer, started, failure = current_call.set(call), time.perf_counter(), None
+            billed = self._is_billed(request)
             try:
                 context.set_trailing_metadata(((REQUEST_ID_HEADER, call.request_id),))
-                self._admit(headers, path)
+                self._admit(headers, path, billed=billed)
                 return self._run(
                     handler.unary_unary, request, context, bulk=self._writes[path] or self._is_bulk(request)
                 )
-            except errors.SkycaptionError as error:
-                failure = error
-            except Exception:  # noqa: BLE001 - its text may hold secrets, so it goes to the log and not the caller
-                _log.exception("%s failed in request %s", path, call.request_id)
-                failure = errors.SkycaptionError(
-                    f"The {self._role} hit an internal error. See request {call.request_id} in its log."
-                )
+            except Exception as error:  # noqa: BLE001 - each becomes a status
+                failure = self._explain(error, path, call)
             finally:
                 reason = statuses.status_of(failure)[1] if failure else "OK"
                 self._record(path.rpartition("/")[2], reason, time.perf_counter() - started)
                 current_call.reset(outer)
-            return _abort(call, failure)
+            return _abort(call, failure, final=billed or time.perf_counter() - started > _WORTH_RETRYING_SECONDS)
 
         return grpc.unary_unary_rpc_method_handler(guarded, handler.request_deserializer, handler.response_serializer)
 
-    def _admit(self, headers: dict[str, str], path: str) -> None:
-        self._access.admit(headers.get("authorization", ""), self._role, writes=self._writes[path])
+    def _admit(self, headers: dict[str, str], path: str, *, billed: bool) -> None:
+        self._access.admit(headers.get("authorization", ""), self._role, writes=self._writes[path], billed=billed)
         if self._fingerprint and headers.get(MODEL_HEADER) != self._fingerprint:
             raise errors.ModelMismatchError(
                 f"The {self._role} runs model {self._fingerprint}, and its caller "
@@ -96,6 +104,17 @@ class Guard(grpc.ServerInterceptor):
         finally:
             self._slots[bulk].release()
 
+    def _explain(self, error: Exception, path: str, call: Call) -> errors.SkycaptionError:
+        if exhausted := exhaustion(error, f"The {self._role}"):
+            return exhausted
+        if isinstance(error, errors.SkycaptionError):
+            return error
+        # Its text may hold secrets, so it goes to the log and not the caller.
+        _log.error("%s failed in request %s", path, call.request_id, exc_info=error)
+        return errors.SkycaptionError(
+            f"The {self._role} hit an internal error. See request {call.request_id} in its log."
+        )
+
     def _record(self, method: str, reason: str, seconds: float) -> None:
         metrics.CALL_SECONDS.labels(self._role, method, reason).observe(seconds)
         # No part of the request is logged: queries and ids are the caller's own business.
@@ -103,12 +122,12 @@ class Guard(grpc.ServerInterceptor):
         _log.info("call", extra={"fields": fields})
 
 
-def _abort(call: Call, error: errors.SkycaptionError) -> NoReturn:
-    """Ends the call with the error's status and `ErrorInfo`."""
+def _abort(call: Call, error: errors.SkycaptionError, *, final: bool) -> NoReturn:
+    """Ends the call with the error's status and `ErrorInfo`. No client's library retries one that is `final`."""
     code, reason = statuses.status_of(error)
     message = str(error).encode(errors="replace")[:_MESSAGE_BYTES].decode(errors="ignore")
     status = status_pb2.Status(code=code.value[0], message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=reason, domain="skycaption"))
     trailers = (*rpc_status.to_status(status).trailing_metadata, (statuses.REASON_HEADER, reason))
-    call.context.set_trailing_metadata((*trailers, (REQUEST_ID_HEADER, call.request_id)))
+    call.context.set_trailing_metadata((*trailers, (REQUEST_ID_HEADER, call.request_id), *[_DO_NOT_RETRY] * final))
     call.context.abort(code, message)

@@ -24,7 +24,7 @@ _OPTIONS = (
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     # By default a second server would share the port without a word.
     ("grpc.so_reuseport", 0),
-    ("grpc.http2.min_ping_interval_without_data_ms", 20_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 500),
     # Clients look up DNS only when a connection ends, so without this they would never find a new replica.
     ("grpc.max_connection_age_ms", 120_000),
 )
@@ -48,6 +48,9 @@ class Service:
     is_bulk: Callable[[Any], bool] = lambda _: False
     """Picks out the requests that are part of an ingest, though they write nothing."""
 
+    is_billed: Callable[[Any], bool] = lambda _: False
+    """Picks out the requests that cost the owner money. They need a key that may write, and are never retried."""
+
 
 class Server:
     """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run.
@@ -62,7 +65,12 @@ class Server:
         self._held = ExitStack()
         self._held.callback(service.close)
         guard = Guard(
-            service.name, access, fingerprint=service.fingerprint, max_calls=max_calls, is_bulk=service.is_bulk
+            service.name,
+            access,
+            fingerprint=service.fingerprint,
+            max_calls=max_calls,
+            is_bulk=service.is_bulk,
+            is_billed=service.is_billed,
         )
         threads = ThreadPoolExecutor(guard.most_at_once + _SPARE_THREADS, thread_name_prefix=service.name)
         self._server = grpc.server(threads, interceptors=[guard], options=_OPTIONS)

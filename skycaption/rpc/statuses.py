@@ -21,6 +21,7 @@ _STATUSES: dict[type[errors.SkycaptionError], tuple[grpc.StatusCode, str]] = {
     errors.ReadOnlyError: (_Code.PERMISSION_DENIED, "READ_ONLY"),
     errors.ShardError: (_Code.FAILED_PRECONDITION, "SHARDS"),
     errors.BusyError: (_Code.RESOURCE_EXHAUSTED, "BUSY"),
+    errors.ExhaustedError: (_Code.RESOURCE_EXHAUSTED, "EXHAUSTED"),
     errors.DeadlineError: (_Code.DEADLINE_EXCEEDED, "DEADLINE"),
     errors.UnreachableError: (_Code.UNAVAILABLE, "UNREACHABLE"),
     errors.SkycaptionError: (_Code.INTERNAL, "INTERNAL"),

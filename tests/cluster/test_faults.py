@@ -12,10 +12,11 @@ import redis
 
 from skycaption import Client, Filter
 from skycaption.errors import DeadlineError, ModelMismatchError, UnreachableError
+from skycaption.gateway.v1.gateway_pb2 import SearchRequest
+from tests.support.archives import with_another_model
 from tests.support.pictures import picture
 from tests.support.postgres import Postgres
-from tests.support.processes import Background, free_port, redis_server, wait_for
-from tests.support.tiny_model import make_tiny_model
+from tests.support.processes import Background, free_port, frozen, redis_server, wait_for
 
 ROLES = ("captioner", "encoder", "matcher", "gateway")
 FIXED = Filter(metadata={"fixed": "yes"})
@@ -152,6 +153,14 @@ def test_kill_9_of_a_service_loses_nothing(cluster, traffic, role):
     assert all(role in str(error) or role == "gateway" for error in traffic.failures)
 
 
+def test_a_frozen_matcher_is_named_within_15_seconds_and_used_again_once_it_thaws(cluster, traffic):
+    matcher = cluster.running["matcher", cluster.replica_of("matcher")].process
+    with frozen(matcher.pid), pytest.raises(UnreachableError, match="Cannot reach the matcher"):
+        cluster.client.stub.Search(SearchRequest(text="boats", mode="MODE_WMD"), timeout=15)
+    with traffic:
+        assert ranking(cluster.client) == cluster.expected
+
+
 def test_a_crash_of_postgresql_loses_nothing(cluster, traffic):
     with traffic:
         cluster.postgres.crash()
@@ -160,8 +169,8 @@ def test_a_crash_of_postgresql_loses_nothing(cluster, traffic):
     assert "PostgreSQL" in str(traffic.failures[0])
 
 
-def test_a_captioner_with_another_model_is_refused(cluster, traffic, tmp_path):
-    other = make_tiny_model(tmp_path, seed=1).path
+def test_a_captioner_with_another_model_is_refused(cluster, traffic, tiny, tmp_path):
+    other = with_another_model(tiny, tmp_path / "other")
     with traffic:
         cluster.stop("captioner", signal.SIGTERM, cluster.replica_of("captioner"))
         cluster.start("captioner", SKYCAPTION_MODEL=other)

@@ -85,8 +85,8 @@ class Vision:
             "image": {"content": b64encode(_jpeg(search.photo)).decode()},
             "features": [{"type": "WEB_DETECTION", "maxResults": search.pages}],
         }
-        # In a header, as URLs end up in logs.
-        answer = visit.call(body={"requests": [request]}, headers={"X-Goog-Api-Key": key})
+        # In a header, as URLs end up in logs. Only once, as any request may be billed.
+        answer = visit.call(body={"requests": [request]}, headers={"X-Goog-Api-Key": key}, tries=1)
         try:
             reply = _Reply.model_validate_json(answer.body)
         except ValidationError:

@@ -134,6 +134,7 @@ class GatewayServiceServicer:
 
     def DescribeImage(self, request, context):
         """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive.
+        With the provider "vision" each call is billed: it needs a key that may write, and must not be retried blindly.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

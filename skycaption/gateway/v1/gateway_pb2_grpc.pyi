@@ -40,7 +40,9 @@ class GatewayServiceStub:
     CaptionImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]
     """Captions a picture without storing it."""
     DescribeImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]
-    """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive."""
+    """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive.
+    With the provider "vision" each call is billed: it needs a key that may write, and must not be retried blindly.
+    """
     AddImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.AddImageRequest, _gateway_pb2.AddImageResponse]
     """Adds or replaces one picture: plan, stage and publish in a single call."""
     PlanSources: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.PlanSourcesRequest, _gateway_pb2.PlanSourcesResponse]
@@ -78,7 +80,9 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     CaptionImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]  # type: ignore[assignment]
     """Captions a picture without storing it."""
     DescribeImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]  # type: ignore[assignment]
-    """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive."""
+    """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive.
+    With the provider "vision" each call is billed: it needs a key that may write, and must not be retried blindly.
+    """
     AddImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.AddImageRequest, _gateway_pb2.AddImageResponse]  # type: ignore[assignment]
     """Adds or replaces one picture: plan, stage and publish in a single call."""
     PlanSources: _aio.UnaryUnaryMultiCallable[_gateway_pb2.PlanSourcesRequest, _gateway_pb2.PlanSourcesResponse]  # type: ignore[assignment]
@@ -131,7 +135,9 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.DescribeImageRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.DescribeImageResponse, _abc.Awaitable[_gateway_pb2.DescribeImageResponse]]:
-        """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive."""
+        """Describes an ordinary photo by its objects, or by a sentence from pages with similar images. It needs no archive.
+        With the provider "vision" each call is billed: it needs a key that may write, and must not be retried blindly.
+        """
 
     @_abc_1.abstractmethod
     def AddImage(

@@ -149,6 +149,7 @@ def test_vision_with_no_pages_gives_none(site, vision, search, response):
         (Answer({"responses": [{"error": {"code": 3, "message": "Bad image data."}}]}), "Bad image data"),
         (Answer({"error": {"code": 400, "message": f"API key {KEY} not valid."}}, 400), r"API key \[key\] not valid"),
         (Answer({"error": {"code": 429, "message": "Quota."}}, 429, headers={"Retry-After": 60}), "pause"),
+        (Answer(status=503, headers={"Retry-After": 0}), "HTTP 503"),
         (Answer("Bad gateway", 502), "HTTP 502"),
         (Answer(status=307, headers={"Location": "/elsewhere"}), "HTTP 307"),
     ],

@@ -1,6 +1,8 @@
 """The shared server and channel, with a small service whose behaviour each test sets."""
 
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -15,14 +17,33 @@ from grpc_status import rpc_status
 from skycaption import errors, limits
 from skycaption.encoder.v1 import encoder_pb2 as pb
 from skycaption.encoder.v1 import encoder_pb2_grpc as rpc
+from skycaption.rpc import guard
 from skycaption.rpc.access import Access
-from skycaption.rpc.channel import open_channel
+from skycaption.rpc.channel import Patience, open_channel
 from skycaption.rpc.server import Server, Service
 from skycaption.runtime.home import private_socket
-from tests.support.processes import wait_for
+from tests.support.processes import frozen, wait_for
 
 ERRORS = [kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, errors.SkycaptionError)]
 SERVING = health_pb2.HealthCheckResponse.SERVING
+HARD_AT_WORK = """
+import ctypes, functools
+from skycaption.encoder.v1 import encoder_pb2 as pb, encoder_pb2_grpc as rpc
+from skycaption.rpc.access import Access
+from skycaption.rpc.server import Server, Service
+
+class Working(rpc.EncoderServiceServicer):
+    def EncodeTexts(self, request, context):
+        ctypes.PyDLL(None).sleep(len(request.texts))
+        print("worked", flush=True)
+        return pb.EncodeTextsResponse()
+
+register = functools.partial(rpc.add_EncoderServiceServicer_to_server, Working())
+service = Service("skycaption.encoder.v1.EncoderService", register, bool, bool)
+server = Server(service, "127.0.0.1:0", Access(), max_calls=4)
+print(server.address, flush=True)
+input()
+"""
 
 
 class Scripted(rpc.EncoderServiceServicer):
@@ -146,6 +167,29 @@ def test_a_large_call_is_retried_after_one_unavailable(start):
 
     call(start(flaky).address, "x" * 2**21)
     assert sizes == [2**21, 2**21]
+
+
+def test_a_slow_failure_is_not_retried(start, monkeypatch):
+    monkeypatch.setattr(guard, "_WORTH_RETRYING_SECONDS", 0)
+    calls = []
+    with pytest.raises(errors.UnreachableError):
+        call(start(lambda *_: raising(errors.UnreachableError(calls.append(1)))()).address)
+    assert calls == [1]
+
+
+def test_long_work_that_holds_the_interpreter_is_waited_for_and_a_frozen_server_is_not():
+    quick = Patience(between_pings=0.6, for_a_ping=1, for_a_connection=1)
+    with subprocess.Popen(
+        [sys.executable, "-c", HARD_AT_WORK], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+        address = server.stdout.readline().decode().strip()
+        with open_channel(address, peer="the encoder", remedy="", patience=quick, timeout=60) as channel:
+            encode = rpc.EncoderServiceStub(channel).EncodeTexts
+            assert encode(pb.EncodeTextsRequest(texts="1234")) == pb.EncodeTextsResponse()
+            with frozen(server.pid), pytest.raises(errors.UnreachableError, match="the encoder"):
+                encode(pb.EncodeTextsRequest(), timeout=15)
+        server.kill()
+        assert server.stdout.read() == b"worked\n"
 
 
 def test_a_message_just_under_the_limit_passes_and_one_over_it_is_refused(start):
