@@ -48,7 +48,7 @@ async def _client_of(request: Request, _: Annotated[object, Depends(_BEARER)]) -
 Caller = Annotated[Client, Depends(_client_of)]
 
 
-def check_key(caller: Client) -> None:
+def check_key(caller: Caller) -> None:
     """The cheapest call there is, for its refusal alone."""
     caller.stub.GetItems(GetItemsRequest())
 

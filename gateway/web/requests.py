@@ -2,7 +2,7 @@
 
 import base64
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -14,6 +14,8 @@ from skycaption.errors import InvalidInputError
 from skycaption.modes import Mode
 
 MAX_DOWNLOAD_HITS = 100_000
+
+FileFormat: TypeAlias = Literal["geojson", "csv"]
 
 
 class _Strict(BaseModel):
@@ -121,4 +123,26 @@ class Download(Query):
     model_config = ConfigDict(json_schema_extra={"examples": [{"text": "boats in a harbour", "k": 50}]})
 
     k: int = Field(ge=1, le=MAX_DOWNLOAD_HITS)
-    format: Literal["geojson", "csv"] = "geojson"
+    format: FileFormat = "geojson"
+
+
+class Shown(_Strict):
+    """Hits as a search gave them, to be written with whatever fields they have."""
+
+    hits: list[dict[str, Any]] = Field(max_length=MAX_DOWNLOAD_HITS)
+    format: FileFormat
+
+    @field_validator("hits")
+    @classmethod
+    def _fit_a_table(cls, hits: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        from shapely.errors import ShapelyError
+        from shapely.geometry import shape
+
+        if any(hit.keys() != hits[0].keys() for hit in hits):
+            raise ValueError("They do not all have the same fields")
+        try:
+            for footprint in filter(None, (hit.get("footprint") for hit in hits)):
+                shape(footprint)
+        except (ShapelyError, AttributeError, LookupError, TypeError, ValueError):
+            raise ValueError("A footprint is not a GeoJSON geometry") from None
+        return hits

@@ -80,7 +80,7 @@ def test_every_route_of_the_openapi_document_needs_a_key(site, headers):
         for method in methods
     ]
     assert {("POST", "/api/v1/search"), ("DELETE", "/api/v1/sources")} < set(routes)
-    for method, path in [*routes, ("GET", "/api/base-map")]:
+    for method, path in [*routes, ("GET", "/api/base-map"), ("POST", "/api/v1/download/shown")]:
         reply = fetch(site.url, method, f"{path}?text=a&id={NO_SUCH_ID}", {"text": "a", "k": 1}, headers)
         assert reply.failure == (401, "ACCESS"), path
 
@@ -129,6 +129,14 @@ def test_only_the_servers_own_names_and_origin_are_answered(site):
     assert site.call("GET", "status", sec_fetch_site="same-site").failure == (403, "ORIGIN")
     assert fetch(site.url, "GET", "/?q=shared", headers={"sec-fetch-site": "cross-site"}).status == 200
     assert site.client.status().items == ITEMS
+
+
+@pytest.mark.parametrize(
+    "hits",
+    [[{"footprint": "here"}], [{"footprint": {"type": "Polygon", "coordinates": [[[0]]]}}], [{"a": 1}, {"b": 1}]],
+)
+def test_hits_that_no_search_gave_are_refused_as_a_download(site, hits):
+    assert site.call("POST", "download/shown", {"hits": hits, "format": "csv"}).failure == (400, "INVALID_INPUT")
 
 
 def test_a_download_stops_at_the_score_and_keeps_formulas_out_of_spreadsheets(site):

@@ -167,6 +167,52 @@ def test_the_cut_off_decides_the_map_the_downloads_and_the_address(page, site):
     assert [row["id"] for row in csv.DictReader(files["boats.csv"].splitlines())] == ranked[:6]
 
 
+def test_a_download_is_what_the_page_showed_though_the_archive_has_changed(page, site):
+    passing = site.client.add(encode(draw_scene("snow", 98), "PNG"), id="=passing", captions=["a windmill"])
+    try:
+        page.goto(f"{site.url}?mode=wmd")
+        search(page, "a windmill")
+        shown = [hit.to_json() for hit in site.client.search("a windmill", mode="wmd", k=PAGE)]
+    finally:
+        site.client.delete(passing)
+    files = {}
+    for name in ("GeoJSON", "CSV"):
+        with page.expect_download() as download:
+            button(page, f"Download {name}").click()
+        files[name] = download.value.path().read_text(encoding="utf-8-sig")
+    written = [
+        each["properties"] | {"footprint": each["geometry"]} for each in json.loads(files["GeoJSON"])["features"]
+    ]
+    assert written == [{"rank": rank, **hit} for rank, hit in enumerate(shown, 1)]
+    rows = list(csv.DictReader(files["CSV"].splitlines()))
+    assert [(row["id"], float(row["score"])) for row in rows] == [(hit["id"], hit["score"]) for hit in shown]
+    assert (next(iter(rows[0])), rows[0]["source"]) == ("rank", "'=passing")
+
+
+def test_signing_out_leaves_nothing_in_this_tab_or_any_other(page, site, visits):
+    visits.allowed_hosts.add(site.neighbour.host)
+    beside, away = page.context.new_page(), page.context.new_page()
+    for tab in (page, beside, away):
+        tab.goto(site.url)
+        tab.locator(".subjects").wait_for()
+        ranking_after(tab, lambda tab=tab: send_file(tab, "drop", encode(draw_scene("town", 50), "PNG")))
+    search(page, "my secret site")
+    away.goto(f"http://{site.neighbour.host}/")
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Key")).to_be_visible()
+    away.go_back(wait_until="commit")
+    for tab in (page, beside, away):
+        expect(tab).to_have_url(site.url)
+        expect(tab.get_by_label("Key")).to_be_visible()
+        assert tab.evaluate("({...sessionStorage, ...localStorage})") == {}
+        assert "secret" not in tab.content()
+    page.get_by_label("Key").fill(READER)
+    button(page, "Sign in").click()
+    expect(page.locator(".subjects")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#end")).to_contain_text("Drop it here")
+
+
 def test_an_address_can_name_a_hit_beyond_the_first_page(page, site):
     page.goto(f"{site.url}?q=boats&hit={site.ranking('boats')[-1]}")
     expect(page.locator("#detail .rank")).to_have_text(str(ITEMS))

@@ -27,7 +27,8 @@ export function setUpCutoff(cutAt, onFailure) {
   for (const button of byId("cutoff").querySelectorAll("button")) {
     button.addEventListener("click", async () => {
       button.ariaBusy = true;
-      await search.download(slider.valueAsNumber, button.value).then((file) => save(file, button.value), onFailure);
+      const name = `${search.asked.q.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "hits"}.${button.value}`;
+      await search.download(slider.valueAsNumber, button.value).then((file) => save(file, name), onFailure);
       button.ariaBusy = false;
     });
   }
@@ -51,9 +52,8 @@ function apply() {
   onCut(kept);
 }
 
-function save(file, extension) {
-  const name = search.asked.q.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "hits";
+function save(file, name) {
   const href = URL.createObjectURL(file);
-  h("a", { href, download: `${name}.${extension}` }).click();
+  h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -11,7 +11,7 @@ import { showHome } from "./home.js";
 import { failureNotice } from "./notice.js";
 import { setUpQuery, showExampleCaption, showQuery } from "./query.js";
 import { Search } from "./search.js";
-import { currentKey, forgetKey } from "./session.js";
+import { currentKey, signOut } from "./session.js";
 import { signInForm, signInFromLink } from "./sign-in.js";
 
 const STATUS = "v1/status";
@@ -120,17 +120,12 @@ setUpCutoff((cut) => {
 onAddress(follow);
 // Pasting the link into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", start);
-// Another tab has signed in or out.
-addEventListener("storage", start);
+// Another tab has signed in.
+addEventListener("storage", ({ newValue }) => newValue && !status && start());
 byId("brand").addEventListener("click", (event) => {
   if (!isPlainClick(event)) return;
   event.preventDefault();
   go({ ...NO_QUERY, ...NO_FILTERS, mode: "", overlaps: "" });
 });
-for (const button of signOutButtons) {
-  button.addEventListener("click", () => {
-    forgetKey();
-    location.reload();
-  });
-}
+for (const button of signOutButtons) button.addEventListener("click", signOut);
 start();

@@ -47,9 +47,9 @@ export class Search {
     this.#aborter.abort();
   }
 
-  /** The first `k` hits as a file. */
+  /** The first `k` of these very hits as a file. */
   download(k, format) {
-    return call("v1/download", { body: { ...request(this.asked), k, format }, as: "blob" });
+    return call("v1/download/shown", { body: { hits: this.hits.slice(0, k), format }, as: "blob" });
   }
 
   #changed() {
@@ -60,7 +60,7 @@ export class Search {
     const body = { ...request(this.asked), k, page_token: this.#token };
     const reply = await call("v1/search", { body, signal: this.#aborter.signal });
     this.first ??= reply;
-    for (const hit of reply.hits) this.hits.push({ ...hit, rank: this.hits.length + 1 });
+    for (const hit of reply.hits) this.hits.push({ rank: this.hits.length + 1, ...hit });
     this.#token = reply.next_page_token;
     this.finished = !this.#token;
   }
