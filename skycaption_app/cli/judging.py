@@ -50,10 +50,18 @@ def judge(folder: Path, seed: int, output: Format) -> None:
 def sum_up(log: Path, output: Format) -> None:
     from skycaption_lab.evaluation.tables import as_markdown
     from skycaption_lab.judging.judgments import read_judgments
+    from skycaption_lab.judging.standing import standing
+    from skycaption_lab.judging.study import saved_questions
     from skycaption_lab.judging.summary import summarise
 
-    if not (judgments := read_judgments(log)):
-        raise InvalidInputError(f"{log} has no judgments yet. Make some with 'skycaption evaluate --judge FOLDER'.")
+    given = read_judgments(log)
+    judgments = standing(given, saved_questions(log.parent))
+    if outdated := len(given) - len(judgments):
+        say(f"Left out: {counted(outdated, 'judgment')} of results that have since been saved anew.")
+    if not judgments:
+        raise InvalidInputError(
+            f"{log} has no judgments to sum up. Make some with 'skycaption evaluate --judge FOLDER'."
+        )
     tables = summarise(judgments)
     if output is Format.JSON:
         judges = len({judgment.judge for judgment in judgments})

@@ -21,7 +21,7 @@ from skycaption_lab.judging.panel import Choice, Panel
 
 _STATIC = Path(__file__).with_name("static")
 
-Judge = Annotated[str, Query(min_length=1, max_length=80)]
+Judge = Annotated[str, Query(min_length=1, max_length=80, pattern=r"\S")]
 
 
 def create_app(panel: Panel, access: Access, links: Links) -> ASGIApp:

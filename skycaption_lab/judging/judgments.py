@@ -1,18 +1,25 @@
 """What judges said, as JSON Lines. Lines are only added, and a judge's last word on a question counts."""
 
 import os
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from skycaption.errors import InvalidInputError
 
 FILE_NAME = "judgments.jsonl"
 
 _Point = Annotated[int, Field(ge=1, le=5, strict=True)]
+
+
+def judge_of(name: str) -> str:
+    """One judge, however their name was typed: "Ann  Lee" is "ann lee"."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class Scores(BaseModel):
@@ -26,7 +33,7 @@ class Scores(BaseModel):
 
 
 class _Judgment(BaseModel):
-    judge: str
+    judge: Annotated[str, AfterValidator(judge_of)]
     time: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
 
@@ -38,6 +45,8 @@ class Preference(_Judgment):
     left: str
     right: str
     better: str | None
+    shown: str | None = None
+    """A hash of the two rankings that the judge saw."""
 
     @model_validator(mode="after")
     def _names_one_of_the_two(self) -> Self:
@@ -59,7 +68,7 @@ class Marks(_Judgment):
 
     @property
     def key(self) -> tuple[str, ...]:
-        return (self.kind, self.source, self.caption, *self.systems)
+        return (self.kind, self.source, self.caption)
 
 
 Judgment: TypeAlias = Preference | Marks
@@ -80,7 +89,17 @@ def read_judgments(path: Path) -> list[Judgment]:
 
 
 def latest(judgments: Iterable[Judgment]) -> list[Judgment]:
-    return list({(judgment.judge, judgment.key): judgment for judgment in judgments}.values())
+    """A rating counts once for every system that is known to have written its caption."""
+    last: dict[tuple[str, tuple[str, ...]], Judgment] = {}
+    writers: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for each in judgments:
+        last[each.judge, each.key] = each
+        if isinstance(each, Marks):
+            writers[each.key].update(each.systems)
+    return [
+        each.model_copy(update={"systems": sorted(writers[each.key])}) if isinstance(each, Marks) else each
+        for each in last.values()
+    ]
 
 
 def append_judgment(path: Path, judgment: Judgment) -> None:

@@ -7,7 +7,17 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from skycaption.errors import InvalidInputError, NotFoundError, disk_errors
-from skycaption_lab.judging.judgments import Judgment, Marks, Preference, Scores, append_judgment, read_judgments
+from skycaption_lab.judging.formats.unmarked import marked
+from skycaption_lab.judging.judgments import (
+    Judgment,
+    Marks,
+    Preference,
+    Scores,
+    append_judgment,
+    judge_of,
+    read_judgments,
+)
+from skycaption_lab.judging.standing import standing
 from skycaption_lab.judging.study import Comparison, Picture, Question, Rating
 
 Choice: TypeAlias = Literal["left", "same", "right"]
@@ -23,13 +33,15 @@ class Panel:
         self._lock = threading.Lock()
         # Now, and not after the first answer, if it cannot be written.
         log.touch()
-        self._judged = {(each.judge, each.key): each for each in read_judgments(log)}
+        for judgment in marked(read_judgments(log), questions):
+            append_judgment(log, judgment)
+        self._judged = {(each.judge, each.key): each for each in standing(read_judgments(log), questions)}
         # Numbered in no system's order.
         self._pictures = sorted({picture for each in questions for picture in each.pictures}, key=self._draw)
         self._numbers = {picture: number for number, picture in enumerate(self._pictures)}
 
     def answered(self, judge: str) -> list[bool]:
-        return [(judge, question.key) in self._judged for question in self._order(judge)]
+        return [(judge_of(judge), question.key) in self._judged for question in self._order(judge)]
 
     def picture(self, number: int) -> Picture:
         if not 0 <= number < len(self._pictures):
@@ -39,7 +51,7 @@ class Panel:
     def question(self, judge: str, position: int) -> dict[str, Any]:
         """What the page shows, with the judge's earlier answer if there is one."""
         question = self._at(judge, position)
-        earlier = self._judged.get((judge, question.key))
+        earlier = self._judged.get((judge_of(judge), question.key))
         if isinstance(question, Rating):
             scores = earlier.scores if isinstance(earlier, Marks) else None
             picture = self._numbers[question.picture]
@@ -60,7 +72,14 @@ class Panel:
         if isinstance(question, Comparison) and isinstance(answer, str):
             names = {side: question.systems[index] for side, index in self._sides(judge, question).items()}
             left, right = names["left"], names["right"]
-            judgment = Preference(judge=judge, query=question.query, left=left, right=right, better=names.get(answer))
+            judgment = Preference(
+                judge=judge,
+                query=question.query,
+                left=left,
+                right=right,
+                better=names.get(answer),
+                shown=question.shown,
+            )
         elif isinstance(question, Rating) and isinstance(answer, Scores):
             source, systems = question.picture.source, list(question.systems)
             judgment = Marks(judge=judge, source=source, caption=question.caption, systems=systems, scores=answer)
@@ -68,10 +87,12 @@ class Panel:
             raise InvalidInputError("That answer is for another kind of question. Reload the page.")
         with self._lock, disk_errors():
             append_judgment(self._log, judgment)
-            self._judged[judge, question.key] = judgment
+            self._judged[judgment.judge, question.key] = judgment
 
     def _order(self, judge: str) -> list[Question]:
-        return sorted(self._questions, key=lambda each: (isinstance(each, Rating), self._draw(judge, each.key)))
+        return sorted(
+            self._questions, key=lambda each: (isinstance(each, Rating), self._draw(judge_of(judge), each.key))
+        )
 
     def _at(self, judge: str, position: int) -> Question:
         if not 0 <= position < len(self._questions):
@@ -79,7 +100,7 @@ class Panel:
         return self._order(judge)[position]
 
     def _sides(self, judge: str, question: Comparison) -> dict[str, int]:
-        left = self._draw("side", judge, question.key)[0] % 2
+        left = self._draw("side", judge_of(judge), question.key)[0] % 2
         return {"left": left, "right": 1 - left}
 
     def _draw(self, *about: object) -> bytes:

@@ -1,6 +1,7 @@
 """Judging saved results. The answers here are made by the tests, to check the arithmetic and the blinding."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -126,13 +127,85 @@ def test_a_caption_that_two_systems_wrote_is_asked_once_and_counts_for_both(tmp_
     save(tmp_path / "study" / "a.json", {"captions": [row]})
     save(tmp_path / "study" / "b.json", {"descriptions": [{"source": row["source"], "text": row["caption"]}]})
     (question,) = read_study(tmp_path / "study")
-    scores = Scores(**dict.fromkeys(Scores.model_fields, 4))
-    Panel([question], log := tmp_path / "judgments.jsonl", seed=0).record("x", 0, scores)
+    Panel([question], log := tmp_path / "judgments.jsonl", seed=0).record("x", 0, scores(4))
     log.write_text(log.read_text().rstrip())
-    low = Scores(**dict.fromkeys(Scores.model_fields, 1))
-    append_judgment(log, Marks(judge="y", **row, systems=["a", "b"], scores=low))
+    append_judgment(log, Marks(judge="y", **row, systems=["a", "b"], scores=scores(1)))
     rows = summarise(read_judgments(log))[0].rows
     assert {name: row["order"].value for name, row in rows.items()} == {"a": 2.5, "b": 2.5}
+
+
+def scores(point):
+    return Scores(**dict.fromkeys(Scores.model_fields, point))
+
+
+def summed_up(command, study):
+    summary = command("evaluate", study / "judgments.jsonl", "--format", "json").json()
+    rows = {name: next(iter(row.values()))["value"] for each in summary["tables"] for name, row in each["rows"].items()}
+    return summary["judgments"], summary["judges"], rows
+
+
+def opened(study):
+    return Panel(read_study(study), study / "judgments.jsonl", seed=0)
+
+
+def test_a_rating_counts_once_for_the_systems_that_now_give_its_caption(tmp_path, photos, command):
+    def system(name, caption):
+        save(tmp_path / f"{name}.json", {"captions": [{"source": str(photos / "0.png"), "caption": caption}]})
+
+    system("a", "a field")
+    opened(tmp_path).record("ann", 0, scores(1))
+    opened(tmp_path).record("bob", 0, scores(5))
+    system("b", "a field")
+    assert opened(tmp_path).answered("ann") == [True]
+    assert summed_up(command, tmp_path) == (2, 2, {"a": 3, "b": 3})
+    opened(tmp_path).record("ann", 0, scores(3))
+    assert summed_up(command, tmp_path) == (2, 2, {"a": 4, "b": 4})
+    system("a", "a lake")
+    assert sorted(opened(tmp_path).answered("ann")) == [False, True]
+    assert summed_up(command, tmp_path) == (2, 2, {"b": 4})
+
+
+@pytest.mark.parametrize("change", ["ranking", "example", "ranking after an upgrade"])
+def test_a_verdict_falls_when_what_was_judged_is_saved_anew(tmp_path, photos, command, change):
+    study = tmp_path / "study"
+
+    def save_all():
+        for query in ("kept", "changed"):
+            save(study / "a" / f"{query}.json", hits(photos / "0.png", photos / "1.png"))
+            save(study / "b" / f"{query}.json", hits(photos / "2.png", photos / "3.png"))
+        (study / "changed.png").write_bytes(picture(0))
+
+    save_all()
+    for position in (0, 1):
+        opened(study).record("ann", position, "same")
+    if "upgrade" in change:
+        log = study / "judgments.jsonl"
+        log.write_text(re.sub(r',"shown":"\w+"', "", log.read_text()))
+    photos = photos.rename(tmp_path / "moved")
+    save_all()
+    assert opened(study).answered("ann") == [True, True]
+    if change == "example":
+        (study / "changed.png").write_bytes(picture(1))
+    else:
+        save(study / "a" / "changed.json", hits(photos / "1.png", photos / "0.png"))
+    panel = opened(study)
+    position = panel.answered("ann").index(False)
+    assert (panel.question("ann", position)["answer"], panel.question("ann", 1 - position)["query"]) == (None, "kept")
+    save(study / "summary.json", "")
+    assert summed_up(command, study)[0] == 1
+    panel.record("ann", position, "same")
+    assert summed_up(command, study)[0] == 2
+
+
+def test_a_judge_is_the_same_however_their_name_is_typed(tmp_path, photos, command):
+    rows = [{"source": str(photo), "caption": "a field"} for photo in sorted(photos.iterdir())]
+    save(tmp_path / "a.json", {"captions": rows})
+    opened(tmp_path).record("Zo\u00eb Lee", 2, scores(1))
+    log = tmp_path / "judgments.jsonl"
+    log.write_text(log.read_text(encoding="utf-8").replace("lee", "LEE"), encoding="utf-8")
+    assert opened(tmp_path).answered(" zoe\u0308  lee").index(True) == 2
+    opened(tmp_path).record("ZO\u00cb LEE", 2, scores(5))
+    assert summed_up(command, tmp_path) == (1, 1, {"a": 5})
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What only older logs of judgments need."""
