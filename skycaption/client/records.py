@@ -91,15 +91,29 @@ class Flow:
     share: float
 
 
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A place where the query matched, in the source's own pixels, and the chance that what was asked for is there."""
+
+    x: float
+    y: float
+    match: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Item):
-    """An item that matched. `caption` is the one that best explains why. A higher `score` is better."""
+    """An item that matched. `caption` is the one that best explains why. A higher `score` is better.
+
+    `match` is the chance that it shows what was asked for, or None where that cannot be known.
+    """
 
     score: float
     cosine: float | None
     wmd: float | None
     matched_by: MatchedBy
     flows: tuple[Flow, ...]
+    match: float | None
+    spots: tuple[Spot, ...]
 
     @classmethod
     def of_hit(cls, message: search_pb2.Hit) -> Self:
@@ -110,6 +124,8 @@ class Hit(Item):
             wmd=message.wmd if message.HasField("wmd") else None,
             matched_by=_MATCHED_BY[message.matched_by],
             flows=tuple(Flow(flow.query_word, flow.caption_word, flow.share) for flow in message.flows),
+            match=message.match if message.HasField("match") else None,
+            spots=tuple(Spot(spot.x, spot.y, spot.match) for spot in message.spots),
         )
 
 
@@ -179,7 +195,7 @@ def _item_fields(item: archive_pb2.Item, shown: archive_pb2.Caption) -> dict[str
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, Window | Caption | Flow):
+    if isinstance(value, Window | Caption | Flow | Spot):
         return asdict(value)
     if isinstance(value, tuple):
         return [each if isinstance(each, float) else _plain(each) for each in value]

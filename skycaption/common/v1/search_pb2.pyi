@@ -62,7 +62,7 @@ class _MatchedByEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_MatchedBy.V
     MATCHED_BY_APPEARANCE: _MatchedBy.ValueType  # 2
     """The image vector matched, and the words do not support it."""
     MATCHED_BY_NOTHING_CLOSE: _MatchedBy.ValueType  # 3
-    """Only words were compared, and none is close: it is merely the least distant."""
+    """It is merely the least distant: its `match` is low, or only words were compared and none is close."""
 
 class MatchedBy(_MatchedBy, metaclass=_MatchedByEnumTypeWrapper):
     """Why an item is among the hits."""
@@ -74,7 +74,7 @@ MATCHED_BY_WORDS: MatchedBy.ValueType  # 1
 MATCHED_BY_APPEARANCE: MatchedBy.ValueType  # 2
 """The image vector matched, and the words do not support it."""
 MATCHED_BY_NOTHING_CLOSE: MatchedBy.ValueType  # 3
-"""Only words were compared, and none is close: it is merely the least distant."""
+"""It is merely the least distant: its `match` is low, or only words were compared and none is close."""
 Global___MatchedBy: _TypeAlias = MatchedBy  # noqa: Y015
 
 @_typing.final
@@ -206,6 +206,36 @@ class Flow(_message.Message):
 Global___Flow: _TypeAlias = Flow  # noqa: Y015
 
 @_typing.final
+class Spot(_message.Message):
+    """A place in a hit where the query matched."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    x: _builtins.float
+    """From the left edge of the source, in its full-resolution pixels."""
+    y: _builtins.float
+    """From the top edge."""
+    match: _builtins.float
+    """The chance, from 0 to 1, that what was asked for is here."""
+    def __init__(
+        self,
+        *,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+        match: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Spot: _TypeAlias = Spot  # noqa: Y015
+
+@_typing.final
 class Hit(_message.Message):
     """An item that matched, and why."""
 
@@ -218,6 +248,8 @@ class Hit(_message.Message):
     WMD_FIELD_NUMBER: _builtins.int
     FLOWS_FIELD_NUMBER: _builtins.int
     MATCHED_BY_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    SPOTS_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """Higher is better. It depends on the query and this item alone."""
     cosine: _builtins.float
@@ -226,6 +258,8 @@ class Hit(_message.Message):
     """The item's Word Mover's Distance from the query. Unset in visual mode."""
     matched_by: Global___MatchedBy.ValueType
     """The verdict."""
+    match: _builtins.float
+    """The chance, from 0 to 1, that the item shows what was asked for. Unset where it cannot be known."""
     @_builtins.property
     def item(self) -> _archive_pb2.Item:
         """The item."""
@@ -238,6 +272,10 @@ class Hit(_message.Message):
     def flows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flow]:
         """How the query's words move to the caption's, largest share first, without far-fetched pairs."""
 
+    @_builtins.property
+    def spots(self) -> _containers.RepeatedCompositeFieldContainer[Global___Spot]:
+        """Best first. Empty in wmd mode, for a query without a sentence, and for a model without cells."""
+
     def __init__(
         self,
         *,
@@ -248,17 +286,23 @@ class Hit(_message.Message):
         wmd: _builtins.float | None = ...,
         flows: _abc.Iterable[Global___Flow] | None = ...,
         matched_by: Global___MatchedBy.ValueType = ...,
+        match: _builtins.float | None = ...,
+        spots: _abc.Iterable[Global___Spot] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "item", b"item", "wmd", b"wmd"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_match", b"_match", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "item", b"item", "match", b"match", "wmd", b"wmd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "flows", b"flows", "item", b"item", "matched_by", b"matched_by", "score", b"score", "wmd", b"wmd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_match", b"_match", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "flows", b"flows", "item", b"item", "match", b"match", "matched_by", b"matched_by", "score", b"score", "spots", b"spots", "wmd", b"wmd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cosine: _TypeAlias = _typing.Literal["cosine"]  # noqa: Y015
     _WhichOneofArgType__cosine: _TypeAlias = _typing.Literal["_cosine", b"_cosine"]  # noqa: Y015
+    _WhichOneofReturnType__match: _TypeAlias = _typing.Literal["match"]  # noqa: Y015
+    _WhichOneofArgType__match: _TypeAlias = _typing.Literal["_match", b"_match"]  # noqa: Y015
     _WhichOneofReturnType__wmd: _TypeAlias = _typing.Literal["wmd"]  # noqa: Y015
     _WhichOneofArgType__wmd: _TypeAlias = _typing.Literal["_wmd", b"_wmd"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cosine) -> _WhichOneofReturnType__cosine | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__match) -> _WhichOneofReturnType__match | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__wmd) -> _WhichOneofReturnType__wmd | None: ...
 
