@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Else pip takes a newer source package over an older wheel, and needs a compiler and GDAL.
+INSTALL := $(BIN)/pip install --only-binary :all:
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: demo test lint breaking baseline stubs tools
@@ -27,17 +29,17 @@ baseline: breaking
 stubs: .venv/.dev-installed
 	$(BIN)/python scripts/generate_stubs.py
 
-tools:
-	sh scripts/get_tools.sh
+tools: .venv/.dev-installed
+	$(BIN)/python scripts/get_tools.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/.dev-installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	touch $@ .venv/.installed

@@ -7,17 +7,18 @@ FROM python:3.11-slim AS base
 # rasterio's wheels expect the system's libexpat.
 RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -rf /var/lib/apt/lists/*
 ENV PATH=/opt/skycaption/venv/bin:$PATH HF_HOME=/opt/skycaption/hub PIP_NO_CACHE_DIR=1
+# Python 3.11's own pip misreads the names in PyTorch's index.
+RUN python -m venv /opt/skycaption/venv && /opt/skycaption/venv/bin/pip install --upgrade pip
 
 FROM base AS torch-cpu
-RUN python -m venv /opt/skycaption/venv \
- && /opt/skycaption/venv/bin/pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+RUN pip install --only-binary :all: torch torchvision --index-url https://download.pytorch.org/whl/cpu
 
 # PyPI's torch brings the CUDA libraries with it, so the node needs only its driver.
 FROM base AS torch-cuda
-RUN python -m venv /opt/skycaption/venv && /opt/skycaption/venv/bin/pip install torch torchvision
+RUN pip install --only-binary :all: torch torchvision
 
 FROM torch-${TORCH}
-RUN --mount=target=/source pip install /source
+RUN --mount=target=/source pip install --only-binary :all: /source
 COPY deploy/image/prepare.py deploy/image/entrypoint.sh /opt/skycaption/
 RUN sh /opt/skycaption/entrypoint.sh --prepare \
  && chmod -R a+rX /opt/skycaption/hub /opt/skycaption/kernels /opt/skycaption/*.sh \

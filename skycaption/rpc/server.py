@@ -1,7 +1,7 @@
 """Serves one service, with health and reflection."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from skycaption.errors import InvalidInputError
 from skycaption.rpc.access import Access
 from skycaption.rpc.guard import Guard
 from skycaption.rpc.tls import Tls
+from skycaption.runtime.exhaustion import exhaustion
 
 # Threads beyond the admitted calls, which refuse the excess and answer probes.
 _SPARE_THREADS = 8
@@ -52,6 +53,23 @@ class Service:
     """Picks out the requests that cost the owner money. They need a key that may write, and are never retried."""
 
 
+class _Threads(ThreadPoolExecutor):
+    """When the system gives no more threads, calls wait for those there are. An error would end gRPC's own loop."""
+
+    def __init__(self, most: int, name: str) -> None:
+        super().__init__(most, thread_name_prefix=name)
+        super().submit(bool).result()
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        try:
+            return super().submit(fn, *args, **kwargs)
+        except RuntimeError as error:
+            if not exhaustion(error):
+                raise
+            # The call is in the queue already, and gRPC has no use for its future.
+            return Future()
+
+
 class Server:
     """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run.
 
@@ -72,7 +90,7 @@ class Server:
             is_bulk=service.is_bulk,
             is_billed=service.is_billed,
         )
-        threads = ThreadPoolExecutor(guard.most_at_once + _SPARE_THREADS, thread_name_prefix=service.name)
+        threads = _Threads(guard.most_at_once + _SPARE_THREADS, service.name)
         self._server = grpc.server(threads, interceptors=[guard], options=_OPTIONS)
         service.register(self._server)
         self._health = health.HealthServicer()

@@ -5,12 +5,14 @@ import gc
 import logging
 import os
 import sys
+import threading
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from skycaption.errors import SkycaptionError, disk_errors
+from skycaption.runtime.exhaustion import exhaustion, require_threads
 from skycaption_app.cli import caption, demo, describe, evaluate, index, maintain, manage, search, serve, train
 from skycaption_app.terminal import INTERRUPTED, warn
 
@@ -57,6 +59,7 @@ def _options(
     ] = False,
 ) -> None:
     logging.basicConfig(format="%(message)s")
+    require_threads()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Math libraries read this once, as they load, and otherwise ignore a container's CPU limit.
     if threads := os.environ.get("SKYCAPTION_THREADS"):
@@ -67,19 +70,39 @@ def main() -> None:
     # By default the collector walks the libraries' objects again and again as they load, and once more at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    threading.excepthook = _thread_failed
     try:
         with disk_errors():
             app(prog_name="skycaption")
     except SystemExit as end:
         if end.code == INTERRUPTED:
             # The archive is closed by now, but Python would wait for a thread that may be downloading a model.
-            with suppress(OSError):
-                sys.stdout.flush()
-            os._exit(INTERRUPTED)
+            _end_now(INTERRUPTED)
         raise
-    except SkycaptionError as error:
-        warn(f"Error: {error}")
-        sys.exit(1)
     except UnicodeEncodeError:
         warn("Error: An argument or a result is not valid in this terminal's encoding. Use a UTF-8 locale.")
         sys.exit(1)
+    except Exception as error:
+        _end_if_exhausted(error)
+        if not isinstance(error, SkycaptionError):
+            raise
+        warn(f"Error: {error}")
+        sys.exit(1)
+
+
+def _thread_failed(failure: threading.ExceptHookArgs) -> None:
+    _end_if_exhausted(failure.exc_value)
+    threading.__excepthook__(failure)
+
+
+def _end_if_exhausted(error: BaseException | None) -> None:
+    """An orderly end would wait for threads that have died or never started. The archive is safe without one."""
+    if exhausted := exhaustion(error):
+        warn(f"Error: {exhausted}")
+        _end_now(1)
+
+
+def _end_now(status: int) -> NoReturn:
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from skycaption.rpc.access import Access
 from skycaption.rpc.server import Server
+from skycaption.runtime.exhaustion import require_threads
 from skycaption.runtime.home import socket_folder
 from skycaption.runtime.settings import Settings
 from skycaption_app.launcher.roles import INNER, Role
@@ -18,6 +19,7 @@ class Stack:
     """Stops its servers in the reverse of the order that they started in, so the gateway drains first."""
 
     def __init__(self, **given: Any) -> None:
+        require_threads()
         self.settings = Settings.load(**given)
         # Pinned, so that all four agree even if the archive is made while they start.
         self._given = given | {"model": self.settings.model_folder.path}

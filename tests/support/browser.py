@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+_MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", _MAC_CHROME)
 _PATIENCE_MS = 120_000
 _QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -16,7 +17,7 @@ PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touc
 @contextmanager
 def chromium():
     if not (program := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
-        pytest.fail("The page's tests need Chromium on the PATH. On Debian: apt-get install chromium", pytrace=False)
+        pytest.fail("The page's tests need Chromium. Run them with 'make test', which fetches it.", pytrace=False)
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=[f"--disable-{each}" for each in _QUIET])
