@@ -99,7 +99,7 @@ class Moves:
 
 def _marks_of_content(source: StoredSource) -> list[str]:
     """The surest first."""
-    return list(filter(None, (source.stamp, source.content_hash, source.origin and source.origin.digest)))
+    return list(filter(None, (source.stamp, source.content_hash, source.origin.digest if source.origin else "")))
 
 
 def _heirs_first(moves: Mapping[str, Move]) -> list[Move]:
