@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skycaption.errors import InvalidInputError
-from skycaption_app.cli import evaluate_describe, judging, lab_options
+from skycaption_app.cli import evaluate_describe, evaluate_ground, judging, lab_options
 from skycaption_app.cli.evaluation_report import report_results
 from skycaption_app.cli.lab_options import RecipeName
 from skycaption_app.cli.options import Format, OutputFormat
@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from skycaption_lab.data.collection import Sample
     from skycaption_lab.data.splits import Split
 
+_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks."
+
 
 class Protocol(StrEnum):
     MODEL = "model"
+    GROUND = "ground"
     PAPER = "paper"
     PREPOSITIONS = "prepositions"
     DESCRIBE = "describe"
@@ -34,11 +37,11 @@ class Scored(StrEnum):
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help=lab_options.DATA_HELP)],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=f"{lab_options.DATA_HELP} {_GROUND_HELP}")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, plot and split.")] = Path("evaluation"),
     protocol: Annotated[
         Protocol,
-        typer.Option(help="Score a model, compare recipes as the paper does, or measure a stage of describe."),
+        typer.Option(help="Score a model on captions or on labelled ground, repeat the paper, or measure describe."),
     ] = Protocol.MODEL,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to score. [default: ours]")] = None,
     on: Annotated[Scored | None, typer.Option(help="The images to score the model on. [default: test]")] = None,
@@ -47,7 +50,14 @@ def evaluate(
     ] = None,
     recipe: Annotated[RecipeName | None, typer.Option(help="The paper's protocol for this recipe alone.")] = None,
     glove: lab_options.Glove = None,
-    split_file: Annotated[Path | None, typer.Option("--split", metavar="FILE", help="A saved split.json.")] = None,
+    split_file: Annotated[
+        Path | None,
+        typer.Option("--split", metavar="FILE|NAME", help="A saved split.json. ground: train, val, test or all."),
+    ] = None,
+    tile: evaluate_ground.Tile = None,
+    absent: evaluate_ground.Absent = None,
+    partly_labelled: evaluate_ground.PartlyLabelled = None,
+    cover: evaluate_ground.Cover = None,
     group_by: lab_options.GroupBy = None,
     max_queries: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Take queries from this many images, picked at random.")
@@ -60,9 +70,29 @@ def evaluate(
     device: lab_options.Device = None,
     output: OutputFormat = Format.TABLE,
 ) -> None:
-    """Measure captions and search on a captioned data set, beside the baselines."""
+    """Measure captions and search on a captioned or labelled data set, beside the baselines."""
     if judge:
         return judging.judge(data, seed, output)
+    if protocol is Protocol.GROUND:
+        _refuse({"--recipe": recipe, "--glove": glove, "--group-by": group_by, "--features": features}, protocol)
+        _refuse({"--max-queries": max_queries}, protocol)
+        if on and split_file:
+            raise typer.BadParameter("Give --split or --on, not both.")
+        given = evaluate_ground.GroundOptions(
+            data=data,
+            images=images,
+            split=str(split_file) if split_file else on,
+            model=model,
+            tile=tile,
+            queries=queries,
+            absent=absent,
+            partly_labelled=partly_labelled or (),
+            cover=cover,
+            cache=cache,
+            device=device,
+        )
+        return evaluate_ground.evaluate_ground(given, out, output)
+    _refuse({"--tile": tile, "--absent": absent, "--partly-labelled": partly_labelled, "--cover": cover}, protocol)
     if judging.is_judgments(data):
         return judging.sum_up(data, output)
     if protocol in (Protocol.PREPOSITIONS, Protocol.DESCRIBE):

@@ -40,7 +40,7 @@ Cache = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
-        help="Where the backbone's vectors are kept between runs. [default: in your cache folder]",
+        help="Where the backbone's work is kept between runs. [default: in your cache folder]",
         envvar="SKYCAPTION_CACHE_DIR",
     ),
 ]

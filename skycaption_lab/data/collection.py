@@ -47,7 +47,7 @@ def load_collection(path: Path, images: Path | None = None, group_by: str | None
     records = read_records(path, None if by_pattern else group_by)
     if group_by and by_pattern:
         records = _group_by_pattern(records, group_by, path)
-    finder, classes = _Finder(images or path.parent), _published_classes(path.parent)
+    finder, classes = ImageFinder(images or path.parent), _published_classes(path.parent)
     rows = [row for row, record in enumerate(records) if record.captions]
     samples = [
         Sample(
@@ -86,7 +86,7 @@ def _group_by_pattern(records: Sequence[Record], pattern: str, path: Path) -> li
     return grouped
 
 
-class _Finder:
+class ImageFinder:
     """Published sets often name a file without its folder, or with the suffix that it had before conversion."""
 
     def __init__(self, root: Path) -> None:

@@ -13,7 +13,7 @@ from skycaption_lab.data.tables import CAPTION_NAME, IMAGE_NAMES, field_name, ta
 
 _Fields: TypeAlias = list[tuple[str, Any]]
 
-_SPLITS = {
+SPLITS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -108,7 +108,7 @@ def _row(place: str, fields: _Fields, group_by: str | None) -> Row:
     if not image:
         raise InvalidInputError(f"{place}: no image is named. Give the file's name as 'image', or remove the row.")
     split = first("split")
-    if split and field_name(split) not in _SPLITS:
+    if split and field_name(split) not in SPLITS:
         raise InvalidInputError(f"{place}: the split is {split!r}. Use train, val or test.")
     group = first(field_name(group_by)) if group_by else None
     if group_by and not group:
@@ -120,7 +120,7 @@ def _row(place: str, fields: _Fields, group_by: str | None) -> Row:
         image=image,
         place=place,
         captions=[" ".join(text.split()) for text in captions if tokenise(text)],
-        split=_SPLITS[field_name(split)] if split else None,
+        split=SPLITS[field_name(split)] if split else None,
         category=first("class", "category"),
         group=group,
         labels=[name for label in labels if (name := str(label).strip().casefold())],

@@ -82,5 +82,5 @@ def save_results(tables: Sequence[Table], facts: dict[str, Any], out: Path) -> d
     results = facts | {"tables": [table.as_json() for table in tables]}
     (out / "results.json").write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
     (out / "results.md").write_text(as_markdown(tables) + "\n", encoding="utf-8")
-    draw(tables, out / "results.png")
+    draw([table for table in tables if table.plotted], out / "results.png")
     return results

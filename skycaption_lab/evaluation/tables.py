@@ -37,6 +37,7 @@ class Table:
     rows: Mapping[str, Mapping[str, Estimate]]
     percent: bool = False
     curve: bool = False
+    plotted: bool = True
 
     @property
     def columns(self) -> list[str]:

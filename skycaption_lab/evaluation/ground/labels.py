@@ -1,0 +1,157 @@
+"""Reading labelled scenes from JSON Lines, COCO JSON or a YOLO data set."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from skycaption.errors import InvalidInputError
+from skycaption.text.decoding import read_text
+from skycaption.text.tokeniser import tokenise
+from skycaption_lab.data.collection import ImageFinder
+from skycaption_lab.data.datasets import Record
+from skycaption_lab.data.layouts import SPLITS, json_values
+from skycaption_lab.data.tables import field_name
+from skycaption_lab.evaluation.ground.scenes import Box, Scene
+from skycaption_lab.evaluation.ground.yolo import read_yolo
+
+_OURS = ("objects.jsonl", "cover.jsonl")
+_OTHERS = ("*.yaml", "*.yml", "classes.txt", "*.json")
+_BOX = '{"label": "ship", "box": [LEFT, TOP, RIGHT, BOTTOM]}'
+
+
+def read_scenes(data: Path, images: Path | None = None) -> list[Scene]:
+    """`data` is a file of labels, or a folder with one. Images are looked for under `images`, or beside the file."""
+    scenes: dict[str, Scene] = {}
+    for path in _labels_in(data) if data.is_dir() else [data]:
+        is_yolo = path.suffix.lower() in (".yaml", ".yml", ".txt", ".names")
+        for scene in read_yolo(path, images) if is_yolo else _read_json(path, ImageFinder(images or path.parent)):
+            scenes[scene.source] = _joined(scenes[scene.source], scene) if scene.source in scenes else scene
+    if not any(scene.boxes or scene.mask for scene in scenes.values()):
+        raise InvalidInputError(f"{data} has no boxes and no masks. Give an image 'objects' such as {_BOX}.")
+    return _spelt_alike(list(scenes.values()))
+
+
+def _labels_in(folder: Path) -> list[Path]:
+    if ours := [folder / name for name in _OURS if (folder / name).is_file()]:
+        return ours
+    found = next(filter(None, (sorted(folder.glob(pattern)) for pattern in _OTHERS)), [])
+    if len(found) != 1:
+        raise InvalidInputError(
+            f"{folder} has no objects.jsonl or cover.jsonl, nor just one COCO .json, YOLO .yaml or classes.txt. "
+            "Name the file itself."
+        )
+    return found
+
+
+def _joined(known: Scene, more: Scene) -> Scene:
+    if known.split and more.split and known.split != more.split:
+        raise InvalidInputError(f"{known.source} is in '{known.split}' and in '{more.split}'. Keep it in one split.")
+    boxes = known.boxes if more.boxes is None else (*(known.boxes or ()), *more.boxes)
+    return replace(known, split=known.split or more.split, boxes=boxes, mask=known.mask or more.mask)
+
+
+def _spelt_alike(scenes: list[Scene]) -> list[Scene]:
+    """'Tennis_court' and 'tennis court' are one class, under the first spelling."""
+    spellings: dict[str, str] = {}
+
+    def respelt(box: Box) -> Box:
+        return replace(box, label=spellings.setdefault(field_name(box.label), box.label))
+
+    return [replace(scene, boxes=scene.boxes and tuple(map(respelt, scene.boxes))) for scene in scenes]
+
+
+@contextmanager
+def _at(path: Path, place: str = "") -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}, {place}{': ' if place else ''}{error}") from None
+
+
+def _read_json(path: Path, finder: ImageFinder) -> Iterator[Scene]:
+    text = read_text(path)
+    with _at(path):
+        values = list(json_values(text))
+    for place, value in values:
+        if isinstance(value, list):
+            yield from (_entry(each, f"entry {number}", path, finder) for number, each in enumerate(value, 1))
+        elif "annotations" in (fields := _fields(value)):
+            yield from _coco(fields, path, finder)
+        else:
+            yield _entry(value, place, path, finder)
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field_name(name): inner for name, inner in value.items()} if isinstance(value, dict) else {}
+
+
+def _entry(value: Any, place: str, path: Path, finder: ImageFinder) -> Scene:
+    fields = _fields(value)
+    image, objects, mask = fields.get("image"), fields.get("objects"), fields.get("mask")
+    if not (isinstance(image, str) and (isinstance(objects, list) or (mask and objects is None))):
+        raise InvalidInputError(f'{path}, {place}: expected {{"image": "a.jpg", "objects": [{_BOX}]}}, or a "mask".')
+    file = finder.find(Record(image, place), path)
+    with _at(path, place):
+        scene = Scene.of(file, _split(fields.get("split")))
+        boxes = None if objects is None else tuple(_object(each, scene) for each in objects)
+        return replace(scene, boxes=boxes, mask=path.parent / str(mask).replace("\\", "/") if mask else None)
+
+
+def _object(value: Any, scene: Scene) -> Box:
+    fields = _fields(value)
+    label, corners = fields.get("label"), _four_numbers(fields.get("box"))
+    if not (isinstance(label, str) and tokenise(label) and corners):
+        raise InvalidInputError(f"an object is not like {_BOX}. Mend or remove it.")
+    if max(corners) <= 1:
+        raise InvalidInputError(f"the box {corners} is in shares of the image. Give it in pixels.")
+    return Box.within(scene.size, label, *corners)
+
+
+def _coco(document: dict[str, Any], path: Path, finder: ImageFinder) -> Iterator[Scene]:
+    names = {str(each.get("id")): str(each.get("name", "")) for each in _listed(document, "categories")}
+    scenes = {}
+    for number, image in enumerate(_listed(document, "images"), 1):
+        file = finder.find(Record(str(image.get("filename")), f"image {number}"), path)
+        with _at(path, f"image {number}"):
+            scene = scenes[str(image.get("id"))] = Scene.of(file, _split(image.get("split")))
+            stated = _numbers([image.get("width"), image.get("height")])
+            if stated and all(stated) and tuple(stated) != scene.size:
+                raise InvalidInputError(
+                    f"it was labelled at {stated[0]:g} by {stated[1]:g} pixels, and {file.name} is "
+                    f"{scene.size[0]} by {scene.size[1]}. Use the images that were labelled."
+                )
+    boxes = defaultdict(list)
+    for number, annotation in enumerate(_listed(document, "annotations"), 1):
+        key, label = str(annotation.get("imageid")), names.get(str(annotation.get("categoryid")), "")
+        with _at(path, f"annotation {number}"):
+            if not (key in scenes and tokenise(label) and (box := _four_numbers(annotation.get("bbox")))):
+                raise InvalidInputError("it needs a listed 'image_id' and 'category_id', and a 'bbox'. Mend it.")
+            left, top, width, height = box
+            boxes[key].append(Box.within(scenes[key].size, label, left, top, left + width, top + height))
+    return (replace(scene, boxes=tuple(boxes[key])) for key, scene in scenes.items())
+
+
+def _listed(document: dict[str, Any], name: str) -> Iterable[dict[str, Any]]:
+    return map(_fields, document[name] if isinstance(document.get(name), list) else ())
+
+
+def _numbers(values: list[Any]) -> list[float] | None:
+    try:
+        numbers = [float(value) for value in values]
+    except (TypeError, ValueError):
+        return None
+    return numbers if all(map(math.isfinite, numbers)) else None
+
+
+def _four_numbers(value: Any) -> list[float] | None:
+    return _numbers(value) if isinstance(value, list) and len(value) == 4 else None
+
+
+def _split(written: Any) -> str | None:
+    if written and field_name(str(written)) not in SPLITS:
+        raise InvalidInputError(f"the split is {written!r}. Use train, val or test.")
+    return SPLITS[field_name(written)] if written else None
