@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from skycaption.client.client import Client
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.client.queries import Crop, Filter, ItemId
-    from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Source, Status
+    from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Source, Spot, Status
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.rpc.tls import Tls
@@ -41,6 +41,7 @@ __all__ = [
     "Shard",
     "SkycaptionError",
     "Source",
+    "Spot",
     "Status",
     "Tiling",
     "Tls",

@@ -16,8 +16,8 @@ async function index(gateway, files) {
 
 async function search(gateway, words) {
   const { hits } = await gateway.call("Search", { text: words.join(" "), k: 5 });
-  for (const { item, score, caption } of hits) {
-    console.log(JSON.stringify({ id: item.id, source: item.source, score, caption: caption.text }));
+  for (const { item, score, caption, match = null, spots } of hits) {
+    console.log(JSON.stringify({ id: item.id, source: item.source, score, caption: caption.text, match, spots }));
   }
 }
 

@@ -43,12 +43,19 @@ class Hit(_Item):
     """An item that matched, and why."""
 
     score: float
-    """Higher is better. In hybrid mode, the words take `cosine - score` off the cosine."""
+    """Higher is better. In hybrid mode, the words take `cosine - score` off it."""
 
     cosine: float | None
+    """The score without its words. Only in visual mode is it a plain cosine."""
+
     wmd: float | None
     matched_by: records.MatchedBy
     flows: list[records.Flow]
+    match: float | None
+    """The chance, from 0 to 1, that it shows what was asked for. Null in wmd mode and for older models."""
+
+    spots: list[records.Spot]
+    """Where the query's sentence matched, best first."""
 
 
 class Hits(_Reply):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from skycaption.common.v1 import archive_pb2, search_pb2
+from skycaption.imagery.outlines import locate
 from skycaption.imagery.types import Geometry, Window
 
 MatchedBy: TypeAlias = Literal["words", "appearance", "nothing close"]
@@ -93,11 +94,20 @@ class Flow:
 
 @dataclass(frozen=True, slots=True)
 class Spot:
-    """A place where the query matched, in the source's own pixels, and the chance that what was asked for is there."""
+    """A place where the query matched, in the source's own pixels, and the chance that what was asked for is there.
+
+    It has a longitude and a latitude if its hit's footprint is an area, and they are as exact as that is.
+    """
 
     x: float
     y: float
     match: float
+    longitude: float | None = None
+    latitude: float | None = None
+
+    @classmethod
+    def of(cls, message: search_pb2.Spot, window: Window, footprint: Geometry | None) -> Self:
+        return cls(message.x, message.y, message.match, *locate(footprint, window, message.x, message.y) or ())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,15 +127,16 @@ class Hit(Item):
 
     @classmethod
     def of_hit(cls, message: search_pb2.Hit) -> Self:
+        item = _item_fields(message.item, message.caption)
         return cls(
-            **_item_fields(message.item, message.caption),
+            **item,
             score=message.score,
             cosine=message.cosine if message.HasField("cosine") else None,
             wmd=message.wmd if message.HasField("wmd") else None,
             matched_by=_MATCHED_BY[message.matched_by],
             flows=tuple(Flow(flow.query_word, flow.caption_word, flow.share) for flow in message.flows),
             match=message.match if message.HasField("match") else None,
-            spots=tuple(Spot(spot.x, spot.y, spot.match) for spot in message.spots),
+            spots=tuple(Spot.of(spot, item["window"], item["footprint"]) for spot in message.spots),
         )
 
 

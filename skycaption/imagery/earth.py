@@ -35,7 +35,8 @@ def polygon(outline: Sequence[LonLat]) -> Geometry | None:
     """The area within an outline whose steps are under 180 degrees, split at the antimeridian as RFC 7946 asks."""
     import shapely
 
-    ring = [outline[0]]
+    # A grid that runs from 0 to 360 is brought into range here, as cutting it would move the ring's start.
+    ring = [(math.remainder(outline[0][0], 360), outline[0][1])]
     for longitude, latitude in [*outline[1:], outline[0]]:
         ring.append((longitude + 360 * round((ring[-1][0] - longitude) / 360), latitude))
     if abs(ring[-1][0] - ring[0][0]) > 180:

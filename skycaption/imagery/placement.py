@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from skycaption.imagery import earth
 from skycaption.imagery.earth import LonLat
+from skycaption.imagery.outlines import with_mirror_mark
 from skycaption.imagery.types import Geometry, Window
 
 Locate: TypeAlias = Callable[[Sequence[tuple[float, float]]], list[LonLat]]
@@ -50,7 +51,8 @@ class Georeference:
         if not all(math.isfinite(longitude + latitude) for longitude, latitude in points):
             return None
         # The edge of a global grid may lie half a pixel past the pole.
-        return earth.polygon([(longitude, max(-90.0, min(90.0, latitude))) for longitude, latitude in points])
+        points = [(longitude, max(-90.0, min(90.0, latitude))) for longitude, latitude in points]
+        return earth.polygon(with_mirror_mark(points))
 
     def _outline(self, corners: Sequence[tuple[int, int]], steps: int) -> list[LonLat]:
         return self.locate(

@@ -41,6 +41,7 @@ def search(
     until: filters.Until = None,
     sheet: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a contact sheet.")] = None,
     chips: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each hit as an image.")] = None,
+    draw_spots: Annotated[bool, typer.Option("--draw-spots", help="Ring what matched in the chips too.")] = False,
     out: results.Out = None,
     output: results.Formats = None,
     archive: options.Archive = None,
@@ -57,6 +58,8 @@ def search(
         raise typer.BadParameter("It needs exactly one --image.", param_hint="--window")
     if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise typer.BadParameter("End its name in .png, .jpg or .webp.", param_hint="--sheet")
+    if draw_spots and not chips:
+        raise typer.BadParameter("It needs --chips. A --sheet always has them.", param_hint="--draw-spots")
     output = results.choose_format(output, out, results.RowFormat.TABLE)
     text = " ".join(words or ())
     narrowed = filters.make_filter(where, sources, within, near, since, until)
@@ -77,6 +80,9 @@ def search(
         )
         first = page()
         _tell(first)
+        # A table says so itself.
+        if first and first[0].matched_by == "nothing close" and (out or output is not results.RowFormat.TABLE):
+            warn(f"{results.NOTHING_CLOSE}.")
         missing: set[int] = set()
         pages = _pages(first, page, missing, every=every)
         rows: Iterable[results.Row] = (hit.to_json() for hits in pages for hit in hits)
@@ -93,7 +99,7 @@ def search(
         if chips and first:
             from skycaption_app.export.chips import save_chips
 
-            save_chips(client, rows := list(rows), chips)
+            save_chips(client, rows := list(rows), chips, draw_spots=draw_spots)
         count = results.write_rows(rows, "hits", output, out)
         if out:
             say(f"Wrote {counted(count, 'site' if merge else 'hit')} to {out}")

@@ -16,15 +16,24 @@ from skycaption.gateway.v1.gateway_pb2 import GetSourceRequest
 from skycaption.ingest.recipe import Recipe
 from skycaption.ingest.tiles import version_hash
 from skycaption_app.export.results import Row
+from skycaption_app.export.spots import with_spots
 from skycaption_app.terminal import counted, say
 
 _LONGEST_SIDE = 2048
 
 
-def save_chips(client: Client, rows: Sequence[Row], folder: Path) -> None:
-    """Cuts them from their sources. For a source that is out of reach or has changed, saves the stored preview."""
+def save_chips(client: Client, rows: Sequence[Row], folder: Path, *, draw_spots: bool = False) -> None:
+    """Cuts them from their sources. For a source that is out of reach or has changed, saves the stored preview.
+
+    They are the true pixels unless spots are asked for, as chips often go on to train a model.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    paths = {row["id"]: folder / _name(row) for row in rows}
+    unsaved = {row["id"]: row for row in rows}
+
+    def save(picture: Image.Image, row: Row) -> None:
+        (with_spots(picture, row) if draw_spots else picture).save(folder / _name(row))
+        del unsaved[row["id"]]
+
     own: dict[str, list[Row]] = defaultdict(list)
     namespace = client.namespace
     for row in rows:
@@ -33,14 +42,13 @@ def save_chips(client: Client, rows: Sequence[Row], folder: Path) -> None:
     for source, hits in own.items():
         with suppress(InvalidInputError, NotFoundError), _open_as_indexed(client, source, namespace) as reader:
             for row in hits:
-                Image.fromarray(reader.picture(imagery.Window(**row["window"]), _LONGEST_SIDE)).save(paths[row["id"]])
-                del paths[row["id"]]
-    for item in client.get_items(paths, previews=True):
-        Image.open(BytesIO(item.preview or b"")).save(paths[item.id])
-    small = (
-        f" {len(paths):,} of them are small previews, as their sources are changed or out of reach." if paths else ""
-    )
-    say(f"Saved {counted(len(rows), 'chip')} in {folder}.{small}")
+                save(Image.fromarray(reader.picture(imagery.Window(**row["window"]), _LONGEST_SIDE)), row)
+    left = len(unsaved)
+    for item in client.get_items(unsaved, previews=True):
+        save(Image.open(BytesIO(item.preview or b"")), unsaved[item.id])
+    small = f" {left:,} of them are small previews, as their sources are changed or out of reach." if left else ""
+    hint = " Add --draw-spots to ring what matched." if not draw_spots and any(row["spots"] for row in rows) else ""
+    say(f"Saved {counted(len(rows), 'chip')} in {folder}.{small}{hint}")
 
 
 def _open_as_indexed(client: Client, source: str, namespace: str) -> "imagery.Reader":

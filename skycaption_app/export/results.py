@@ -1,6 +1,7 @@
 """Writes hits or items, as they arrive, in the format asked for."""
 
 import json
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,9 +11,11 @@ from typing import Annotated, Any, TextIO, cast
 
 import typer
 
-from skycaption_app.terminal import plain, short_path
+from skycaption_app.terminal import counted, plain, short_path
 
 Row = Mapping[str, Any]
+
+NOTHING_CLOSE = "Nothing matches well; these are the nearest"
 
 _MOST_PAIRS = 5
 
@@ -50,6 +53,8 @@ def write_rows(rows: Iterable[Row], name: str, output: RowFormat, out: Path | No
     with _text_file(out) as file:
         for count, row in enumerate(rows, 1):
             if output is RowFormat.TABLE:
+                if count == 1 and is_weak(row):
+                    typer.secho(NOTHING_CLOSE, file=file, fg="yellow")
                 typer.echo(_for_people(row), file=file)
             elif output is RowFormat.JSONL:
                 file.write(f"{json.dumps(row)}\n")
@@ -68,6 +73,15 @@ def place_label(row: Row) -> str:
 
 def caption_label(row: Row) -> str:
     return f"{row['caption']}  (unsure)" if row["unsure"] else row["caption"]
+
+
+def is_weak(row: Row) -> bool:
+    return row.get("matched_by") == "nothing close"
+
+
+def match_label(row: Row) -> str:
+    """Rounded down, so that no weak match reads as 50%."""
+    return "" if row["match"] is None else f"match {math.floor(100 * row['match'])}%"
 
 
 def reason(row: Row) -> str:
@@ -91,8 +105,17 @@ def _for_people(row: Row) -> str:
         return f"{name}  {caption}"
     site = f"  (a site of {row['hits']} tiles)" if row.get("hits", 1) > 1 else ""
     indent = " " * 13
-    why = typer.style(plain(reason(row)), fg="green" if row["matched_by"] == "words" else "cyan")
-    return f"{row['rank']:3}  {row['score']:6.3f}  {name}{site}\n{indent}{caption}\n{indent}{why}"
+    why = typer.style(plain(reason(row)), fg={"words": "green", "appearance": "cyan"}.get(row["matched_by"], "yellow"))
+    heading = f"{row['rank']:3} {row['score']:7.3f}  {name}{site}"
+    return f"{heading}\n{match_label(row):>11}  {caption}\n{indent}{why}{_where(row)}"
+
+
+def _where(row: Row) -> str:
+    if not row["spots"] or is_weak(row):
+        return ""
+    best, *others = row["spots"]
+    more = f" and {counted(len(others), 'more spot')}" if others else ""
+    return f"  (at {best['x']:.0f},{best['y']:.0f}{more})"
 
 
 @contextmanager

@@ -18,7 +18,10 @@ def test_a_client_made_from_the_protos_alone_indexes_searches_and_reads_errors(s
     assert added == {"source": str(reader["cwd"] / "harbour.jpg"), "outcome": "OUTCOME_ADDED", "items": 1}
     expected = [hit.to_json() for hit in served.search("boats in a harbour")]
     assert len(hits) == 4
-    assert hits == [{name: hit[name] for name in ("id", "source", "score", "caption")} for hit in expected]
+    for hit in expected:
+        hit["spots"] = [{name: spot[name] for name in ("x", "y", "match")} for spot in hit["spots"]]
+    names = ("id", "source", "score", "caption", "match", "spots")
+    assert hits == [{name: hit[name] for name in names} for hit in expected]
 
     reader["env"]["SKYCAPTION_TOKEN"] = "wrong"
     refused = subprocess.run(uses[-1], shell=True, capture_output=True, **reader)

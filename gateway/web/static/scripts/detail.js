@@ -3,13 +3,14 @@
 import { go, state } from "./address.js";
 import { byId, h, put } from "./dom.js";
 import { explainWords } from "./flows.js";
-import { day, fileName, percent } from "./format.js";
+import { chance, day, fileName, percent } from "./format.js";
 import { cardOf } from "./grid.js";
-import { previewImage } from "./previews.js";
 import { refineButtons } from "./refine.js";
 import { explainScore } from "./score.js";
+import { spottedPreview } from "./spots.js";
 
 const dialog = byId("detail");
+const spotSwitch = h("label.check.spot-switch", null, h("input", { type: "checkbox", checked: true }), "Ring the spots");
 let search = null;
 let shown = null;
 
@@ -45,7 +46,7 @@ export function showDetail(current) {
   byId("previous").ariaDisabled = hit.rank === 1;
   byId("next").ariaDisabled = search.finished && hit.rank === search.hits.length;
   put(byId("detail-body"),
-    h("div.subject", null, previewImage(hit.id, hit.caption), refineButtons(hit)),
+    h("div.subject", null, spottedPreview(hit, hit.caption), hit.spots.length > 0 && spotSwitch, refineButtons(hit)),
     h("div.why", null, explainWords(hit, search.asked.q), explainScore(hit, search.hits.slice(hit.rank))),
     facts(hit));
   if (!dialog.open) dialog.showModal();
@@ -66,7 +67,10 @@ async function step(by) {
 function facts(hit) {
   const { x, y, width, height } = hit.window;
   const others = [...new Set(hit.captions.map(({ text }) => text))].filter((text) => text !== hit.caption);
+  const [spot] = hit.spots;
   const rows = [
+    ["Match", hit.match !== null && `${chance(hit.match)} likely to be what you asked for`],
+    ["Best spot", spot && (spot.longitude === null ? `${Math.round(spot.x)}, ${Math.round(spot.y)} px` : place(spot.longitude, spot.latitude))],
     ["Source", folded(hit.source)],
     [hit.whole ? "Size" : "Tile", `${width} × ${height} px${hit.whole ? "" : ` at ${x}, ${y}`}`],
     ["Place", hit.footprint && centre(hit.footprint) + (hit.approximate ? " (approximate)" : "")],
@@ -91,6 +95,10 @@ function folded(source) {
 function centre({ type, coordinates }) {
   const points = { Point: [coordinates], Polygon: coordinates[0], MultiPolygon: coordinates[0][0] }[type];
   const middle = (axis) => (Math.min(...points.map((p) => p[axis])) + Math.max(...points.map((p) => p[axis]))) / 2;
+  return place(middle(0), middle(1));
+}
+
+function place(longitude, latitude) {
   const degrees = (value, [positive, negative]) => `${Math.abs(value).toFixed(5)}° ${value < 0 ? negative : positive}`;
-  return `${degrees(middle(1), "NS")}, ${degrees(middle(0), "EW")}`;
+  return `${degrees(latitude, "NS")}, ${degrees(longitude, "EW")}`;
 }

@@ -41,9 +41,10 @@ function note(hit, compared) {
   if (!compared) return "This ranking looks at the pictures alone. The caption played no part.";
   const bands = "Each coloured band is a share of the query's weight, moved to a close word of the caption.";
   if (hit.matched_by === "words") return bands;
+  if (hit.matched_by === "nothing close" && hit.match !== null) return "It probably does not show what you asked for, and is only among the nearest.";
   const lack = hit.flows.length
     ? `${bands} Too few words agree to explain the match.`
-    : "None of the query's weight moves to a close word of this caption.";
+    : "No word of this caption bears the query out.";
   return hit.matched_by === "appearance" ? lack : `${lack} It is only among the least distant.`;
 }
 

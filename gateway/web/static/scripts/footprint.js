@@ -38,7 +38,9 @@ export class Footprint {
 }
 
 /** An outline starts at the image's top left corner and runs down first, with as many points on each side. */
-function draped(ring, bounds, hit) {
+function draped(outline, bounds, hit) {
+  // That of a mirrored image runs the other way, and has one more point to say so.
+  const ring = outline.length % 4 === 2 ? outline.toSpliced(-2, 1).reverse() : outline;
   const steps = (ring.length - 1) / 4;
   if (!Number.isInteger(steps)) return null;
   const project = (place) => L.CRS.EPSG3857.project(place);

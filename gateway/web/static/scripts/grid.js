@@ -2,10 +2,10 @@
 
 import { go, link, NO_FILTERS } from "./address.js";
 import { byId, h, put } from "./dom.js";
-import { counted, decimal, fileName, VERDICTS } from "./format.js";
+import { chance, counted, decimal, fileName, VERDICTS } from "./format.js";
 import { failureNotice, notice } from "./notice.js";
-import { previewImage } from "./previews.js";
 import { refineButtons } from "./refine.js";
+import { spottedPreview } from "./spots.js";
 
 const PLACEHOLDERS = 12;
 const grid = byId("grid");
@@ -32,6 +32,7 @@ export function showGrid(shown) {
   if (search.busy && !search.first) put(grid, Array.from({ length: PLACEHOLDERS }, () => h("li.card.placeholder")));
   grid.ariaBusy = search.busy;
   byId("summary").textContent = summary();
+  byId("nothing-close").hidden = search.hits[0]?.matched_by !== "nothing close";
   put(end, ending());
   // Observing afresh reports at once if the end is still in sight.
   if (!search.busy) nearEnd.observe(end);
@@ -53,12 +54,14 @@ function card(hit) {
   const leave = () => onPoint(null);
   return h("li.card", { "data-id": hit.id, onpointerenter: point, onpointerleave: leave, onfocusin: point, onfocusout: leave },
     h("a", link({ hit: hit.id }, { mark: "opened" }),
-      h("span.picture", null, previewImage(hit.id), h("span.rank", null, hit.rank)),
+      h("span.picture", null, spottedPreview(hit), h("span.rank", null, hit.rank)),
       h("span.caption", null, hit.caption, hit.unsure && [" ", h("span.tag", null, "unsure")]),
       h("span.name", { title: hit.source }, fileName(hit.source)),
       h("span.meta", null,
         h("span.verdict", { "data-by": hit.matched_by }, VERDICTS[hit.matched_by]),
-        h("span.score", { title: "Score" }, decimal(hit.score)))),
+        hit.match === null
+          ? h("span.score", { title: "Score" }, decimal(hit.score))
+          : h("span.score", { title: `The chance that it shows what you asked for. Score: ${decimal(hit.score)}` }, chance(hit.match)))),
     refineButtons(hit, ["More like", "Less"]));
 }
 

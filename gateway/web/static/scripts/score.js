@@ -10,7 +10,7 @@ const words = (hit) => hit.score - appearance(hit);
 /** `lower` are the hits that rank below this one. */
 export function explainScore(hit, lower) {
   const all = (what) => section(h("p.note", null, `Its score, ${decimal(hit.score)}, is all ${what}`));
-  if (hit.wmd === null) return all("appearance: the cosine between its vector and the query's.");
+  if (hit.wmd === null) return all("appearance: how like the query its picture is.");
   if (hit.cosine === null) return all(`words: minus the ${distance(hit)}`);
   const term = (kind, value, label) => h(`span.term.${kind}`, null, h("strong", null, decimal(value)), label);
   return section(
@@ -19,7 +19,7 @@ export function explainScore(hit, lower) {
       term("total", hit.score, "score"), h("span", null, "="),
       term("appearance", hit.cosine, "likeness"), h("span", null, "−"),
       term("wording", -words(hit), "word penalty")),
-    h("p.note", null, `Likeness is the cosine between its vector and the query's. The penalty is a fixed fraction of the ${distance(hit)}`));
+    h("p.note", null, `Likeness is how like the query its picture is. The penalty is a fixed fraction of the ${distance(hit)}`));
 }
 
 function section(...content) {
@@ -27,8 +27,8 @@ function section(...content) {
 }
 
 function distance(hit) {
-  const supplied = hit.captions.some((caption) => caption.supplied);
-  return `Word Mover's Distance (${decimal(hit.wmd)}), averaged over its generated captions. A detail that the query names${supplied ? ", or a supplied caption," : ""} counts instead if it is nearer.`;
+  const supplied = hit.captions.some((caption) => caption.supplied) ? " A supplied caption counts instead if it is nearer." : "";
+  return `Word Mover's Distance (${decimal(hit.wmd)}) from the query to the words of its generated captions.${supplied}`;
 }
 
 /** As one part is always negative, a score has no shares of its own. Its lead over other hits does. */
