@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --only-binary :all:
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint breaking baseline stubs tools
+.PHONY: demo test lint breaking baseline stubs docs tools
 
 demo: .venv/.installed
 	$(BIN)/skycaption demo $(FOLDER)
@@ -28,6 +28,9 @@ baseline: breaking
 
 stubs: .venv/.dev-installed
 	$(BIN)/python scripts/generate_stubs.py
+
+docs: tools
+	$(BIN)/python -m scripts.remake_docs
 
 tools: .venv/.dev-installed
 	$(BIN)/python scripts/get_tools.py

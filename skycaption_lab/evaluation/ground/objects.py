@@ -61,7 +61,7 @@ class Ranking:
     def pointing(self, counts: Counts) -> float:
         """Among right tiles, how often the best spot is on an object."""
         right = counts[self.scene] * self.right
-        return np.nan if self.pointed is None else _share(right @ self.pointed, right.sum())
+        return np.nan if self.pointed is None else _share(right[self.pointed].sum(), right.sum())
 
     def f1(self, counts: Counts) -> float:
         return np.nan if self.match is None else self._f1(self.match >= MATCH_CUT_OFF, counts)
@@ -76,7 +76,7 @@ class Ranking:
     def _f1(self, taken: NDArray[np.bool_], counts: Counts) -> float:
         tiles = counts[self.scene]
         right = tiles * self.right
-        return _share(2 * right @ taken, right.sum() + tiles @ taken) if right.any() else np.nan
+        return _share(2 * right[taken].sum(), right.sum() + tiles[taken].sum()) if right.any() else np.nan
 
 
 def best_cut_off(rankings: Sequence[Ranking]) -> float:

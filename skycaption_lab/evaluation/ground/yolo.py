@@ -22,6 +22,7 @@ _LARGEST_SHARE = 1.5
 def read_yolo(path: Path, images: Path | None) -> Iterator[Scene]:
     """`path` is a data.yaml, or a classes.txt with the images beside or below it."""
     root = (images or path.parent).absolute()
+    found: list[tuple[str | None, Path]]
     if path.suffix.lower() in (".yaml", ".yml"):
         settings = _settings(path)
         names = settings["names"]
