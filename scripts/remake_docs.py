@@ -67,6 +67,8 @@ def _remake_pictures(link: str) -> None:
         page = visits.open(link, viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
         search(page, _GRID_QUERY)
         page.locator("#cut").fill(str(max(1, page.locator('.card .verdict:not([data-by="nothing close"])').count())))
+        page.locator("#cut").blur()
+        page.evaluate("scrollTo(0, 0)")
         _settle(page)
         page.screenshot(path=_PICTURES / "page.jpg", quality=85)
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from skycaption import PhotoDescription
 from skycaption.client.queries import naming
 from skycaption.imagery import Location, open_image
+from skycaption_app.export import fonts
 from skycaption_app.export.files import replacing
 from skycaption_app.terminal import plain
 
@@ -52,7 +53,7 @@ def _panel(file: str, description: PhotoDescription, side: int) -> Image.Image:
     panel = Image.new("RGB", (width, photo.height + 8 + _LINE * len(lines)), _PAPER)
     panel.paste(photo)
     for number, line in enumerate(lines):
-        ImageDraw.Draw(panel).text((0, photo.height + 8 + _LINE * number), line, _INK, ImageFont.load_default(17))
+        ImageDraw.Draw(panel).text((0, photo.height + 8 + _LINE * number), line, _INK, fonts.font(15))
     return panel
 
 
@@ -60,7 +61,7 @@ class _Marks:
     def __init__(self, photo: Image.Image) -> None:
         self._width, self._height = photo.size
         self._draw = ImageDraw.Draw(photo)
-        self._font = ImageFont.load_default(15)
+        self._font = fonts.font(14)
         self._tags: list[Rectangle] = []
 
     def add(self, description: PhotoDescription) -> None:

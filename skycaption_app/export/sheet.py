@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from skycaption import Client
-from skycaption_app.export import results
+from skycaption_app.export import fonts, results
 from skycaption_app.export.files import replacing
 from skycaption_app.export.spots import with_spots
 from skycaption_app.terminal import plain, say
@@ -19,20 +19,18 @@ _TEXT_LINES = 7
 _INK, _FAINT, _WARNING = "#1b2430", "#5d6878", "#a35200"
 _VERDICTS = {"words": "#16703c", "appearance": "#1d5fa8", "nothing close": _WARNING}
 
-Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
-
 
 def save_sheet(client: Client, rows: Sequence[results.Row], title: str, path: Path) -> None:
     shown = rows[:_MOST_HITS]
     previews = {item.id: item.preview for item in client.get_items([row["id"] for row in shown], previews=True)}
     columns = min(len(shown), 5 if len(shown) <= 30 else 10)
     cell = (_SIDE + _GAP, _SIDE + _TEXT_LINES * _LINE + _GAP + 6)
-    small = ImageFont.load_default(15)
+    small = fonts.font(14)
     notice = _lines(results.NOTHING_CLOSE, small, columns * cell[0] - _GAP, 2) if results.is_weak(shown[0]) else []
     top = _HEADER + len(notice) * _LINE
     size = (columns * cell[0] + _GAP, top + math.ceil(len(shown) / columns) * cell[1])
     sheet = Image.new("RGB", size, "white")
-    draw, large = ImageDraw.Draw(sheet), ImageFont.load_default(24)
+    draw, large = ImageDraw.Draw(sheet), fonts.font(22)
     draw.text((_GAP, _GAP), _lines(title, large, size[0] - 2 * _GAP, 1)[0], _INK, large)
     draw.text((_GAP, _HEADER - 12), "\n".join(notice), _WARNING, small, spacing=2)
     for position, row in enumerate(shown):
@@ -47,7 +45,7 @@ def save_sheet(client: Client, rows: Sequence[results.Row], title: str, path: Pa
 
 
 def _label(draw: ImageDraw.ImageDraw, row: results.Row, x: int, y: int) -> None:
-    font = ImageFont.load_default(13)
+    font = fonts.font(12)
     score = f"{row['score']:.3f}"
     draw.text((x + _SIDE, y), score, _FAINT, font, anchor="ra")
     name = _lines(f"{row['rank']}. {Path(row['source']).name}", font, _SIDE - font.getlength(score) - 8, 1)
@@ -61,7 +59,7 @@ def _label(draw: ImageDraw.ImageDraw, row: results.Row, x: int, y: int) -> None:
         draw.text((x, y + number * _LINE), line, fill, font)
 
 
-def _lines(text: str, font: Font, width: float, most: int) -> list[str]:
+def _lines(text: str, font: ImageFont.FreeTypeFont, width: float, most: int) -> list[str]:
     """The text wrapped to a width in pixels, and cut short with dots if it does not fit."""
     lines = [""]
     for word in plain(text[:400]).split():

@@ -24,7 +24,7 @@ def with_spots(picture: Image.Image, row: Row) -> Image.Image:
     for number, spot in reversed(list(enumerate(row["spots"]))):
         x = (spot["x"] - window["x"]) / window["width"] * rings.width
         y = (spot["y"] - window["y"]) / window["height"] * rings.height
-        stroke = _STROKE * side * (0.6 if number or weak else 1.2)
+        stroke = _STROKE * side * (0.7 if number else 1.2)
         for colour, width in ((_EDGE, stroke + _STROKE * side), (_UNLIKELY if weak else _LIKELY, stroke)):
             reach = _RADIUS * side + width / 2
             for start, end in arcs:

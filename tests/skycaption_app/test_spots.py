@@ -10,6 +10,7 @@ from rasterio.warp import transform
 
 from skycaption import Hit
 from skycaption.common.v1 import search_pb2
+from skycaption_app.export.fonts import font
 from tests.support.rasters import UTM, utm_grid, write_raster
 
 NOTICE = "Nothing matches well; these are the nearest"
@@ -84,3 +85,7 @@ def test_spots_are_ringed_on_the_sheet_and_on_chips_only_if_asked(search, tmp_pa
         True
     ] * 4
     assert [np.array_equal(Image.open(chip), GROUND[:, :400]) for chip in (tmp_path / "plain").iterdir()] == [True] * 2
+
+
+def test_a_sheet_can_show_the_letters_of_other_languages():
+    assert len({bytes(font(20).getmask(letter)) for letter in "éäñßя"}) == 5

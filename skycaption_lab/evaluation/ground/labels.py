@@ -112,7 +112,7 @@ def _object(value: Any, scene: Scene) -> Box:
 
 
 def _coco(document: dict[str, Any], path: Path, finder: ImageFinder) -> Iterator[Scene]:
-    names = {str(each.get("id")): str(each.get("name", "")) for each in _listed(document, "categories")}
+    names = {str(each.get("id")): str(each.get("name") or "") for each in _listed(document, "categories")}
     scenes = {}
     for number, image in enumerate(_listed(document, "images"), 1):
         file = finder.find(Record(str(image.get("filename")), f"image {number}"), path)
