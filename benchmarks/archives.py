@@ -1,9 +1,9 @@
-"""Large synthetic archives, made by recombining real captions and perturbing real image vectors."""
+"""Large synthetic archives, made by recombining real captions and perturbing real pictures' vectors and cells."""
 
 import functools
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,12 @@ from benchmarks.corpus import Corpus, Tokens, bag_of, recombined
 from encoder_svc.model import TextModel
 from matcher_svc.index import Entry
 from skycaption.model import ModelFolder
+from skycaption.model.backbones import backbone_of
+from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix
 from skycaption.model.progress import unreported
-from skycaption.values import Bag, Description, GeneratedCaption, Vector
+from skycaption.text.bags import mixture
+from skycaption.values import Bag, Description, Vector
 from skycaption_lab.data.collection import load_collection
 from skycaption_lab.data.features import Features
 
@@ -25,8 +28,7 @@ ITEMS_A_SOURCE = 100
 _PICTURES = 2000
 _EXAMPLES = 100
 _NEIGHBOURS = 20
-_VARIANTS = 40
-_SHORTEST_SENTENCE = 5
+_VARIANTS = 200
 _PERTURBATION = 0.3
 _CHUNK = 10_000
 
@@ -56,13 +58,7 @@ class ModelledArchives:
         self._folder = folder
         self._cache = cache and cache / folder.fingerprint
         self.text = TextModel(folder, self._embed)
-        self._described = [
-            Description(
-                tuple(GeneratedCaption(*caption) for caption in each["captions"]),
-                *(np.array(each[name], np.float32) for name in ("vector", "traits")),
-            )
-            for each in self._remembered("descriptions", lambda: self._describe(data, cache))
-        ]
+        self._described = self._describe(data, cache)
         self._embedded: dict[str, list[float]] = self._remembered("texts", dict)
 
     def examples(self) -> list[Description]:
@@ -72,53 +68,47 @@ class ModelledArchives:
     def archive(self, count: int) -> Archive:
         """Each item starts from one real picture.
 
-        Its vector moves by part of the difference between two other pictures. Each of its sentences keeps its first
-        half, and takes the second from a sentence about a similar picture. Short phrases stay as they are.
+        Its vector and key cells move by part of the difference between two other pictures. Its words are the picture's,
+        mixed with a little of a similar picture's, so that few items share a bag.
         """
         random, described = np.random.default_rng(4), self._described[:_PICTURES]
         pictures = np.stack([each.joined for each in described])
-        neighbours = np.argsort(-pictures @ pictures.T)[:, :_NEIGHBOURS]
-        texts = [[caption.text.split() for caption in each.captions if not caption.detail] for each in described]
+        cells = np.stack([each.cells.key_codes for each in described if each.cells]).astype(np.float32)
+        neighbours = np.argsort(-pictures @ pictures.T)[:, 1 : _NEIGHBOURS + 1]
         bag = functools.cache(self.text.bag)
-        details = [tuple(bag(caption.text) for caption in each.captions if caption.detail) for each in described]
+        own = [mixture([bag(c.text) for c in each.captions], [c.weight for c in each.captions]) for each in described]
 
-        def variants(picture: int, words: list[str]) -> list[Bag]:
-            tails = [other for near in neighbours[picture] for other in texts[near] if len(other) >= _SHORTEST_SENTENCE]
-            if len(words) < _SHORTEST_SENTENCE or not tails:
-                return [bag(" ".join(words))] * _VARIANTS
-            chosen = [tails[at] for at in random.integers(len(tails), size=_VARIANTS)]
-            return [bag(" ".join(words[: len(words) // 2] + tail[len(tail) // 2 :])) for tail in chosen]
+        @functools.cache
+        def variant(picture: int, number: int) -> Bag:
+            near = neighbours[picture, number % _NEIGHBOURS]
+            return mixture([own[picture], own[near]], [1, 0.02 * (1 + number // _NEIGHBOURS)])
 
-        choices = [[variants(picture, words) for words in texts[picture]] for picture in range(_PICTURES)]
         entries: list[Entry] = []
         while size := min(count - len(entries), _CHUNK):
-            bases = random.integers(_PICTURES, size=size)
-            towards, away = pictures[random.integers(_PICTURES, size=(2, size))]
-            vectors = (pictures[bases] + _PERTURBATION * (towards - away)).astype(np.float16)
-            picks = random.integers(_VARIANTS, size=(size, max(map(len, choices)))).tolist()
-            for base, vector, picked in zip(bases.tolist(), vectors, picks, strict=True):
-                bags = tuple(map(list.__getitem__, choices[base], picked))
-                entries.append(_entry(len(entries) + 1, vector, bags, details[base]))
-        words = {word for picture in choices for caption in picture for each in caption for word in each.words}
-        words |= {word for picture in details for each in picture for word in each.words}
-        return Archive(entries, self.text.word_vectors(sorted(words)), len(described[0].vector))
+            bases, towards, away = random.integers(_PICTURES, size=(3, size))
+            vectors, keys = (each[bases] + _PERTURBATION * (each[towards] - each[away]) for each in (pictures, cells))
+            stored = zip(vectors.astype(np.float16), keys.clip(-127, 127).astype(np.int8), strict=True)
+            for base, number, (vector, codes) in zip(
+                bases.tolist(), random.integers(_VARIANTS, size=size).tolist(), stored, strict=True
+            ):
+                entries.append(replace(_entry(len(entries) + 1, vector, (variant(base, number),)), cells=codes))
+        words = sorted({word for each in own for word in each.words})
+        return Archive(entries, self.text.word_vectors(words), len(described[0].vector))
 
-    def _describe(self, data: Path, cache: Path | None) -> list[dict[str, Any]]:
-        samples = [sample for name in ("rsicd", "ucm") for sample in load_collection(data / name).samples]
-        picked = [samples[at] for at in np.random.default_rng(3).permutation(len(samples))[: _PICTURES + _EXAMPLES]]
-        embeddings = Features(cache, unreported).pictures(self._folder.config.backbone, picked)
+    def _describe(self, data: Path, cache: Path | None) -> list[Description]:
         from skycaption_lab.evaluation.ranking import describe
 
-        return [
-            {"captions": [*map(astuple, each.captions)], "vector": each.vector.tolist(), "traits": each.traits.tolist()}
-            for each in describe(self._folder, embeddings, unreported(""))
-        ]
+        config = self._folder.config
+        samples = [sample for name in ("rsicd", "ucm") for sample in load_collection(data / name).samples]
+        picked = [samples[at] for at in np.random.default_rng(3).permutation(len(samples))[: _PICTURES + _EXAMPLES]]
+        ground = Ground.of(config.ground, self._folder.part("captioner"))
+        embeddings = Features(cache, unreported).pictures(config.backbone, picked, ground)
+        return describe(self._folder, embeddings, unreported(""))
 
     @functools.cached_property
     def _tower(self) -> Callable[[Sequence[str]], Matrix]:
-        from encoder_svc.queries.text_tower import TextTower
-
-        return TextTower(self._folder.config.backbone).embed
+        backbone = self._folder.config.backbone
+        return backbone_of(backbone).text_tower(backbone).embed
 
     def _embed(self, texts: Sequence[str]) -> Matrix:
         if new := [text for text in texts if text not in self._embedded]:
@@ -138,5 +128,5 @@ class ModelledArchives:
         return value
 
 
-def _entry(key: int, vector: NDArray[np.float16], bags: tuple[Bag, ...], details: tuple[Bag, ...] = ()) -> Entry:
-    return Entry(key, (key - 1) // ITEMS_A_SOURCE + 1, key.to_bytes(16), vector, bags, details=details)
+def _entry(key: int, vector: NDArray[np.float16], bags: tuple[Bag, ...]) -> Entry:
+    return Entry(key, (key - 1) // ITEMS_A_SOURCE + 1, key.to_bytes(16), vector, bags)

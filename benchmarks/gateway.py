@@ -17,10 +17,10 @@ from benchmarks.catalogs import write_archive
 from benchmarks.corpus import Corpus
 from benchmarks.measure import milliseconds, parser_for, percentiles, report
 from benchmarks.processes import Served
-from encoder_svc.queries.text_tower import TextTower
 from skycaption.common.v1.search_pb2 import MODE_HYBRID, MODE_WMD
 from skycaption.gateway.v1.gateway_pb2 import SearchRequest
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.backbones import TextTower, backbone_of
 from tests.support.processes import COMMAND
 
 CLIENTS = (1, 8, 64)
@@ -96,7 +96,7 @@ def main() -> None:
             "help_s": cold_seconds("--help"),
             "cold_wmd_search_s": cold_seconds("search", "boats in a harbour", "--mode", "wmd", "--archive", small),
         }
-        tower = TextTower(model.config.backbone)
+        tower = backbone_of(model.config.backbone).text_tower(model.config.backbone)
         for name, cache in (("without_redis", nullcontext()), ("with_redis", processes.redis())):
             with cache as url, processes.serving(large, redis_url=url) as served:
                 figures[name] = through_gateway(served, texts, tower, arguments.seconds)

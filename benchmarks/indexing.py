@@ -9,7 +9,7 @@ from PIL import Image
 
 from benchmarks import processes
 from benchmarks.measure import parser_for, report
-from captioner_svc.embedding.backbone import Backbone
+from captioner_svc.embedding.embedder import Embedder
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.rpc.pages import chunks
 
@@ -20,7 +20,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.clock = "wall"
     files = sorted((arguments.data / "rsicd" / "images" / "train").iterdir())[: arguments.images]
-    backbone = Backbone(ModelFolder.open(DEFAULT_MODEL).config.backbone)
+    backbone = Embedder(ModelFolder.open(DEFAULT_MODEL).config.backbone)
     batches = list(
         chunks((np.asarray(Image.open(file)) for file in files), 256 if backbone.device.type == "cuda" else 8)
     )

@@ -55,7 +55,12 @@ class Reference:
         if query.vector is None:
             return np.zeros(len(self._entries))
         chunks = (self._entries[at : at + _CHUNK] for at in range(0, len(self._entries), _CHUNK))
-        return np.concatenate([np.array([e.vector for e in chunk], np.float64) @ query.vector for chunk in chunks])
+        scores = []
+        for chunk in chunks:
+            scores.append(np.array([entry.vector for entry in chunk], np.float64) @ query.vector + query.offset)
+            if query.cell_vector is not None:
+                scores[-1] += (np.array([entry.cells for entry in chunk], np.float64) @ query.cell_vector).max(1)
+        return np.concatenate(scores)
 
     def _relaxed(
         self, shares: NDArray[np.float64], costs: NDArray[np.float64], with_details: bool

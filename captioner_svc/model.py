@@ -1,23 +1,37 @@
 """The captioner's model: pictures in, descriptions out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import torch
 
+from captioner_svc.captions.formats.writer import SecondWriter
+from captioner_svc.captions.summaries import BLANK
 from captioner_svc.captions.writer import CaptionWriter
-from captioner_svc.embedding.backbone import Backbone
+from captioner_svc.embedding.embedder import Embedder
 from skycaption.errors import ModelError
-from skycaption.model import ModelFolder
+from skycaption.model import ModelFolder, Part
+from skycaption.model.config import ModelConfig
+from skycaption.model.formats.second_config import SecondConfig
+from skycaption.model.ground import Ground
 from skycaption.values import Description, Pixels
+
+
+def writer_of(config: ModelConfig, part: Part, device: torch.device | None = None) -> CaptionWriter:
+    return (
+        SecondWriter(config, part, device) if isinstance(config, SecondConfig) else CaptionWriter(config, part, device)
+    )
 
 
 class CaptionModel:
     """With no device named, runs on CUDA, Apple's MPS or the CPU, whichever is the first that is there."""
 
     def __init__(self, folder: ModelFolder, device: str | None = None) -> None:
-        self._backbone = Backbone(folder.config.backbone, device)
-        self.device = self._backbone.device
-        self._writer = CaptionWriter(folder.config.decoder, folder.part("captioner"), self.device)
+        config, part = folder.config, folder.part("captioner")
+        self._embedder = Embedder(config.backbone, device, Ground.of(config.ground, part))
+        self.device = self._embedder.device
+        self._writer = writer_of(config, part, self.device)
         self._most_at_once: int | None = None
 
     def describe(self, pictures: Sequence[Pixels]) -> list[Description]:
@@ -25,10 +39,18 @@ class CaptionModel:
         described: list[Description] = []
         while batch := pictures[len(described) :][: self._most_at_once]:
             try:
-                described += self._writer.describe(self._backbone.embed(batch))
+                described += self._writer.describe(self._embedder.embed(batch))
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise ModelError("The GPU has no memory left. Free some, or set SKYCAPTION_DEVICE=cpu.") from None
                 # Kept for later batches, which would only run out again.
                 self._most_at_once = len(batch) // 2
-        return described
+        return [
+            replace(each, captions=(BLANK,)) if each.cells and _is_blank(picture) else each
+            for each, picture in zip(described, pictures, strict=True)
+        ]
+
+
+def _is_blank(picture: Pixels) -> bool:
+    """A backbone sees water or snow in one flat colour."""
+    return bool(np.all(picture == picture[0, 0]))

@@ -1,18 +1,15 @@
 """Making the captioner's part of a model."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from captioner_svc.captions.concepts import learn_concepts
 from captioner_svc.captions.confidence import Confidence
 from captioner_svc.captions.consensus import Consensus
 from captioner_svc.captions.decoder_training import CaptionSet, choose_vocabulary, to_tokens, train_decoder
 from captioner_svc.captions.decoders import build_decoder
-from captioner_svc.captions.details import learn_details
-from captioner_svc.captions.writer import CaptionWriter
+from captioner_svc.captions.sentences import SentenceWriter
 from captioner_svc.embedding.textures import TextureReducer, learn_reducer
 from skycaption.model import Part
 from skycaption.model.config import DecoderConfig
@@ -26,11 +23,10 @@ _BATCH = 64
 
 @dataclass(frozen=True, slots=True)
 class CaptionerTraining:
-    """`embed_texts` gives the backbone's unit vectors of sentences. `earlier` is the part of a model to start from."""
+    """`earlier` is the part of a model to start from."""
 
     config: DecoderConfig
     schedule: Schedule
-    embed_texts: Callable[[Sequence[str]], Matrix]
     earlier: Part | None
     seed: int
 
@@ -41,12 +37,6 @@ class CaptionerTraining:
             train_inputs, val_inputs = map(TextureReducer(part).examples, (train, val))
             decoder, loss = self._decoder(train_inputs, val_inputs, rng, stages)
             part |= decoder
-            if self.config.concepts:
-                part |= (
-                    self.earlier.only("concepts") if self.earlier else learn_concepts(train.vectors, self.embed_texts)
-                )
-            if self.config.details:
-                part |= learn_details(train_inputs, val_inputs, self.earlier, rng, stages("Training the detail tagger"))
             if self.config.drafts > 1:
                 pictures, sentences = train.pairs()
                 tokens = to_tokens(sentences, part.lists["vocabulary"], self.config.max_words)
@@ -71,9 +61,9 @@ class CaptionerTraining:
     def _confidence(
         self, part: Part, train: CaptionedImages, val: CaptionedImages, val_inputs: Matrix, rng: np.random.Generator
     ) -> Confidence:
-        writer = CaptionWriter(self.config, part)
+        writer = SentenceWriter(self.config, part)
         batches = np.split(val_inputs, range(_BATCH, len(val_inputs), _BATCH))
         drafts = [draft for batch in batches for draft in writer.draft(batch)]
-        written, agreement = [draft.sentences[0] for draft in drafts], np.array([draft.agreement for draft in drafts])
+        written, agreement = [draft.best for draft in drafts], np.array([draft.agreement for draft in drafts])
         earlier = Confidence.stored_in(self.earlier) if self.earlier else None
         return Confidence.learn(train, val, written, agreement, earlier, rng)

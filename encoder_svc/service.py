@@ -1,14 +1,13 @@
 """The encoder: captions to bags, and the parts of a search to one query."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from encoder_svc.queries.combining import by_direction, by_odds
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
+from skycaption.model.formats.second_config import SecondConfig
 from skycaption.modes import Mode
 from skycaption.runtime.lazy import Lazy
 from skycaption.values import Bag, Description, Query, Vector
@@ -16,9 +15,6 @@ from skycaption.values import Bag, Description, Query, Vector
 if TYPE_CHECKING:
     from encoder_svc.model import TextModel
 
-_AVOID_WEIGHT = 0.5
-# The backbone's cosines with a picture spread three times as widely as with a sentence, and would drown it.
-_PICTURE_AGAINST_TEXT = 0.3
 # Each page of a search would otherwise run the text model again.
 _RECENT_QUERIES = 256
 
@@ -39,7 +35,7 @@ class Encoder:
     def query(
         self, wanted: Sequence[str | Description], avoided: Sequence[str | Description], mode: Mode | None
     ) -> Query:
-        """The first part gives the words. The vector is the parts' mean, moved away from those to avoid."""
+        """A sentence, if there is one, is the first of the wanted parts."""
         mode = mode or self._folder.default_mode
         if not wanted:
             raise InvalidInputError("The query is empty. Give a sentence, such as 'boats in a harbour', or an image.")
@@ -47,14 +43,20 @@ class Encoder:
             return self._part(wanted[0], mode)
         if mode is Mode.WMD:
             raise InvalidInputError("wmd mode takes one sentence or one image. Use hybrid mode to combine or avoid.")
-        parts = [self._part(part, mode) for part in wanted]
-        vector = _mean_vector(parts)
-        if avoided:
-            only_text = mode is Mode.VISUAL and all(isinstance(part, str) for part in wanted)
-            for part in avoided:
-                weight = _PICTURE_AGAINST_TEXT if only_text and not isinstance(part, str) else 1
-                vector = vector - _AVOID_WEIGHT * weight / len(avoided) * _mean_vector([self._part(part, mode)])
-        return replace(parts[0], vector=vector / np.linalg.norm(vector))
+        config, parts = self._folder.config, [self._part(part, mode) for part in wanted]
+        only_text = mode is Mode.VISUAL and all(isinstance(part, str) for part in wanted)
+
+        def weight(part: str | Description) -> float:
+            share = config.ranking.picture_against_text if only_text and not isinstance(part, str) else 1
+            return config.ranking.avoid * share / len(avoided)
+
+        against = [(weight(part), self._part(part, mode)) for part in avoided]
+        if mode is Mode.VISUAL or isinstance(config, SecondConfig):
+            return by_direction(parts, against)
+        return by_odds(parts[0], parts[1:], against) if isinstance(wanted[0], str) else by_odds(None, parts, against)
+
+    def unprompted(self, text: str) -> Query:
+        return self._model.get().unprompted(text)
 
     def warm(self) -> None:
         self.query(["an airport"], [], None)
@@ -69,8 +71,3 @@ class Encoder:
         from encoder_svc.model import TextModel
 
         return TextModel(self._folder)
-
-
-def _mean_vector(queries: Sequence[Query]) -> Vector:
-    total: Vector = np.sum([query.vector for query in queries if query.vector is not None], axis=0)
-    return total / np.linalg.norm(total)

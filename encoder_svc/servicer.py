@@ -36,6 +36,8 @@ class EncoderServicer(EncoderServiceServicer):
 
     def EncodeQuery(self, request: pb.EncodeQueryRequest, context: grpc.ServicerContext) -> pb.EncodeQueryResponse:
         def encode(_: list[int]) -> list[EncodedQuery]:
+            if request.unprompted:
+                return [wire.pack_query(self._encoder.unprompted(request.text))]
             wanted: list[str | Description] = [request.text] if request.text else []
             wanted += map(wire.unpack_description, request.examples)
             avoided: list[str | Description] = [*request.not_texts, *map(wire.unpack_description, request.not_examples)]

@@ -1,20 +1,24 @@
 """Says why an item matched: which caption, and which words moved where."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain
 from typing import NamedTuple
 
-import numpy as np
-
-from matcher_svc.catalog.rows import Row, StoredCaption, averaged_in, details_in, fill_item
+from matcher_svc.catalog.captions import (
+    StoredCaption,
+    are_parts,
+    bag_of,
+    bags_of,
+    caption_message,
+    read_generated,
+    shows,
+)
+from matcher_svc.catalog.rows import Row, fill_item
+from matcher_svc.findings import LOW_MATCH, Finding
+from matcher_svc.flows import ROUNDING, Flow, Words
 from matcher_svc.index import Index, Match
-from matcher_svc.index.solver import Problem, solve
+from skycaption.captions import CaptionKind
 from skycaption.common.v1 import search_pb2 as pb
-from skycaption.text.opposites import OPPOSITES
-from skycaption.values import Bag, Query
-
-CLOSE_COSINE = 0.35
-"""Transport must move every word somewhere. Between words less alike than this, a flow explains nothing."""
+from skycaption.values import Bag, Emphasis, Query
 
 SUPPORTING_SHARE = 0.5
 """Words support a hit if words that carry this share of the query, or of the caption, have a close partner."""
@@ -22,97 +26,107 @@ SUPPORTING_SHARE = 0.5
 # A later caption is shown in place of the captioner's best only if it covers the query better by this much, as a
 # share of the usual distance between words.
 _CLEARLY_BETTER = 0.08
-_ROUNDING = 1e-6
 
 
-class _Solved(NamedTuple):
-    distance: float
-    flows: list[pb.Flow]
-    supports: bool
+class Found(NamedTuple):
+    """A hit, before it is explained."""
+
+    match: Match
+    row: Row
+    finding: Finding
 
 
-def explain(query: Query, index: Index, found: Sequence[tuple[Match, Row]]) -> list[pb.Hit]:
-    words = _Words(query.bag, query, index, found) if found and query.bag and query.wmd_weight else None
-    unsupported = pb.MATCHED_BY_NOTHING_CLOSE if query.vector is None else pb.MATCHED_BY_APPEARANCE
-    hits = []
-    for match, row in found:
-        hits.append(hit := pb.Hit(score=match.score, cosine=match.cosine, wmd=match.wmd, matched_by=unsupported))
-        fill_item(hit.item, row)
-        if words is None:
-            hit.caption.CopyFrom(hit.item.captions[0])
-            continue
-        supplied = words.as_near_as(hit.wmd, row.supplied)
-        detail = words.as_near_as(hit.wmd, details_in(row.captions)) if query.with_details else None
-        if detail and not words.solve(detail).supports:
-            detail = None
-        caption = supplied or detail or words.best_covering(averaged_in(row.captions))
-        hit.caption.text, hit.caption.supplied = caption["text"], bool(supplied)
-        hit.caption.detail = caption is detail
-        # The captioner judges a picture as a whole, and its other captions are no surer than its best.
-        if not supplied and (confidence := row.captions[0].get("confidence")) is not None:
-            hit.caption.confidence = confidence
-        solved = words.solve(caption)
-        hit.flows.extend(solved.flows)
-        if solved.supports:
+class _Reason(NamedTuple):
+    """The caption to show, the bag that the query was moved to, and the flows that are worth showing."""
+
+    caption: StoredCaption
+    bag: Bag
+    flows: list[Flow]
+
+
+def explain(query: Query, index: Index, found: Sequence[Found]) -> list[pb.Hit]:
+    words = None
+    if found and query.bag and query.wmd_weight:
+        captions = (caption for each in found for caption in (*each.row.supplied, *each.row.captions))
+        words = Words(query.bag, query.word_vectors, index, (word for each in captions for word in each["words"]))
+    return [_hit(query, words, each) for each in found]
+
+
+def _hit(query: Query, words: Words | None, found: Found) -> pb.Hit:
+    match, row, finding = found
+    hit = pb.Hit(score=match.score, cosine=match.cosine, wmd=match.wmd, match=finding.match)
+    fill_item(hit.item, row)
+    hit.spots.extend(pb.Spot(x=spot.x, y=spot.y, match=spot.match) for spot in finding.spots)
+    hit.matched_by = pb.MATCHED_BY_NOTHING_CLOSE if query.vector is None else pb.MATCHED_BY_APPEARANCE
+    hit.caption.CopyFrom(hit.item.captions[0])
+    if words is not None:
+        reason = _as_near_as(words, hit.wmd, row.supplied, query.emphasis)
+        if reason and query.emphasis.factor > 1:
+            hit.wmd = words.transport(reason.bag).distance
+        if reason and finding.match is not None:
+            # What a person wrote needs no picture to bear it out. The square keeps half a query from being enough.
+            hit.match = max(finding.match, min(words.share_in(reason.bag.words) ** 2, 1.0))
+        reason = reason or _from_generated(query, words, found)
+        hit.caption.CopyFrom(caption_message(reason.caption))
+        hit.flows.extend(pb.Flow(query_word=a, caption_word=b, share=share) for a, b, share, _ in reason.flows)
+        if _supports(words.bag, reason):
             hit.matched_by = pb.MATCHED_BY_WORDS
-    return hits
+    if hit.HasField("match") and hit.match < LOW_MATCH:
+        hit.matched_by = pb.MATCHED_BY_NOTHING_CLOSE
+        if not hit.caption.supplied:
+            hit.ClearField("flows")
+    return hit
 
 
-class _Words:
-    """The query's words against those of all the hits' captions."""
+def _as_near_as(words: Words, distance: float, captions: Sequence[StoredCaption], emphasis: Emphasis) -> _Reason | None:
+    """The first caption that is no further from the query than the item is."""
+    for caption in captions:
+        if emphasis.on(words.gap(caption["words"])) <= distance + ROUNDING:
+            moved = words.transport(bag := bag_of(caption))
+            if emphasis.on(moved.distance) <= distance + ROUNDING:
+                return _Reason(caption, bag, moved.flows)
+    return None
 
-    def __init__(self, bag: Bag, query: Query, index: Index, found: Sequence[tuple[Match, Row]]) -> None:
-        self._bag, self._weights = bag, bag.weights.tolist()
-        self._solved: dict[str, _Solved] = {}
-        captions = {each["text"]: each["words"] for _, row in found for each in (*row.supplied, *row.captions)}
-        all_words = list(chain.from_iterable(captions.values()))
-        vectors = index.word_vectors(set(all_words))
-        self._columns = dict(zip(vectors, range(len(vectors)), strict=True))
-        ours = np.array([query.word_vectors[word] for word in bag.words], dtype=np.float64)
-        theirs = np.array(list(vectors.values()), dtype=np.float64)
-        products = ours @ theirs.T
-        our_norms, their_norms = np.linalg.norm(ours, axis=1)[:, None], np.linalg.norm(theirs, axis=1)
-        self._cost = np.sqrt(np.maximum(our_norms**2 + their_norms**2 - 2 * products, 0))
-        self._close = products > CLOSE_COSINE * our_norms * their_norms
-        self._margin = _CLEARLY_BETTER * float(our_norms.mean()) * 2**0.5
-        # How far the query's words are from their nearest partners in each caption.
-        starts = list(accumulate(map(len, captions.values()), initial=0))[:-1]
-        costs = self._cost.take(list(map(self._columns.__getitem__, all_words)), axis=1)
-        self._gaps = dict(
-            zip(captions, (bag.weights @ np.minimum.reduceat(costs, starts, axis=1)).tolist(), strict=True)
-        )
 
-    def as_near_as(self, distance: float, captions: Sequence[StoredCaption]) -> StoredCaption | None:
-        """The first caption that is no further from the query. A gap is a floor for WMD, and spares most solves."""
-        limit = distance + _ROUNDING
-        near = (each for each in captions if self._gaps[each["text"]] <= limit and self.solve(each).distance <= limit)
-        return next(near, None)
+def _from_generated(query: Query, words: Words, found: Found) -> _Reason:
+    captions = read_generated(found.row.captions)
+    if are_parts(captions):
+        (bag,) = bags_of(captions).averaged
+        sentences = [each for each in captions if each["kind"] in (CaptionKind.SUMMARY, CaptionKind.SENTENCE)]
+        if query.calibration and query.calibration.foreign:
+            return _Reason(sentences[0], bag, [])
+        # Words that are merely close, as "swimming" and "tennis" are, must also have been found in one place.
+        here = {
+            word
+            for each in captions
+            for spot in found.finding.spots
+            if shows(each, spot.cell)
+            for word in each["words"]
+        }
+        flows = [flow for flow in words.transport(bag).flows if flow.same or flow.caption_word in here]
+        return _Reason(_best_covering(words, sentences), bag, flows)
+    details = [each for each in captions if each["kind"] == CaptionKind.DETAIL]
+    reason = _as_near_as(words, found.match.wmd or 0.0, details, query.emphasis) if query.with_details else None
+    if not (reason and _supports(words.bag, reason)):
+        caption = _best_covering(words, [each for each in captions if each["kind"] != CaptionKind.DETAIL])
+        reason = _Reason(caption, bag := bag_of(caption), words.transport(bag).flows)
+    # Such a captioner judges a picture as a whole, and its other captions are no surer than its best.
+    return reason._replace(caption=reason.caption | {"confidence": captions[0].get("confidence")})
 
-    def best_covering(self, captions: Sequence[StoredCaption]) -> StoredCaption:
-        """The first caption in which the query's words have near partners. WMD itself would favour the shortest."""
-        gaps = [self._gaps[caption["text"]] for caption in captions]
-        enough = min(gaps) + self._margin
-        return next(caption for caption, gap in zip(captions, gaps, strict=True) if gap <= enough)
 
-    def solve(self, caption: StoredCaption) -> _Solved:
-        if solved := self._solved.get(caption["text"]):
-            return solved
-        ours, theirs, weights = self._bag.words, caption["words"], caption["weights"]
-        columns = [self._columns[word] for word in theirs]
-        problem = Problem.of_size(len(ours), len(theirs))
-        problem.supply[:], problem.demand[:], problem.cost[:] = self._weights, weights, self._cost.take(columns, axis=1)
-        distance = solve(problem, len(ours), len(theirs))
-        shown = [
-            (share, i, j)
-            for i, shares in enumerate(problem.flow.tolist())
-            for j, share in enumerate(shares)
-            if share > _ROUNDING and self._close[i, columns[j]] and (ours[i], theirs[j]) not in OPPOSITES
-        ]
-        shown.sort(key=lambda flow: -round(flow[0], 6))
-        support = max(
-            sum(self._weights[i] for i in {i for _, i, _ in shown}), sum(weights[j] for j in {j for _, _, j in shown})
-        )
-        flows = [pb.Flow(query_word=ours[i], caption_word=theirs[j], share=share) for share, i, j in shown]
-        return self._solved.setdefault(
-            caption["text"], _Solved(distance, flows, support >= SUPPORTING_SHARE - _ROUNDING)
-        )
+def _best_covering(words: Words, captions: Sequence[StoredCaption]) -> StoredCaption:
+    """The first caption in which the query's words have near partners. WMD itself would favour the shortest."""
+    gaps = [words.gap(caption["words"]) for caption in captions]
+    enough = min(gaps) + _CLEARLY_BETTER * words.usual_distance
+    return next(caption for caption, gap in zip(captions, gaps, strict=True) if gap <= enough)
+
+
+def _supports(asked: Bag, reason: _Reason) -> bool:
+    sides = (
+        (asked, {flow.query_word for flow in reason.flows}),
+        (reason.bag, {flow.caption_word for flow in reason.flows}),
+    )
+    shares = (
+        sum(share for word, share in zip(bag.words, bag.weights, strict=True) if word in moved) for bag, moved in sides
+    )
+    return bool(max(shares) >= SUPPORTING_SHARE - ROUNDING)

@@ -1,21 +1,24 @@
-"""One search: filter, rank, thin out overlapping tiles, and explain."""
+"""One search: filter, rank, locate, thin out overlapping tiles, and explain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from matcher_svc.catalog import changes, reading
+from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.filters import select_items
-from matcher_svc.catalog.rows import Box, Row
-from matcher_svc.explain import explain
+from matcher_svc.catalog.rows import Box
+from matcher_svc.explain import Found, explain
+from matcher_svc.findings import Finding, spots_in
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
-from matcher_svc.overlaps import Spots
+from matcher_svc.overlaps import Listed, View
 from skycaption.common.v1.search_pb2 import Filter, Hit, LeftOut
 from skycaption.errors import BusyError
+from skycaption.model.linalg import sigmoid
 from skycaption.runtime import metrics
 from skycaption.values import Query
 
@@ -50,7 +53,7 @@ class _Attempt:
     def __init__(self, search: Search, database: Database, live: LiveIndex) -> None:
         self._search = search
         self._database = database
-        self._spots: dict[int, Spots] = {}
+        self._listed: dict[int, Listed] = {}
         self._only, self._left_out, self._filtered_at = None, LeftOut(), None
         if search.filter.ByteSize():
             with database.read() as connection:
@@ -60,10 +63,10 @@ class _Attempt:
         self._index = live.current()
 
     def run(self) -> tuple[list[Hit], LeftOut]:
-        found = list(islice((pair for pair in self._ranking() if self._is_new_spot(pair[1])), self._search.k))
+        found = list(islice(filter(self._is_new, self._ranking()), self._search.k))
         return explain(self._search.query, self._index, found), self._left_out
 
-    def _ranking(self) -> Iterator[tuple[Match, Row]]:
+    def _ranking(self) -> Iterator[Found]:
         """Every item that passes, best first, fetched in growing pages."""
         search, after, size = self._search, self._search.after, self._search.k
         while True:
@@ -75,19 +78,41 @@ class _Attempt:
                 row = rows.get(match.key)
                 if row is None or row.revision > seen or row.id != match.id:
                     raise _OvertakenError
-                yield match, row
+            findings = self._findings(result.matches, {key: Box.of(row) for key, row in rows.items()})
+            yield from (Found(match, rows[match.key], findings[match.key]) for match in result.matches)
             if len(result.matches) < size:
                 return
             after, size = (result.matches[-1].score, result.matches[-1].id), min(2 * size, _MOST_AT_ONCE)
 
-    def _is_new_spot(self, row: Row) -> bool:
+    def _findings(self, matches: Sequence[Match], boxes: Mapping[int, Box]) -> dict[int, Finding]:
+        calibration, keys = self._search.query.calibration, [match.key for match in matches]
+        if not (calibration and keys):
+            return dict.fromkeys(keys, Finding())
+        judge = calibration.judge or self._search.query
+        if calibration.judge:
+            matches = self._index.search(judge, len(keys), only=np.array(keys)).matches
+        chances = {match.key: float(sigmoid(match.score)) for match in matches}
+        if len(chances) < len(keys):
+            raise _OvertakenError
+        if judge.cell_vector is None:
+            return {key: Finding(chances[key]) for key in keys}
+        cells = cells_by_key(self._database, keys)
+        if len(cells) < len(keys):
+            raise _OvertakenError
+        return {
+            key: Finding(chances[key], spots_in(cells[key], boxes[key], judge.cell_vector, chances[key], calibration))
+            for key in keys
+        }
+
+    def _is_new(self, found: Found) -> bool:
+        row = found.row
         if self._search.keep_overlaps or row.item_count == 1:
             return True
-        if row.source_key not in self._spots:
-            self._spots[row.source_key] = Spots(self._on_earlier_pages(row.source_key))
-        return self._spots[row.source_key].take(Box.of(row))
+        if row.source_key not in self._listed:
+            self._listed[row.source_key] = Listed(self._on_earlier_pages(row.source_key))
+        return self._listed[row.source_key].take(View.of(Box.of(row), found.finding))
 
-    def _on_earlier_pages(self, source_key: int) -> list[Box]:
+    def _on_earlier_pages(self, source_key: int) -> list[View]:
         """The source's tiles that rank ahead of this page, so that pages add up to the same list as one long page."""
         if self._search.after is None:
             return []
@@ -98,4 +123,5 @@ class _Attempt:
         if self._only is not None:
             keys = keys[np.isin(keys, self._only)]
         matches = self._index.search(self._search.query, len(boxes) or 1, only=keys, min_score=score).matches
-        return [boxes[match.key] for match in matches if match.score > score or match.id <= item_id]
+        earlier = [match for match in matches if match.score > score or match.id <= item_id]
+        return [View.of(boxes[key], finding) for key, finding in self._findings(earlier, boxes).items()]

@@ -7,6 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from skycaption.captions import CaptionKind
+
 Pixels: TypeAlias = NDArray[np.uint8]
 """An RGB picture, of shape (height, width, 3)."""
 
@@ -14,25 +16,44 @@ Vector: TypeAlias = NDArray[np.float32]
 WordVectors: TypeAlias = Mapping[str, Vector]
 
 
+CELL_WIDTH = 128
+"""The numbers of a stored cell: two cache lines."""
+
+
 @dataclass(frozen=True, slots=True)
 class GeneratedCaption:
-    """A sentence that the captioner wrote, and its chance of naming the right subject, if the model can tell.
+    """What the captioner says of a picture, and the chance that it is right, if the model can tell.
 
-    A detail is a phrase that can match a query by itself. The other captions count by their mean.
+    `weight` is how much its words count beside the other captions'. `where` has a bit for each cell that shows it.
     """
 
     text: str
     confidence: float | None = None
-    detail: bool = False
+    kind: CaptionKind = CaptionKind.SENTENCE
+    weight: float = 1.0
+    where: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Cells:
+    """A picture's cells, of shape (side, side, `CELL_WIDTH`), and the flat positions of those that ranking reads."""
+
+    codes: NDArray[np.int8]
+    keys: tuple[int, ...]
+
+    @property
+    def key_codes(self) -> NDArray[np.int8]:
+        return self.codes.reshape(-1, CELL_WIDTH)[list(self.keys)]
 
 
 @dataclass(frozen=True, slots=True)
 class Description:
-    """What the captioner makes of one picture: captions, best first, the backbone's unit vector, and its traits."""
+    """What the captioner makes of one picture: captions, best first, the backbone's unit vector, traits and cells."""
 
     captions: tuple[GeneratedCaption, ...]
     vector: Vector
     traits: Vector = field(default_factory=lambda: np.empty(0, np.float32))
+    cells: Cells | None = None
 
     @property
     def joined(self) -> Vector:
@@ -49,8 +70,31 @@ class Bag:
 
 
 @dataclass(frozen=True, slots=True)
+class Emphasis:
+    """A supplied caption counts `factor` times as much as generated ones, as far as it is nearer than `unrelated`."""
+
+    factor: float = 1.0
+    unrelated: float = 0.0
+
+    def on(self, distance: float) -> float:
+        return distance - (self.factor - 1) * max(self.unrelated - distance, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """How to tell the chance that a hit, or a spot in it, is what was asked for. encoding.proto explains the fields."""
+
+    spot_odds: float = 0.0
+    spot_slope: float = 0.0
+    foreign: bool = False
+    judge: "Query | None" = None
+
+
+@dataclass(frozen=True, slots=True)
 class Query:
-    """An encoded query. An item's score is `vector . item's joined vector - wmd_weight * WMD(bag, item's captions)`.
+    """An encoded query. An item's score is
+
+        offset + vector . item's joined vector + best of (cell_vector . key cell) - wmd_weight * WMD(bag, captions)
 
     `wmd` mode has no vector and a weight of one, and `visual` mode has a weight of zero. `with_details` lets
     an item's details match it.
@@ -61,3 +105,7 @@ class Query:
     vector: Vector | None
     wmd_weight: float
     with_details: bool = False
+    cell_vector: Vector | None = None
+    offset: float = 0.0
+    emphasis: Emphasis = Emphasis()
+    calibration: Calibration | None = None

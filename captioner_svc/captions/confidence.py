@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycaption.model import Part
-from skycaption.model.linalg import Matrix, clusters, unit
+from skycaption.model.linalg import Matrix, clusters, sigmoid, unit
 from skycaption.model.training_data import CaptionedImages, word_profiles
 from skycaption.text.tokeniser import Sentence
 
@@ -74,11 +74,9 @@ class Confidence:
         hidden = subjects.of(val.captions) @ themes.T >= _RELATED_SUBJECT
         as_novel = np.where(hidden, likeness.min(), likeness).max(1)
         is_known = np.arange(2 * len(familiarity)) < len(familiarity)
-        known = _fit_logistic(
-            np.concatenate([familiarity, as_novel])[:, None], is_known, np.where(is_known, 1.0, _NOVEL_SHARE)
-        )
+        known = _fit_logistic(np.concatenate([familiarity, as_novel]), is_known, np.where(is_known, 1.0, _NOVEL_SHARE))
         right = subjects.right(written, val.captions)
-        correct = _fit_logistic(np.sqrt(agreement)[:, None], right, np.ones(len(right)))
+        correct = _fit_logistic(np.sqrt(agreement), right, np.ones(len(right)))
         if earlier:
             prototypes = np.concatenate([earlier.prototypes, prototypes])
         return cls(prototypes.astype(np.float16), known, correct)
@@ -94,27 +92,21 @@ class Confidence:
     def familiar(self, pictures: Matrix) -> NDArray[np.float64]:
         """The chance that each picture is of a kind that training showed."""
         nearest = (pictures @ self.prototypes.astype(np.float64).T).max(1)
-        return _sigmoid(self.known[0] * nearest + self.known[1])
+        return sigmoid(self.known[0] * nearest + self.known[1])
 
     def right_if_familiar(self, agreement: NDArray[np.float64]) -> NDArray[np.float64]:
-        return _sigmoid(self.correct[0] * np.sqrt(agreement) + self.correct[1])
-
-
-def _sigmoid(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    chances: NDArray[np.float64] = (1 + np.tanh(logits / 2)) / 2
-    return chances
+        return sigmoid(self.correct[0] * np.sqrt(agreement) + self.correct[1])
 
 
 def _fit_logistic(
-    features: NDArray[np.floating], outcomes: NDArray[np.bool_], weights: NDArray[np.float64]
+    feature: NDArray[np.floating], outcomes: NDArray[np.bool_], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Newton's method, with a unit Gaussian prior that keeps the curve finite when the outcomes are all alike."""
-    mean, spread = features.mean(0), features.std(0) + 1e-6
-    design = np.column_stack([(features - mean) / spread, np.ones(len(features))])
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(25):
-        chances = _sigmoid(design @ coefficients)
-        curvature = (design.T * weights * chances * (1 - chances)) @ design + np.eye(len(coefficients))
-        coefficients += np.linalg.solve(curvature, design.T @ (weights * (outcomes - chances)) - coefficients)
-    slopes = coefficients[:-1] / spread
-    return np.append(slopes, coefficients[-1] - slopes @ mean)
+    """The slope and the intercept. One made-up case of each outcome keeps them finite when all the others are alike."""
+    from sklearn.linear_model import LogisticRegression
+
+    mean, spread = feature.mean(), feature.std() + 1e-6
+    fitted = LogisticRegression().fit(
+        np.append((feature - mean) / spread, [0, 0])[:, None], [*outcomes, False, True], [*weights, 0.5, 0.5]
+    )
+    slope = fitted.coef_[0, 0] / spread
+    return np.array([slope, fitted.intercept_[0] - slope * mean], dtype=np.float64)

@@ -1,89 +1,85 @@
 """From what the backbone sees to descriptions."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from captioner_svc.captions.concepts import Concepts
 from captioner_svc.captions.confidence import Confidence
-from captioner_svc.captions.consensus import Consensus
-from captioner_svc.captions.decoders import BOUNDARY, build_decoder
-from captioner_svc.captions.details import Details
-from captioner_svc.captions.drafting import Drafter
+from captioner_svc.captions.sentences import Drafts, SentenceWriter
+from captioner_svc.captions.sightings import Sighter, Sightings
+from captioner_svc.captions.summaries import Claims, summarise
 from captioner_svc.embedding.textures import TextureReducer
 from captioner_svc.embedding.traits import Traits
 from skycaption.model import Part
-from skycaption.model.config import DecoderConfig
+from skycaption.model.config import CaptionsConfig, ModelConfig
+from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix
 from skycaption.model.training_data import Embeddings
-from skycaption.text.tokeniser import Sentence
+from skycaption.text.opposites import COUNT_WORDS
 from skycaption.values import Description, GeneratedCaption
-
-_UNFAMILIAR = 0.5
-
-
-@dataclass(frozen=True, slots=True)
-class Drafts:
-    """A picture's sentences, the best first, and how far the other drafts agree with that one."""
-
-    sentences: list[Sentence]
-    agreement: float
 
 
 class CaptionWriter:
-    """Describes a picture by its best sentence, further sampled sentences, its concepts and its details."""
+    """Says what a picture's cells show, with the decoder's best sentence that they bear out.
 
-    def __init__(self, config: DecoderConfig, part: Part, device: torch.device | None = None) -> None:
+    Without cells, the decoder's sentences are all that it has to say.
+    """
+
+    def __init__(self, config: ModelConfig, part: Part, device: torch.device | None = None) -> None:
         self._config = config
-        self._vocabulary = part.lists["vocabulary"]
-        weights = {name: torch.tensor(array) for name, array in part.under("decoder").items()}
-        decoder = build_decoder(config, len(weights["centre"]), len(self._vocabulary))
-        decoder.load_state_dict(weights)
-        self._drafter = Drafter(decoder, config, len(self._vocabulary), device or torch.device("cpu"))
-        self._consensus = Consensus(**part.under("consensus")) if config.drafts > 1 else None
-        self._concepts = Concepts(part) if config.concepts else None
-        self._details = Details(part) if part.lists.get("details") else None
-        self._confidence = Confidence.stored_in(part)
         self._reducer = TextureReducer(part)
-        self._traits = Traits(part) if part.under("traits") else None
-
-    def draft(self, inputs: Matrix) -> list[Drafts]:
-        tokens = self._drafter.draft(inputs)
-        scores = self._consensus.scores(tokens) if self._consensus else np.zeros(tokens.shape[:2])
-        # Rounded, as equal drafts' sums differ in their last bits.
-        best = scores.round(9).argmax(1)
-        return [
-            # After the best come plain samples: search ranks by the mean over captions, and wants their true spread.
-            Drafts([self._words(drafts[k]) for k in (first, *range(1, self._config.sentences))], max(score[first], 0))
-            for drafts, score, first in zip(tokens, scores, best, strict=True)
-        ]
+        self._sentences = SentenceWriter(config.decoder, part, device)
+        self._confidence = Confidence.stored_in(part)
+        ground = Ground.of(config.ground, part)
+        self._traits = Traits(part, ground) if config.traits else None
+        self._sighter = Sighter(ground, part) if ground else None
+        self._claims = Claims([*ground.phrases, *part.lists["cover"]] if ground else ())
 
     def describe(self, embeddings: Embeddings) -> list[Description]:
-        vectors, inputs, config = embeddings.vectors, self._reducer.inputs(embeddings), self._config
-        drafts = self.draft(inputs)
-        traits = self._traits.of(inputs) if self._traits else vectors[:, :0]
-        nothing: list[list[str]] = [[] for _ in drafts]
-        concepts = self._concepts.likeliest(vectors, config.concepts + 1) if self._concepts else nothing
-        details = (
-            self._details.most_telling(inputs, config.details, alone=config.details_alone) if self._details else nothing
-        )
-        familiar = self._confidence.familiar(vectors) if self._confidence else np.ones(len(vectors))
+        vectors, inputs = embeddings.vectors, self._reducer.inputs(embeddings)
+        traits = self._traits.of(inputs, vectors) if self._traits else vectors[:, :0]
         descriptions = []
-        for row, (draft, names, phrases, known) in enumerate(zip(drafts, concepts, details, familiar, strict=True)):
-            first, *others = (" ".join(sentence) for sentence in draft.sentences)
-            chance = known * self._confidence.right_if_familiar(np.array(draft.agreement)) if self._confidence else None
-            captions = [GeneratedCaption(first, None if chance is None else round(float(chance), 3))]
-            if known < _UNFAMILIAR and names:
-                # The trained networks can only say what they were taught, so concepts take over most of the words.
-                repeated = (name for rank, name in enumerate(names) for _ in range(len(names) - rank))
-                captions += map(GeneratedCaption, [*others[:1], *repeated])
+        for row, (drafts, best) in enumerate(self._drafted(vectors, inputs)):
+            cells = embeddings.cells[row] if embeddings.cells else None
+            if self._sighter and self._config.ground and cells:
+                seen = self._sighter.look(vectors[row], cells)
+                captions = self._from_cells(seen, drafts, best, self._config.ground.captions)
             else:
-                captions += map(GeneratedCaption, [*others, *names[: config.concepts]])
-                captions += [GeneratedCaption(phrase, detail=config.details_alone) for phrase in phrases]
-            descriptions.append(Description(tuple(captions), vectors[row], traits[row]))
+                captions = with_samples(best, drafts.texts(self._config.decoder.sentences)[1:])
+            descriptions.append(Description(tuple(captions), vectors[row], traits[row], cells))
         return descriptions
 
-    def _words(self, tokens: NDArray[np.int64]) -> Sentence:
-        return tuple(self._vocabulary[token] for token in tokens.tolist() if token != BOUNDARY)
+    def sentences(self, embeddings: Embeddings) -> list[GeneratedCaption]:
+        """The decoder's best sentence for each picture, whatever the cells say."""
+        return [best for _, best in self._drafted(embeddings.vectors, self._reducer.inputs(embeddings))]
+
+    def _drafted(self, vectors: Matrix, inputs: Matrix) -> list[tuple[Drafts, GeneratedCaption]]:
+        drafts = self._sentences.draft(inputs)
+        chances: list[float | None] = [None] * len(drafts)
+        if self._confidence:
+            right = self._confidence.right_if_familiar(np.array([each.agreement for each in drafts]))
+            chances = (self._confidence.familiar(vectors) * right).round(3).tolist()
+        return [
+            (each, GeneratedCaption(" ".join(each.best), chance)) for each, chance in zip(drafts, chances, strict=True)
+        ]
+
+    def _from_cells(
+        self, seen: Sightings, drafts: Drafts, best: GeneratedCaption, config: CaptionsConfig
+    ) -> list[GeneratedCaption]:
+        captions = summarise(seen, config)
+        if best.confidence is not None and best.confidence < config.sure:
+            return captions
+        for draft in (drafts.drawn[each] for each in drafts.order):
+            # Cells cannot bear out a number, and a decoder's own counts are no better than chance on other imagery.
+            if self._claims.borne_out(draft, seen.possible) and (config.trusted or COUNT_WORDS.isdisjoint(draft)):
+                sentence = replace(best, text=" ".join(draft), weight=config.sentence_weight)
+                return [sentence, *captions] if config.trusted else [*captions, sentence]
+        return captions
+
+
+def with_samples(best: GeneratedCaption, others: list[str]) -> list[GeneratedCaption]:
+    """Each text once, weighed by how often it was written."""
+    texts = [best.text, *others]
+    first, *rest = (GeneratedCaption(text, weight=float(texts.count(text))) for text in dict.fromkeys(texts))
+    return [replace(best, weight=first.weight), *rest]

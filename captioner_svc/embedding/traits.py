@@ -1,8 +1,4 @@
-"""A picture's traits: where it lies among the training captions, and how readily it matches any of them.
-
-Some pictures lie near many sentences, and would crowd the results of every search. A picture's popularity measures
-that against a bank of captions, so that a query can take it off the score.
-"""
+"""A picture's traits: where it lies among the training captions, and how well the glossary fits it."""
 
 from typing import Self
 
@@ -12,16 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from skycaption.model import Part
-from skycaption.model.fitting import export_weights, warm_start
+from skycaption.model.fitting import warm_start
+from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix, whitening
 from skycaption.model.networks import Head
-from skycaption.model.traits import SHARPNESS, item_traits
+from skycaption.model.traits import item_traits
 
 _AXES = 256
 _NOISE = 0.6
-_BANK = 2048
-# A blank or strange picture is near no caption. Without a floor, that would lift it in every search.
-_FLOOR_DEVIATIONS = 2.0
 
 
 class PictureTower(nn.Module):
@@ -58,29 +52,11 @@ class PictureTower(nn.Module):
 
 
 class Traits:
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Part, ground: Ground | None) -> None:
+        self._ground = ground
         self._tower = PictureTower.stored_in(part).eval()
-        self._bank = torch.tensor(part.arrays["popularity.bank"], dtype=torch.float32)
-        self._mean, self._floor = part.arrays["popularity.levels"].tolist()
 
     @torch.inference_mode()
-    def of(self, inputs: Matrix) -> Matrix:
-        directions = self._tower(self._tower.whiten(inputs))
-        popularity = _popularity(directions, self._bank).clamp(min=self._floor) - self._mean
-        return item_traits(directions.numpy(), popularity.numpy())
-
-
-@torch.no_grad()
-def export_traits(
-    tower: PictureTower, captions: Matrix, inputs: Matrix, earlier: Part | None, rng: np.random.Generator
-) -> Part:
-    """From the trained tower, the directions of the training captions, and the training pictures' inputs."""
-    kept = earlier.arrays.get("popularity.bank", captions[:0]) if earlier else captions[:0]
-    bank = np.concatenate([rng.permutation(kept)[: _BANK // 2], rng.permutation(captions)])[:_BANK].astype(np.float16)
-    popularity = _popularity(tower.eval()(tower.whiten(inputs)), torch.tensor(bank, dtype=torch.float32)).numpy()
-    levels = np.array([popularity.mean(), popularity.mean() - _FLOOR_DEVIATIONS * popularity.std()])
-    return Part(arrays={**export_weights(tower, "traits"), "popularity.bank": bank, "popularity.levels": levels})
-
-
-def _popularity(directions: Tensor, bank: Tensor) -> Tensor:
-    return (SHARPNESS * directions @ bank.T).logsumexp(1)
+    def of(self, inputs: Matrix, vectors: Matrix) -> Matrix:
+        levels = self._ground.level(vectors) if self._ground else np.zeros(len(vectors))
+        return item_traits(self._tower(self._tower.whiten(inputs)).numpy(), levels)

@@ -13,9 +13,6 @@ from skycaption.values import Vector
 
 Weights: TypeAlias = Mapping[str, Matrix]
 
-# All text vectors share a direction that favours a few pictures, whatever the words.
-_TEXT_CENTRING = 0.4
-
 
 def terms_of(tokens: Sequence[str]) -> list[str]:
     """Words, and pairs of neighbours, which tell "red roof" from "red" and "roof"."""
@@ -41,7 +38,6 @@ def run_head(weights: Weights, features: Vector) -> Vector:
 class SentenceReader:
     def __init__(self, part: Part, lexicon: Lexicon) -> None:
         self.weights = weights_under(part, "text")
-        self._paraphrase = weights_under(part, "paraphrase")
         self.lexicon = lexicon
         self._terms = {term: row for row, term in enumerate(part.lists["terms"], start=1)}
 
@@ -57,15 +53,6 @@ class SentenceReader:
         bag = self.lexicon.bag(self._respelt(tokens))
         uses = np.array([self.lexicon.uses(word) for word in bag.words])
         return float(bag.weights @ (uses / (uses + half_known)))
-
-    def guess(self, vector: Vector) -> Vector:
-        """What the adapter would make of a sentence in the captions' words, from the backbone's vector of it."""
-        weights = self._paraphrase
-        guess: Vector = unit(vector - weights["centre"]) @ weights["weight"]
-        return guess
-
-    def centred(self, vector: Vector) -> Vector:
-        return unit(vector - _TEXT_CENTRING * self.weights["text_centre"])
 
     def _respelt(self, tokens: Sequence[str]) -> list[str]:
         return [known for token in tokens for known in self.lexicon.respell(token) or (token,)]

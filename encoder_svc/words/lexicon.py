@@ -12,13 +12,9 @@ from numpy.typing import NDArray
 from encoder_svc.words.spelling import halves, slips, stems
 from encoder_svc.words.subwords import from_pieces
 from skycaption.model import Part
-from skycaption.model.config import WordsKind
+from skycaption.model.config import LexiconConfig, WordsKind
 from skycaption.model.linalg import Matrix, unit
 from skycaption.values import Bag, Vector
-
-_RARITY_FLOOR = 0.0023
-_TYPO_LENGTHS = range(4, 25)
-_PIECES_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +44,8 @@ class WordTable:
 class Lexicon:
     """`distilled` words are weighed by rarity, without fillers. The paper's two kinds are weighed by frequency."""
 
-    def __init__(self, kind: WordsKind, part: Part) -> None:
-        self._kind = kind
+    def __init__(self, kind: WordsKind, config: LexiconConfig, part: Part) -> None:
+        self._kind, self._config = kind, config
         self._rows = {word: row for row, word in enumerate(part.lists["words"])}
         self._fillers = frozenset(part.lists["fillers"])
         arrays = part.under("words")
@@ -86,13 +82,16 @@ class Lexicon:
     def _weight(self, word: str) -> float:
         if self._kind != "distilled":
             return 1.0
-        return -float(np.log((self.uses(word) / self.pictures + _RARITY_FLOOR) / 1.2))
+        return -float(
+            np.log((self.uses(word) / self.pictures + self._config.rarity_floor) / self._config.rarity_ceiling)
+        )
 
     def _respell(self, word: str) -> tuple[str, ...]:
         """The words of the table that stand for this one: itself, its stem, what it is a typo of, or its two halves."""
         if word in self:
             return (word,)
-        if self._kind != "distilled" or len(word) not in _TYPO_LENGTHS or not word.isalpha():
+        shortest, longest = self._config.typo_lengths
+        if self._kind != "distilled" or not shortest <= len(word) <= longest or not word.isalpha():
             return ()
         if stem := next(filter(self.__contains__, stems(word)), None):
             return (stem,)
@@ -111,5 +110,5 @@ class Lexicon:
         digest = hashlib.shake_128(word.encode(errors="replace")).digest(self._codes.shape[1])
         vector = unit(np.frombuffer(digest, dtype=np.uint8) - 127.5)
         if self._buckets is not None and word:
-            vector[-self._buckets.shape[1] :] += _PIECES_SHARE * unit(from_pieces(word, self._buckets))
+            vector[-self._buckets.shape[1] :] += self._config.pieces_share * unit(from_pieces(word, self._buckets))
         return unit(vector)

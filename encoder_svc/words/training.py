@@ -65,7 +65,7 @@ def distilled_table(
 ) -> WordTable:
     """Unit vectors that join a word's meaning in English, what it looks like, and its contexts in the captions.
 
-    `concepts` are those that the captioner sees in each training picture, and show what further words look like.
+    `concepts` are the glossary's likeliest phrases for each training picture, and show what further words look like.
     """
     named = zip(train.captions, concepts, strict=True)
     tagged = CaptionedImages(

@@ -56,7 +56,9 @@ class Services:
 
     def text_vectors(self, texts: Sequence[str]) -> Matrix:
         # One a call, as that is how the encoder caches them.
-        requests = (EncodeQueryRequest(text=" ".join(tokenise(text)), mode=MODE_VISUAL) for text in texts)
+        requests = (
+            EncodeQueryRequest(text=" ".join(tokenise(text)), mode=MODE_VISUAL, unprompted=True) for text in texts
+        )
         vectors = [wire.unpack_vector(self.backends.encoder.EncodeQuery(each).query.vector) for each in requests]
         return np.stack([vector[: len(vector) - self.config.traits] for vector in vectors])
 

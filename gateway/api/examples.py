@@ -22,8 +22,16 @@ def reading_upload() -> Iterator[None]:
 
 def describe(backends: Backends, images: Sequence[Image]) -> list[Description]:
     pictures = [_pixels(image) for image in images if not image.item_id]
-    described = iter(backends.describe(pictures, urgent=True) if pictures else ())
+    described = map(_without_cells, backends.describe(pictures, urgent=True) if pictures else ())
     return [_stored(backends, image.item_id) if image.item_id else next(described) for image in images]
+
+
+def _without_cells(description: Description) -> Description:
+    """An example counts as a whole, as a stored one does."""
+    description.ClearField("cells")
+    for caption in description.captions:
+        caption.ClearField("where")
+    return description
 
 
 def _pixels(image: Image) -> Pixels:
@@ -40,7 +48,7 @@ def _pixels(image: Image) -> Pixels:
 def _stored(backends: Backends, item_id: str) -> Description:
     checks.item_id(item_id)
     for item in backends.matchers.any.GetItems(GetItemsRequest(ids=[item_id], parts=ItemParts(vector=True))).items:
-        generated = [each for each in item.captions if not each.supplied for _ in range(1 + each.repeats)]
+        generated = [each for each in item.captions if not each.supplied]
         vector, traits = wire.pack_vector(item.vector), wire.pack_vector(item.traits)
         return Description(captions=generated, vector=vector, traits=traits)
     raise NotFoundError(f"The archive has no item {item_id}. Take the id from a recent hit.")

@@ -10,7 +10,6 @@ from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
 from skycaption import limits
-from skycaption.common.v1.archive_pb2 import Caption
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer
@@ -35,11 +34,7 @@ class GatewayServicer(GatewayServiceServicer):
 
     def CaptionImage(self, request: pb.CaptionImageRequest, context: Context) -> pb.CaptionImageResponse:
         (description,) = examples.describe(self._backends, [request.image])
-        # The captioner repeats a caption to weigh it more.
-        distinct: dict[str, Caption] = {}
-        for caption in description.captions:
-            distinct.setdefault(caption.text, caption)
-        return pb.CaptionImageResponse(captions=distinct.values())
+        return pb.CaptionImageResponse(captions=description.captions)
 
     def DescribeImage(self, request: pb.DescribeImageRequest, context: Context) -> pb.DescribeImageResponse:
         return self._describing.get().answer(request)

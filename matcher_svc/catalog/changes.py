@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from matcher_svc.catalog.captions import StoredCaption, bag_of, bags_of, read_generated
+from matcher_svc.catalog.cells import codes_of
 from matcher_svc.catalog.filters import in_shard
-from matcher_svc.catalog.rows import StoredCaption, averaged_in, bag_of, details_in, vector_of
-from matcher_svc.catalog.schema import archive, history, items, published, sources, tiles, words
+from matcher_svc.catalog.rows import vector_of
+from matcher_svc.catalog.schema import archive, cells, history, items, published, sources, tiles, words
 from matcher_svc.index import Entry
 from skycaption.rpc import wire
 from skycaption.shards import Shard
@@ -50,20 +52,21 @@ def entries(connection: sa.Connection, since: int, shard: Shard) -> Iterator[Ent
     """Every item of those sources."""
     bags: dict[str, Bag] = {}
 
-    def bags_of(captions: list[StoredCaption]) -> tuple[Bag, ...]:
+    def bag(caption: StoredCaption) -> Bag:
         if len(bags) > _BAGS_REMEMBERED:
             bags.clear()
-        return tuple(bags.get(each["text"]) or bags.setdefault(each["text"], bag_of(each)) for each in captions)
+        return bags.get(caption["text"]) or bags.setdefault(caption["text"], bag_of(caption))
 
     columns = (*items.c["key", "source", "id"], tiles.c.vector, tiles.c.captions, sources.c.captions)
     query = sa.select(*columns).select_from(published).where(sources.c.revision > since, *in_shard(shard))
-    for key, source, item_id, vector, generated, supplied in connection.execute(query.execution_options(yield_per=500)):
-        yield Entry(
-            key,
-            source,
-            item_id,
-            vector_of(vector),
-            bags_of(averaged_in(generated)),
-            bags_of(supplied),
-            bags_of(details_in(generated)),
-        )
+    # A read-only archive of the first schema has no table of cells.
+    if sa.inspect(connection).has_table(cells.name):
+        query = query.outerjoin(cells, cells.c.tile == tiles.c.key).add_columns(cells.c.key_cells)
+    else:
+        query = query.add_columns(sa.null())
+    for key, source, item_id, vector, generated, supplied, key_cells in connection.execute(
+        query.execution_options(yield_per=500)
+    ):
+        averaged, details = bags_of(read_generated(generated), bag)
+        own = tuple(map(bag, supplied))
+        yield Entry(key, source, item_id, vector_of(vector), averaged, own, details, codes_of(key_cells or b""))

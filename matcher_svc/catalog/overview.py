@@ -4,8 +4,9 @@ from collections import Counter
 
 import sqlalchemy as sa
 
-from matcher_svc.catalog.rows import StoredCaption
+from matcher_svc.catalog.captions import StoredCaption
 from matcher_svc.catalog.schema import items, tiles
+from skycaption.captions import CaptionKind
 from skycaption.common.v1 import archive_pb2 as pb
 
 _SAMPLE = 2000
@@ -36,7 +37,9 @@ def overview(connection: sa.Connection) -> pb.Overview:
 
 
 def _subject(captions: list[StoredCaption]) -> str:
-    """The captioner's first bare phrase, such as "storage tanks", or else its best sentence."""
+    """The likeliest thing, or else the first bare phrase, such as "bare ground", or else the best sentence."""
+    if things := [caption["text"] for caption in captions if caption.get("kind") == CaptionKind.THING]:
+        return str(things[0])
     texts: list[str] = [caption["text"] for caption in captions]
     return next((text for text in texts if len(text.split()) <= _PHRASE_WORDS), texts[0])
 

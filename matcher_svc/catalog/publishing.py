@@ -6,9 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from matcher_svc.catalog import pruned
+from matcher_svc.catalog.captions import store_supplied
 from matcher_svc.catalog.database import Write
 from matcher_svc.catalog.reading import find_source
-from matcher_svc.catalog.rows import DEFAULT_NAMESPACE, Box, Row, in_chunks, item_id, source_message, store_caption
+from matcher_svc.catalog.rows import DEFAULT_NAMESPACE, Box, Row, in_chunks, item_id, source_message
 from matcher_svc.catalog.schema import items, labels, sources, tiles
 from matcher_svc.catalog.staging import drop_unused, held_tiles
 from skycaption.common.v1 import archive_pb2 as pb
@@ -106,7 +107,7 @@ def _values(wanted: pb.Publication, old: Row | None, bags: Mapping[str, Bag]) ->
     if wanted.HasField("metadata"):
         metadata = dict(wanted.metadata.entries)
     if wanted.HasField("captions"):
-        captions = [store_caption(text, bags[text]) for text in wanted.captions.texts]
+        captions = [store_supplied(text, bags[text]) for text in wanted.captions.texts]
     return {
         "deleted": False,
         "content_hash": wanted.version.content_hash,

@@ -1,4 +1,4 @@
-"""Embeddings up, lists and counts sources and items."""
+"""Looks up, lists and counts sources and items."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

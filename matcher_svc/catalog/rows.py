@@ -9,14 +9,12 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from matcher_svc.catalog.captions import caption_message, read_generated
 from matcher_svc.catalog.schema import items, sources, tiles
 from skycaption.common.v1 import archive_pb2 as pb
-from skycaption.values import Bag
 
 T = TypeVar("T")
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
-StoredCaption: TypeAlias = dict[str, Any]
-"""`text`, `words`, `weights` and, if known, `confidence`."""
 
 DEFAULT_NAMESPACE = "default"
 IMAGE_FLOAT = np.dtype("<f2")
@@ -50,25 +48,6 @@ def item_id(namespace: str, source: str, box: Box) -> bytes:
     return hashlib.sha256(json.dumps([namespace, source, *box]).encode()).digest()[:16]
 
 
-def store_caption(text: str, bag: Bag, confidence: float | None = None, *, detail: bool = False) -> StoredCaption:
-    stored: StoredCaption = {"text": text, "words": list(bag.words), "weights": bag.weights.tolist()}
-    if detail:
-        stored["detail"] = True
-    return stored if confidence is None else stored | {"confidence": confidence}
-
-
-def averaged_in(captions: list[StoredCaption]) -> list[StoredCaption]:
-    return [caption for caption in captions if "detail" not in caption]
-
-
-def details_in(captions: list[StoredCaption]) -> list[StoredCaption]:
-    return [caption for caption in captions if "detail" in caption]
-
-
-def bag_of(caption: StoredCaption) -> Bag:
-    return Bag(tuple(caption["words"]), np.array(caption["weights"]))
-
-
 def vector_of(data: bytes) -> NDArray[np.float16]:
     return np.frombuffer(data, dtype=IMAGE_FLOAT)
 
@@ -86,9 +65,9 @@ def source_message(row: Row) -> pb.Source:
 
 
 def fill_item(item: pb.Item, row: Row) -> pb.Item:
-    """From a row of `ITEM_COLUMNS`. A caption that the captioner gave twice, to weigh it more, is listed once."""
+    """From a row of `ITEM_COLUMNS`."""
     item.id, item.source, item.namespace, item.whole = row.id.hex(), row.source, row.namespace, row.whole
-    window, add = item.window, item.captions.add
+    window = item.window
     window.x, window.y, window.width, window.height = row.x, row.y, row.width, row.height
     if row.footprint:
         item.place.footprint, item.place.approximate = row.footprint, row.approximate
@@ -96,14 +75,7 @@ def fill_item(item: pb.Item, row: Row) -> pb.Item:
         item.place.time.FromMicroseconds(row.time)
     if row.metadata:
         item.metadata.update(row.metadata)
-    for caption in row.supplied:
-        add(text=caption["text"], supplied=True)
-    listed: dict[str, pb.Caption] = {}
-    for caption in row.captions:
-        if (text := caption["text"]) in listed:
-            listed[text].repeats += 1
-        else:
-            listed[text] = add(text=text, confidence=caption.get("confidence"), detail="detail" in caption)
+    item.captions.extend(map(caption_message, [*row.supplied, *read_generated(row.captions)]))
     return item
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from matcher_svc.catalog.captions import store_generated
+from matcher_svc.catalog.cells import store_cells
 from matcher_svc.catalog.database import Write
-from matcher_svc.catalog.rows import IMAGE_FLOAT, Box, in_chunks, store_caption
-from matcher_svc.catalog.schema import items, previews, tiles, words
+from matcher_svc.catalog.rows import IMAGE_FLOAT, Box, in_chunks
+from matcher_svc.catalog.schema import cells, items, previews, tiles, words
 from skycaption.matcher.v1.matcher_pb2 import DescribedTile
 from skycaption.rpc import wire
-from skycaption.values import Bag, WordVectors
+from skycaption.values import Bag, Description, WordVectors
 
 _ABANDONED_AFTER_MICROSECONDS = 30 * 24 * 3600 * 10**6
 _TILES_OF = sa.select(*tiles.c["key", "x", "y", "width", "height"]).where(tiles.c.content_hash == sa.bindparam("hash"))
@@ -50,10 +52,16 @@ def stage(write: Write, described: Sequence[DescribedTile], bags: Mapping[str, B
         held = held_tiles(write.connection, content_hash, by_box)
         new += [tile for box, tile in by_box.items() if box not in held]
     if new:
-        insert = sa.insert(tiles).returning(tiles.c.key, sort_by_parameter_order=True)
-        keys = write.connection.scalars(insert, [_row(tile, bags) | {"staged_at": now} for tile in new])
+        descriptions = [wire.unpack_description(tile.description) for tile in new]
+        rows = [_row(*pair, bags) | {"staged_at": now} for pair in zip(new, descriptions, strict=True)]
+        keys = write.connection.scalars(
+            sa.insert(tiles).returning(tiles.c.key, sort_by_parameter_order=True), rows
+        ).all()
         jpegs = [{"tile": key, "jpeg": tile.preview} for key, tile in zip(keys, new, strict=True)]
         write.connection.execute(sa.insert(previews), jpegs)
+        pairs = zip(keys, descriptions, strict=True)
+        if stored := [{"tile": key, **store_cells(each.cells)} for key, each in pairs if each.cells]:
+            write.connection.execute(sa.insert(cells), stored)
 
 
 def drop_unused(write: Write, content_hashes: Iterable[str]) -> None:
@@ -63,8 +71,7 @@ def drop_unused(write: Write, content_hashes: Iterable[str]) -> None:
         write.connection.execute(sa.delete(tiles).where(tiles.c.content_hash.in_(chunk), unused))
 
 
-def _row(tile: DescribedTile, bags: Mapping[str, Bag]) -> dict[str, Any]:
-    description = wire.unpack_description(tile.description)
+def _row(tile: DescribedTile, description: Description, bags: Mapping[str, Bag]) -> dict[str, Any]:
     return {
         "content_hash": tile.content_hash,
         **Box.of(tile.window)._asdict(),
@@ -73,10 +80,7 @@ def _row(tile: DescribedTile, bags: Mapping[str, Bag]) -> dict[str, Any]:
         **dict(zip(("west", "south", "east", "north"), _bounds(tile.place.footprint), strict=True)),
         "approximate": tile.place.approximate,
         "footprint": tile.place.footprint or None,
-        "captions": [
-            store_caption(each.text, bags[each.text], each.confidence, detail=each.detail)
-            for each in description.captions
-        ],
+        "captions": [store_generated(each, bags[each.text]) for each in description.captions],
         "vector": description.joined.astype(IMAGE_FLOAT).tobytes(),
     }
 

@@ -45,7 +45,7 @@ class Index:
         after: tuple[float, bytes] | None = None,
         min_score: float | None = None,
     ) -> Result:
-        """The k items with the highest `query.vector . item's vector - query.wmd_weight * WMD`, ties by id.
+        """The k items with the highest score, as `Query` defines it, ties by id.
 
         `only` holds the keys that pass a filter, `after` is the last score and id of the previous page, and
         `min_score` is the least score to return. A score depends on the query and that item alone, to the last bit.
@@ -59,7 +59,7 @@ class Index:
         word, index = {"word": np.ones(1, np.float32)}, cls()
         bag = Bag(("word",), np.ones(1))
         index.apply(1, word, [], [Entry(1, 1, bytes(ID_BYTES), np.ones(1, np.float16), (bag,))])
-        index.search(Query(bag, word, np.ones(1, np.float32), 1.0), 1, only=np.ones(1, np.int64))
+        index.search(Query(bag, word, np.ones(1, np.float32), 1.0, offset=1.0), 1, only=np.ones(1, np.int64))
         transport(np.ones(1), np.ones(1), np.ones((1, 1)))
 
     def word_vectors(self, words: Iterable[str]) -> dict[str, Vector]:

@@ -9,6 +9,8 @@ from matcher_svc.index import lanes
 from matcher_svc.index.captions import Captions, row_end, starts_of
 from matcher_svc.index.compiled import all_frozen, inline, kernel, single, unsigned
 from matcher_svc.index.lanes import WIDE
+from matcher_svc.index.sentence import Sentence, emphasised
+from matcher_svc.index.wmd import SLACK
 
 _FULL_SHARE = 255**2
 _SQUARES = np.arange(256, dtype=np.float32) ** 2
@@ -92,15 +94,21 @@ def _add_list(postings: Postings, word: int, rates: tuple[float, float, float], 
 
 
 @inline
-def row_saving(captions: Captions, savings: NDArray[np.float32], row: int, with_details: bool) -> float:
-    """The mean saving of a row's generated bags, or any one other's if that is more."""
-    place, end = unsigned(captions.row_starts[row]), unsigned(row_end(captions, row, with_details))
+def row_saving(captions: Captions, savings: NDArray[np.float32], row: int, sentence: Sentence) -> float:
+    """The mean saving of a row's generated bags, or any one other's, emphasised, if that is more."""
+    place, end = unsigned(captions.row_starts[row]), unsigned(row_end(captions, row, sentence.with_details))
     middle, total = place + captions.generated[row], single(0.0)
     while place < middle:
         total += savings[captions.bags[place]]
         place += unsigned(1)
     most = total / single(max(captions.generated[row], 1))
     while place < end:
-        most = max(most, savings[captions.bags[place]])
+        most = max(most, emphasised_saving(sentence, savings[captions.bags[place]]))
         place += unsigned(1)
     return most
+
+
+@inline
+def emphasised_saving(sentence: Sentence, saving: float) -> float:
+    floor = sentence.baseline - saving - SLACK * sentence.diameter
+    return single(saving + floor - emphasised(sentence, floor))

@@ -2,7 +2,7 @@
 
 Each row has a ceiling that its score cannot exceed. A row is dropped as soon as its ceiling is under the bar, which is
 the worst of the best k scores so far. Ceilings come down in steps of rising cost: the inverted index and the int8
-vectors for all rows, then dual floors for each bag, then the exact cosine, then exact transport bag by bag.
+vectors and cells for all rows, then dual floors for each bag, then the exact cosine, then exact transport bag by bag.
 """
 
 from typing import Any, NamedTuple
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from matcher_svc.index import lanes
 from matcher_svc.index.captions import Captions
+from matcher_svc.index.cells import best_cell
 from matcher_svc.index.compiled import inline, kernel, signed, single
 from matcher_svc.index.heaps import WAITING, keep, push, ranks_before, replace_first
 from matcher_svc.index.images import cosine
 from matcher_svc.index.lanes import WIDE
-from matcher_svc.index.postings import row_saving
+from matcher_svc.index.postings import emphasised_saving, row_saving
 from matcher_svc.index.segment import Items
 from matcher_svc.index.sentence import Sentence
 from matcher_svc.index.wmd import SLACK, Scratch, forget_bags, item_distance
@@ -28,6 +29,8 @@ class Goal(NamedTuple):
     sentence: Sentence
     weight: float
     vector: NDArray[np.float64]  # Empty if the query has none.
+    cell_vector: NDArray[np.float64]  # Likewise.
+    offset: float
     halves: NDArray[np.float32]
     min_score: float  # Finite, so that a ceiling of -inf never reaches the bar.
     marks: NDArray[Any]  # Two `SCORED` records: the end of the previous page, and room for a new match.
@@ -40,6 +43,7 @@ class Rows(NamedTuple):
     items: Items
     captions: Captions
     bits: NDArray[np.uint16]
+    cells: NDArray[np.int8]
     inverted: bool  # Whether `fill_savings` has been run for them.
 
 
@@ -90,19 +94,19 @@ def _fill_row_savings(captions: Captions, goal: Goal, ceilings: Ceilings, saving
     rows = len(captions.generated)
     if len(captions.bags) == rows:
         for row in range(rows):
-            ceilings.scores[row] = savings[captions.bags[row]]
+            saving = savings[captions.bags[row]]
+            ceilings.scores[row] = saving if captions.generated[row] else emphasised_saving(goal.sentence, saving)
         return
     # A row whose cosine falls short even with the segment's best bag is out whatever its own bags save.
     most = lanes.wide(0.0)
     for first in range(0, len(captions.bag_starts) - 1, WIDE):
         most = lanes.maximum(most, lanes.wide_at(savings, first))
-    least_distance = goal.sentence.baseline - lanes.greatest(most) - 2 * SLACK * goal.sentence.diameter
+    saving = emphasised_saving(goal.sentence, lanes.greatest(most))
+    least_distance = goal.sentence.baseline - saving - 2 * SLACK * goal.sentence.diameter
     needed = _bar(goal) + goal.weight * least_distance
     for row in range(rows):
         hopeless = len(goal.vector) > 0 and ceilings.cosines[row] < needed
-        ceilings.scores[row] = (
-            single(0.0) if hopeless else row_saving(captions, savings, row, goal.sentence.with_details)
-        )
+        ceilings.scores[row] = single(0.0) if hopeless else row_saving(captions, savings, row, goal.sentence)
 
 
 @inline
@@ -176,9 +180,11 @@ def _next_reaching(scores: NDArray[np.float32], row: int, rows: int, bar: float)
 @inline
 def _score(rows: Rows, goal: Goal, scratch: Scratch, row: int) -> None:
     """Scores a row exactly and keeps it if it is among the best, unless it falls under the bar on the way."""
-    items, captions, bits, inverted = rows
+    items, captions, bits, cells, inverted = rows
     match = goal.marks[1]
-    match["cosine"] = cosine(bits, row, goal.halves, goal.vector)
+    match["cosine"] = (
+        cosine(bits, row, goal.halves, goal.vector) + best_cell(cells, row, goal.cell_vector) + goal.offset
+    )
     match["wmd"] = 0.0
     if goal.weight > 0.0:
         # The margin keeps rounding from losing a tie.

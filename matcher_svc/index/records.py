@@ -1,18 +1,18 @@
 """What goes into the index and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skycaption.values import Bag
+from skycaption.values import CELL_WIDTH, Bag
 
 ID_BYTES = 16
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One item: the catalog's row numbers for it and its source, its id, its image vector and its bags.
+    """One item: the catalog's row numbers for it and its source, its id, its vector, its bags and its key cells.
 
     It needs a generated or a supplied bag. Details count as supplied bags do, but only for a query that asks for them.
     """
@@ -24,6 +24,7 @@ class Entry:
     generated: tuple[Bag, ...]
     supplied: tuple[Bag, ...] = ()
     details: tuple[Bag, ...] = ()
+    cells: NDArray[np.int8] = field(default_factory=lambda: np.empty((0, CELL_WIDTH), np.int8))
 
     @property
     def bags(self) -> tuple[Bag, ...]:
@@ -32,7 +33,10 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """An item and its score, `cosine - wmd_weight * wmd`. A part that the query does not use is None."""
+    """An item and its score, `cosine - wmd_weight * wmd`. A part that the query does not use is None.
+
+    `cosine` is all of the score but the words.
+    """
 
     key: int
     id: bytes

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from matcher_svc.index.cells import add_cell_ceilings
 from matcher_svc.index.compiled import frozen, kernel
 from matcher_svc.index.heaps import SCORED
 from matcher_svc.index.images import HALVES, fill_cosine_ceilings
@@ -18,7 +19,7 @@ from matcher_svc.index.sentence import NO_SENTENCE, sentence_of
 from matcher_svc.index.vocabulary import LARGEST_VALUE, Vocabulary
 from matcher_svc.index.wmd import Scratch
 from skycaption.errors import InvalidInputError
-from skycaption.values import Query
+from skycaption.values import CELL_WIDTH, Query, Vector
 
 _ID_HALVES = struct.Struct(">QQ")
 _LOWEST_SCORE = float(np.finfo(np.float32).min)
@@ -56,10 +57,13 @@ def search(
         if query.vector is not None:
             scaled = np.zeros(segment.images.codes.shape[1], np.int16)
             fill_cosine_ceilings(segment.images, items.alive, goal.vector, scaled, ceilings.cosines)
+            if len(goal.cell_vector) or goal.offset:
+                scaled = np.zeros(CELL_WIDTH, np.int16)
+                add_cell_ceilings(segment.cells, items.alive, goal.cell_vector, goal.offset, scaled, ceilings.cosines)
         inverted = goal.weight > 0 and count * _FEW_ROWS > segment.rows
         if inverted:
             fill_savings(segment.postings, goal.sentence.gains, scratch.savings)
-        rank(Rows(items, segment.captions, segment.images.bits, inverted), goal, ceilings, scratch)
+        rank(Rows(items, segment.captions, segment.images.bits, segment.cells, inverted), goal, ceilings, scratch)
 
     visual, verbal = query.vector is not None, goal.weight > 0
     matches = [
@@ -78,6 +82,12 @@ def _check(query: Query, k: int, after: tuple[float, bytes] | None, min_score: f
         raise InvalidInputError(f"The weight of WMD must be zero or a modest positive number, not {query.wmd_weight}.")
     if query.wmd_weight and query.bag is None:
         raise InvalidInputError("Ranking by WMD needs a query with words.")
+    if query.vector is None and (query.offset or query.cell_vector is not None):
+        raise InvalidInputError("Only a query with a vector can have an offset or a part for cells.")
+    if not (1 <= query.emphasis.factor < LARGEST_VALUE and 0 <= query.emphasis.unrelated < LARGEST_VALUE):
+        raise InvalidInputError("The emphasis on supplied captions must be a modest factor of at least 1.")
+    if not abs(query.offset) < LARGEST_VALUE:
+        raise InvalidInputError(f"The query's offset must be a modest number, not {query.offset}.")
     if after is not None and (math.isnan(after[0]) or len(after[1]) != ID_BYTES):
         raise InvalidInputError("The page token is damaged. Start again from the first page.")
     if min_score is not None and math.isnan(min_score):
@@ -92,16 +102,21 @@ def _goal(
     after: tuple[float, bytes] | None,
     min_score: float | None,
 ) -> Goal:
-    vector = np.empty(0)
-    if query.vector is not None:
-        vector, width = np.array(query.vector, np.float64), len(segments[0].images.centre)
-        if vector.shape != (width,) or not np.abs(vector).max() < LARGEST_VALUE:
-            raise InvalidInputError(f"The query's vector must be {width} finite values. Use the archive's own model.")
+    vector, cell_vector = (
+        _checked(query.vector, len(segments[0].images.centre)),
+        _checked(query.cell_vector, CELL_WIDTH),
+    )
     sentence = NO_SENTENCE
     if query.bag is not None and query.wmd_weight:
         coverage = _coverage(len(query.bag.words), 1 if query.vector is not None else segments[0].bags_a_row)
         sentence = sentence_of(
-            query.bag, query.word_vectors, vocabulary, query.with_details, segments[0].postings.frequencies, coverage
+            query.bag,
+            query.word_vectors,
+            vocabulary,
+            query.with_details,
+            query.emphasis,
+            segments[0].postings.frequencies,
+            coverage,
         )
 
     marks = np.zeros(2, SCORED)
@@ -109,7 +124,18 @@ def _goal(
     best = np.zeros(min(k, sum(segment.live for segment in segments)), SCORED)
     best["score"] = -math.inf
     lowest = _LOWEST_SCORE if min_score is None else max(float(min_score), _LOWEST_SCORE)
-    return Goal(sentence, float(query.wmd_weight), vector, HALVES, lowest, marks, best)
+    return Goal(
+        sentence, float(query.wmd_weight), vector, cell_vector, float(query.offset), HALVES, lowest, marks, best
+    )
+
+
+def _checked(given: Vector | None, width: int) -> NDArray[np.float64]:
+    if given is None:
+        return np.empty(0)
+    vector = np.array(given, np.float64)
+    if vector.shape != (width,) or not np.abs(vector).max() < LARGEST_VALUE:
+        raise InvalidInputError(f"The query's vector must be {width} finite values. Use the archive's own model.")
+    return vector
 
 
 def _coverage(words: int, bags_a_row: float) -> float:

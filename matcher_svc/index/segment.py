@@ -14,6 +14,7 @@ from matcher_svc.index.images import Images, images_of
 from matcher_svc.index.postings import Postings, postings_of
 from matcher_svc.index.records import ID_BYTES, Entry
 from skycaption.errors import InvalidInputError
+from skycaption.values import CELL_WIDTH
 
 MAX_ROWS = 1 << 16
 """Small enough that a search's per-row arrays stay in the CPU's cache, and that no merge takes long."""
@@ -38,6 +39,7 @@ class Segment:
     captions: Captions
     postings: Postings
     images: Images
+    cells: NDArray[np.int8]  # (rows, key cells, CELL_WIDTH)
     live: int
     longest_bag: int
 
@@ -47,6 +49,8 @@ class Segment:
         entries = sorted(entries, key=attrgetter("key"))
         if not width or any(entry.vector.shape != (width,) for entry in entries):
             raise InvalidInputError(f"Image vectors must all have {width} values. Use the archive's own model.")
+        if any(entry.cells.shape != (len(entries[0].cells), CELL_WIDTH) for entry in entries):
+            raise InvalidInputError("Items must all have the same number of key cells. Use the archive's own model.")
         if any(len(entry.id) != ID_BYTES for entry in entries):
             raise InvalidInputError(f"An item's id must be {ID_BYTES} bytes long.")
         items = Items(
@@ -56,7 +60,8 @@ class Segment:
             np.ones(len(entries), np.bool_),
         )
         vectors = np.array([entry.vector for entry in entries], np.float16)
-        return cls._indexed(items, captions_of(entries, numbers), vectors.view(np.uint16))
+        cells = np.array([entry.cells for entry in entries], np.int8)
+        return cls._indexed(items, captions_of(entries, numbers), vectors.view(np.uint16), cells)
 
     @classmethod
     def merged(cls, parts: Sequence["Segment"]) -> "Segment":
@@ -68,12 +73,15 @@ class Segment:
             Items._make(column[rows] for column in items),
             joined([part.captions for part in parts], rows),
             np.concatenate([part.images.bits for part in parts])[rows],
+            np.concatenate([part.cells for part in parts])[rows],
         )
 
     @classmethod
-    def _indexed(cls, items: Items, captions: Captions, bits: NDArray[np.uint16]) -> "Segment":
+    def _indexed(cls, items: Items, captions: Captions, bits: NDArray[np.uint16], cells: NDArray[np.int8]) -> "Segment":
         longest = int(np.diff(captions.bag_starts).max())
-        return cls(all_frozen(items), captions, postings_of(captions), images_of(bits), len(bits), longest)
+        return cls(
+            all_frozen(items), captions, postings_of(captions), images_of(bits), frozen(cells), len(bits), longest
+        )
 
     @property
     def rows(self) -> int:

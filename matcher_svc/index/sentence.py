@@ -16,7 +16,7 @@ from matcher_svc.index.compiled import inline, kernel, signed
 from matcher_svc.index.lanes import WIDE
 from matcher_svc.index.vocabulary import NO_WORDS, Vocabulary
 from skycaption.errors import InvalidInputError
-from skycaption.values import Bag, WordVectors
+from skycaption.values import Bag, Emphasis, WordVectors
 
 _BINS = 256
 _BISECTIONS = 4
@@ -33,6 +33,8 @@ class Sentence(NamedTuple):
     twins: NDArray[np.uint32]  # (v,): the first query word with the very same vector, or n
     gains: NDArray[np.float32]  # (3, v): see `_fill_gains`
     with_details: bool
+    emphasis: float  # These two are the query's `Emphasis`.
+    unrelated: float
     baseline: float  # A floor for the WMD of a bag whose words gain nothing.
     diameter: float  # About the greatest distance, as a scale for rounding errors.
 
@@ -41,7 +43,7 @@ def _blank(shares: NDArray[np.float64], vectors: NDArray[np.float32], vocabulary
     blocks = len(vocabulary.blocks)
     distances = np.empty((blocks, len(shares), WIDE), np.float32)
     twins, gains = np.empty(blocks * WIDE, np.uint32), np.empty((3, blocks * WIDE), np.float32)
-    return Sentence(shares, vectors, vocabulary.vectors, distances, twins, gains, False, 0.0, 0.0)
+    return Sentence(shares, vectors, vocabulary.vectors, distances, twins, gains, False, 1.0, 0.0, 0.0, 0.0)
 
 
 NO_SENTENCE = _blank(np.empty(0), np.empty((0, 0), np.float32), NO_WORDS)
@@ -53,6 +55,7 @@ def sentence_of(
     word_vectors: WordVectors,
     vocabulary: Vocabulary,
     with_details: bool,
+    emphasis: Emphasis,
     frequencies: NDArray[np.float32],
     coverage: float,
 ) -> Sentence:
@@ -71,7 +74,18 @@ def sentence_of(
         raise InvalidInputError(f"The query word {error} has no vector.") from None
     sentence = _blank(shares, vectors, vocabulary)
     found = _measure(sentence, vocabulary.blocks, frequencies, np.zeros(len(shares)), np.zeros(_BINS), coverage)
-    return Sentence(*sentence[:-3], with_details, *found)
+    return Sentence(*sentence[:-5], with_details, float(emphasis.factor), float(emphasis.unrelated), *found)
+
+
+@inline
+def emphasised(sentence: Sentence, distance: float) -> float:
+    """What a supplied bag at this distance counts as."""
+    return distance - (sentence.emphasis - 1.0) * max(sentence.unrelated - distance, 0.0)
+
+
+@inline
+def unemphasised(sentence: Sentence, counted: float) -> float:
+    return counted + (1.0 - 1.0 / sentence.emphasis) * max(sentence.unrelated - counted, 0.0)
 
 
 @kernel

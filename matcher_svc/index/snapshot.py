@@ -31,7 +31,7 @@ from matcher_svc.index.segment import Items, Segment
 from matcher_svc.index.state import State
 from matcher_svc.index.vocabulary import Vocabulary
 
-LAYOUT = 5
+LAYOUT = 6
 """Raise this whenever the arrays of a segment change in number, order or meaning."""
 
 _MAGIC = b"skyindex"
@@ -85,6 +85,7 @@ def read(path: Path, tag: str) -> State | None:
             Captions._make(islice(arrays, len(Captions._fields))),
             Postings._make(islice(arrays, len(Postings._fields))),
             Images._make(islice(arrays, len(Images._fields))),
+            next(arrays),
             live,
             longest_bag,
         )
@@ -96,7 +97,7 @@ def read(path: Path, tag: str) -> State | None:
 def _pieces(state: State, tag: str) -> Iterator[bytes | memoryview]:
     arrays: list[NDArray[Any]] = [state.vocabulary.vectors]
     for segment in state.segments:
-        arrays += [*segment.items, *segment.captions, *segment.postings, *segment.images]
+        arrays += [*segment.items, *segment.captions, *segment.postings, *segment.images, segment.cells]
     contents = {
         "tag": tag,
         "revision": int(state.revision),

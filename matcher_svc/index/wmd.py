@@ -13,7 +13,7 @@ from matcher_svc.index import lanes
 from matcher_svc.index.captions import Captions, row_end
 from matcher_svc.index.compiled import inline, signed, single, subroutine, unsigned
 from matcher_svc.index.lanes import NARROW, WIDE
-from matcher_svc.index.sentence import Sentence
+from matcher_svc.index.sentence import Sentence, emphasised, unemphasised
 from matcher_svc.index.solver import Problem, solve
 
 SLACK = 1e-4
@@ -73,22 +73,24 @@ def forget_bags(scratch: Scratch, captions: Captions) -> None:
 def item_distance(
     sentence: Sentence, captions: Captions, row: int, scratch: Scratch, inverted: bool, enough: float, exact: bool
 ) -> float:
-    """The mean WMD over a row's generated bags, or any one other's if that is less; or a floor for that.
+    """The mean WMD over a row's generated bags, or any one other's, emphasised, if that is less; or a floor for that.
 
     If the answer is above `enough`, it may be given as infinity. `inverted` says that the bags' savings are known.
     """
     slack = SLACK * sentence.diameter
     first, end = signed(captions.row_starts[row]), row_end(captions, row, sentence.with_details)
     count = max(signed(captions.generated[row]), 1)
-    least = np.inf
+    least, generated = np.inf, captions.generated[row] > 0
     while first < end:
-        limit = (min(least, enough) + slack) * count
+        wanted = min(least, enough)
+        limit = ((wanted if generated else unemphasised(sentence, wanted)) + slack) * count
         floor = _floor_of_sum(sentence, captions, first, first + count, scratch, inverted, limit)
-        if floor <= limit and exact:
-            least = min(least, _exact_sum(sentence, captions, first, first + count, scratch, limit - floor) / count)
-        elif floor <= limit:
-            least = min(least, floor / count - slack)
-        first, count = first + count, 1
+        if floor <= limit:
+            distance = floor / count - slack
+            if exact:
+                distance = _exact_sum(sentence, captions, first, first + count, scratch, limit - floor) / count
+            least = min(least, distance if generated else emphasised(sentence, distance))
+        first, count, generated = first + count, 1, False
     return least
 
 

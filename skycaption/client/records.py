@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
+from skycaption.captions import CaptionKind
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.imagery.outlines import locate
 from skycaption.imagery.types import Geometry, Window
@@ -22,15 +23,23 @@ _MATCHED_BY: dict[int, MatchedBy] = {
 
 @dataclass(frozen=True, slots=True)
 class Caption:
-    """`confidence` is the chance that a generated caption names the right subject, if the model can tell."""
+    """Only a generated caption has a `kind`, and a `weight`: how much its words count beside the others'.
+
+    `confidence` is the chance that it is right, if the model can tell.
+    """
 
     text: str
     supplied: bool = False
     confidence: float | None = None
+    kind: CaptionKind | None = None
+    weight: float | None = None
 
     @classmethod
     def of(cls, message: archive_pb2.Caption) -> Self:
-        return cls(message.text, message.supplied, message.confidence if message.HasField("confidence") else None)
+        confidence = message.confidence if message.HasField("confidence") else None
+        if not message.kind:
+            return cls(message.text, message.supplied, confidence)
+        return cls(message.text, message.supplied, confidence, CaptionKind.of(message.kind), message.weight)
 
     @property
     def unsure(self) -> bool:

@@ -1,15 +1,27 @@
 """What a model folder's config.json holds.
 
+Every constant that changes a score is here or in the model's arrays, and so in its fingerprint.
 Archives keep their model for good, so a field added later needs a default that gives the earlier behaviour.
 """
 
-from typing import Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from skycaption.model.backbones import ARCHITECTURES
 from skycaption.modes import Mode
 
-FORMAT = 2
+FORMAT = 3
 
 WordsKind: TypeAlias = Literal["distilled", "fasttext", "glove"]
 
@@ -26,25 +38,29 @@ class Pretrained(_Section):
 
 
 class BackboneConfig(Pretrained):
-    """The network that turns pictures, and for SigLIP also sentences, into vectors.
+    """The network that turns pictures, and for most also sentences, into vectors.
 
-    A picture's texture is read at `texture_layers` of SigLIP's layers, evenly spaced up to the last.
+    A picture's texture is read at `texture_layers` of its layers, evenly spaced up to the last.
     """
 
-    architecture: Literal["siglip", "resnet50"]
+    architecture: str
     preprocessing: Literal[1] = 1
     texture_layers: NonNegativeInt = 0
 
+    @field_validator("architecture")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ARCHITECTURES:
+            raise ValueError(f"this release has the backbones {', '.join(ARCHITECTURES)}")
+        return name
+
     @property
     def reads_text(self) -> bool:
-        return self.architecture == "siglip"
+        return self.architecture != "resnet50"
 
 
 class DecoderConfig(_Section):
-    """The network that writes captions, and how many of them describe a picture.
-
-    With `details_alone`, a detail can match a query by itself, and is left out of the mean over captions.
-    """
+    """The network that writes sentences, how many it drafts, and how many of them describe a picture."""
 
     architecture: Literal["transformer", "merge-lstm"]
     width: PositiveInt = 256
@@ -53,9 +69,6 @@ class DecoderConfig(_Section):
     drafts: PositiveInt = 1
     temperature: NonNegativeFloat = 0.8
     sentences: PositiveInt = 1
-    concepts: NonNegativeInt = 0
-    details: NonNegativeInt = 0
-    details_alone: bool = False
 
     @model_validator(mode="after")
     def _enough_drafts(self) -> Self:
@@ -64,28 +77,127 @@ class DecoderConfig(_Section):
         return self
 
 
-class RankingConfig(_Section):
-    """The weights of `hybrid` ranking, for text and image queries apart.
+class LexiconConfig(_Section):
+    """A distilled word weighs `-log((share of pictures that it was said of + rarity_floor) / rarity_ceiling)`.
 
-    A sentence of more than `short_query_words` weighted words gets less of `text_wmd_weight`. An adapter's output is
-    in logits, and the last two say how many logits the backbone's own unit vector counts beside it.
+    An unknown word of a length within `typo_lengths` may be a typo. Failing that, its pieces give `pieces_share` of its
+    vector. With `spell_numbers`, "2" is read as "two".
+    """
+
+    rarity_floor: PositiveFloat = 0.0023
+    rarity_ceiling: PositiveFloat = 1.2
+    typo_lengths: tuple[PositiveInt, PositiveInt] = (4, 24)
+    pieces_share: NonNegativeFloat = 0.3
+    spell_numbers: bool = False
+
+
+class Weights(_Section):
+    """What each kind of evidence adds to a score. docs/design.md has the formula."""
+
+    tile: NonNegativeFloat = 1.0
+    cell: NonNegativeFloat = 0.0
+    traits: NonNegativeFloat = 0.0
+    words: NonNegativeFloat = 0.0
+    ordinary: float = 0.0
+    strange: float = 0.0
+    bias: float = 0.0
+
+
+class LengthConfig(_Section):
+    """A sentence of n weighted words is `1 - short_words / n` long, or not at all if that is negative.
+
+    By that much its cells count less, its traits `traits` times more, and its score gains `bias`.
+    """
+
+    short_words: PositiveInt = 3
+    traits: NonNegativeFloat = 0.0
+    bias: float = 0.0
+
+
+class AdapterConfig(_Section):
+    """A word is half known if said of `half_known_share` of the training pictures, or of `half_known_most` of them.
+
+    What is not known is `borrowed` from the clusters of training pictures that the sentence fits, by their look, less
+    `centring` times the mean sentence, and by its words.
+    """
+
+    half_known_share: PositiveFloat = 0.004
+    half_known_most: PositiveInt = 20
+    borrowed: NonNegativeFloat = 0.8
+    cluster_look: NonNegativeFloat = 160.0
+    cluster_words: NonNegativeFloat = 7.5
+    centring: NonNegativeFloat = 0.5
+
+
+class RankingConfig(_Section):
+    """How `hybrid` scores, for a sentence and for an example picture apart.
+
+    A supplied caption counts `supplied` times as much as generated ones, as far as its WMD is under `unrelated`.
+    What is to be avoided counts `avoid` times as much as what is wanted. In `visual` mode, cosines with a picture
+    spread more widely than those with a sentence, and count `picture_against_text` times as much.
     """
 
     default_mode: Mode
-    text_wmd_weight: NonNegativeFloat = 0.0
-    short_query_words: PositiveInt | None = None
-    image_wmd_weight: NonNegativeFloat = 0.0
-    adapters: bool = False
-    text_backbone_logits: NonNegativeFloat = 40.0
-    image_backbone_logits: NonNegativeFloat = 25.0
+    sentence: Weights = Weights()
+    picture: Weights = Weights()
+    length: LengthConfig = LengthConfig()
+    adapter: AdapterConfig = AdapterConfig()
+    supplied: Annotated[float, Field(ge=1)] = 1.0
+    unrelated: NonNegativeFloat = 0.0
+    avoid: NonNegativeFloat = 0.5
+    picture_against_text: NonNegativeFloat = 0.3
 
-    def wmd_weight_for(self, words: int) -> float:
-        """A long sentence gives the adapter enough to go on, and generated captions then add mostly their errors."""
-        return self.text_wmd_weight * min(1.0, (self.short_query_words or words) / words) ** 3
+
+class TranslationConfig(_Section):
+    """A foreign query gains `pull` times the vector of the glossary's phrases that it is `close` to."""
+
+    pull: NonNegativeFloat = 3.0
+    sharpness: PositiveFloat = 40.0
+    close: float = 0.35
+
+
+class CaptionsConfig(_Section):
+    """What a caption says. `naming` gives the log-odds that a phrase of the glossary is in a tile.
+
+    Up to `things` that are `likely` are named, each with the cells within `extent` of its best, and so are the `sure`
+    kinds that cover `least_cover` of the tile. A picture whose mean cosine with the glossary is under `overhead` is
+    probably not of the ground. The decoder's sentence is kept if it is `sure`, and all that it names is `possible`. A
+    `trusted` one, trained on the user's own imagery, comes first and may count things. Beside the cover's weight of
+    one, a thing has `thing_weight` and the sentence `sentence_weight`.
+    """
+
+    naming: Weights
+    things: PositiveInt = 3
+    likely: float = 0.8
+    extent: PositiveFloat = 2.0
+    least_cover: float = 0.15
+    possible: float = 0.5
+    sure: float = 0.5
+    overhead: float = 0.022
+    overhead_sharpness: NonNegativeFloat = 200.0
+    trusted: bool = True
+    thing_weight: PositiveFloat = 0.7
+    sentence_weight: PositiveFloat = 0.5
+
+
+class GroundConfig(_Section):
+    """How cells are kept and read. docs/design.md explains each step."""
+
+    prompt: str
+    logit_scale: PositiveFloat
+    blur: PositiveFloat
+    key_cells: PositiveInt
+    spot_odds: float
+    spot_slope: NonNegativeFloat
+    translation: TranslationConfig
+    captions: CaptionsConfig
 
 
 class ModelConfig(_Section):
-    """The whole of config.json. `traits` is how many learned numbers follow the backbone's vector of an item."""
+    """The whole of config.json. `traits` is how many learned numbers follow the backbone's vector of an item.
+
+    Only a model with a `ground` has cells, and gives the chance of a match.
+    """
 
     format: int = FORMAT
     name: str
@@ -94,5 +206,7 @@ class ModelConfig(_Section):
     backbone: BackboneConfig
     decoder: DecoderConfig
     words: WordsKind
+    lexicon: LexiconConfig = LexiconConfig()
     traits: NonNegativeInt = 0
     ranking: RankingConfig
+    ground: GroundConfig | None = None

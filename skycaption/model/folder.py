@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save
 
 from skycaption.errors import ModelError
 from skycaption.model.config import FORMAT, ModelConfig
+from skycaption.model.formats.second_config import SecondConfig
 from skycaption.modes import Mode
 
 DEFAULT_MODEL = Path(__file__).resolve().with_name("default")
@@ -42,8 +43,8 @@ class Part:
         return {name.removeprefix(start): array for name, array in self.arrays.items() if name.startswith(start)}
 
     def only(self, prefix: str) -> "Part":
-        """The list of that name, and the arrays under it."""
-        lists = {name: words for name, words in self.lists.items() if name == prefix}
+        """The list of that name, and the lists and arrays under it."""
+        lists = {name: words for name, words in self.lists.items() if name.split(".")[0] == prefix}
         return Part(lists, {f"{prefix}.{name}": array for name, array in self.under(prefix).items()})
 
 
@@ -121,7 +122,7 @@ def _read_config(path: Path) -> ModelConfig:
             f"The model in {path} has format {version}, and this release reads up to {FORMAT}. Upgrade skycaption."
         )
     try:
-        return ModelConfig.model_validate(fields)
+        return (ModelConfig if version == FORMAT else SecondConfig).model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Matrix: TypeAlias = NDArray[np.float32]
 """Vectors, one a row."""
@@ -17,6 +17,22 @@ def unit(vectors: NDArray[np.floating]) -> Matrix:
     wide = vectors.astype(np.float32)
     scaled: Matrix = wide / np.maximum(np.linalg.norm(wide, axis=-1, keepdims=True), np.float32(1e-12))
     return scaled
+
+
+def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
+    chances: NDArray[np.float64] = np.exp(-np.logaddexp(0, -np.asarray(logits, dtype=np.float64)))
+    return chances
+
+
+def log_sum_exp(logits: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Along the last axis."""
+    most = logits.max(-1)
+    total: NDArray[np.float64] = most + np.log(np.exp(logits - most[..., None], dtype=np.float64).sum(-1))
+    return total
+
+
+def softmax(logits: NDArray[np.floating]) -> NDArray[np.float64]:
+    return np.exp(logits - log_sum_exp(logits)[..., None])
 
 
 def whitening(vectors: Matrix, size: int, power: float) -> Matrix:
@@ -33,11 +49,10 @@ def whitening(vectors: Matrix, size: int, power: float) -> Matrix:
 
 
 def clusters(vectors: Matrix, rng: np.random.Generator) -> tuple[Matrix, list[NDArray[np.int64]]]:
-    """Spherical k-means: the centres, and the rows in each cluster."""
-    count = min(_MOST_CLUSTERS, 1 + len(vectors) // _PICTURES_PER_CLUSTER)
-    centres = vectors[rng.choice(len(vectors), count, replace=False)]
-    for _ in range(10):
-        nearest = (vectors @ centres.T).argmax(1)
-        members = [np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)]
-        centres = unit(np.stack([vectors[rows].sum(0) for rows in members]))
-    return centres, members
+    """k-means of unit vectors: the centres, at unit length, and the rows in each cluster."""
+    from sklearn.cluster import KMeans
+
+    count = min(_MOST_CLUSTERS, 1 + len(np.unique(vectors, axis=0)) // _PICTURES_PER_CLUSTER)
+    nearest = KMeans(count, init="random", n_init=1, max_iter=10, random_state=rng.integers(2**31)).fit_predict(vectors)
+    members = [np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest)]
+    return unit(np.stack([vectors[rows].sum(0) for rows in members])), members

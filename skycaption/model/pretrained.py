@@ -1,9 +1,11 @@
 """Finding and loading the frozen networks that a model names."""
 
+import hashlib
 import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,23 @@ def locate(pretrained: Pretrained, names: Sequence[str]) -> Path:
     for name in names:
         if not (folder / name).is_file():
             raise ModelError(f"The backbone's folder {folder} has no {name}. Put the folder back, or train again.")
+    if WEIGHTS in names and weights_hash(folder) != pretrained.revision:
+        raise ModelError(
+            f"The weights in {folder} are not those that the model was trained with. Put those back, or train again."
+        )
     return folder
+
+
+def weights_hash(folder: Path) -> str:
+    """The SHA-256 of a folder's weights. Both towers ask, and the file is read once."""
+    facts = (folder / WEIGHTS).stat()
+    return _hash(folder / WEIGHTS, facts.st_size, facts.st_ctime_ns)
+
+
+@cache
+def _hash(path: Path, _size: int, _changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def load_transformer(class_name: str, pretrained: Pretrained) -> Any:

@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from skycaption.model.linalg import Matrix, whitening
 from skycaption.text.tokeniser import Sentence
+from skycaption.values import Cells
 
 
 @dataclass(frozen=True, slots=True)
 class Embeddings:
-    """What the backbone sees in pictures: their unit vectors, and their textures, of no width if none are read."""
+    """What the backbone sees in pictures: unit vectors, textures, of no width if none are read, and cells, if kept."""
 
     vectors: Matrix
     textures: Matrix
+    cells: Sequence[Cells] = ()
 
     @classmethod
     def of_vectors(cls, vectors: Matrix) -> "Embeddings":
@@ -26,7 +28,8 @@ class Embeddings:
         return len(self.vectors)
 
     def __getitem__(self, rows: slice | list[int]) -> "Embeddings":
-        return Embeddings(self.vectors[rows], self.textures[rows])
+        cells = [self.cells[row] for row in np.arange(len(self))[rows]] if self.cells else ()
+        return Embeddings(self.vectors[rows], self.textures[rows], cells)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,29 +1,26 @@
 """The layout of an item's traits, which the captioner writes and the encoder's queries meet.
 
-Traits are a unit vector, the picture's direction, and then one number, its popularity. Both are scaled to vary about
-as much as the backbone's numbers do, which keeps the matcher's int8 bounds tight.
+Traits are a unit vector, the picture's direction, and then its `Ground.level`, or zero if the model has no ground.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skycaption.model.linalg import Matrix
+from skycaption.values import Vector
 
-SHARPNESS = 15.0
-"""The logit between a sentence and a picture that have the same direction."""
-
+# It cancels in a score. So scaled, a direction varies as the backbone's numbers do, which keeps the int8 bounds tight.
 _DIRECTION_SCALE = 0.3
-_POPULARITY_SCALE = 0.04
 
 
-def item_traits(directions: Matrix, popularity: Matrix) -> Matrix:
-    return np.column_stack([_DIRECTION_SCALE * directions, _POPULARITY_SCALE * popularity]).astype(np.float32)
+def item_traits(directions: Matrix, levels: NDArray[np.floating]) -> Matrix:
+    return np.column_stack([_DIRECTION_SCALE * directions, levels]).astype(np.float32)
 
 
-def unscaled(traits: Matrix) -> Matrix:
-    """The direction and the popularity that `item_traits` was given, end to end."""
-    return np.concatenate([traits[..., :-1] / _DIRECTION_SCALE, traits[..., -1:] / _POPULARITY_SCALE], axis=-1)
+def direction_of(traits: Vector) -> Vector:
+    return traits[:-1] / _DIRECTION_SCALE
 
 
-def query_traits(weights: Matrix) -> Matrix:
-    """What to multiply an item's traits by, to give its direction and popularity these weights."""
-    return unscaled(weights)
+def query_traits(direction: Vector, level: float) -> Vector:
+    """What to multiply an item's traits by, to give its direction and its level these weights."""
+    return np.append(direction / _DIRECTION_SCALE, level).astype(np.float32)

@@ -4,9 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skycaption.captions import CaptionKind
 from skycaption.common.v1 import archive_pb2, encoding_pb2
 from skycaption.errors import InvalidInputError
-from skycaption.values import Bag, Description, GeneratedCaption, Pixels, Query, Vector, WordVectors
+from skycaption.values import (
+    CELL_WIDTH,
+    Bag,
+    Calibration,
+    Cells,
+    Description,
+    Emphasis,
+    GeneratedCaption,
+    Pixels,
+    Query,
+    Vector,
+    WordVectors,
+)
 
 _FLOAT = np.dtype("<f4")
 
@@ -34,19 +47,34 @@ def unpack_pixels(message: encoding_pb2.Pixels) -> Pixels:
 
 def pack_description(description: Description) -> encoding_pb2.Description:
     captions = [
-        archive_pb2.Caption(text=each.text, confidence=each.confidence, detail=each.detail)
+        archive_pb2.Caption(
+            text=each.text, confidence=each.confidence, kind=each.kind.number, weight=each.weight, where=each.where
+        )
         for each in description.captions
     ]
     vector, traits = pack_vector(description.vector), pack_vector(description.traits)
-    return encoding_pb2.Description(captions=captions, vector=vector, traits=traits)
+    message = encoding_pb2.Description(captions=captions, vector=vector, traits=traits)
+    if cells := description.cells:
+        message.cells.CopyFrom(encoding_pb2.Cells(side=len(cells.codes), codes=cells.codes.tobytes(), keys=cells.keys))
+    return message
 
 
 def unpack_description(message: encoding_pb2.Description) -> Description:
     captions = tuple(
-        GeneratedCaption(each.text, each.confidence if each.HasField("confidence") else None, each.detail)
+        GeneratedCaption(
+            each.text,
+            each.confidence if each.HasField("confidence") else None,
+            CaptionKind.of(each.kind),
+            each.weight,
+            each.where,
+        )
         for each in message.captions
     )
-    return Description(captions, unpack_vector(message.vector), unpack_vector(message.traits))
+    cells = None
+    if side := message.cells.side:
+        codes = np.frombuffer(message.cells.codes, np.int8).reshape(side, side, CELL_WIDTH)
+        cells = Cells(codes, tuple(message.cells.keys))
+    return Description(captions, unpack_vector(message.vector), unpack_vector(message.traits), cells)
 
 
 def pack_bags(bags: Sequence[Bag], vectors: WordVectors) -> encoding_pb2.EncodedText:
@@ -70,15 +98,42 @@ def unpack_bags(message: encoding_pb2.EncodedText) -> tuple[list[Bag], dict[str,
 
 
 def pack_query(query: Query) -> encoding_pb2.EncodedQuery:
+    calibration = None
+    if given := query.calibration:
+        calibration = encoding_pb2.Calibration(
+            judge=pack_query(given.judge) if given.judge else None,
+            spot_odds=given.spot_odds,
+            spot_slope=given.spot_slope,
+            foreign=given.foreign,
+        )
     return encoding_pb2.EncodedQuery(
         text=pack_bags([query.bag] if query.bag else [], query.word_vectors),
         vector=b"" if query.vector is None else pack_vector(query.vector),
         wmd_weight=query.wmd_weight,
         with_details=query.with_details,
+        cell_vector=b"" if query.cell_vector is None else pack_vector(query.cell_vector),
+        offset=query.offset,
+        emphasis=query.emphasis.factor,
+        unrelated=query.emphasis.unrelated,
+        calibration=calibration,
     )
 
 
 def unpack_query(message: encoding_pb2.EncodedQuery) -> Query:
     bags, vectors = unpack_bags(message.text)
-    vector = unpack_vector(message.vector) if message.vector else None
-    return Query(bags[0] if bags else None, vectors, vector, message.wmd_weight, message.with_details)
+    calibration = None
+    if message.HasField("calibration"):
+        given = message.calibration
+        judge = unpack_query(given.judge) if given.HasField("judge") else None
+        calibration = Calibration(given.spot_odds, given.spot_slope, given.foreign, judge)
+    return Query(
+        bags[0] if bags else None,
+        vectors,
+        unpack_vector(message.vector) if message.vector else None,
+        message.wmd_weight,
+        message.with_details,
+        unpack_vector(message.cell_vector) if message.cell_vector else None,
+        message.offset,
+        Emphasis(message.emphasis or 1.0, message.unrelated),
+        calibration,
+    )

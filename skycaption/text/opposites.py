@@ -6,8 +6,14 @@ COLOURS = (
     *("red reddish", "orange", "yellow yellowish", "green greenish", "blue bluish", "purple", "pink", "brown"),
     *("black", "white", "gray grey"),
 )
+COUNT_WORDS = frozenset(entry.split()[0] for entry in COUNTS)
+COLOUR_WORDS = frozenset(word for entry in COLOURS for word in entry.split() if not word.endswith("ish"))
+_NUMBERS = (*COUNTS, "nine 9", "ten 10")
+SPELT = {digits: word for word, digits in map(str.split, _NUMBERS)}
+"""Small numbers' names, by their digits."""
+
 _KINDS = (
-    (*COUNTS, "nine 9", "ten 10"),
+    _NUMBERS,
     ("one 1 single", "many several lots numerous"),
     ("two 2", "many lots numerous"),
     COLOURS,

@@ -4,26 +4,29 @@ import hashlib
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import platformdirs
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from skycaption.errors import InvalidInputError, UnreadableImageError
 from skycaption.imagery import Location, open_image
+from skycaption.model.backbones import backbone_of
 from skycaption.model.config import BackboneConfig, Pretrained
+from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix, unit
 from skycaption.model.progress import Stages
 from skycaption.model.training_data import Embeddings
-from skycaption.values import Pixels
+from skycaption.values import Cells, Pixels
 from skycaption_lab.data.collection import Collection, Sample
 
 if TYPE_CHECKING:
-    from captioner_svc.embedding.backbone import Backbone
-    from encoder_svc.queries.text_tower import TextTower
+    from captioner_svc.embedding.embedder import Embedder
     from encoder_svc.words.distilling import SentenceModel
 
 Input = TypeVar("Input")
@@ -39,21 +42,38 @@ class Features:
         self._path = (folder or platformdirs.user_cache_path("skycaption")) / "features.sqlite"
         self._stages = stages
         self._device = device
-        self._backbone = cache(self._load_backbone)
-        self._tower = cache(_load_tower)
+        self._embedder = lru_cache(1)(self._load_embedder)
+        self._tower = cache(lambda config: backbone_of(config).text_tower(config))
         self._sentence_model = cache(_load_sentence_model)
 
-    def pictures(self, backbone: BackboneConfig, samples: Sequence[Sample], side: int | None = None) -> Embeddings:
-        """With `side`, of the pictures shrunk to that many pixels a side."""
+    def pictures(
+        self, backbone: BackboneConfig, samples: Sequence[Sample], ground: Ground | None = None, side: int | None = None
+    ) -> Embeddings:
+        """With a ground, their cells too. With `side`, of the pictures shrunk to that many pixels a side."""
         suffix = f"@{side}" if side else ""
         keys = [hashlib.sha256(sample.path.read_bytes()).hexdigest() + suffix for sample in samples]
-        wanted = dict(zip(keys, samples, strict=True))
         kind = f"image and {backbone.texture_layers}-layer texture" if backbone.texture_layers else "image"
-        found = self._fetch(kind, backbone, wanted, lambda batch: self._embed(backbone, batch, side), 8)
-        rows = np.stack([found[key] for key in keys])
-        # Each layer's means and deviations are as wide as the vector.
-        width = rows.shape[1] // (1 + 2 * backbone.texture_layers)
-        return Embeddings(unit(rows[:, :width]), rows[:, width:])
+
+        def embed(batch: list[Sample]) -> list[bytes]:
+            pictures = [_shrunk(_read_picture(sample), side) for sample in batch]
+            return _packed(self._embedder(backbone, ground).embed(pictures))
+
+        space = f"{kind}+{ground.fingerprint}" if ground else kind
+        found = self._fetch(kind, _space(space, backbone), dict(zip(keys, samples, strict=True)), embed, 8)
+        return _unpacked([found[key] for key in keys], backbone, with_cells=bool(ground))
+
+    def raw_cells(self, backbone: BackboneConfig, pictures: Sequence[Pixels]) -> NDArray[np.float16]:
+        """The cells at unit length, as the backbone gives them: 300 kB a picture."""
+
+        def see(batch: list[Pixels]) -> list[bytes]:
+            cells = self._embedder(backbone, None).see(batch).cells
+            if cells is None:
+                raise InvalidInputError(f"{backbone.source} has no cells. Use a backbone that has, such as SigLIP 2.")
+            return [_saved(each) for each in unit(cells.cpu().numpy()).astype(np.float16)]
+
+        keys = [hashlib.sha256(picture.tobytes()).hexdigest() for picture in pictures]
+        found = self._fetch("cell", _space("cell", backbone), dict(zip(keys, pictures, strict=True)), see, 8)
+        return np.stack([np.load(BytesIO(found[key])) for key in keys])
 
     def supplied(self, backbone: BackboneConfig, collection: Collection, path: Path) -> Matrix:
         """Vectors from a .npy file with a row for each image. A few are computed afresh, to see that they fit."""
@@ -79,28 +99,34 @@ class Features:
         return vectors
 
     def texts(self, backbone: BackboneConfig, texts: Sequence[str]) -> Matrix:
-        wanted = {text: text for text in texts}
-        found = self._fetch("text", backbone, wanted, lambda batch: self._tower(backbone).embed(batch), 8)
-        return unit(np.stack([found[text] for text in texts]))
+        return self._vectors("text", backbone, texts, lambda batch: self._tower(backbone).embed(batch), 8)
 
     def words(self, source: Pretrained, words: Sequence[str]) -> Matrix:
-        wanted = {word: word for word in words}
-        found = self._fetch("word", source, wanted, lambda batch: self._sentence_model(source).embed(batch), 256)
-        return unit(np.stack([found[word] for word in words]))
+        return self._vectors("word", source, words, lambda batch: self._sentence_model(source).embed(batch), 256)
 
     def common_words(self, source: Pretrained) -> list[str]:
         return self._sentence_model(source).common_words()
 
-    def _fetch(
+    def _vectors(
         self,
         kind: str,
         network: Pretrained,
-        wanted: Mapping[str, Input],
-        compute: Callable[[list[Input]], Matrix],
+        texts: Sequence[str],
+        embed: Callable[[list[str]], Matrix],
         batch_size: int,
-    ) -> dict[str, Matrix]:
-        preprocessing = network.preprocessing if isinstance(network, BackboneConfig) else 1
-        space = f"{kind}:{network.source}@{network.revision}:{preprocessing}"
+    ) -> Matrix:
+        wanted = {text: text for text in texts}
+        found = self._fetch(kind, _space(kind, network), wanted, lambda batch: _halves(embed(batch)), batch_size)
+        return unit(np.stack([np.frombuffer(found[text], np.float16) for text in texts]))
+
+    def _fetch(
+        self,
+        kind: str,
+        space: str,
+        wanted: Mapping[str, Input],
+        compute: Callable[[list[Input]], list[bytes]],
+        batch_size: int,
+    ) -> dict[str, bytes]:
         with self._database() as database:
             select = "SELECT vector FROM vectors WHERE space = ? AND key = ?"
             found = {key: row[0] for key in wanted if (row := database.execute(select, (space, key)).fetchone())}
@@ -110,13 +136,12 @@ class Features:
                     report = self._stages(f"Computing {kind} vectors")
                     report(0, len(missing), "")
                 keys = missing[start : start + batch_size]
-                vectors = compute([wanted[key] for key in keys]).astype(np.float16)
-                found |= {key: vector.tobytes() for key, vector in zip(keys, vectors, strict=True)}
+                found |= zip(keys, compute([wanted[key] for key in keys]), strict=True)
                 with database:
                     rows = [(space, key, found[key]) for key in keys]
                     database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
                 report(start + len(keys), len(missing), "")
-        return {key: np.frombuffer(blob, dtype=np.float16).astype(np.float32) for key, blob in found.items()}
+        return found
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -132,17 +157,47 @@ class Features:
                 f"The cache {self._path} cannot be used ({error}). Delete it, or name another folder with --cache."
             ) from None
 
-    def _embed(self, backbone: BackboneConfig, samples: Sequence[Sample], side: int | None) -> Matrix:
-        pictures = [_read_picture(sample) for sample in samples]
-        if side:
-            pictures = [np.asarray(Image.fromarray(each).resize((side, side))) for each in pictures]
-        embeddings = self._backbone(backbone).embed(pictures)
-        return np.hstack([embeddings.vectors, embeddings.textures])
+    def _load_embedder(self, config: BackboneConfig, ground: Ground | None) -> "Embedder":
+        from captioner_svc.embedding.embedder import Embedder
 
-    def _load_backbone(self, config: BackboneConfig) -> "Backbone":
-        from captioner_svc.embedding.backbone import Backbone
+        return Embedder(config, self._device, ground)
 
-        return Backbone(config, self._device)
+
+def _space(kind: str, network: Pretrained) -> str:
+    preprocessing = network.preprocessing if isinstance(network, BackboneConfig) else 1
+    return f"{kind}:{network.source}@{network.revision}:{preprocessing}"
+
+
+def _halves(vectors: Matrix) -> list[bytes]:
+    return [vector.tobytes() for vector in vectors.astype(np.float16)]
+
+
+def _saved(*arrays: ArrayLike) -> bytes:
+    file = BytesIO()
+    for array in arrays:
+        np.save(file, array)
+    return file.getvalue()
+
+
+def _packed(embeddings: Embeddings) -> list[bytes]:
+    """Each picture's cells, if it has any, and then its vector and texture."""
+    rows = _halves(np.hstack([embeddings.vectors, embeddings.textures]))
+    if not embeddings.cells:
+        return rows
+    return [_saved(cells.codes, cells.keys) + row for cells, row in zip(embeddings.cells, rows, strict=True)]
+
+
+def _unpacked(blobs: Sequence[bytes], backbone: BackboneConfig, *, with_cells: bool) -> Embeddings:
+    files = list(map(BytesIO, blobs))
+    cells = [Cells(np.load(file), tuple(np.load(file).tolist())) for file in files] if with_cells else []
+    rows = np.stack([np.frombuffer(file.read(), np.float16) for file in files]).astype(np.float32)
+    # Each layer's means and deviations are as wide as the vector.
+    width = rows.shape[1] // (1 + 2 * backbone.texture_layers)
+    return Embeddings(unit(rows[:, :width]), rows[:, width:], cells)
+
+
+def _shrunk(picture: Pixels, side: int | None) -> Pixels:
+    return np.asarray(Image.fromarray(picture).resize((side, side))) if side else picture
 
 
 def _read_picture(sample: Sample) -> Pixels:
@@ -153,12 +208,6 @@ def _read_picture(sample: Sample) -> Pixels:
         raise InvalidInputError(
             f"{sample.path} ({sample.record.place} of the captions) cannot be read: {error}. Replace or remove it."
         ) from None
-
-
-def _load_tower(config: BackboneConfig) -> "TextTower":
-    from encoder_svc.queries.text_tower import TextTower
-
-    return TextTower(config)
 
 
 def _load_sentence_model(source: Pretrained) -> "SentenceModel":

@@ -15,6 +15,7 @@ from encoder_svc.model import TextModel
 from encoder_svc.words.lexicon import Lexicon
 from encoder_svc.words.training import fasttext_table, glove_table
 from skycaption.model import ModelFolder, Part
+from skycaption.model.config import LexiconConfig
 from skycaption.model.folder import PartName
 from skycaption.model.progress import Stages
 from skycaption.model.training_data import Embeddings
@@ -69,7 +70,9 @@ class PaperProtocol:
         """`embeddings` are the recipe's backbone's, for all samples."""
         name = recipe.config.recipe
         train = examples_of(self.samples, embeddings, self.split.train)
-        self._judge_words = self._judge_words or Lexicon("fasttext", fasttext_table(train, self.seed).part())
+        self._judge_words = self._judge_words or Lexicon(
+            "fasttext", LexiconConfig(), fasttext_table(train, self.seed).part()
+        )
         glove_words = glove_table(glove, train) if glove and name == "paper" else None
         trainer = Trainer(recipe, self.features, self.stages)
         model = trainer.train(self.samples, embeddings, self.split, self.out / name, [source]).folder

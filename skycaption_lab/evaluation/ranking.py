@@ -1,25 +1,26 @@
 """Searching a data set with the product's own captioner, encoder and matcher, and with the baselines."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from captioner_svc.captions.writer import CaptionWriter
+from captioner_svc.model import writer_of
 from encoder_svc.model import TextModel
+from matcher_svc.catalog.captions import bags_of, store_generated
 from matcher_svc.index import Entry, Index
 from skycaption.model import ModelFolder
-from skycaption.model.linalg import Matrix, unit
+from skycaption.model.linalg import Matrix
 from skycaption.model.progress import Report, Stages
 from skycaption.model.training_data import Embeddings
 from skycaption.modes import Mode
 from skycaption.text.tokeniser import tokenise
-from skycaption.values import Bag, Description, GeneratedCaption, Query, Vector
+from skycaption.values import Description, GeneratedCaption, Query, Vector
 from skycaption_lab.data.features import Features
 
 Ranking: TypeAlias = NDArray[np.int64]
@@ -31,12 +32,18 @@ _BATCH = 64
 
 
 def describe(model: ModelFolder, embeddings: Embeddings, report: Report) -> list[Description]:
-    writer = CaptionWriter(model.config.decoder, model.part("captioner"))
+    writer = writer_of(model.config, model.part("captioner"))
     descriptions: list[Description] = []
     for start in range(0, len(embeddings), _BATCH):
         descriptions += writer.describe(embeddings[start : start + _BATCH])
         report(len(descriptions), len(embeddings), "")
     return descriptions
+
+
+def best_sentences(model: ModelFolder, embeddings: Embeddings) -> list[GeneratedCaption]:
+    writer = writer_of(model.config, model.part("captioner"))
+    starts = range(0, len(embeddings), _BATCH)
+    return [sentence for start in starts for sentence in writer.sentences(embeddings[start : start + _BATCH])]
 
 
 def texts_of(description: Description) -> list[str]:
@@ -64,20 +71,12 @@ class ItemIndex:
     def __init__(self, encoder: TextModel, items: Sequence[Description]) -> None:
         bag = cache(encoder.bag)
 
-        def bags(item: Description, *, detail: bool) -> tuple[Bag, ...]:
-            return tuple(bag(caption.text) for caption in item.captions if caption.detail == detail)
+        def entry(row: int, item: Description) -> Entry:
+            averaged, details = bags_of([store_generated(caption, bag(caption.text)) for caption in item.captions])
+            entry = Entry(row, row, tie_breaker(row), item.joined.astype(np.float16), averaged, details=details)
+            return replace(entry, cells=item.cells.key_codes) if item.cells else entry
 
-        entries = [
-            Entry(
-                row,
-                row,
-                tie_breaker(row),
-                item.joined.astype(np.float16),
-                bags(item, detail=False),
-                details=bags(item, detail=True),
-            )
-            for row, item in enumerate(items)
-        ]
+        entries = [entry(row, item) for row, item in enumerate(items)]
         words = sorted({word for entry in entries for caption in entry.bags for word in caption.words})
         self._index = Index()
         self._index.apply(1, encoder.word_vectors(words), (), entries)
@@ -89,22 +88,21 @@ class ItemIndex:
             report(len(rows), len(queries), "")
         return np.array(rows, dtype=np.int64)
 
+    def scores(self, queries: Sequence[Query], report: Report) -> NDArray[np.float64]:
+        """Of every item, for each query."""
+        scores = np.empty((len(queries), len(self._index)))
+        for done, (row, query) in enumerate(zip(scores, queries, strict=True), start=1):
+            matches = self._index.search(query, len(row)).matches
+            row[[match.key for match in matches]] = [match.score for match in matches]
+            report(done, len(queries), "")
+        return scores
+
 
 def tf_idf(queries: Sequence[Sequence[str]], items: Sequence[Sequence[str]], k: int) -> Ranking:
     """Cosine between counts of words, weighed by their rarity among the items. Each side is a group of sentences."""
-    asked, held = ([Counter(tokenise(" ".join(texts))) for texts in side] for side in (queries, items))
-    uses = Counter(word for counts in held for word in counts)
-    columns = {word: column for column, word in enumerate(uses)}
-    rarity = np.log((1 + len(held)) / (1 + np.array(list(uses.values())))) + 1
-
-    def weigh(side: list[Counter[str]]) -> Matrix:
-        matrix = np.zeros((len(side), len(columns)), dtype=np.float32)
-        for row, counts in zip(matrix, side, strict=True):
-            known = [word for word in counts if word in columns]
-            row[[columns[word] for word in known]] = [counts[word] for word in known]
-        return unit(matrix * rarity)
-
-    return best_of(weigh(asked) @ weigh(held).T, k)
+    vectoriser = TfidfVectorizer(analyzer=lambda texts: tokenise(" ".join(texts)))
+    held = vectoriser.fit_transform(items)
+    return best_of((vectoriser.transform(queries) @ held.T).toarray(), k)
 
 
 class Searcher:
@@ -122,51 +120,47 @@ class Searcher:
         self._indexed = ItemIndex(self._encoder, items)
 
     def by_text(self, texts: Sequence[str], k: int) -> dict[str, Ranking]:
-        modes = self._prepare(texts)
         distinct, places = np.unique(texts, return_inverse=True)
-        rankings = self._rank(lambda mode: [self._text_query(text, mode) for text in distinct.tolist()], modes, k)
+        rankings = self._rank(self._text_queries(distinct.tolist()), k)
         rankings[TF_IDF] = tf_idf([[text] for text in distinct.tolist()], self._captions, k)
         return {name: ranking[places] for name, ranking in rankings.items()}
 
     def by_image(self, pictures: Sequence[Description], k: int, modes: Sequence[Mode]) -> dict[str, Ranking]:
-        rankings = self._rank(lambda mode: [self._encoder.image_query(each, mode) for each in pictures], modes, k)
+        rankings = self._rank(
+            _variants({mode: [self._encoder.image_query(each, mode) for each in pictures] for mode in modes}), k
+        )
         return rankings | {TF_IDF: tf_idf([texts_of(each) for each in pictures], self._captions, k)}
 
     def texts_by_image(self, texts: Sequence[str], k: int) -> dict[str, Ranking]:
-        """The other way round: the sentences are the items, each with its query's vector, and the pictures ask."""
-        rankings: dict[str, Ranking] = {}
-        for mode in self._prepare(texts):
-            encoded = [self._text_query(text, mode) for text in texts]
-            vectors = [self._items[0].joined if query.vector is None else query.vector for query in encoded]
-            indexed = ItemIndex(self._encoder, list(map(as_item, texts, vectors)))
-            weight = float(np.median([query.wmd_weight for query in encoded]))
-            queries = [
-                replace(
-                    self._encoder.image_query(item, Mode.WMD),
-                    vector=None if mode is Mode.WMD else item.joined,
-                    wmd_weight=weight,
-                )
-                for item in self._items
-            ]
-            rankings |= self._search(indexed, mode, queries, k)
+        """The other way round: for each picture, the sentences that give it their highest scores."""
+        distinct, places = np.unique(texts, return_inverse=True)
+        rankings = {
+            name: best_of(self._indexed.scores(queries, self._stages(f"Scoring, {name}"))[places].T, k)
+            for name, queries in self._text_queries(distinct.tolist()).items()
+        }
         return rankings | {TF_IDF: tf_idf(self._captions, [[text] for text in texts], k)}
+
+    def _text_queries(self, texts: Sequence[str]) -> dict[str, list[Query]]:
+        return _variants({mode: [self._text_query(text, mode) for text in texts] for mode in self._prepare(texts)})
 
     def _prepare(self, texts: Sequence[str]) -> list[Mode]:
         """Fetch the sentences' vectors in batches, and say which modes the model has for text."""
         if not self._backbone.reads_text:
             return [Mode.WMD]
-        plain = [" ".join(tokenise(text)) for text in texts]
+        plain = list(map(self._encoder.as_read, texts))
         self._text_vectors |= dict(zip(plain, self._embed(plain), strict=True))
         return list(Mode)
 
-    def _rank(self, encode: Callable[[Mode], list[Query]], modes: Sequence[Mode], k: int) -> dict[str, Ranking]:
-        rankings: dict[str, Ranking] = {}
-        for mode in modes:
-            rankings |= self._search(self._indexed, mode, encode(mode), k)
-        return rankings
+    def _rank(self, variants: dict[str, list[Query]], k: int) -> dict[str, Ranking]:
+        return {
+            name: self._indexed.rank(each, k, self._stages(f"Searching, {name}")) for name, each in variants.items()
+        }
 
-    def _search(self, indexed: ItemIndex, mode: Mode, queries: list[Query], k: int) -> dict[str, Ranking]:
-        variants = {mode.value: queries}
+
+def _variants(by_mode: dict[Mode, list[Query]]) -> dict[str, list[Query]]:
+    variants = {}
+    for mode, queries in by_mode.items():
+        variants[mode.value] = queries
         if mode is Mode.HYBRID:
             variants[WITHOUT_WMD] = [replace(query, wmd_weight=0.0) for query in queries]
-        return {name: indexed.rank(each, k, self._stages(f"Searching, {name}")) for name, each in variants.items()}
+    return variants

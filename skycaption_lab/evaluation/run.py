@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from skycaption.model import ModelFolder
-from skycaption.model.config import BackboneConfig
+from skycaption.model import ModelFolder, Part
+from skycaption.model.config import ModelConfig
+from skycaption.model.ground import Ground
 from skycaption.model.progress import Stages
 from skycaption.model.training_data import Embeddings
 from skycaption_lab.data.collection import Collection
@@ -18,7 +19,7 @@ from skycaption_lab.data.splits import Split
 from skycaption_lab.evaluation.class_queries import class_name_queries, read_class_queries
 from skycaption_lab.evaluation.paper_protocol import PaperProtocol
 from skycaption_lab.evaluation.plot import draw
-from skycaption_lab.evaluation.ranking import Searcher, describe
+from skycaption_lab.evaluation.ranking import Searcher, best_sentences, describe
 from skycaption_lab.evaluation.scoring import Scoring
 from skycaption_lab.evaluation.tables import Table, as_markdown
 from skycaption_lab.training.recipes import Recipe
@@ -39,9 +40,10 @@ class Evaluation:
         """How well a trained model captions and finds the given samples."""
         samples = [self.collection.samples[row] for row in rows]
         judged = read_class_queries(queries, samples) if queries else class_name_queries(samples)
-        embeddings = self._embeddings(model.config.backbone, rows, self.supplied)
+        embeddings = self._embeddings(model.config, model.part("captioner"), rows, self.supplied)
         descriptions = describe(model, embeddings, self.stages("Captioning"))
-        scoring = Scoring(samples, descriptions, Searcher(model, descriptions, self.features, self.stages))
+        searcher = Searcher(model, descriptions, self.features, self.stages)
+        scoring = Scoring(samples, descriptions, best_sentences(model, embeddings), searcher)
         tables = [
             scoring.captions(),
             scoring.confidence(),
@@ -60,17 +62,20 @@ class Evaluation:
         protocol = PaperProtocol(samples, used, self.features, self.stages, out, self.seed)
         # The last first, so that a file of the wrong vectors is refused at once.
         embeddings = [
-            self._embeddings(recipe.config.backbone, rows, self.supplied if recipe is recipes[-1] else None)
+            self._embeddings(
+                recipe.config, recipe.known_ground(), rows, self.supplied if recipe is recipes[-1] else None
+            )
             for recipe in reversed(recipes)
         ]
         for recipe, seen in zip(recipes, reversed(embeddings), strict=True):
             protocol.add(recipe, seen, self.collection.path.name, glove)
         return protocol.tables()
 
-    def _embeddings(self, backbone: BackboneConfig, rows: Sequence[int], supplied: Path | None) -> Embeddings:
+    def _embeddings(self, config: ModelConfig, part: Part, rows: Sequence[int], supplied: Path | None) -> Embeddings:
+        backbone, ground = config.backbone, Ground.of(config.ground, part)
         if supplied:
             return Embeddings.of_vectors(self.features.supplied(backbone, self.collection, supplied)[list(rows)])
-        return self.features.pictures(backbone, [self.collection.samples[row] for row in rows])
+        return self.features.pictures(backbone, [self.collection.samples[row] for row in rows], ground)
 
     def _some(self, rows: Sequence[int]) -> list[int]:
         picked = np.random.RandomState(self.seed).permutation(len(rows))[: self.max_queries]

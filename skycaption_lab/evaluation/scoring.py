@@ -10,7 +10,7 @@ from captioner_svc.captions.confidence import Subjects
 from skycaption.model.training_data import CaptionedImages, Embeddings
 from skycaption.modes import Mode
 from skycaption.text.tokeniser import Sentence, tokenise
-from skycaption.values import Description
+from skycaption.values import Description, GeneratedCaption
 from skycaption_lab.data.collection import Sample
 from skycaption_lab.evaluation.caption_metrics import ORDERS, bleu, bleu_counts, cider, rouge_l
 from skycaption_lab.evaluation.details import JudgedQuery, detail_queries
@@ -24,10 +24,11 @@ _CONFIDENCE_BANDS = {"under .5": (0.0, 0.5), ".5 to .8": (0.5, 0.8), ".8 and ove
 
 @dataclass(frozen=True, slots=True)
 class Scoring:
-    """`descriptions` are the model's of `samples`, and `searcher` holds them."""
+    """`descriptions` and `sentences` are the model's of `samples`, and `searcher` holds the descriptions."""
 
     samples: Sequence[Sample]
     descriptions: Sequence[Description]
+    sentences: Sequence[GeneratedCaption]
     searcher: Searcher
 
     def captions(self) -> Table:
@@ -40,13 +41,13 @@ class Scoring:
         row = {f"BLEU-{order}": corpus_bleu(order) for order in ORDERS}
         row["ROUGE-L"] = Estimate.of([rouge_l(*pair) for pair in zip(written, true, strict=True)])
         row["CIDEr"] = Estimate.of(cider(written, true))
-        note = f"The first caption of {len(written):,} pictures against all their true ones, times 100."
+        note = f"The decoder's best sentence for {len(written):,} pictures against all their true ones, times 100."
         return Table("Captions", note, {"first caption": row}, percent=True)
 
     def confidence(self) -> Table | None:
-        if self.descriptions[0].captions[0].confidence is None:
+        if self.sentences[0].confidence is None:
             return None
-        stated = np.array([description.captions[0].confidence for description in self.descriptions])
+        stated = np.array([sentence.confidence for sentence in self.sentences])
         true = [sample.sentences for sample in self.samples]
         vectors = np.stack([description.vector for description in self.descriptions])
         right = Subjects.learn(CaptionedImages(Embeddings.of_vectors(vectors), true)).right(self._written(), true)
@@ -55,9 +56,7 @@ class Scoring:
             if (within := (low <= stated) & (stated < high)).any():
                 for row, values in zip(rows.values(), (within, stated[within], right[within]), strict=True):
                     row[band] = Estimate.of(values)
-        note = (
-            "By the first caption's confidence. Its subject is right if its words look like the true captions' words."
-        )
+        note = "By that sentence's confidence. Its subject is right if its words look like the true captions' words."
         return Table("Confidence", note, rows)
 
     def recall(self, pictures: Sequence[int]) -> list[Table]:
@@ -108,7 +107,7 @@ class Scoring:
         return _by_kind("Counts and colours: right against rival", note, scores, queries)
 
     def _written(self) -> list[Sentence]:
-        return [tuple(tokenise(description.captions[0].text)) for description in self.descriptions]
+        return [tuple(tokenise(sentence.text)) for sentence in self.sentences]
 
 
 def _precisions(ranking: Ranking, queries: Sequence[JudgedQuery]) -> NDArray[np.float64]:

@@ -1,21 +1,36 @@
 """What to train: the two designs of model, and how each is changed for a user's own run."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from skycaption.errors import InvalidInputError
-from skycaption.model import ModelFolder
-from skycaption.model.config import BackboneConfig, DecoderConfig, ModelConfig, Pretrained, RankingConfig
+from skycaption.model import DEFAULT_MODEL, ModelFolder, Part
+from skycaption.model.config import (
+    BackboneConfig,
+    CaptionsConfig,
+    DecoderConfig,
+    GroundConfig,
+    LengthConfig,
+    LexiconConfig,
+    ModelConfig,
+    Pretrained,
+    RankingConfig,
+    TranslationConfig,
+    Weights,
+)
 from skycaption.model.fitting import Schedule
-from skycaption.model.pretrained import WEIGHTS
+from skycaption.model.formats.second_config import SecondConfig
+from skycaption.model.pretrained import WEIGHTS, weights_hash
 from skycaption.modes import Mode
 from skycaption_lab.training.formats.upgrading import current_config
 
-SIGLIP = BackboneConfig(
-    architecture="siglip", source="google/siglip-base-patch16-224", revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+SIGLIP2 = BackboneConfig(
+    architecture="siglip2",
+    source="google/siglip2-base-patch16-224",
+    revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
 )
+_SIGLIP2_WEIGHTS = "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"
 RESNET50 = BackboneConfig(
     architecture="resnet50", source="timm/resnet50.a1_in1k", revision="767268603ca0cb0bfe326fa87277f19c419566ef"
 )
@@ -30,7 +45,10 @@ _ADAPTERS = Schedule(epochs=7, learning_rate=3e-3, batch_size=256, weight_decay=
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """A model's config, and all else that decides what training makes of the data."""
+    """A model's config, and all else that decides what training makes of the data.
+
+    Captions cannot teach what a model knows of real ground. That is `ground`, or else the starting or default model's.
+    """
 
     config: ModelConfig
     decoder: Schedule
@@ -38,6 +56,7 @@ class Recipe:
     sentence_model: Pretrained = MINILM
     glove: Path | None = None
     start_from: ModelFolder | None = None
+    ground: Part | None = None
     seed: int = 0
 
     def configured(self, **changes: object) -> Self:
@@ -52,38 +71,60 @@ class Recipe:
         return self.configured(backbone=self.config.backbone.model_copy(update={"texture_layers": 0}))
 
     def with_backbone(self, folder: Path) -> Self:
-        """Use a backbone of the same architecture from a local folder."""
+        """Use a backbone from a local folder. What is known of the ground holds only for the default one's weights."""
         local = local_weights(folder)
-        return self.configured(backbone=self.config.backbone.model_copy(update=local.model_dump()))
+        changes = local.model_dump()
+        if self.config.backbone.architecture == "siglip2" and (folder / "spiece.model").is_file():
+            changes["architecture"] = "siglip"
+        recipe = self.configured(backbone=self.config.backbone.model_copy(update=changes))
+        if self.config.ground and local.revision != _SIGLIP2_WEIGHTS:
+            return replace(recipe, config=_without_ground(recipe.config))
+        return recipe
+
+    def known_ground(self) -> Part:
+        if self.ground or not self.config.ground:
+            return self.ground or Part()
+        model = self.start_from or ModelFolder.open(DEFAULT_MODEL)
+        captioner = model.part("captioner")
+        return captioner.only("ground") | captioner.only("cover") | model.part("encoder").only("languages")
 
 
+def _without_ground(config: ModelConfig) -> ModelConfig:
+    """With no cells to say what is there, several sentences must, and a score is no longer log-odds."""
+    decoder = config.decoder.model_copy(update={"sentences": min(6, config.decoder.drafts)})
+    ranking = config.ranking.model_copy(update={"sentence": Weights(tile=40, traits=15, words=3)})
+    return config.model_copy(update={"ground": None, "decoder": decoder, "ranking": ranking})
+
+
+# docs/quality.md says how the weights of evidence were fitted.
+GROUND = GroundConfig(
+    prompt="aerial photo: {}",
+    logit_scale=100,
+    blur=0.7,
+    key_cells=12,
+    spot_odds=2.3,
+    spot_slope=1.05,
+    translation=TranslationConfig(),
+    captions=CaptionsConfig(naming=Weights(tile=93, cell=0.8, ordinary=3.9, bias=2.8)),
+)
 DEFAULT = Recipe(
     ModelConfig(
         name="default",
         recipe="default",
-        backbone=SIGLIP.model_copy(update={"texture_layers": 3}),
-        decoder=DecoderConfig(
-            architecture="transformer",
-            width=192,
-            max_words=24,
-            drafts=48,
-            temperature=0.9,
-            sentences=6,
-            concepts=2,
-            details=4,
-            details_alone=True,
-        ),
+        backbone=SIGLIP2.model_copy(update={"texture_layers": 3}),
+        decoder=DecoderConfig(architecture="transformer", width=192, max_words=24, drafts=12, temperature=0.9),
         words="distilled",
+        lexicon=LexiconConfig(spell_numbers=True),
         traits=128,
         ranking=RankingConfig(
             default_mode=Mode.HYBRID,
-            text_wmd_weight=0.14,
-            short_query_words=3,
-            image_wmd_weight=0.1,
-            adapters=True,
-            text_backbone_logits=25,
-            image_backbone_logits=13,
+            sentence=Weights(tile=55, cell=0.52, traits=6.4, words=3, ordinary=3.3, strange=-2, bias=-0.45),
+            picture=Weights(tile=12.2, traits=9.2, bias=-15.6),
+            length=LengthConfig(traits=1.5, bias=-5.6),
+            supplied=5,
+            unrelated=1.3,
         ),
+        ground=GROUND,
     ),
     Schedule(epochs=6, learning_rate=3e-3, batch_size=64, weight_decay=0.1),
 )
@@ -94,7 +135,7 @@ PAPER = Recipe(
         backbone=RESNET50,
         decoder=DecoderConfig(architecture="merge-lstm", width=256, layers=1, max_words=24),
         words="fasttext",
-        ranking=RankingConfig(default_mode=Mode.WMD, image_wmd_weight=0.05),
+        ranking=RankingConfig(default_mode=Mode.WMD, picture=Weights(words=0.05)),
     ),
     Schedule(epochs=6, learning_rate=3e-3, batch_size=64, weight_decay=0.01),
 )
@@ -108,11 +149,23 @@ def continuing(model: ModelFolder) -> Recipe:
         replace(schedule, learning_rate=schedule.learning_rate * _FINE_TUNING_RATE)
         for schedule in (recipe.decoder, recipe.adapters)
     )
-    return replace(recipe, config=current_config(model), decoder=decoder, adapters=adapters, start_from=model)
+    config = model.config
+    if isinstance(config, SecondConfig):
+        config = current_config(model, _without_ground(recipe.config) if recipe.config.ground else recipe.config)
+    elif config.ground:
+        config = with_trust(config, trusted=True)
+    return replace(recipe, config=config, decoder=decoder, adapters=adapters, start_from=model)
+
+
+def with_trust(config: ModelConfig, *, trusted: bool) -> ModelConfig:
+    """A decoder is trusted on imagery like its own training pictures, which the default model's users do not have."""
+    if not config.ground:
+        return config
+    captions = config.ground.captions.model_copy(update={"trusted": trusted})
+    return config.model_copy(update={"ground": config.ground.model_copy(update={"captions": captions})})
 
 
 def local_weights(folder: Path) -> Pretrained:
     if not (folder / WEIGHTS).is_file():
         raise InvalidInputError(f"{folder} has no {WEIGHTS}. Name a folder with a backbone in the Hugging Face layout.")
-    with (folder / WEIGHTS).open("rb") as file:
-        return Pretrained(source=str(folder.resolve()), revision=hashlib.file_digest(file, "sha256").hexdigest())
+    return Pretrained(source=str(folder.resolve()), revision=weights_hash(folder))

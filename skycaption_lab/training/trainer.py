@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from captioner_svc.captions.concepts import Concepts
 from captioner_svc.training import CaptionerTraining
 from encoder_svc.words.lexicon import Lexicon, WordTable
 from encoder_svc.words.training import distilled_table, extended_table, fasttext_table, glove_table, map_into
 from skycaption.model import ModelFolder, Part
+from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix
 from skycaption.model.progress import Stages
 from skycaption.model.training_data import CaptionedImages, Embeddings
@@ -23,6 +23,7 @@ from skycaption_lab.training.adapters import AdapterTraining
 from skycaption_lab.training.formats.upgrading import current_parts
 from skycaption_lab.training.recipes import Recipe
 
+_CONCEPTS = 2
 _BLURRED_PICTURES = 128
 _BLURRED_SIDES = (72, 104, 144)
 
@@ -55,16 +56,18 @@ class Trainer:
         # Read first, so that a bad file is refused before the long work.
         glove = glove_table(recipe.glove, train) if recipe.glove else None
         earlier_captioner, earlier_encoder = current_parts(recipe.start_from) if recipe.start_from else (None, None)
-        embed_texts = partial(self.features.texts, config.backbone)
-        training = CaptionerTraining(config.decoder, recipe.decoder, embed_texts, earlier_captioner, recipe.seed)
+        known = recipe.known_ground()
+        ground = Ground.of(config.ground, known)
+        training = CaptionerTraining(config.decoder, recipe.decoder, earlier_captioner, recipe.seed)
         captioner, loss = training.run(train, val, self._blurring(samples, embeddings, split.train), self.stages)
         report = self.stages("Making word vectors")
         report(0, 1, "")
-        words = glove or self._words(train, captioner, earlier_encoder)
+        words = glove or self._words(train, ground, earlier_encoder)
         report(1, 1, f"{len(words.words):,} words")
-        encoder = words.part()
+        captioner |= known.only("ground") | known.only("cover")
+        encoder = words.part() | known.only("ground") | known.only("languages")
         if config.traits:
-            adapters = AdapterTraining(recipe, embed_texts, self.stages, earlier_captioner, earlier_encoder)
+            adapters = AdapterTraining(recipe, self.stages, earlier_captioner, earlier_encoder)
             captioner, encoder = adapters.run(train, val, captioner, encoder)
         card = _model_card(recipe, train, val, sources, loss)
         return Trained(ModelFolder.write(out, config, {"captioner": captioner, "encoder": encoder}, card), loss)
@@ -76,25 +79,30 @@ class Trainer:
             return embeddings.textures[:0]
         picked = np.random.default_rng(self.recipe.seed).permutation(rows)[:_BLURRED_PICTURES]
         changes = [
-            self.features.pictures(backbone, [samples[row] for row in some], side).textures - embeddings.textures[some]
+            self.features.pictures(backbone, [samples[row] for row in some], side=side).textures
+            - embeddings.textures[some]
             for some, side in zip(np.array_split(picked, len(_BLURRED_SIDES)), _BLURRED_SIDES, strict=True)
             if len(some)
         ]
         return np.concatenate(changes)
 
-    def _words(self, train: CaptionedImages, captioner: Part, earlier: Part | None) -> WordTable:
+    def _words(self, train: CaptionedImages, ground: Ground | None, earlier: Part | None) -> WordTable:
         kind, source = self.recipe.config.words, self.recipe.sentence_model
         embed = partial(self.features.words, source)
         if earlier:
-            lexicon = Lexicon(kind, earlier)
+            lexicon = Lexicon(kind, self.recipe.config.lexicon, earlier)
             table = lexicon.table()
             if kind == "distilled":
                 return extended_table(table, train, lambda words: map_into(table, words, embed))
             return extended_table(table, train, lambda words: np.stack([lexicon.vector(word) for word in words]))
         if kind == "fasttext":
             return fasttext_table(train, self.recipe.seed)
-        words = [*self.features.common_words(source), *tokenise(" ".join(captioner.lists["concepts"]))]
-        concepts = Concepts(captioner).likeliest(train.vectors, self.recipe.config.decoder.concepts)
+        words = self.features.common_words(source)
+        concepts: list[list[str]] = [[] for _ in train.captions]
+        if ground:
+            words = [*words, *tokenise(" ".join(ground.phrases))]
+            likeliest = np.argsort(-train.vectors @ ground.glossary.T, axis=1)[:, :_CONCEPTS]
+            concepts = [[ground.phrases[row] for row in rows] for rows in likeliest]
         return distilled_table(train, concepts, words, embed, self.recipe.seed)
 
 

@@ -2,39 +2,23 @@ import numpy as np
 import pytest
 import torch
 
-from captioner_svc.embedding.backbone import Backbone
+from captioner_svc.embedding.embedder import Embedder
 from captioner_svc.embedding.textures import TextureReducer, learn_reducer
-from captioner_svc.embedding.traits import PictureTower, Traits, export_traits
 from skycaption.model import ModelFolder
 from skycaption.model.fitting import seeded
 from skycaption.model.linalg import unit
 from skycaption.model.pretrained import load_transformer
 from skycaption.model.training_data import Embeddings
-from skycaption.model.traits import item_traits, query_traits, unscaled
+from skycaption.model.traits import item_traits, query_traits
 from tests.support.tiny_model import draw_scene
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_query_gives_direction_and_popularity_the_weights_that_it_asks_for(seed):
+def test_a_query_gives_direction_and_level_the_weights_that_it_asks_for(seed):
     rng = np.random.default_rng(seed)
-    directions, popularity, weights = unit(rng.normal(size=(6, 9))), rng.normal(size=6), rng.normal(size=10)
-    scores = item_traits(directions, popularity) @ query_traits(weights)
-    assert scores == pytest.approx(directions @ weights[:-1] + popularity * weights[-1], abs=1e-5)
-
-
-def test_a_picture_near_many_captions_is_popular_and_a_stranger_stops_at_the_floor():
-    with seeded(0) as rng:
-        kinds = rng.normal(size=(3, 24))
-        inputs = (kinds[np.arange(60) % 2] + 0.1 * rng.normal(size=(60, 24))).astype(np.float32)
-        tower = PictureTower.new(inputs, traits=33).eval()
-        with torch.no_grad():
-            directions = tower(tower.whiten(inputs)).numpy()
-        part = export_traits(tower, np.concatenate([*[directions[::2]] * 9, directions[1::2]]), inputs, None, rng)
-    strangers = 5 * rng.normal(size=(2, 24))
-    common, rare, *strange = unscaled(Traits(part).of(np.vstack([kinds[:2], strangers], dtype=np.float32)))[:, -1]
-    mean, floor = part.arrays["popularity.levels"]
-    assert common > rare + 1
-    assert strange == pytest.approx([floor - mean] * 2, abs=1e-4)
+    directions, levels, weights = unit(rng.normal(size=(6, 9))), rng.normal(size=6), rng.normal(size=9)
+    scores = item_traits(directions, levels) @ query_traits(weights, level=-3)
+    assert scores == pytest.approx(directions @ weights - 3 * levels, abs=1e-5)
 
 
 def test_texture_is_the_mean_and_deviation_of_the_last_layers_normalised_patches(tiny):
@@ -45,7 +29,7 @@ def test_texture_is_the_mean_and_deviation_of_the_last_layers_normalised_patches
     )
     tower(pixel_values=torch.tensor(picture).permute(2, 0, 1)[None] / 127.5 - 1)
     patches = (seen[0] - seen[0].mean(1, keepdims=True)) / seen[0].std(1, keepdims=True)
-    (texture,) = Backbone(config, "cpu").embed([picture]).textures
+    (texture,) = Embedder(config, "cpu").embed([picture]).textures
     assert texture.reshape(3, 2, -1)[-1] == pytest.approx(np.stack([patches.mean(0), patches.std(0)]), abs=1e-3)
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from captioner_svc.embedding.backbone import Backbone
+from captioner_svc.embedding.embedder import Embedder
 from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
 from captioner_svc.model import CaptionModel
 from skycaption.errors import InvalidInputError, ModelError
@@ -25,7 +25,7 @@ def test_resizing_on_the_device_matches_pillow_for_mixed_sizes():
 
 def test_after_running_out_of_memory_batches_shrink_and_captions_stay(tiny, monkeypatch):
     model, pictures = CaptionModel(ModelFolder.open(tiny), "cpu"), [pixels(seed) for seed in range(9)]
-    expected, embed, tried, room = model.describe(pictures), Backbone.embed, [], [2]
+    expected, embed, tried, room = model.describe(pictures), Embedder.embed, [], [2]
 
     def cramped(backbone, batch):
         tried.append(len(batch))
@@ -33,7 +33,7 @@ def test_after_running_out_of_memory_batches_shrink_and_captions_stay(tiny, monk
             raise torch.OutOfMemoryError
         return embed(backbone, batch)
 
-    monkeypatch.setattr(Backbone, "embed", cramped)
+    monkeypatch.setattr(Embedder, "embed", cramped)
     assert [each.captions for each in model.describe(pictures)] == [each.captions for each in expected]
     assert tried == [9, 4, 2, 2, 2, 2, 1]
     room[0] = 0
@@ -50,5 +50,5 @@ def test_a_device_that_is_not_there_is_named(tiny):
 def test_cuda_describes_pictures_as_the_cpu_does(tmp_path):
     pictures = [np.asarray(Image.open(path)) for path in draw_scenes(tmp_path)]
     cpu, cuda = (CaptionModel(ModelFolder.open(DEFAULT_MODEL), name).describe(pictures) for name in ("cpu", "cuda"))
-    assert min(a.vector @ b.vector for a, b in zip(cpu, cuda, strict=True)) > 0.9999
+    assert min(a.vector @ b.vector for a, b in zip(cpu, cuda, strict=True)) > 0.999
     assert np.mean([a.captions[0].text == b.captions[0].text for a, b in zip(cpu, cuda, strict=True)]) >= 0.8

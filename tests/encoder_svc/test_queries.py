@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,14 +9,17 @@ import pytest
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
-from encoder_svc.queries.text_tower import TextTower
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.backbones import backbone_of
+from skycaption.model.config import Weights
+from skycaption.model.linalg import unit
 from skycaption.model.pretrained import load_transformer, locate
 from skycaption.model.progress import unreported
 from skycaption.modes import Mode
+from skycaption.text.tokeniser import as_spoken
 from skycaption.values import Description, GeneratedCaption
 from skycaption_lab.evaluation.ranking import ItemIndex
-from skycaption_lab.training.recipes import SIGLIP
+from skycaption_lab.training.recipes import SIGLIP2
 from tests.support.data import needs_data, real_descriptions
 from tests.support.tiny_model import SCENES, draw_scene
 
@@ -35,14 +39,21 @@ def test_each_mode_has_its_own_terms(model, tiny):
         model.text_query("boats in a harbour", mode) for mode in (Mode.HYBRID, Mode.WMD, Mode.VISUAL)
     )
     assert (wmd.vector, wmd.wmd_weight, visual.wmd_weight) == (None, 1, 0)
-    assert hybrid.wmd_weight == ModelFolder.open(tiny).config.ranking.text_wmd_weight
-    assert np.linalg.norm([hybrid.vector, visual.vector], axis=1) == pytest.approx(1)
-    assert hybrid.vector @ visual.vector < 0.999
+    assert hybrid.wmd_weight == ModelFolder.open(tiny).config.ranking.sentence.words
+    assert (np.linalg.norm(visual.vector), visual.cell_vector, visual.offset) == (pytest.approx(1), None, 0)
+    assert (wmd.calibration, hybrid.calibration.judge) == (None, None)
+    np.testing.assert_array_equal(visual.calibration.judge.cell_vector, hybrid.cell_vector)
 
 
-def test_wmd_counts_less_for_a_long_sentence(model):
-    short, long = (model.text_query(text, Mode.HYBRID) for text in ("red roofs", "two planes, red roofs, white snow"))
-    assert long.wmd_weight == pytest.approx(short.wmd_weight / 8)
+def test_cells_count_less_for_a_long_sentence(model):
+    texts = ("red roofs", "two planes, red roofs, white snow")
+    short, long = (model.text_query(text, Mode.HYBRID).cell_vector[-1] for text in texts)
+    assert long == pytest.approx(short / 2)
+
+
+def test_a_number_in_digits_is_the_number_in_words(model):
+    digits, words = (model.text_query(text, Mode.HYBRID) for text in ("2 planes", "two planes"))
+    assert (digits.bag.words, digits.vector.tobytes()) == (words.bag.words, words.vector.tobytes())
 
 
 def test_case_punctuation_spacing_and_threads_change_nothing(model):
@@ -54,34 +65,24 @@ def test_case_punctuation_spacing_and_threads_change_nothing(model):
 
 def test_the_adapter_alone_finds_each_scene(tiny, described):
     folder = ModelFolder.open(tiny)
-    ranking = folder.config.ranking.model_copy(update={"text_backbone_logits": 0.0})
+    ranking = folder.config.ranking.model_copy(update={"sentence": Weights(tile=0, cell=1, traits=1)})
     model = TextModel(replace(folder, config=folder.config.model_copy(update={"ranking": ranking})))
     queries = np.stack([model.text_query(caption, Mode.HYBRID).vector for _, caption in SCENES.values()])
     assert (queries @ np.stack([each.joined for each in described]).T).argmax(1).tolist() == list(range(6))
 
 
 def test_an_image_query_has_the_words_of_all_its_captions(model, described):
-    captions = tuple(map(GeneratedCaption, ["forest", "forest", "forest", "desert"]))
+    captions = (GeneratedCaption("forest", weight=3), GeneratedCaption("desert"), GeneratedCaption("snow", weight=0))
     bag = model.image_query(Description(captions, described[0].vector), Mode.WMD).bag
     assert (bag.words, bag.weights.tolist()) == (("desert", "forest"), [0.25, 0.75])
-
-
-def test_an_unsure_picture_is_searched_for_by_plain_appearance(model, described):
-    vector = model.image_query(described[0], Mode.VISUAL).vector
-    unsure, sure = (
-        model.image_query(replace(described[0], captions=(GeneratedCaption("a forest", chance),)), Mode.HYBRID).vector
-        for chance in (0.0, 0.9)
-    )
-    assert unsure == pytest.approx(vector, abs=1e-6)
-    assert sure @ vector < 0.9
 
 
 @needs_data
 def test_a_real_picture_finds_itself_first_among_its_kind_despite_the_adapter():
     pictures = real_descriptions("Port")
     model = TextModel(ModelFolder.open(DEFAULT_MODEL))
-    shelf = ItemIndex(model, pictures)
-    first = shelf.rank([model.image_query(picture, Mode.HYBRID) for picture in pictures], 1, unreported(""))[:, 0]
+    index = ItemIndex(model, pictures)
+    first = index.rank([model.image_query(picture, Mode.HYBRID) for picture in pictures], 1, unreported(""))[:, 0]
     assert first.tolist() == list(range(len(pictures)))
 
 
@@ -102,10 +103,24 @@ print(sorted({"torch", "transformers", "fasttext"} & set(sys.modules)))
 
 
 def test_text_vectors_equal_those_through_transformers_own_tokeniser():
-    from transformers import SiglipTokenizer
+    from transformers import AutoTokenizer
 
-    texts = ["boats moored in a harbour", "two tennis courts " * 30]
-    tokeniser = SiglipTokenizer(str(locate(SIGLIP, ["spiece.model"]) / "spiece.model"))
+    texts = ["aerial photo: piste d'athlétisme", "two tennis courts " * 30]
+    tokeniser = AutoTokenizer.from_pretrained(locate(SIGLIP2, ["tokenizer.json", "tokenizer_config.json"]))
     tokens = tokeniser(texts, padding="max_length", max_length=64, truncation=True, return_tensors="pt").input_ids
-    expected = load_transformer("SiglipTextModel", SIGLIP)(input_ids=tokens).pooler_output
-    np.testing.assert_allclose(TextTower(SIGLIP).embed(texts), expected, atol=1e-4)
+    expected = load_transformer("SiglipTextModel", SIGLIP2)(input_ids=tokens).pooler_output.numpy()
+    ours = backbone_of(SIGLIP2).text_tower(SIGLIP2).embed(texts)
+    assert (unit(ours) * unit(expected)).sum(1).min() > 0.9995
+
+
+@pytest.mark.parametrize(
+    ("text", "spoken"),
+    [
+        ("Piste d\u2019athlétisme!", "piste d'athlétisme"),
+        ("¿Dónde?", "dónde"),
+        ("हवाई जहाज़", "हवाई जहाज़"),
+        ("a_b", "a b"),
+    ],
+)
+def test_the_backbone_gets_words_of_any_script_whole(text, spoken):
+    assert as_spoken(text) == unicodedata.normalize("NFKC", spoken)

@@ -94,7 +94,7 @@ def test_the_model_trains_further_into_the_current_format_and_keeps_what_it_knew
     short = {name: replace(getattr(recipe, name), min_steps=10) for name in ("decoder", "adapters")}
     trainer = Trainer(replace(recipe, **short), _NoTextModel(), unreported)
     new = trainer.train(samples, embeddings, Split([0, 1], [0, 1], []), tmp_path / "new", []).folder
-    assert (new.config.format, new.config.traits) == (2, 257)
+    assert (new.config.format, new.config.traits) == (3, 257)
     items = np.stack([each.joined for each in CaptionModel(new).describe(list(pictures.values()))])
     adapter = TextModel(new, lambda texts: np.zeros((1, 768)))
     for text, name in [("planes", "airport"), ("boats", "harbour"), ("storage tanks", "storage_tanks")]:

@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from skycaption.model import ModelFolder
+from skycaption.model import ModelFolder, Part
+from skycaption.model.config import LengthConfig
 from skycaption.model.pretrained import quiet_transformers
 
 SCENES = {
@@ -62,7 +64,9 @@ def _write_backbones(folder: Path) -> tuple[Path, Path]:
     with torch.random.fork_rng(devices=[]), quiet_transformers():
         torch.manual_seed(0)
         networks = {
-            "siglip": SiglipModel(SiglipConfig(text_config=text, vision_config=size | {"image_size": 32})),
+            "siglip": SiglipModel(
+                SiglipConfig(text_config=text, vision_config=size | {"image_size": 32, "patch_size": 8})
+            ),
             "bert": BertModel(BertConfig(vocab_size=len(words), **size)),
         }
     for name, network in networks.items():
@@ -81,8 +85,35 @@ def _write_backbones(folder: Path) -> tuple[Path, Path]:
     return folder / "siglip", folder / "bert"
 
 
+_COVER = ("trees", "water", "bare ground", "pavement", "buildings", "snow")
+
+
+def _learn_ground(config, features):
+    """Its random text model can tell neither things nor languages, so the cover is all that its cells know."""
+    import torch
+
+    from captioner_svc.embedding.cells import CellCoder
+    from skycaption_lab.training.ground.axes import learn_axes
+    from skycaption_lab.training.ground.cover import Lesson, learn_cover
+    from skycaption_lab.training.ground.languages import learn_languages
+
+    kinds = [(name, kind, seed) for name, kind in zip(SCENES, _COVER, strict=True) for seed in range(6)]
+    raw = torch.from_numpy(features.raw_cells(config.backbone, [draw_scene(name, seed) for name, _, seed in kinds]))
+    embed_texts = partial(features.texts, config.backbone)
+    ground = learn_axes(config.ground, raw, embed_texts)
+    cells = CellCoder(ground, torch.device("cpu")).code(raw.float())
+    lessons = [Lesson.of_labels(each, [[kind]]) for each, (_, kind, _) in zip(cells, kinds, strict=True)]
+    always_english = Part(arrays={"languages.bias": np.array([-100], np.float32)})
+    return (
+        ground.part | learn_cover(ground, embed_texts, lessons) | learn_languages(ground, embed_texts) | always_english
+    )
+
+
 def tiny_recipe(folder: Path):
     """The default recipe, scaled down, with its backbones written into the folder."""
+    from skycaption.model.config import CaptionsConfig, Weights
+    from skycaption.model.progress import unreported
+    from skycaption_lab.data.features import Features
     from skycaption_lab.training.recipes import DEFAULT, local_weights
 
     siglip, bert = _write_backbones(folder)
@@ -92,8 +123,17 @@ def tiny_recipe(folder: Path):
         decoder=replace(DEFAULT.decoder, learning_rate=1e-2, min_steps=200),
         adapters=replace(DEFAULT.adapters, min_steps=30),
     )
-    decoder = recipe.config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12, "drafts": 12})
-    return recipe.configured(name="tiny", decoder=decoder)
+    config = DEFAULT.config
+    decoder = config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12})
+    captions = CaptionsConfig(naming=Weights(bias=-10), possible=0, sure=0, overhead=-1)
+    sentence = Weights(tile=1, cell=0.02, traits=6, words=3, bias=-2)
+    recipe = recipe.configured(
+        name="tiny",
+        decoder=decoder,
+        ground=config.ground.model_copy(update={"captions": captions}),
+        ranking=config.ranking.model_copy(update={"sentence": sentence, "length": LengthConfig()}),
+    )
+    return replace(recipe, ground=_learn_ground(recipe.config, Features(folder / "cache", unreported, "cpu")))
 
 
 def make_tiny_model(folder: Path, seed: int = 0) -> ModelFolder:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from encoder_svc.queries.sentences import SentenceReader, run_head, weights_under
+from encoder_svc.queries.formats.sentences import ParaphrasingReader
+from encoder_svc.queries.sentences import run_head, weights_under
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
 from skycaption.model.linalg import unit
@@ -14,7 +15,7 @@ _OUTPUT_SCALE = 0.1
 class LinearTextAdapter:
     def __init__(self, part: Part, lexicon: Lexicon, backbone_logits: float) -> None:
         self._backbone_logits = backbone_logits
-        self._reader = SentenceReader(part, lexicon)
+        self._reader = ParaphrasingReader(part, lexicon)
         self._bias = weights_under(part, "paraphrase")["bias"]
 
     def adapt(self, tokens: Sequence[str], vector: Vector) -> Vector:

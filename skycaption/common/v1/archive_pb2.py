@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"skycaption/common/v1/archive.proto\x12\x14skycaption.common.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"=\n\x06Window\x12\t\n\x01x\x18\x01 \x01(\r\x12\t\n\x01y\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\"\xca\x01\n\x07\x43\x61ption\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x10\n\x08supplied\x18\x02 \x01(\x08\x12\x17\n\nconfidence\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x07repeats\x18\x04 \x01(\rB\x02\x18\x01\x12\x12\n\x06\x64\x65tail\x18\x05 \x01(\x08\x42\x02\x18\x01\x12/\n\x04kind\x18\x06 \x01(\x0e\x32!.skycaption.common.v1.CaptionKind\x12\x0e\n\x06weight\x18\x07 \x01(\x01\x12\r\n\x05where\x18\x08 \x01(\x0c\x42\r\n\x0b_confidence\"Y\n\x05Place\x12\x11\n\tfootprint\x18\x01 \x01(\t\x12\x13\n\x0b\x61pproximate\x18\x02 \x01(\x08\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x8f\x02\n\x06Source\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12<\n\x08metadata\x18\x03 \x03(\x0b\x32*.skycaption.common.v1.Source.MetadataEntry\x12\x10\n\x08\x63\x61ptions\x18\x04 \x03(\t\x12\r\n\x05items\x18\x05 \x01(\r\x12\x10\n\x08revision\x18\x06 \x01(\x04\x12\x34\n\x07version\x18\x07 \x01(\x0b\x32#.skycaption.common.v1.SourceVersion\x12\x0e\n\x06pruned\x18\x08 \x01(\x08\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"F\n\rSourceVersion\x12\x14\n\x0c\x63ontent_hash\x18\x01 \x01(\t\x12\r\n\x05stamp\x18\x02 \x01(\t\x12\x10\n\x08settings\x18\x03 \x01(\t\"*\n\tSourceRef\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\"\xfc\x02\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12,\n\x06window\x18\x04 \x01(\x0b\x32\x1c.skycaption.common.v1.Window\x12\r\n\x05whole\x18\x05 \x01(\x08\x12*\n\x05place\x18\x06 \x01(\x0b\x32\x1b.skycaption.common.v1.Place\x12/\n\x08\x63\x61ptions\x18\x07 \x03(\x0b\x32\x1d.skycaption.common.v1.Caption\x12:\n\x08metadata\x18\x08 \x03(\x0b\x32(.skycaption.common.v1.Item.MetadataEntry\x12\x0e\n\x06vector\x18\t \x03(\x02\x12\x0f\n\x07preview\x18\n \x01(\x0c\x12\x0e\n\x06traits\x18\x0b \x03(\x02\x12\r\n\x05\x63\x65lls\x18\x0c \x01(\x0c\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\";\n\tItemParts\x12\x0e\n\x06vector\x18\x01 \x01(\x08\x12\x0f\n\x07preview\x18\x02 \x01(\x08\x12\r\n\x05\x63\x65lls\x18\x03 \x01(\x08\"x\n\x08Metadata\x12<\n\x07\x65ntries\x18\x01 \x03(\x0b\x32+.skycaption.common.v1.Metadata.EntriesEntry\x1a.\n\x0c\x45ntriesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1d\n\x0c\x43\x61ptionTexts\x12\r\n\x05texts\x18\x01 \x03(\t\"\x95\x01\n\tPlanEntry\x12/\n\x06source\x18\x01 \x01(\x0b\x32\x1f.skycaption.common.v1.SourceRef\x12\x14\n\x0c\x63ontent_hash\x18\x02 \x01(\t\x12-\n\x07windows\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12\x12\n\nwith_items\x18\x04 \x01(\x08\"\xd7\x01\n\nPlanResult\x12/\n\tpublished\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Source\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12-\n\x07missing\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12-\n\x07windows\x18\x04 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa6\x02\n\x0bPublication\x12/\n\x06source\x18\x01 \x01(\x0b\x32\x1f.skycaption.common.v1.SourceRef\x12\x34\n\x07version\x18\x02 \x01(\x0b\x32#.skycaption.common.v1.SourceVersion\x12-\n\x07windows\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12\x19\n\x11\x65xpected_revision\x18\x04 \x01(\x04\x12\x30\n\x08metadata\x18\x05 \x01(\x0b\x32\x1e.skycaption.common.v1.Metadata\x12\x34\n\x08\x63\x61ptions\x18\x06 \x01(\x0b\x32\".skycaption.common.v1.CaptionTexts\"}\n\rPublishResult\x12.\n\x07outcome\x18\x01 \x01(\x0e\x32\x1d.skycaption.common.v1.Outcome\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12,\n\x06source\x18\x03 \x01(\x0b\x32\x1c.skycaption.common.v1.Source\"\xa1\x01\n\x06Status\x12\x0f\n\x07sources\x18\x01 \x01(\x04\x12\r\n\x05items\x18\x02 \x01(\x04\x12\x18\n\x10items_with_place\x18\x03 \x01(\x04\x12\x17\n\x0fitems_with_time\x18\x04 \x01(\x04\x12\x0e\n\x06staged\x18\x05 \x01(\x04\x12\x10\n\x08revision\x18\x06 \x01(\x04\x12\r\n\x05model\x18\x07 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x08 \x01(\t\"7\n\x07Subject\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05items\x18\x02 \x01(\x04\x12\x0f\n\x07\x65xample\x18\x03 \x01(\t\"S\n\x08\x43overage\x12\x0c\n\x04west\x18\x01 \x01(\x01\x12\r\n\x05south\x18\x02 \x01(\x01\x12\x0c\n\x04\x65\x61st\x18\x03 \x01(\x01\x12\r\n\x05north\x18\x04 \x01(\x01\x12\r\n\x05items\x18\x05 \x01(\x04\"\xcc\x01\n\x08Overview\x12/\n\x08subjects\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Subject\x12\x30\n\x08\x63overage\x18\x02 \x03(\x0b\x32\x1e.skycaption.common.v1.Coverage\x12.\n\nfirst_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tlast_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\xa9\x01\n\x0b\x43\x61ptionKind\x12\x1c\n\x18\x43\x41PTION_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43\x41PTION_KIND_SUMMARY\x10\x01\x12\x19\n\x15\x43\x41PTION_KIND_SENTENCE\x10\x02\x12\x16\n\x12\x43\x41PTION_KIND_COVER\x10\x03\x12\x16\n\x12\x43\x41PTION_KIND_THING\x10\x04\x12\x17\n\x13\x43\x41PTION_KIND_DETAIL\x10\x05*\x8c\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_ADDED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x14\n\x10OUTCOME_CONFLICT\x10\x04\x12\x13\n\x0fOUTCOME_REFUSED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"skycaption/common/v1/archive.proto\x12\x14skycaption.common.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"=\n\x06Window\x12\t\n\x01x\x18\x01 \x01(\r\x12\t\n\x01y\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\"\xca\x01\n\x07\x43\x61ption\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x10\n\x08supplied\x18\x02 \x01(\x08\x12\x17\n\nconfidence\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x07repeats\x18\x04 \x01(\rB\x02\x18\x01\x12\x12\n\x06\x64\x65tail\x18\x05 \x01(\x08\x42\x02\x18\x01\x12/\n\x04kind\x18\x06 \x01(\x0e\x32!.skycaption.common.v1.CaptionKind\x12\x0e\n\x06weight\x18\x07 \x01(\x01\x12\r\n\x05where\x18\x08 \x01(\x0c\x42\r\n\x0b_confidence\"Y\n\x05Place\x12\x11\n\tfootprint\x18\x01 \x01(\t\x12\x13\n\x0b\x61pproximate\x18\x02 \x01(\x08\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x8f\x02\n\x06Source\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\x12<\n\x08metadata\x18\x03 \x03(\x0b\x32*.skycaption.common.v1.Source.MetadataEntry\x12\x10\n\x08\x63\x61ptions\x18\x04 \x03(\t\x12\r\n\x05items\x18\x05 \x01(\r\x12\x10\n\x08revision\x18\x06 \x01(\x04\x12\x34\n\x07version\x18\x07 \x01(\x0b\x32#.skycaption.common.v1.SourceVersion\x12\x0e\n\x06pruned\x18\x08 \x01(\x08\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"F\n\rSourceVersion\x12\x14\n\x0c\x63ontent_hash\x18\x01 \x01(\t\x12\r\n\x05stamp\x18\x02 \x01(\t\x12\x10\n\x08settings\x18\x03 \x01(\t\"*\n\tSourceRef\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tnamespace\x18\x02 \x01(\t\"\xed\x02\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12,\n\x06window\x18\x04 \x01(\x0b\x32\x1c.skycaption.common.v1.Window\x12\r\n\x05whole\x18\x05 \x01(\x08\x12*\n\x05place\x18\x06 \x01(\x0b\x32\x1b.skycaption.common.v1.Place\x12/\n\x08\x63\x61ptions\x18\x07 \x03(\x0b\x32\x1d.skycaption.common.v1.Caption\x12:\n\x08metadata\x18\x08 \x03(\x0b\x32(.skycaption.common.v1.Item.MetadataEntry\x12\x0e\n\x06vector\x18\t \x03(\x02\x12\x0f\n\x07preview\x18\n \x01(\x0c\x12\x0e\n\x06traits\x18\x0b \x03(\x02\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\",\n\tItemParts\x12\x0e\n\x06vector\x18\x01 \x01(\x08\x12\x0f\n\x07preview\x18\x02 \x01(\x08\"x\n\x08Metadata\x12<\n\x07\x65ntries\x18\x01 \x03(\x0b\x32+.skycaption.common.v1.Metadata.EntriesEntry\x1a.\n\x0c\x45ntriesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1d\n\x0c\x43\x61ptionTexts\x12\r\n\x05texts\x18\x01 \x03(\t\"\x95\x01\n\tPlanEntry\x12/\n\x06source\x18\x01 \x01(\x0b\x32\x1f.skycaption.common.v1.SourceRef\x12\x14\n\x0c\x63ontent_hash\x18\x02 \x01(\t\x12-\n\x07windows\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12\x12\n\nwith_items\x18\x04 \x01(\x08\"\xd7\x01\n\nPlanResult\x12/\n\tpublished\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Source\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12-\n\x07missing\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12-\n\x07windows\x18\x04 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12(\n\x04time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xa6\x02\n\x0bPublication\x12/\n\x06source\x18\x01 \x01(\x0b\x32\x1f.skycaption.common.v1.SourceRef\x12\x34\n\x07version\x18\x02 \x01(\x0b\x32#.skycaption.common.v1.SourceVersion\x12-\n\x07windows\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Window\x12\x19\n\x11\x65xpected_revision\x18\x04 \x01(\x04\x12\x30\n\x08metadata\x18\x05 \x01(\x0b\x32\x1e.skycaption.common.v1.Metadata\x12\x34\n\x08\x63\x61ptions\x18\x06 \x01(\x0b\x32\".skycaption.common.v1.CaptionTexts\"}\n\rPublishResult\x12.\n\x07outcome\x18\x01 \x01(\x0e\x32\x1d.skycaption.common.v1.Outcome\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12,\n\x06source\x18\x03 \x01(\x0b\x32\x1c.skycaption.common.v1.Source\"\xa1\x01\n\x06Status\x12\x0f\n\x07sources\x18\x01 \x01(\x04\x12\r\n\x05items\x18\x02 \x01(\x04\x12\x18\n\x10items_with_place\x18\x03 \x01(\x04\x12\x17\n\x0fitems_with_time\x18\x04 \x01(\x04\x12\x0e\n\x06staged\x18\x05 \x01(\x04\x12\x10\n\x08revision\x18\x06 \x01(\x04\x12\r\n\x05model\x18\x07 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x08 \x01(\t\"7\n\x07Subject\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05items\x18\x02 \x01(\x04\x12\x0f\n\x07\x65xample\x18\x03 \x01(\t\"S\n\x08\x43overage\x12\x0c\n\x04west\x18\x01 \x01(\x01\x12\r\n\x05south\x18\x02 \x01(\x01\x12\x0c\n\x04\x65\x61st\x18\x03 \x01(\x01\x12\r\n\x05north\x18\x04 \x01(\x01\x12\r\n\x05items\x18\x05 \x01(\x04\"\xcc\x01\n\x08Overview\x12/\n\x08subjects\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Subject\x12\x30\n\x08\x63overage\x18\x02 \x03(\x0b\x32\x1e.skycaption.common.v1.Coverage\x12.\n\nfirst_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tlast_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*\xa9\x01\n\x0b\x43\x61ptionKind\x12\x1c\n\x18\x43\x41PTION_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x43\x41PTION_KIND_SUMMARY\x10\x01\x12\x19\n\x15\x43\x41PTION_KIND_SENTENCE\x10\x02\x12\x16\n\x12\x43\x41PTION_KIND_COVER\x10\x03\x12\x16\n\x12\x43\x41PTION_KIND_THING\x10\x04\x12\x17\n\x13\x43\x41PTION_KIND_DETAIL\x10\x05*\x8c\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_ADDED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x14\n\x10OUTCOME_CONFLICT\x10\x04\x12\x13\n\x0fOUTCOME_REFUSED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,10 +42,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ITEM_METADATAENTRY']._serialized_options = b'8\001'
   _globals['_METADATA_ENTRIESENTRY']._loaded_options = None
   _globals['_METADATA_ENTRIESENTRY']._serialized_options = b'8\001'
-  _globals['_CAPTIONKIND']._serialized_start=2747
-  _globals['_CAPTIONKIND']._serialized_end=2916
-  _globals['_OUTCOME']._serialized_start=2919
-  _globals['_OUTCOME']._serialized_end=3059
+  _globals['_CAPTIONKIND']._serialized_start=2717
+  _globals['_CAPTIONKIND']._serialized_end=2886
+  _globals['_OUTCOME']._serialized_start=2889
+  _globals['_OUTCOME']._serialized_end=3029
   _globals['_WINDOW']._serialized_start=93
   _globals['_WINDOW']._serialized_end=154
   _globals['_CAPTION']._serialized_start=157
@@ -61,31 +61,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SOURCEREF']._serialized_start=798
   _globals['_SOURCEREF']._serialized_end=840
   _globals['_ITEM']._serialized_start=843
-  _globals['_ITEM']._serialized_end=1223
+  _globals['_ITEM']._serialized_end=1208
   _globals['_ITEM_METADATAENTRY']._serialized_start=677
   _globals['_ITEM_METADATAENTRY']._serialized_end=724
-  _globals['_ITEMPARTS']._serialized_start=1225
-  _globals['_ITEMPARTS']._serialized_end=1284
-  _globals['_METADATA']._serialized_start=1286
-  _globals['_METADATA']._serialized_end=1406
-  _globals['_METADATA_ENTRIESENTRY']._serialized_start=1360
-  _globals['_METADATA_ENTRIESENTRY']._serialized_end=1406
-  _globals['_CAPTIONTEXTS']._serialized_start=1408
-  _globals['_CAPTIONTEXTS']._serialized_end=1437
-  _globals['_PLANENTRY']._serialized_start=1440
-  _globals['_PLANENTRY']._serialized_end=1589
-  _globals['_PLANRESULT']._serialized_start=1592
-  _globals['_PLANRESULT']._serialized_end=1807
-  _globals['_PUBLICATION']._serialized_start=1810
-  _globals['_PUBLICATION']._serialized_end=2104
-  _globals['_PUBLISHRESULT']._serialized_start=2106
-  _globals['_PUBLISHRESULT']._serialized_end=2231
-  _globals['_STATUS']._serialized_start=2234
-  _globals['_STATUS']._serialized_end=2395
-  _globals['_SUBJECT']._serialized_start=2397
-  _globals['_SUBJECT']._serialized_end=2452
-  _globals['_COVERAGE']._serialized_start=2454
-  _globals['_COVERAGE']._serialized_end=2537
-  _globals['_OVERVIEW']._serialized_start=2540
-  _globals['_OVERVIEW']._serialized_end=2744
+  _globals['_ITEMPARTS']._serialized_start=1210
+  _globals['_ITEMPARTS']._serialized_end=1254
+  _globals['_METADATA']._serialized_start=1256
+  _globals['_METADATA']._serialized_end=1376
+  _globals['_METADATA_ENTRIESENTRY']._serialized_start=1330
+  _globals['_METADATA_ENTRIESENTRY']._serialized_end=1376
+  _globals['_CAPTIONTEXTS']._serialized_start=1378
+  _globals['_CAPTIONTEXTS']._serialized_end=1407
+  _globals['_PLANENTRY']._serialized_start=1410
+  _globals['_PLANENTRY']._serialized_end=1559
+  _globals['_PLANRESULT']._serialized_start=1562
+  _globals['_PLANRESULT']._serialized_end=1777
+  _globals['_PUBLICATION']._serialized_start=1780
+  _globals['_PUBLICATION']._serialized_end=2074
+  _globals['_PUBLISHRESULT']._serialized_start=2076
+  _globals['_PUBLISHRESULT']._serialized_end=2201
+  _globals['_STATUS']._serialized_start=2204
+  _globals['_STATUS']._serialized_end=2365
+  _globals['_SUBJECT']._serialized_start=2367
+  _globals['_SUBJECT']._serialized_end=2422
+  _globals['_COVERAGE']._serialized_start=2424
+  _globals['_COVERAGE']._serialized_end=2507
+  _globals['_OVERVIEW']._serialized_start=2510
+  _globals['_OVERVIEW']._serialized_end=2714
 # @@protoc_insertion_point(module_scope)

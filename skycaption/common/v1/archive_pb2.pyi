@@ -400,7 +400,6 @@ class Item(_message.Message):
     VECTOR_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
     TRAITS_FIELD_NUMBER: _builtins.int
-    CELLS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """32 hex digits, made from the namespace, source and window, so the same after indexing again."""
     source: _builtins.str
@@ -411,8 +410,6 @@ class Item(_message.Message):
     """True if the window is the whole source."""
     preview: _builtins.bytes
     """A JPEG of at most 224 px a side. Only on request."""
-    cells: _builtins.bytes
-    """The tile's cells, as docs/design.md lays them out. Only on request, and empty for a model without cells."""
     @_builtins.property
     def window(self) -> Global___Window:
         """The part of the source that it shows."""
@@ -451,11 +448,10 @@ class Item(_message.Message):
         vector: _abc.Iterable[_builtins.float] | None = ...,
         preview: _builtins.bytes = ...,
         traits: _abc.Iterable[_builtins.float] | None = ...,
-        cells: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "cells", b"cells", "id", b"id", "metadata", b"metadata", "namespace", b"namespace", "place", b"place", "preview", b"preview", "source", b"source", "traits", b"traits", "vector", b"vector", "whole", b"whole", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "id", b"id", "metadata", b"metadata", "namespace", b"namespace", "place", b"place", "preview", b"preview", "source", b"source", "traits", b"traits", "vector", b"vector", "whole", b"whole", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -469,23 +465,19 @@ class ItemParts(_message.Message):
 
     VECTOR_FIELD_NUMBER: _builtins.int
     PREVIEW_FIELD_NUMBER: _builtins.int
-    CELLS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bool
     """The image vector."""
     preview: _builtins.bool
     """The preview."""
-    cells: _builtins.bool
-    """The cells."""
     def __init__(
         self,
         *,
         vector: _builtins.bool = ...,
         preview: _builtins.bool = ...,
-        cells: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "preview", b"preview", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["preview", b"preview", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

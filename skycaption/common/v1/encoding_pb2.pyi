@@ -58,6 +58,7 @@ class Description(_message.Message):
     CAPTIONS_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
     TRAITS_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """The backbone's vector, at unit length."""
     traits: _builtins.bytes
@@ -66,20 +67,57 @@ class Description(_message.Message):
     def captions(self) -> _containers.RepeatedCompositeFieldContainer[_archive_pb2.Caption]:
         """Best first."""
 
+    @_builtins.property
+    def cells(self) -> Global___Cells:
+        """Unset for a model without cells."""
+
     def __init__(
         self,
         *,
         captions: _abc.Iterable[_archive_pb2.Caption] | None = ...,
         vector: _builtins.bytes = ...,
         traits: _builtins.bytes = ...,
+        cells: Global___Cells | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "traits", b"traits", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captions", b"captions", "cells", b"cells", "traits", b"traits", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Description: _TypeAlias = Description  # noqa: Y015
+
+@_typing.final
+class Cells(_message.Message):
+    """A vector for each patch of a picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIDE_FIELD_NUMBER: _builtins.int
+    CODES_FIELD_NUMBER: _builtins.int
+    KEYS_FIELD_NUMBER: _builtins.int
+    side: _builtins.int
+    """How many cells lie along each side."""
+    codes: _builtins.bytes
+    """Row by row, 128 signed bytes a cell."""
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of the key cells, which stand for all of them in ranking."""
+
+    def __init__(
+        self,
+        *,
+        side: _builtins.int = ...,
+        codes: _builtins.bytes = ...,
+        keys: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "keys", b"keys", "side", b"side"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cells: _TypeAlias = Cells  # noqa: Y015
 
 @_typing.final
 class Bag(_message.Message):
@@ -147,7 +185,9 @@ Global___EncodedText: _TypeAlias = EncodedText  # noqa: Y015
 
 @_typing.final
 class EncodedQuery(_message.Message):
-    """A query, ready for the matcher. An item scores `vector . item's vector - wmd_weight * WMD`."""
+    """A query, ready for the matcher.
+    An item scores `offset + vector . item's vector + best of (cell_vector . key cell) - wmd_weight * WMD`.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -155,15 +195,32 @@ class EncodedQuery(_message.Message):
     VECTOR_FIELD_NUMBER: _builtins.int
     WMD_WEIGHT_FIELD_NUMBER: _builtins.int
     WITH_DETAILS_FIELD_NUMBER: _builtins.int
+    CELL_VECTOR_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    CALIBRATION_FIELD_NUMBER: _builtins.int
+    EMPHASIS_FIELD_NUMBER: _builtins.int
+    UNRELATED_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """As long as an item's vector and traits together. Empty in wmd mode."""
     wmd_weight: _builtins.float
     """Zero in visual mode."""
     with_details: _builtins.bool
     """Whether an item's WMD may be that of one of its details."""
+    cell_vector: _builtins.bytes
+    """As long as a cell. Empty if cells do not count."""
+    offset: _builtins.float
+    """The same for every item."""
+    emphasis: _builtins.float
+    """How many times more a supplied caption counts than generated ones, as far as it is nearer than `unrelated`."""
+    unrelated: _builtins.float
+    """The WMD between sentences that have nothing in common."""
     @_builtins.property
     def text(self) -> Global___EncodedText:
         """One bag, or none in visual mode."""
+
+    @_builtins.property
+    def calibration(self) -> Global___Calibration:
+        """Unset if the chance of a match cannot be known."""
 
     def __init__(
         self,
@@ -172,11 +229,52 @@ class EncodedQuery(_message.Message):
         vector: _builtins.bytes = ...,
         wmd_weight: _builtins.float = ...,
         with_details: _builtins.bool = ...,
+        cell_vector: _builtins.bytes = ...,
+        offset: _builtins.float = ...,
+        calibration: Global___Calibration | None = ...,
+        emphasis: _builtins.float = ...,
+        unrelated: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "vector", b"vector", "with_details", b"with_details", "wmd_weight", b"wmd_weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "cell_vector", b"cell_vector", "emphasis", b"emphasis", "offset", b"offset", "text", b"text", "unrelated", b"unrelated", "vector", b"vector", "with_details", b"with_details", "wmd_weight", b"wmd_weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EncodedQuery: _TypeAlias = EncodedQuery  # noqa: Y015
+
+@_typing.final
+class Calibration(_message.Message):
+    """How to tell the chance that a hit, or a spot in it, is what was asked for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JUDGE_FIELD_NUMBER: _builtins.int
+    SPOT_ODDS_FIELD_NUMBER: _builtins.int
+    SPOT_SLOPE_FIELD_NUMBER: _builtins.int
+    FOREIGN_FIELD_NUMBER: _builtins.int
+    spot_odds: _builtins.float
+    """In a hit that is right, the log-odds that its best cell is too."""
+    spot_slope: _builtins.float
+    """What those log-odds lose for each point by which a cell falls short of the best."""
+    foreign: _builtins.bool
+    """The words are not English, so their likeness to a generated caption's words is chance."""
+    @_builtins.property
+    def judge(self) -> Global___EncodedQuery:
+        """The query whose score is the log-odds of that chance. Unset if it is the query that ranks."""
+
+    def __init__(
+        self,
+        *,
+        judge: Global___EncodedQuery | None = ...,
+        spot_odds: _builtins.float = ...,
+        spot_slope: _builtins.float = ...,
+        foreign: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["judge", b"judge"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["foreign", b"foreign", "judge", b"judge", "spot_odds", b"spot_odds", "spot_slope", b"spot_slope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Calibration: _TypeAlias = Calibration  # noqa: Y015

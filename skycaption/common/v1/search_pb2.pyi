@@ -30,7 +30,7 @@ class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType],
     MODE_UNSPECIFIED: _Mode.ValueType  # 0
     """The model's own choice: hybrid for the default model."""
     MODE_HYBRID: _Mode.ValueType  # 1
-    """Appearance minus a weight times Word Mover's Distance."""
+    """The tile, its best cell and its words. For a model with cells, the score is the log-odds of the match."""
     MODE_WMD: _Mode.ValueType  # 2
     """Minus Word Mover's Distance."""
     MODE_VISUAL: _Mode.ValueType  # 3
@@ -42,7 +42,7 @@ class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
 MODE_UNSPECIFIED: Mode.ValueType  # 0
 """The model's own choice: hybrid for the default model."""
 MODE_HYBRID: Mode.ValueType  # 1
-"""Appearance minus a weight times Word Mover's Distance."""
+"""The tile, its best cell and its words. For a model with cells, the score is the log-odds of the match."""
 MODE_WMD: Mode.ValueType  # 2
 """Minus Word Mover's Distance."""
 MODE_VISUAL: Mode.ValueType  # 3
@@ -253,7 +253,7 @@ class Hit(_message.Message):
     score: _builtins.float
     """Higher is better. It depends on the query and this item alone."""
     cosine: _builtins.float
-    """The appearance part of the score. Unset in wmd mode."""
+    """The score without its words. Only in visual mode is it a plain cosine. Unset in wmd mode."""
     wmd: _builtins.float
     """The item's Word Mover's Distance from the query. Unset in visual mode."""
     matched_by: Global___MatchedBy.ValueType
@@ -266,7 +266,7 @@ class Hit(_message.Message):
 
     @_builtins.property
     def caption(self) -> _archive_pb2.Caption:
-        """The supplied caption or close detail that gave the item its distance, or else the caption that best covers the query."""
+        """The supplied caption that gave the item its distance, or else the caption that best covers the query."""
 
     @_builtins.property
     def flows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Flow]:

@@ -26,7 +26,7 @@ from skycaption.common.v1 import encoding_pb2 as skycaption_dot_common_dot_v1_do
 from skycaption.common.v1 import search_pb2 as skycaption_dot_common_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/encoder/v1/encoder.proto\x12\x15skycaption.encoder.v1\x1a#skycaption/common/v1/encoding.proto\x1a!skycaption/common/v1/search.proto\"#\n\x12\x45ncodeTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"I\n\x13\x45ncodeTextsResponse\x12\x32\n\x07\x65ncoded\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\"\xcd\x01\n\x12\x45ncodeQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x33\n\x08\x65xamples\x18\x02 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x11\n\tnot_texts\x18\x03 \x03(\t\x12\x37\n\x0cnot_examples\x18\x04 \x03(\x0b\x32!.skycaption.common.v1.Description\x12(\n\x04mode\x18\x05 \x01(\x0e\x32\x1a.skycaption.common.v1.Mode\"H\n\x13\x45ncodeQueryResponse\x12\x31\n\x05query\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery2\xe6\x01\n\x0e\x45ncoderService\x12i\n\x0b\x45ncodeTexts\x12).skycaption.encoder.v1.EncodeTextsRequest\x1a*.skycaption.encoder.v1.EncodeTextsResponse\"\x03\x90\x02\x01\x12i\n\x0b\x45ncodeQuery\x12).skycaption.encoder.v1.EncodeQueryRequest\x1a*.skycaption.encoder.v1.EncodeQueryResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/encoder/v1/encoder.proto\x12\x15skycaption.encoder.v1\x1a#skycaption/common/v1/encoding.proto\x1a!skycaption/common/v1/search.proto\"#\n\x12\x45ncodeTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"I\n\x13\x45ncodeTextsResponse\x12\x32\n\x07\x65ncoded\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\"\xe1\x01\n\x12\x45ncodeQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x33\n\x08\x65xamples\x18\x02 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x11\n\tnot_texts\x18\x03 \x03(\t\x12\x37\n\x0cnot_examples\x18\x04 \x03(\x0b\x32!.skycaption.common.v1.Description\x12(\n\x04mode\x18\x05 \x01(\x0e\x32\x1a.skycaption.common.v1.Mode\x12\x12\n\nunprompted\x18\x06 \x01(\x08\"H\n\x13\x45ncodeQueryResponse\x12\x31\n\x05query\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery2\xe6\x01\n\x0e\x45ncoderService\x12i\n\x0b\x45ncodeTexts\x12).skycaption.encoder.v1.EncodeTextsRequest\x1a*.skycaption.encoder.v1.EncodeTextsResponse\"\x03\x90\x02\x01\x12i\n\x0b\x45ncodeQuery\x12).skycaption.encoder.v1.EncodeQueryRequest\x1a*.skycaption.encoder.v1.EncodeQueryResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,9 +42,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENCODETEXTSRESPONSE']._serialized_start=171
   _globals['_ENCODETEXTSRESPONSE']._serialized_end=244
   _globals['_ENCODEQUERYREQUEST']._serialized_start=247
-  _globals['_ENCODEQUERYREQUEST']._serialized_end=452
-  _globals['_ENCODEQUERYRESPONSE']._serialized_start=454
-  _globals['_ENCODEQUERYRESPONSE']._serialized_end=526
-  _globals['_ENCODERSERVICE']._serialized_start=529
-  _globals['_ENCODERSERVICE']._serialized_end=759
+  _globals['_ENCODEQUERYREQUEST']._serialized_end=472
+  _globals['_ENCODEQUERYRESPONSE']._serialized_start=474
+  _globals['_ENCODEQUERYRESPONSE']._serialized_end=546
+  _globals['_ENCODERSERVICE']._serialized_start=549
+  _globals['_ENCODERSERVICE']._serialized_end=779
 # @@protoc_insertion_point(module_scope)

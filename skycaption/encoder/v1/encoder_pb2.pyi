@@ -79,10 +79,13 @@ class EncodeQueryRequest(_message.Message):
     NOT_TEXTS_FIELD_NUMBER: _builtins.int
     NOT_EXAMPLES_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
+    UNPROMPTED_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to find."""
     mode: _search_pb2.Mode.ValueType
     """The ranking."""
+    unprompted: _builtins.bool
+    """In visual mode: give the backbone the text alone, as it may not be about imagery from above."""
     @_builtins.property
     def examples(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
         """Pictures of what to find."""
@@ -103,10 +106,11 @@ class EncodeQueryRequest(_message.Message):
         not_texts: _abc.Iterable[_builtins.str] | None = ...,
         not_examples: _abc.Iterable[_encoding_pb2.Description] | None = ...,
         mode: _search_pb2.Mode.ValueType = ...,
+        unprompted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "mode", b"mode", "not_examples", b"not_examples", "not_texts", b"not_texts", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "mode", b"mode", "not_examples", b"not_examples", "not_texts", b"not_texts", "text", b"text", "unprompted", b"unprompted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

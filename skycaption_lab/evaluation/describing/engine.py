@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from captioner_svc.embedding.backbone import Backbone
+from captioner_svc.embedding.embedder import Embedder
 from captioner_svc.objects.prepositions import Predictor
 from captioner_svc.objects.relations import arrange
 from encoder_svc.model import TextModel
@@ -33,7 +33,7 @@ class CachedEngine:
         self._detections = Detections(cache, device)
         self._features = Features(cache, unreported, device)
         self._pictures = VectorCache(cache, self._config)
-        self._backbone = Lazy(lambda: Backbone(self._config, device))
+        self._backbone = Lazy(lambda: Embedder(self._config, device))
         self._words = TextModel(model)
 
     def scene(self, photo: Pixels, min_score: float) -> Scene:

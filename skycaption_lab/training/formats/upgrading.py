@@ -3,14 +3,21 @@
 import numpy as np
 
 from skycaption.model import ModelFolder, Part
-from skycaption.model.config import FORMAT, ModelConfig
+from skycaption.model.config import ModelConfig
+from skycaption.model.formats.second_config import SecondConfig
 
 
-def current_config(model: ModelFolder) -> ModelConfig:
-    config = model.config.model_copy(update={"format": FORMAT})
-    if not _has_linear_adapters(model):
-        return config
-    return config.model_copy(update={"traits": model.part("encoder").arrays["text.projection"].shape[1] + 1})
+def current_config(model: ModelFolder, recipe: ModelConfig) -> ModelConfig:
+    """The recipe's config, with the backbone and the networks' sizes of a model of format 1 or 2."""
+    old, traits = model.config, model.config.traits
+    if _has_linear_adapters(model):
+        traits = model.part("encoder").arrays["text.projection"].shape[1] + 1
+    decoder = recipe.decoder.model_copy(
+        update=old.decoder.model_dump(include={"architecture", "width", "layers", "max_words"})
+    )
+    return recipe.model_copy(
+        update={"name": old.name, "backbone": old.backbone, "decoder": decoder, "words": old.words, "traits": traits}
+    )
 
 
 def current_parts(model: ModelFolder) -> tuple[Part, Part]:
@@ -19,14 +26,10 @@ def current_parts(model: ModelFolder) -> tuple[Part, Part]:
     if not _has_linear_adapters(model):
         return captioner, encoder
     # Format 1's text adapter met whitened vectors, so a tower that passes them straight on keeps all that it learnt.
-    text, image = encoder.under("text"), encoder.under("image")
+    text = encoder.under("text")
     axes, hidden = text["head.output.weight"].shape
     tower = Part(arrays={f"traits.{name}": text[name] for name in ("centre", "projection")})
-    example = Part(arrays={f"example.{name}": image[name] for name in ("centre", "precision")})
-    return (
-        captioner | tower | _straight_head("traits", axes, hidden),
-        encoder | example | _straight_head("example", axes + 1, hidden),
-    )
+    return captioner | tower | _straight_head("traits", axes, hidden), encoder
 
 
 def _straight_head(prefix: str, size: int, hidden: int) -> Part:
@@ -41,4 +44,4 @@ def _straight_head(prefix: str, size: int, hidden: int) -> Part:
 
 
 def _has_linear_adapters(model: ModelFolder) -> bool:
-    return model.config.ranking.adapters and not model.config.traits
+    return isinstance(model.config, SecondConfig) and model.config.ranking.adapters and not model.config.traits

@@ -25,7 +25,7 @@ def test_every_add_and_delete_shows_in_the_next_search(max_rows, monkeypatch):
         index.apply(revision, {word: world.words[word] for word in sorted(used)}, iter(removed), iter(added))
         held = [entry for entry in held if entry.source not in removed] + added
 
-        query = world.query(list(MODES)[revision % 3])
+        query = world.query(list(MODES)[revision % len(MODES)])
         result, everything = index.search(query, 10), world.exhaustive(query, held)
         assert (index.revision, result.revision, len(index)) == (revision, revision, len(held))
         assert_top(result.matches, everything, 10)

@@ -1,15 +1,16 @@
 """Seeded items and queries, and the exhaustive search with POT that the index must agree with."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import ot
 import pytest
 
 from matcher_svc.index import Entry, Index, Match
-from skycaption.values import Bag, Query
+from skycaption.values import CELL_WIDTH, Bag, Emphasis, Query
 
-MODES = {"wmd": (False, 1.0), "hybrid": (True, 0.1), "visual": (True, 0.0)}
+MODES = {"wmd": (False, 1.0), "hybrid": (True, 0.1), "visual": (True, 0.0), "cells": (True, 0.3)}
 
 
 class World:
@@ -41,9 +42,9 @@ class World:
     ) -> Entry:
         self.keys += 1
         vector = self.vector().astype(np.float16)
-        return Entry(
-            self.keys, source, self.random.bytes(16), vector, tuple(generated), tuple(supplied), tuple(details)
-        )
+        cells = self.random.integers(-128, 128, (3, CELL_WIDTH), np.int8)
+        bags = tuple(generated), tuple(supplied), tuple(details)
+        return Entry(self.keys, source, self.random.bytes(16), vector, *bags, cells)
 
     def entries(self, count: int, sources: Sequence[int] = range(1, 21)) -> list[Entry]:
         """Items with up to three generated bags, two supplied ones and two details, many of them shared."""
@@ -61,7 +62,13 @@ class World:
         visual, weight = MODES[mode]
         bag = bag or self.bag()
         vectors, with_details = {word: self.words[word] for word in bag.words}, self.random.random() < 0.5
-        return Query(bag, vectors, self.vector() if visual else None, weight, with_details)
+        query = Query(bag, vectors, self.vector() if visual else None, weight, with_details)
+        if mode != "cells":
+            return query
+        # Of very different sizes, as the steps of a cell's axes are.
+        for_cells = self.random.normal(size=CELL_WIDTH) * self.random.random(CELL_WIDTH) ** 4 / 500
+        offset, emphasis = 30 * self.random.normal(), Emphasis(5.0, self.random.uniform(0.5, 1.5))
+        return replace(query, cell_vector=for_cells.astype(np.float32), offset=offset, emphasis=emphasis)
 
     def index(self, entries: Iterable[Entry]) -> Index:
         index = Index()
@@ -84,11 +91,13 @@ class World:
         for entry in entries:
             cosine = wmd = None
             if query.vector is not None:
-                cosine = float(query.vector.astype(np.float64) @ entry.vector.astype(np.float64))
+                cosine = float(query.vector.astype(np.float64) @ entry.vector.astype(np.float64)) + query.offset
+            if query.cell_vector is not None:
+                cosine += float((entry.cells @ query.cell_vector.astype(np.float64)).max())
             if query.wmd_weight:
                 means = [np.mean([distance(bag) for bag in entry.generated])] if entry.generated else []
                 alone = entry.supplied + (entry.details if query.with_details else ())
-                wmd = float(min(means + [distance(bag) for bag in alone]))
+                wmd = float(min(means + [query.emphasis.on(distance(bag)) for bag in alone]))
             matches.append(Match(entry.key, entry.id, (cosine or 0) - query.wmd_weight * (wmd or 0), cosine, wmd))
         return sorted(matches, key=lambda match: (-match.score, match.id))
 

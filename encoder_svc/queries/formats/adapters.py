@@ -1,14 +1,15 @@
-"""Small networks that give a query its part for the items' traits, beside the backbone's vector of it."""
+"""The adapters of a model of format 2, which give a query its part for the items' traits."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from encoder_svc.queries.sentences import SentenceReader, run_head, weights_under
+from encoder_svc.queries.formats.sentences import ParaphrasingReader
+from encoder_svc.queries.sentences import run_head, weights_under
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
+from skycaption.model.formats.second_traits import SHARPNESS, query_traits, unscaled
 from skycaption.model.linalg import unit
-from skycaption.model.traits import SHARPNESS, query_traits, unscaled
 from skycaption.values import Description, Vector
 
 EXAMPLE_SCALE = 4.0
@@ -22,7 +23,7 @@ _CLUSTER_BACKBONE_LOGITS = 60.0
 _OWN_DIRECTION_LOGITS = 1.0
 
 
-def from_words(reader: SentenceReader, tokens: Sequence[str]) -> tuple[Vector, float]:
+def from_words(reader: ParaphrasingReader, tokens: Sequence[str]) -> tuple[Vector, float]:
     """The direction that the words give, scaled by how far they are trusted, and that trust."""
     trust = reader.coverage(tokens, float(np.clip(_HALF_KNOWN_SHARE * reader.lexicon.pictures, 1, _HALF_KNOWN_MOST)))
     return trust * SHARPNESS * unit(reader.read(tokens)), trust
@@ -31,7 +32,7 @@ def from_words(reader: SentenceReader, tokens: Sequence[str]) -> tuple[Vector, f
 class TextAdapter:
     def __init__(self, part: Part, lexicon: Lexicon, backbone_logits: float) -> None:
         self._backbone_logits = backbone_logits
-        self._reader = SentenceReader(part, lexicon)
+        self._reader = ParaphrasingReader(part, lexicon)
         self._clusters = weights_under(part, "clusters")
 
     def adapt(self, tokens: Sequence[str], vector: Vector) -> Vector:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,14 +18,10 @@ from skycaption.model import Part
 from skycaption.model.fitting import Schedule, export_weights, fit, shuffled_batches, warm_start
 from skycaption.model.linalg import Matrix, clusters, unit
 from skycaption.model.networks import Head
-from skycaption.model.progress import Report, Stages
+from skycaption.model.progress import Report
 from skycaption.model.training_data import CaptionedImages
-from skycaption.model.traits import SHARPNESS
 
-Tower = TypeVar("Tower", bound=nn.Module)
-
-_TEACHERS = 3
-_TAUGHT_SHARE = 0.8
+_SHARPNESS = 15.0
 _WIDTH = 192
 _RIVALS = 256
 _LEAST_USES = {1: 2, 2: 8}
@@ -33,9 +29,8 @@ _MOST_TERMS = 64
 
 
 class _TextTower(nn.Module):
-    def __init__(self, terms: int, word_dimensions: int, directions: int, text_centre: Matrix) -> None:
+    def __init__(self, terms: int, word_dimensions: int, directions: int) -> None:
         super().__init__()
-        self.text_centre = nn.Buffer(torch.tensor(text_centre))
         self.terms = nn.EmbeddingBag(terms + 1, _WIDTH, mode="sum", padding_idx=0)
         nn.init.normal_(self.terms.weight, std=0.02)
         self.gist = nn.Linear(word_dimensions, _WIDTH, bias=False)
@@ -48,10 +43,10 @@ class _TextTower(nn.Module):
 
 
 @dataclass(frozen=True, slots=True)
-class Pictures(Generic[Tower]):
-    """Makes networks that give unit vectors of `directions` numbers, and holds the pictures' inputs."""
+class Pictures:
+    """A network that gives unit vectors of `directions` numbers, and the pictures' inputs."""
 
-    new_tower: Callable[[], Tower]
+    tower: nn.Module
     directions: int
     train: Tensor
     val: Tensor
@@ -64,13 +59,6 @@ class _Captions(NamedTuple):
     inputs: tuple[Tensor, Tensor, Tensor]
 
 
-class _Lesson(NamedTuple):
-    """The directions that a trained pair of towers gives the training captions and pictures."""
-
-    captions: Tensor
-    pictures: Tensor
-
-
 class _Pair(nn.Module):
     """Each caption must pick out its picture, and each picture its caption."""
 
@@ -81,7 +69,6 @@ class _Pair(nn.Module):
 
     def learn(
         self,
-        lessons: Sequence[_Lesson],
         validation_loss: Callable[[], float],
         schedule: Schedule,
         rng: np.random.Generator,
@@ -91,15 +78,9 @@ class _Pair(nn.Module):
 
         def loss(rows: NDArray[np.int64]) -> Tensor:
             shown = np.concatenate([owners[rows], rng.permutation(len(self._pictures))[:_RIVALS]])
-            logits = SHARPNESS * self.text(*(tensor[rows] for tensor in inputs)) @ self.tower(self._pictures[shown]).T
+            logits = _SHARPNESS * self.text(*(tensor[rows] for tensor in inputs)) @ self.tower(self._pictures[shown]).T
             own = torch.arange(len(rows))
-            missed = (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T[own], own)) / 2
-            if not lessons:
-                return missed
-            taught = SHARPNESS * torch.stack([each.captions[rows] @ each.pictures[shown].T for each in lessons]).mean(0)
-            forward = functional.cross_entropy(logits, taught.softmax(1))
-            backward = functional.cross_entropy(logits.T, taught.T.softmax(1))
-            return torch.lerp(missed, (forward + backward) / 2, _TAUGHT_SHARE)
+            return (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T[own], own)) / 2
 
         fit(
             self,
@@ -115,17 +96,12 @@ class _Pair(nn.Module):
         logits = self.text(*captions.inputs) @ self.tower(pictures).T
         return float((logits >= logits.gather(1, torch.from_numpy(captions.owners)[:, None])).sum(1).log().mean())
 
-    @torch.no_grad()
-    def lesson(self) -> _Lesson:
-        return _Lesson(self.text(*self._captions.inputs), self.tower(self._pictures))
-
 
 @dataclass(frozen=True, slots=True)
 class TextAdapterTraining:
-    """`text_centre` is the backbone's mean vector of a sentence. `earlier` is an encoder's part to start from."""
+    """`earlier` is an encoder's part to start from."""
 
     lexicon: Lexicon
-    text_centre: Matrix
     schedule: Schedule
     earlier: Part | None
 
@@ -133,38 +109,23 @@ class TextAdapterTraining:
         self,
         train: CaptionedImages,
         val: CaptionedImages,
-        pictures: Pictures[Tower],
+        pictures: Pictures,
         rng: np.random.Generator,
-        stages: Stages,
-    ) -> tuple[Part, Tower, Matrix]:
-        """The encoder's part, the pictures' tower and the captions' directions.
-
-        Several pairs of towers rank better together than any alone. Only a last pair is kept, which learns from them.
-        """
+        report: Report,
+    ) -> Part:
+        """The encoder's part. The pictures' tower is trained in place."""
         counts = Counter(term for sentence in train.pairs()[1] for term in terms_of(sentence))
         common = sorted(term for term, count in counts.items() if count >= _LEAST_USES[len(term.split())])
         terms = list(dict.fromkeys([*(self.earlier.lists["terms"] if self.earlier else ()), *common]))
         captions, val_captions = _read(train, terms, self.lexicon), _read(val, terms, self.lexicon)
-        lessons: list[_Lesson] = []
-        for number in range(_TEACHERS + 1):
-            text = _TextTower(len(terms), captions.inputs[1].shape[1], pictures.directions, self.text_centre)
-            if self.earlier:
-                warm_start(text, self.earlier.under("text"))
-            pair = _Pair(text, tower := pictures.new_tower(), pictures.train, captions)
-            pair.learn(
-                lessons if number == _TEACHERS else [],
-                partial(pair.log_rank, pictures.val, val_captions),
-                self.schedule,
-                rng,
-                stages(f"Training the traits and the text adapter, {number + 1} of {_TEACHERS + 1}"),
-            )
-            lessons.append(pair.lesson())
-        part = Part({"terms": terms}, export_weights(text, "text"))
-        return (
-            part | self._clusters(train.vectors, lessons[-1].pictures.numpy(), rng),
-            tower,
-            lessons[-1].captions.numpy(),
-        )
+        text = _TextTower(len(terms), captions.inputs[1].shape[1], pictures.directions)
+        if self.earlier:
+            warm_start(text, self.earlier.under("text"))
+        pair = _Pair(text, pictures.tower, pictures.train, captions)
+        pair.learn(partial(pair.log_rank, pictures.val, val_captions), self.schedule, rng, report)
+        with torch.no_grad():
+            directions = pictures.tower(pictures.train).numpy()
+        return Part({"terms": terms}, export_weights(text, "text")) | self._clusters(train.vectors, directions, rng)
 
     def _clusters(self, vectors: Matrix, directions: Matrix, rng: np.random.Generator) -> Part:
         centres, members = clusters(directions, rng)

@@ -1,0 +1,1 @@
+"""How models of formats 1 and 2 describe a picture."""

@@ -1,0 +1,21 @@
+"""Traits with a popularity, which a query takes off its score: how readily a picture matches a bank of captions."""
+
+import torch
+
+from captioner_svc.embedding.traits import Traits
+from skycaption.model import Part
+from skycaption.model.formats.second_traits import SHARPNESS, item_traits
+from skycaption.model.linalg import Matrix
+
+
+class PopularityTraits(Traits):
+    def __init__(self, part: Part) -> None:
+        super().__init__(part, None)
+        self._bank = torch.tensor(part.arrays["popularity.bank"], dtype=torch.float32)
+        self._mean, self._floor = part.arrays["popularity.levels"].tolist()
+
+    @torch.inference_mode()
+    def of(self, inputs: Matrix, vectors: Matrix) -> Matrix:
+        directions = self._tower(self._tower.whiten(inputs))
+        popularity = (SHARPNESS * directions @ self._bank.T).logsumexp(1).clamp(min=self._floor) - self._mean
+        return item_traits(directions.numpy(), popularity.numpy())

@@ -1,0 +1,94 @@
+"""What a tile's cells show: the kinds of ground that cover it, and the things on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skycaption.model import Part
+from skycaption.model.ground import Ground
+from skycaption.model.linalg import sigmoid, softmax
+from skycaption.values import CELL_WIDTH, Cells, Vector
+
+# A kind is there if its clearest cells are right.
+_CLEAREST = 0.9
+
+
+class Sighting(NamedTuple):
+    """A name, the chance that it is right, and the cells that show it."""
+
+    name: str
+    chance: float
+    where: NDArray[np.bool_]
+
+    @property
+    def share(self) -> float:
+        return float(self.where.mean())
+
+
+class Sightings(NamedTuple):
+    """`cover` is the widest first, and `things` the likeliest first.
+
+    `possible` has every name that the cells do not rule out, and `overhead` is the chance that it is ground at all.
+    """
+
+    cover: list[Sighting]
+    things: list[Sighting]
+    possible: list[str]
+    overhead: float
+
+
+class Sighter:
+    def __init__(self, ground: Ground, part: Part) -> None:
+        self._ground, self._config = ground, ground.config.captions
+        self._kinds = part.lists["cover"]
+        self._probe = {name: array.astype(np.float64) for name, array in part.under("cover").items()}
+        self._things = ground.rows("things")
+        self._glossary = ground.glossary.astype(np.float64)
+        self._cell_vectors, offsets = (each.astype(np.float64) for each in ground.cell_queries(ground.glossary))
+        weights = self._config.naming
+        self._biases = weights.cell * offsets + weights.ordinary * ground.ordinariness(ground.glossary) + weights.bias
+
+    def look(self, vector: Vector, cells: Cells) -> Sightings:
+        config, codes = self._config, cells.codes.reshape(-1, CELL_WIDTH)
+        cosines = self._glossary @ vector
+        by_cell = config.naming.cell * self._cell_vectors @ codes.T
+        # For each phrase and cell, the log-odds that a search for the phrase would give, were that its best cell.
+        odds = by_cell + (config.naming.tile * (cosines - self._ground.level(vector)) + self._biases)[:, None]
+        things = self._things_in(odds[self._things])
+        cover = self._cover_in(codes, things)
+        possible = [self._ground.phrases[row] for row in np.flatnonzero(sigmoid(odds.max(1)) >= config.possible)]
+        overhead = float(sigmoid(config.overhead_sharpness * (cosines.mean() - config.overhead)))
+        return Sightings(cover, things, possible + [each.name for each in cover], overhead)
+
+    def _things_in(self, odds: NDArray[np.float64]) -> list[Sighting]:
+        """A thing is named if it is likely, and its best cell is not part of a likelier one."""
+        things: list[Sighting] = []
+        taken = np.zeros(odds.shape[1], np.bool_)
+        for row in np.argsort(-odds.max(1), kind="stable"):
+            best = odds[row].argmax()
+            chance = float(sigmoid(odds[row, best]))
+            if chance < self._config.likely or len(things) == self._config.things:
+                break
+            if not taken[best]:
+                where = odds[row] >= odds[row, best] - self._config.extent
+                things.append(Sighting(self._ground.phrases[self._things[row]], chance, where))
+                taken |= where
+        return things
+
+    def _cover_in(self, codes: NDArray[np.int8], things: list[Sighting]) -> list[Sighting]:
+        """The widest kind is always named."""
+        chances = softmax(codes @ self._probe["weight"].T + self._probe["bias"]) @ self._probe["kinds"]
+        # The probe has no kind for a ship, and would call it a building.
+        free = ~np.any([np.zeros(len(codes), np.bool_), *(thing.where for thing in things)], axis=0)
+        kinds = np.where(free | ~free.any(), chances.argmax(1), -1)
+        seen = [
+            Sighting(name, float(np.quantile(chances[where, kind], _CLEAREST)), where)
+            for kind, name in enumerate(self._kinds)
+            if (where := kinds == kind).any()
+        ]
+        widest, *others = sorted(seen, key=lambda each: -each.share)
+        return [
+            widest,
+            *(each for each in others if each.share >= self._config.least_cover and each.chance >= self._config.sure),
+        ]

@@ -1,0 +1,72 @@
+"""Turns pictures into vectors, textures and cells."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from captioner_svc.embedding.cells import CellCoder
+from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
+from skycaption.errors import InvalidInputError
+from skycaption.model.backbones import Seen, backbone_of
+from skycaption.model.config import BackboneConfig
+from skycaption.model.ground import Ground
+from skycaption.model.linalg import unit
+from skycaption.model.precision import Precision
+from skycaption.model.training_data import Embeddings
+from skycaption.values import Pixels
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+class Embedder:
+    """Pictures of any size are squeezed to the network's square, so nothing is cropped away. `exact` keeps float32."""
+
+    def __init__(
+        self, config: BackboneConfig, device: str | None = None, ground: Ground | None = None, *, exact: bool = False
+    ) -> None:
+        self.device = _usable(device or best_device())
+        self._tower = backbone_of(config).image_tower(config)
+        self._tower.network.to(self.device)
+        self._precision = Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device)
+        self._coder = CellCoder(ground, self.device) if ground else None
+
+    @torch.inference_mode()
+    def see(self, pictures: Sequence[Pixels]) -> Seen:
+        squares = squares_on_device if self.device.type == "cuda" else squares_by_pillow
+        pixels = squares(pictures, self._tower.side, self.device)
+        with self._precision.applied():
+            parts = [self._tower.see(batch) for batch in self._precision.split(pixels)]
+        cells = [part.cells for part in parts if part.cells is not None]
+        return Seen(
+            torch.cat([part.vectors for part in parts]).float(),
+            torch.cat(cells) if cells else None,
+            [torch.cat(layer) for layer in zip(*(part.layers for part in parts), strict=True)],
+        )
+
+    @torch.inference_mode()
+    def embed(self, pictures: Sequence[Pixels]) -> Embeddings:
+        vectors, cells, layers = self.see(pictures)
+        textures = torch.cat([vectors[:, :0], *map(_texture, layers)], dim=1)
+        coded = self._coder.code(cells) if self._coder and cells is not None else []
+        return Embeddings(unit(vectors.cpu().numpy()), textures.cpu().numpy(), coded)
+
+
+def _texture(patches: Tensor) -> Tensor:
+    """Each channel's mean and deviation over a picture's patches. They keep colours and patterns that pooling drops."""
+    normed = functional.layer_norm(patches.float(), patches.shape[-1:])
+    mean = normed.mean(1)
+    return torch.cat([mean, (normed - mean[:, None]).square().mean(1).sqrt()], dim=1)
+
+
+def _usable(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    # torch asserts when it was built without the device.
+    except (RuntimeError, AssertionError):
+        raise InvalidInputError(f"torch cannot use the device {name!r}. Name cpu, cuda or mps, or none.") from None

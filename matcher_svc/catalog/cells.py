@@ -1,0 +1,46 @@
+"""How a tile's cells are kept: the key cells apart, as the index reads no others, and no cell twice."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.database import Database
+from matcher_svc.catalog.rows import in_chunks
+from matcher_svc.catalog.schema import cells, items
+from skycaption.values import CELL_WIDTH, Cells
+
+_POSITION = np.dtype("<u2")
+_CELLS_OF = (
+    sa.select(items.c.key, cells.c.key_cells, cells.c.other_cells)
+    .join(cells, cells.c.tile == items.c.tile)
+    .where(items.c.key.in_(sa.bindparam("keys", expanding=True)))
+)
+
+
+def store_cells(of_tile: Cells) -> dict[str, bytes]:
+    """`other_cells` starts with the key cells' positions."""
+    others = np.delete(of_tile.codes.reshape(-1, CELL_WIDTH), of_tile.keys, axis=0)
+    positions = np.array(of_tile.keys, _POSITION)
+    return {"key_cells": of_tile.key_codes.tobytes(), "other_cells": positions.tobytes() + others.tobytes()}
+
+
+def codes_of(stored: bytes, offset: int = 0) -> NDArray[np.int8]:
+    return np.frombuffer(stored, np.int8, offset=offset).reshape(-1, CELL_WIDTH)
+
+
+def cells_by_key(database: Database, keys: Iterable[int]) -> dict[int, Cells]:
+    """For those of the items that exist."""
+    rows = (row for chunk in in_chunks(keys) for row in database.rows(_CELLS_OF, {"keys": chunk}))
+    return {key: _joined(codes_of(key_cells), other_cells) for key, key_cells, other_cells in rows}
+
+
+def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:
+    positions = np.frombuffer(other_cells, _POSITION, len(key_codes))
+    others = codes_of(other_cells, positions.nbytes)
+    codes = np.empty((len(key_codes) + len(others), CELL_WIDTH), np.int8)
+    codes[positions] = key_codes
+    codes[np.delete(np.arange(len(codes)), positions)] = others
+    side = round(len(codes) ** 0.5)
+    return Cells(codes.reshape(side, side, CELL_WIDTH), tuple(positions.tolist()))

@@ -1,0 +1,57 @@
+"""The frozen networks that turn pictures and sentences into vectors.
+
+Each is one module of this package that meets `Backbone`, and a model's config names it by the module's name.
+"""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from skycaption.model.config import BackboneConfig
+    from skycaption.model.linalg import Matrix
+
+ARCHITECTURES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+
+
+class Seen(NamedTuple):
+    """What a network sees in a batch of pictures. Nothing is normalised.
+
+    `cells` has the shape (pictures, rows, columns, width), and lies in the same space as `vectors` and as sentences.
+    `layers` are the patches at the config's `texture_layers`.
+    """
+
+    vectors: Tensor
+    cells: Tensor | None = None
+    layers: Sequence[Tensor] = ()
+
+
+class ImageTower(Protocol):
+    """`network` is all of its weights. `trunk` is the part that is known to lose little in bfloat16, if any is."""
+
+    side: int
+    network: nn.Module
+    trunk: nn.Module | None
+
+    def see(self, pixels: Tensor) -> Seen:
+        """`pixels` has the shape (pictures, 3, side, side), and values up to 255."""
+
+
+class TextTower(Protocol):
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        """A vector for each lower-case text, not normalised."""
+
+
+class Backbone(Protocol):
+    def image_tower(self, config: BackboneConfig) -> ImageTower: ...
+
+    def text_tower(self, config: BackboneConfig) -> TextTower: ...
+
+
+def backbone_of(config: BackboneConfig) -> Backbone:
+    return cast("Backbone", importlib.import_module(f"{__name__}.{config.architecture}"))

@@ -1,0 +1,1 @@
+"""What only model folders of an older format need."""

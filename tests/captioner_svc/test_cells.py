@@ -1,0 +1,86 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from torch.nn import functional
+
+from captioner_svc.embedding.cells import CellCoder, blurred
+from captioner_svc.embedding.embedder import Embedder
+from skycaption.errors import ModelError
+from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.ground import Ground
+from skycaption.model.linalg import log_sum_exp, unit
+from skycaption.model.pretrained import WEIGHTS, load_transformer
+from skycaption_app.demo import draw_scenes
+from tests.support.pictures import pixels
+from tests.support.rasters import noise
+
+
+def ground_of(path):
+    folder = ModelFolder.open(path)
+    return folder.config.backbone, Ground(folder.config.ground, folder.part("captioner"))
+
+
+def test_a_vector_is_the_networks_own_and_a_cell_is_what_its_head_makes_of_one_patch(tiny):
+    config, picture = ground_of(tiny)[0], noise(32, 32, 0)
+    network = load_transformer("SiglipVisionModel", config)
+    output = network(pixel_values=torch.tensor(picture).permute(2, 0, 1)[None] / 127.5 - 1)
+    seen = Embedder(config, "cpu").see([picture])
+    torch.testing.assert_close(seen.vectors, output.pooler_output)
+    torch.testing.assert_close(seen.cells.flatten(0, 2), network.head(output.last_hidden_state.transpose(0, 1)))
+
+
+@pytest.mark.parametrize("side", [1, 4, 14])
+def test_the_blur_is_scipys(side):
+    cells = np.random.default_rng(side).normal(size=(2, side, side, 3)).astype(np.float32)
+    expected = gaussian_filter(cells, (0, 0.7, 0.7, 0), mode="nearest", truncate=8)
+    np.testing.assert_allclose(blurred(torch.tensor(cells), 0.7), expected, atol=1e-4)
+
+
+def test_stored_cells_give_a_sentences_logit_above_ordinary_ground(tiny):
+    config, ground = ground_of(tiny)
+    raw = functional.normalize(Embedder(config, "cpu").see([pixels(0)]).cells, dim=-1)
+    sentence = ground.glossary[100]
+    logits = 100 * raw.numpy() @ sentence - log_sum_exp(100 * raw.numpy() @ ground.ordinary.T)
+    expected = blurred(torch.tensor(logits[..., None]).float(), ground.config.blur)[0, ..., 0]
+    coder, ((vector,), (offset,)) = CellCoder(ground, torch.device("cpu")), ground.cell_queries(sentence[None])
+    unrounded = (coder.values(raw)[0].numpy() - ground.centre) / ground.steps
+    np.testing.assert_allclose(unrounded @ vector + offset, expected, atol=0.05)
+
+
+def test_a_cell_unlike_its_neighbours_is_a_key_cell(tiny):
+    _, ground = ground_of(tiny)
+    usual, odd = torch.tensor(ground.part.arrays["ground.mean_cell"]), torch.tensor(ground.axes[:, 0])
+    raw = usual.repeat(1, 14, 14, 1)
+    raw[0, 9, 3] += odd
+    (cells,) = CellCoder(ground, torch.device("cpu")).code(raw)
+    assert cells.keys[0] == 9 * 14 + 3
+    assert len(set(cells.keys)) == ground.config.key_cells
+
+
+def test_a_local_backbone_whose_weights_were_changed_is_refused(tiny, tmp_path):
+    config, _ = ground_of(tiny)
+    copy = config.model_copy(update={"source": str(shutil.copytree(config.source, tmp_path / "backbone"))})
+    Embedder(copy, "cpu")
+    weights = tmp_path / "backbone" / WEIGHTS
+    weights.write_bytes(weights.read_bytes()[:-4] + b"\0\0\0\1")
+    with pytest.raises(ModelError, match="not those that the model was trained with"):
+        Embedder(copy, "cpu")
+
+
+def test_half_precision_stays_within_its_tolerance_and_ignores_the_batch(tmp_path, monkeypatch):
+    """It runs on any processor, though slowly without the instructions."""
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    config, ground = ground_of(DEFAULT_MODEL)
+    pictures = [np.asarray(Image.open(path)) for path in draw_scenes(tmp_path, each=1)[:2]]
+    quick = Embedder(config, "cpu", ground)
+    exact, half = Embedder(config, "cpu", ground, exact=True).embed(pictures), quick.embed(pictures)
+    assert 0.999 < (unit(exact.vectors) * unit(half.vectors)).sum(1).min() < 1 - 1e-6
+    for_cells = ground.cell_queries(ground.glossary).vectors
+    for a, b in zip(exact.cells, half.cells, strict=True):
+        best = [(each.codes.reshape(196, -1) @ for_cells.T).max(0) for each in (a, b)]
+        assert np.abs(best[0] - best[1]).mean() < 0.25
+    np.testing.assert_allclose(quick.embed(pictures[1:]).vectors, half.vectors[1:], atol=1e-6)
