@@ -36,6 +36,30 @@ def postgres(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, tiny):
+    from tests.support.site import served_site
+
+    with served_site(tmp_path_factory.mktemp("site"), tiny) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from tests.support.browser import chromium
+
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def visits(browser):
+    from tests.support.browser import Visits
+
+    with Visits(browser) as made:
+        yield made
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either_store(request, monkeypatch):
     """Runs a test once on each kind of catalog."""
