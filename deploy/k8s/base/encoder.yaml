@@ -20,8 +20,8 @@ spec:
             - name: SKYCAPTION_REDIS_URL
               value: redis://:$(REDIS_PASSWORD)@skycaption-redis:6379
           resources:
-            requests: {cpu: "1", memory: 1536Mi}
-            limits: {memory: 3Gi}
+            requests: {cpu: "1", memory: 2304Mi}
+            limits: {memory: 4Gi}
 ---
 apiVersion: v1
 kind: Service

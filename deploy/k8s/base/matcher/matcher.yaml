@@ -45,8 +45,8 @@ spec:
             - {name: SKYCAPTION_SHARD, value: 0/1}
             - {name: SKYCAPTION_ARCHIVE, value: /data}
           resources:
-            requests: {cpu: "1", memory: 4Gi}
-            limits: {memory: 8Gi}
+            requests: {cpu: "1", memory: 6Gi}
+            limits: {memory: 12Gi}
           volumeMounts:
             - {name: snapshots, mountPath: /data}
   volumeClaimTemplates:
