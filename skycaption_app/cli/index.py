@@ -47,8 +47,7 @@ def index(
     Stop it at any time: the same command resumes. Your files are only read.
     """
     from skycaption.imagery.types import Tiling
-    from skycaption.runtime.archive import ArchiveFolder
-    from skycaption.runtime.home import default_archive
+    from skycaption.runtime.catalog import Catalog
     from skycaption.shards import Shard
     from skycaption_app.cli.progress import IndexProgress
 
@@ -61,7 +60,7 @@ def index(
     supplied = _read_captions(captions) if captions else None
 
     with ExitStack() as held:
-        folder = ArchiveFolder((archive or default_archive()).expanduser())
+        folder = Catalog.chosen(archive).folder
         if dry_run and not options.chosen_server(context, archive, server) and not folder.catalog.exists():
             archive, server = Path(held.enter_context(tempfile.TemporaryDirectory())), None
         client = held.enter_context(options.connect(context, archive, server, model, existing=False))

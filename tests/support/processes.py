@@ -61,6 +61,16 @@ def frozen(*pids):
         tell(signal.SIGCONT)
 
 
+@contextmanager
+def no_more_threads():
+    """No machine has room for a stack of this size."""
+    before = threading.stack_size(2**60)
+    try:
+        yield
+    finally:
+        threading.stack_size(before)
+
+
 class Background:
     """A `skycaption` command that is running, with what it has written to standard error."""
 

@@ -22,7 +22,7 @@ from skycaption.rpc.access import Access
 from skycaption.rpc.channel import Patience, open_channel
 from skycaption.rpc.server import Server, Service
 from skycaption.runtime.home import private_socket
-from tests.support.processes import frozen, wait_for
+from tests.support.processes import frozen, no_more_threads, wait_for
 
 ERRORS = [kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, errors.SkycaptionError)]
 SERVING = health_pb2.HealthCheckResponse.SERVING
@@ -93,6 +93,28 @@ def test_each_error_crosses_two_hops_as_itself(start, kind):
     with pytest.raises(kind, match=r"^the cause, and the remedy$") as caught:
         call(outer.address)
     assert caught.type is kind
+
+
+def test_a_service_that_runs_out_of_memory_is_named_and_carries_on(start):
+    server = start(lambda request, _: bytes(2**60 * len(request.texts)))
+    with pytest.raises(errors.ExhaustedError, match="The encoder ran out of memory"):
+        call(server.address, "too much")
+    assert call(server.address) == pb.EncodeTextsResponse()
+
+
+def test_with_no_more_threads_calls_wait_for_those_there_are(start):
+    entered, go_on = threading.Event(), threading.Event()
+    server = start(lambda *_: (entered.set(), go_on.wait()))
+    with grpc.insecure_channel(server.address) as channel:
+        method = rpc.EncoderServiceStub(channel).EncodeTexts
+        calls = [method.future(pb.EncodeTextsRequest(), timeout=60)]
+        entered.wait()
+        with no_more_threads():
+            with pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):
+                method(pb.EncodeTextsRequest(), timeout=0.3)
+            calls.append(method.future(pb.EncodeTextsRequest(), timeout=60))
+            go_on.set()
+            assert [each.result() for each in calls] == [pb.EncodeTextsResponse()] * 2
 
 
 def test_other_languages_get_a_code_and_a_reason(start):
