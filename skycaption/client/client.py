@@ -216,6 +216,7 @@ class Client:
         with needing(_FILES):
             from skycaption.ingest.stored import Holdings
             from skycaption.runtime.archive import ArchiveFolder
+            from skycaption.runtime.home import write_private
 
         if self.archive and other.archive and not dry_run:
             Holdings(self.stub, "").create()
@@ -223,7 +224,7 @@ class Client:
             # An item's id is made from its namespace too, so a new archive takes the other's.
             if folder.catalog.is_file() and next(self.sources(), None) is None:
                 with disk_errors():
-                    folder.adopt_namespace(ArchiveFolder(other.archive))
+                    write_private(folder.namespace, f"{ArchiveFolder(other.archive).owner_namespace()}\n")
         return self._indexing(progress, dry_run).archive(Holdings(other.stub, other.namespace))
 
     def add(
