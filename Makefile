@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Else pip takes a newer source package over an older wheel, and needs a compiler and GDAL.
 INSTALL := $(BIN)/pip install --only-binary :all:
+# With its default shell, the make of macOS looks for programs on the PATH that it started with.
+SHELL := bash
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: demo test lint breaking baseline stubs tools
