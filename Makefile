@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --only-binary :all:
 SHELL := bash
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint breaking baseline stubs tools
+.PHONY: demo test lint breaking baseline stubs docs tools
 
 demo: .venv/.installed
 	$(BIN)/skycaption demo $(FOLDER)
@@ -30,6 +30,9 @@ baseline: breaking
 
 stubs: .venv/.dev-installed
 	$(BIN)/python scripts/generate_stubs.py
+
+docs: tools
+	$(BIN)/python -m scripts.remake_docs
 
 tools: .venv/.dev-installed
 	$(BIN)/python scripts/get_tools.py
