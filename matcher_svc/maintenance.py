@@ -79,10 +79,12 @@ def _overwrite(catalog: Catalog, source: Database, model: ModelFolder, *, replac
 def _model_of(source: Database, folder: ArchiveFolder, settings: MatcherSettings) -> ModelFolder:
     """The model that made the catalog: the folder's own, or else the settings'."""
     facts = source.inspect()
-    for candidate in (lambda: ModelFolder.open(folder.model), lambda: settings.model_folder):
-        with suppress(ModelError):
-            if (model := candidate()).fingerprint == facts.fingerprint:
-                return model
+    with suppress(ModelError):
+        if (own := ModelFolder.open(folder.model)).fingerprint == facts.fingerprint:
+            return own
+    with suppress(ModelError):
+        if settings.model_folder.fingerprint == facts.fingerprint:
+            return settings.model_folder
     raise ModelMismatchError(
         f"The model that made the archive in {source.store.where} ({facts.model}, {facts.fingerprint}) is not with "
         "it. Set SKYCAPTION_MODEL to a copy of that model, such as the model/ of another backup."

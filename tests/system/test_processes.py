@@ -11,6 +11,7 @@ import pytest
 
 from skycaption import Client
 from skycaption.errors import AccessError, NotFoundError, UnreachableError
+from skycaption.model import DEFAULT_MODEL, ModelFolder
 from tests.support.pictures import write_pictures
 from tests.support.processes import COMMAND, Background, run, run_json, wait_for
 
@@ -131,4 +132,4 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(photos, tmp_path):
         )
         hub.shutdown()
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "google/siglip-base-patch16-224" in done.stderr
+    assert ModelFolder.open(DEFAULT_MODEL).config.backbone.source in done.stderr
