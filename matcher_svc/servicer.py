@@ -2,7 +2,7 @@
 
 import grpc
 
-from matcher_svc.catalog import publishing, reading, staging
+from matcher_svc.catalog import carrying, publishing, reading, staging
 from matcher_svc.catalog.overview import overview
 from matcher_svc.catalog.pruned import list_pruned
 from matcher_svc.catalog.rows import source_message
@@ -50,7 +50,8 @@ class MatcherServicer(MatcherServiceServicer):
         bags, vectors = _unpack(request.captions)
         with self._matcher.write() as write:
             staging.store_words(write, vectors)
-            staging.stage(write, request.tiles, bags)
+            staging.stage(write, [tile for tile in request.tiles if tile.HasField("description")], bags)
+            carrying.carry_over(write, [tile for tile in request.tiles if not tile.HasField("description")])
         return pb.StageResponse()
 
     def Publish(self, request: pb.PublishRequest, context: Context) -> pb.PublishResponse:

@@ -2,22 +2,26 @@
 
 import hashlib
 from collections.abc import Sequence
-from io import BytesIO
 
 from gateway.api.backends import Backends
 from gateway.api.examples import reading_upload
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as archive
-from skycaption.common.v1.encoding_pb2 import Pixels
 from skycaption.errors import ConflictError, InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
-from skycaption.ingest.tiles import pack_tile, pack_window, unpack_window, version_hash
+from skycaption.ingest.tiles import (
+    is_kept,
+    pack_tile,
+    pack_window,
+    preview_of,
+    split_hashes,
+    unpack_window,
+    version_hash,
+)
 from skycaption.matcher.v1 import matcher_pb2 as matcher
 from skycaption.rpc import checks, wire
 
 _ATTEMPTS = 5
-_PREVIEW_SIDE = 224
-_PREVIEW_QUALITY = 75
 _UPLOAD_TILES_AT_ONCE = 32
 
 
@@ -33,9 +37,20 @@ def plan(backends: Backends, entries: Sequence[archive.PlanEntry]) -> Sequence[a
 def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
     checks.count(tiles, limits.TILES_PER_CALL, "tiles")
     for tile in tiles:
-        checks.content(tile.content_hash, [tile.window])
+        for content_hash in split_hashes(tile.content_hash) if is_kept(tile) else [tile.content_hash]:
+            checks.content(content_hash, [tile.window])
         checks.place(tile.place)
-    previews = [_preview(tile.pixels) for tile in tiles]
+    if kept := [
+        matcher.DescribedTile(content_hash=tile.content_hash, window=tile.window, whole=tile.whole, place=tile.place)
+        for tile in filter(is_kept, tiles)
+    ]:
+        backends.matchers.any.Stage(matcher.StageRequest(tiles=kept, captions=backends.encode(())))
+    if new := [tile for tile in tiles if not is_kept(tile)]:
+        _caption(backends, new)
+
+
+def _caption(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
+    previews = [preview_of(wire.unpack_pixels(tile.pixels)) for tile in tiles]
     descriptions = backends.describe([tile.pixels for tile in tiles], urgent=False)
     described = [
         matcher.DescribedTile(
@@ -130,13 +145,3 @@ def _refusal(publication: archive.Publication) -> archive.PublishResult | None:
     except InvalidInputError as error:
         return archive.PublishResult(outcome=archive.OUTCOME_REFUSED, reason=str(error))
     return None
-
-
-def _preview(pixels: Pixels) -> bytes:
-    from PIL import Image
-
-    image = Image.fromarray(wire.unpack_pixels(pixels))
-    image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-    jpeg = BytesIO()
-    image.save(jpeg, "JPEG", quality=_PREVIEW_QUALITY)
-    return jpeg.getvalue()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +15,7 @@ from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Geometry, Tiling
+from skycaption.imagery.types import Geometry, Search, Tiling
 from skycaption.modes import Mode
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
@@ -190,6 +191,9 @@ class Client:
         *,
         tiling: Tiling = _DEFAULT_TILING,
         within: Geometry | None = None,
+        collections: str | Iterable[str] = (),
+        since: datetime | None = None,
+        before: datetime | None = None,
         captions: Mapping[str, Sequence[str]] | None = None,
         metadata: Mapping[str, str] | None = None,
         shard: Shard = _EVERYTHING,
@@ -200,10 +204,13 @@ class Client:
         """Adds the new and changed images in these files, folders, URLs and STAC catalogs. They are read here.
 
         `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
-        `shard` takes one share of the images, by a hash of their paths.
+        `shard` takes one share of the images, by a hash of their paths. `collections`, `since` and `before` choose
+        among the items of a STAC catalog or API, as `within` does too. A time with no zone is in UTC.
         """
+        since, before = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (since, before))
+        search = Search(tuple(_several(collections)), within, since, before)
         return self._indexing(progress, dry_run).paths(
-            list(map(os.fspath, _several(paths))), tiling, within, captions, metadata, shard, prune=prune
+            list(map(os.fspath, _several(paths))), tiling, search, captions, metadata, shard, prune=prune
         )
 
     def index_from(

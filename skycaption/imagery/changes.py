@@ -1,61 +1,85 @@
 """Telling whether an image has changed: cheaply by its stamp, and for certain by its content."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import astuple
 from functools import lru_cache
 from xml.etree.ElementTree import canonicalize, tostring
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery import remote
-from skycaption.imagery.formats import Format, format_of, open_file, regular_file
+from skycaption.imagery import files, remote
+from skycaption.imagery.formats import Format, head_of, signed_as
+from skycaption.imagery.products import time_in_name
 from skycaption.imagery.references import files_behind, read_xml, vrt_members
-from skycaption.imagery.sidecars import AUXILIARY, OVERVIEWS, find_sidecars
+from skycaption.imagery.sidecars import AUXILIARY, DESCRIPTIVE, OVERVIEWS, find_sidecars
+from skycaption.imagery.stacks import partners_of
 from skycaption.imagery.types import Location
+from skycaption.imagery.urls import in_store
 
 _CONTAINERS = frozenset({"PAMDataset", "PAMRasterBand", "Metadata"})
 _LARGE_BYTES = 2**20
 
 
 def stamp(location: Location) -> str:
-    """A text that changes whenever the image, its sidecars or its members are written to."""
-    if location.remote:
-        return _digest([remote.probe(location.address).version, *_from_catalog(location)])
-    path = location.address
-    parts = _from_catalog(location)
-    for file in files_behind(path) if path.lower().endswith(".vrt") else [path]:
-        parts.append(_status(file))
-        for sidecar in _sidecars(file).values():
-            # A sidecar that cannot be used gets its cause when the image is opened.
-            with suppress(UnreadableImageError):
-                parts.append(_status(sidecar))
-    return _digest(parts)
+    """A text that changes whenever the image, its sidecars, its members or its other bands are written to."""
+    told = _from_catalog(location)
+    more = [*_catalog_place(location), *map(_stamp_of_partner, partners_of(location))]
+    return _digest([*_versions(location), *told, *more] if location.remote else [*told, *_versions(location), *more])
 
 
 def file_digest(location: Location) -> str:
-    """A text that stands for the image with its sidecars and members. For a local file it is their hash."""
+    """A text that stands for the image with its members and main sidecars. For a local file it is their hash."""
     if location.remote:
-        return remote.probe(location.address).version
+        return remote.probe(remote.address_of(location)).version
     # Refuses a VRT that includes itself, which would be hashed for ever.
     files_behind(location.address)
     return _hash_image(location.address, {})
 
 
-def content_hash(location: Location, digest: str | None = None) -> str:
+def content_hash(location: Location, digest: str | None = None, *, surroundings: bool = True) -> str:
     """A hash of all that decides pixels, place and time. A local file keeps it when moved, renamed or copied.
 
-    With the `file_digest` given, nothing is read.
+    With the `file_digest` given, the image is not read. `surroundings` are its other bands, its descriptive sidecars,
+    a time in its name and a catalog's place.
     """
-    content = _digest([digest or file_digest(location), *_from_catalog(location)])
+    parts = [digest or file_digest(location), *_from_catalog(location)]
+    if surroundings:
+        beside = {} if location.remote else find_sidecars(location.address)
+        parts += [f"{kind} {_hash_file(path)}" for kind, path in beside.items() if kind in DESCRIPTIVE]
+        parts += [*map(file_digest, partners_of(location)), *_catalog_place(location)]
+        parts += [time.isoformat()] if (time := time_in_name(location.name)) else []
     # An ETag is unique only within its URL: many servers make it of the size and the time alone.
-    return _digest([location.name, content]) if location.remote else content
+    return _digest([location.name, _digest(parts)]) if location.remote else _digest(parts)
+
+
+def _versions(location: Location) -> list[str]:
+    if location.remote:
+        return [remote.probe(remote.address_of(location)).version]
+    path, versions = location.address, []
+    for file in files_behind(path) if path.lower().endswith(".vrt") else [path]:
+        versions.append(files.status(file).version)
+        # Overviews only repeat the pixels, so building them is no change.
+        for sidecar in (sidecar for kind, sidecar in find_sidecars(file).items() if kind != OVERVIEWS):
+            # A sidecar that cannot be used gets its cause when the image is opened.
+            with suppress(UnreadableImageError):
+                versions.append(files.status(sidecar).version)
+    return versions
+
+
+def _stamp_of_partner(partner: Location) -> str:
+    try:
+        return _digest(_versions(partner))
+    except UnreadableImageError as error:
+        raise UnreadableImageError(f"its band {partner.name.rpartition('/')[2]} cannot be used: {error}") from None
 
 
 def _hash_image(path: str, hashes: dict[str, str]) -> str:
     if path in hashes:
         return hashes[path]
-    if format_of(path) is Format.VRT:
+    if signed_as(head_of(path)) is Format.VRT:
         root = read_xml(path)
         for element, member in vrt_members(os.path.realpath(path), root):
             element.text = _hash_image(member, hashes)
@@ -88,22 +112,23 @@ def _without_statistics(path: str) -> str:
 
 
 def _sidecars(path: str) -> dict[str, str]:
-    # Overviews only repeat the pixels, so building them is no change.
-    return {kind: sidecar for kind, sidecar in find_sidecars(path).items() if kind != OVERVIEWS}
+    return {kind: sidecar for kind, sidecar in find_sidecars(path).items() if kind not in {OVERVIEWS, *DESCRIPTIVE}}
 
 
 def _from_catalog(location: Location) -> list[str]:
     return [location.time.isoformat() if location.time else "", *location.band_names]
 
 
-def _status(path: str) -> str:
-    status = regular_file(path)
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+def _catalog_place(location: Location) -> list[str]:
+    return [json.dumps(astuple(location.place))] if location.place else []
 
 
 def _hash_file(path: str) -> str:
     """A large file is read once, though a run asks first whether it was moved and then which tiles it needs."""
-    return _remembered_hash(path, _status(path)) if regular_file(path).st_size > _LARGE_BYTES else _read_hash(path)
+    size, version = files.status(path)
+    if in_store(path):
+        return _digest([path, version])
+    return _remembered_hash(path, version) if size > _LARGE_BYTES else _read_hash(path)
 
 
 @lru_cache(maxsize=100_000)
@@ -113,7 +138,7 @@ def _remembered_hash(path: str, _version: str) -> str:
 
 def _read_hash(path: str) -> str:
     digest = hashlib.sha256()
-    with open_file(path) as file:
+    with files.open_file(path) as file, files.plain_causes():
         while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()

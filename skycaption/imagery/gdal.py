@@ -1,13 +1,11 @@
 """A GDAL dataset that stays within bounds of memory, opens nothing unasked, and fails in plain words."""
 
-import logging
+import io
 import re
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import rasterio
@@ -15,11 +13,11 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import CRSError, NodataShadowWarning, NotGeoreferencedWarning, RasterioError
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery import remote
-from skycaption.imagery.formats import TRUNCATED, Format, regular_file
+from skycaption.imagery import access, files, libgdal, remote
+from skycaption.imagery.formats import REMOTE_VRT, TRUNCATED, Format
 from skycaption.imagery.references import check_sidecars, files_behind
-from skycaption.imagery.times import time_of_tags
 from skycaption.imagery.types import Location
+from skycaption.imagery.urls import in_store
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)
 
@@ -30,46 +28,21 @@ _MAX_BLOCK_BYTES = 256 * 2**20
 _UNQUESTIONED_PIXELS = 4_000_000_000
 _MAX_PIXELS_PER_BYTE = 1000
 
-_SETTINGS = {
+_SETTINGS: dict[str, object] = {
     "GDAL_CACHEMAX": _CACHE_BYTES,
-    # Else libjpeg fills what is missing with grey.
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
     "GDAL_VRT_ENABLE_PYTHON": "NO",
     "GDAL_MAX_DATASET_POOL_RAM_USAGE": "128MB",
     # Decoding a whole PNG at once skips the check for truncation.
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
 }
-_LOCAL_SETTINGS = {"CPL_VSIL_CURL_ALLOWED_FILENAME": "nothing"}
-_REMOTE_SETTINGS = {
-    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
-    "GDAL_PAM_ENABLED": False,
-    # Else a file that changed, or failed once, is served from memory the next time that it is opened.
-    "CPL_VSIL_CURL_NON_CACHED": "/vsicurl/",
-    "GDAL_HTTP_CONNECTTIMEOUT": remote.TIMEOUT_SECONDS,
-    "GDAL_HTTP_LOW_SPEED_TIME": remote.TIMEOUT_SECONDS,
-    "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
-    "GDAL_HTTP_MAX_RETRY": remote.RETRIES,
-    "GDAL_HTTP_RETRY_DELAY": str(remote.RETRY_SECONDS),
-}
+# Else libjpeg fills what is missing with grey.
+_STRICT_JPEG = {"GDAL_ERROR_ON_LIBJPEG_WARNING": True}
+_SERVER_FAILED = "the server failed or sent damaged data partway; try again"
 _RAN_OUT = re.compile(r"premature end of jpeg|got \d+ bytes, expected|read error|too short|cannot read|failed to read")
 _DAMAGED = "the file is damaged: part of it cannot be decoded"
 _HALF_DECODED = re.compile(r"Corrupt JPEG data: (premature|bad|found marker)")
 
 
-class _Messages(logging.Filter, threading.local):
-    """Keeps what GDAL says during our calls, and from the logs, since it repeats signed URLs."""
-
-    heard: list[str] | None = None
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if self.heard is not None:
-            self.heard.append(record.getMessage())
-        return self.heard is None
-
-
-_messages = _Messages()
-for _module in ("", "._env", "._err", "._base", "._io", ".env"):
-    logging.getLogger(f"rasterio{_module}").addFilter(_messages)
 for _category in (NotGeoreferencedWarning, NodataShadowWarning):
     warnings.filterwarnings("ignore", category=_category)
 
@@ -77,61 +50,74 @@ for _category in (NotGeoreferencedWarning, NodataShadowWarning):
 class Dataset:
     """An open raster. Use the rasterio dataset only inside `with dataset.access()`."""
 
-    def __init__(self, location: Location, kind: Format, remote_bytes: int | None) -> None:
+    def __init__(self, location: Location, kind: str) -> None:
         self.kind = kind
         self._location = location
+        self._online = location.remote or in_store(location.address)
+        self._members: list[str] = []
         if location.remote:
-            members = []
-            path, byte_count = f"/vsicurl/{remote.encoded(location.address)}", remote_bytes
-            self._settings = _SETTINGS | _REMOTE_SETTINGS | {"CPL_VSIL_CURL_ALLOWED_FILENAME": path}
-            # Without HEAD, GDAL learns the size by starting a whole download and breaking it off.
-            self._settings["CPL_VSIL_CURL_USE_HEAD"] = remote.answers_head(location.address)
+            self._path, self._byte_count, reach = _at_url(remote.address_of(location), kind)
         else:
-            path, files = location.address, files_behind(location.address)
-            for file in files:
+            behind = files_behind(location.address)
+            for file in behind:
                 check_sidecars(file)
-            byte_count = sum(regular_file(file).st_size for file in files)
-            members = files[1:]
-            self._settings = _SETTINGS | _LOCAL_SETTINGS
-        with self._guard():
-            self._raster = rasterio.open(path, driver=kind.value)
-        try:
-            with self._guard():
-                _check_overviews(self._raster)
-                for member in members:
-                    with rasterio.open(member) as raster:
-                        _check_overviews(raster)
-                self._check_size(byte_count)
-        except UnreadableImageError:
-            self.close()
-            raise
+            self._path, self._members = files.gdal_path(location.address), behind[1:]
+            self._byte_count = sum(files.status(file).size for file in behind)
+            reach = access.settings(location.address)
+        # Pillow has found a JPEG whole. Of its other quirks libjpeg only warns, and decodes it well.
+        self._settings = _SETTINGS | reach | ({} if kind is Format.JPEG else _STRICT_JPEG)
+        self._open(self._path)
 
     @contextmanager
     def access(self) -> Iterator[Any]:
         with self._guard():
             yield self._raster
 
-    def time(self, notes: list[str]) -> datetime | None:
+    def open_file(self) -> BinaryIO:
+        if not self._location.remote:
+            return files.open_file(self._location.address)
+        return io.BufferedReader(libgdal.VirtualFile(self._path, self._byte_count, self._settings, _SERVER_FAILED))
+
+    def turn_to(self, page: int) -> None:
+        """Of a TIFF, from 1."""
+        if page > 1:
+            self.close()
+            self._open(f"GTIFF_DIR:{page}:{self._path}")
+
+    def metadata(self) -> dict[str, str]:
+        """Its tags, with those of a camera, of XMP, and of the vendors' files that GDAL finds beside it."""
         with self.access() as raster:
-            return time_of_tags(raster.tags(), notes)
+            domains = (raster.tags(ns=domain) for domain in ("ENVI", "EXIF", None, "IMAGERY", "xml:XMP"))
+            return {name.removeprefix("NC_GLOBAL#"): value for tags in domains for name, value in tags.items()}
 
     def close(self) -> None:
         with self._guard():
             self._raster.close()
 
+    def _open(self, name: str) -> None:
+        with self._guard():
+            self._raster = rasterio.open(name, driver=str(self.kind))
+        try:
+            with self._guard():
+                _check_overviews(self._raster)
+                for member in self._members:
+                    with rasterio.open(files.gdal_path(member)) as raster:
+                        _check_overviews(raster)
+                self._check_size(self._byte_count)
+        except UnreadableImageError:
+            self.close()
+            raise
+
     @contextmanager
     def _guard(self) -> Iterator[None]:
-        outer, heard = _messages.heard, list[str]()
-        _messages.heard = heard
+        heard: list[str] = []
         try:
-            with rasterio.Env(**self._settings):
+            with libgdal.session(self._settings, heard):
                 yield
         except (*GDAL_ERRORS, UnicodeDecodeError) as error:
             raise UnreadableImageError(self._cause(error, heard)) from None
-        finally:
-            _messages.heard = outer
         # Inside a TIFF, libjpeg's complaints are only warnings.
-        if any(_HALF_DECODED.search(message) for message in heard):
+        if self.kind is not Format.JPEG and any(_HALF_DECODED.search(message) for message in heard):
             raise UnreadableImageError(_DAMAGED)
 
     def _cause(self, error: BaseException | None, heard: list[str]) -> str:
@@ -140,8 +126,8 @@ class Dataset:
             said.append(str(error))
             error = error.__cause__
         text = " ".join(said).lower()
-        if self._location.remote and (_RAN_OUT.search(text) or re.search(r"http|curl|request", text)):
-            return "the server failed or sent damaged data partway; try again"
+        if self._online and (_RAN_OUT.search(text) or re.search(r"http|curl|request", text)):
+            return _SERVER_FAILED
         if re.search(r"codec|compression support is not configured", text):
             return "its compression is not supported; convert it with gdal_translate -co COMPRESS=DEFLATE"
         if re.search(r"would require|out of memory|cannot allocate", text):
@@ -151,8 +137,11 @@ class Dataset:
         # OpenJPEG fails in the same way for both.
         return "the file is truncated or damaged" if "opj_" in text else _DAMAGED
 
-    def _check_size(self, byte_count: int | None) -> None:
+    def _check_size(self, byte_count: int) -> None:
         raster = self._raster
+        if not raster.count and raster.subdatasets:
+            names = ", ".join(name.rpartition(":")[2] for name in raster.subdatasets[:8])
+            raise UnreadableImageError(f"it holds several rasters ({names}); save those that you want as GeoTIFF")
         if not raster.count:
             raise UnreadableImageError("the file has no bands")
         if any("complex" in dtype for dtype in raster.dtypes):
@@ -172,6 +161,18 @@ class Dataset:
             extent = (raster.get_tag_item(f"BLOCK_{item}_{last}", "TIFF", raster.count) for item in ("OFFSET", "SIZE"))
             if sum(int(number or 0) for number in extent) > byte_count:
                 raise UnreadableImageError(TRUNCATED)
+
+
+def _at_url(url: str, kind: str) -> tuple[str, int, dict[str, object]]:
+    """GDAL's name for it, its size or zero, and the settings that reach it."""
+    probe = remote.probe(url)
+    if kind is Format.VRT:
+        raise UnreadableImageError(REMOTE_VRT)
+    if not probe.serves_ranges:
+        raise UnreadableImageError("the server does not serve parts of files (HTTP ranges); download the file first")
+    # Without HEAD, GDAL learns the size by starting a whole download and breaking it off.
+    settings = access.settings(remote.encoded(url)) | {"CPL_VSIL_CURL_USE_HEAD": remote.answers_head(url)}
+    return f"/vsicurl/{remote.encoded(url)}", probe.size or 0, settings
 
 
 def _check_overviews(raster: Any) -> None:

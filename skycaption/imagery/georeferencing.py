@@ -1,84 +1,132 @@
 """Where a raster is: by its own tags, a world file, control points or a sensor model."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from affine import Affine, loadsw
+from affine import Affine
 from rasterio import warp
 from rasterio.crs import CRS
+from rasterio.rpc import RPC
 from rasterio.transform import xy
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery import dialects, libgdal
+from skycaption.imagery.control import ToMap, fit_points
 from skycaption.imagery.earth import LonLat
-from skycaption.imagery.formats import PICTURE_FORMATS, open_file
+from skycaption.imagery.files import read_file
+from skycaption.imagery.formats import PICTURE_FORMATS, REMOTE
 from skycaption.imagery.gdal import GDAL_ERRORS, Dataset
 from skycaption.imagery.placement import Georeference, measure
-from skycaption.imagery.sidecars import PROJECTION, WORLD
+from skycaption.imagery.sidecars import POINTS, PROJECTION, QGIS_PROJECTION, REFINED_WORLD, WORLD
 from skycaption.text.decoding import decode
 
+T = TypeVar("T")
+
 _WGS84 = "EPSG:4326"
+_UNKNOWN = "so its place is unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class _Model:
+    """A transform, a sensor model or control points, with the coordinate system that came with it."""
+
+    ties: Affine | RPC | Sequence[Sequence[float]]
+    crs: CRS | None
 
 
 def georeference(dataset: Dataset, sidecars: Mapping[str, str], notes: list[str]) -> Georeference | None:
+    """By the first model and coordinate system that together put it on Earth."""
+    troubles: list[str] = []
     with dataset.access() as raster:
-        model, crs, height, approximate = raster.transform, raster.crs, 0.0, False
-        # GDAL reads world files too, but takes a byte order mark for a zero and passes over those it cannot read.
-        if WORLD in sidecars and (model.is_identity or dataset.kind in PICTURE_FORMATS):
-            model = _read_sidecar(sidecars[WORLD], _world, "six numbers, one to a line")
-        elif model.is_identity:
-            if len(raster.gcps[0]) >= 3:
-                (model, crs), approximate = raster.gcps, True
-            elif raster.rpcs:
-                model, crs, height, approximate = raster.rpcs, CRS.from_string(_WGS84), raster.rpcs.height_off, True
-            else:
-                return None
-        if not crs and PROJECTION in sidecars:
-            crs = _read_sidecar(sidecars[PROJECTION], _projection, "a coordinate system in WKT")
-        size = (raster.width, raster.height)
-    if not crs:
-        notes.append("it has coordinates but no coordinate system, so its place is unknown; put a .prj file beside it")
+        size, models = (raster.width, raster.height), list(_models(raster, dataset.kind, sidecars, troubles))
+    beside = [
+        crs
+        for kind in (PROJECTION, QGIS_PROJECTION)
+        if models and (crs := _read(sidecars.get(kind), dialects.projection, "a coordinate system", troubles))
+    ]
+    for model in models:
+        systems = [crs for crs in (model.crs, *beside) if crs]
+        for crs in systems:
+            if placement := _placed(model, crs, size):
+                notes += ["it is not rectified, so its footprints are approximate"] * placement.approximate
+                return placement
+        if not systems:
+            troubles.append(f"it has coordinates but no coordinate system, {_UNKNOWN}; put a .prj file beside it")
+        elif isinstance(model.ties, list):
+            troubles.append(f"its control points are too few, in a line or not on Earth, {_UNKNOWN}")
+        else:
+            troubles.append(f"its coordinates are not on Earth in its coordinate system, {_UNKNOWN}")
+    if not models and ".map" in sidecars:
+        troubles.append(f"{Path(sidecars['.map']).name} beside it is not read, {_UNKNOWN}; save a world file")
+    notes += troubles[:1]
+    return None
+
+
+def projected(crs: str, transform: Affine, size: tuple[int, int]) -> Georeference | None:
+    """As a catalog gives it."""
+    try:
+        return _placed(_Model(transform, None), dialects.projection(crs), size)
+    except (ValueError, *GDAL_ERRORS):
         return None
+
+
+def _models(raster: Any, kind: str, sidecars: Mapping[str, str], troubles: list[str]) -> Iterator[_Model]:
+    # GDAL reads world files too, but takes a byte order mark for a zero and passes over those it cannot read.
+    paths = (sidecars.get(each) for each in (REFINED_WORLD, WORLD))
+    worlds = [_read(path, dialects.world, "six numbers, one to a line", troubles) for path in paths]
+    own = raster.transform
+    if own.is_identity or own.is_degenerate or (WORLD in sidecars and kind in PICTURE_FORMATS):
+        own = None
+    # ArcGIS writes a .tfwx to correct a file's own place, and GDAL may have taken its own from a plain world file.
+    transforms = [worlds[0], own, worlds[1]]
+    yield from (_Model(transform, raster.crs) for transform in transforms if transform is not None)
+    if points := [(point.col, point.row, point.x, point.y) for point in raster.gcps[0]]:
+        yield _Model(points, raster.gcps[1])
+    if picked := _read(sidecars.get(POINTS), dialects.control_points, "a table of control points", troubles):
+        yield _Model(*picked)
+    if raster.rpcs:
+        yield _Model(raster.rpcs, CRS.from_string(_WGS84))
+
+
+def _placed(model: _Model, crs: CRS, size: tuple[int, int]) -> Georeference | None:
+    ties = model.ties
+    to_map: ToMap
+    if isinstance(ties, Affine | RPC):
+        height = ties.height_off if isinstance(ties, RPC) else 0.0
+
+        def to_map(columns: Any, rows: Any) -> tuple[Any, Any]:
+            xs, ys = xy(ties, rows, columns, np.full(len(rows), height), offset="ul")
+            return xs, ys
+    else:
+        with libgdal.session({}):
+            if not (fitted := fit_points(ties, crs, size)):
+                return None
+        to_map, crs = fitted
 
     def locate(points: Sequence[tuple[float, float]]) -> list[LonLat]:
         columns, rows = np.array(points, float).T
-        with dataset.access():
+        with libgdal.session({}):
             try:
-                xs, ys = xy(model, rows, columns, np.full(len(points), height), offset="ul")
-                return list(zip(*warp.transform(crs, _WGS84, xs, ys), strict=True))
+                return list(zip(*warp.transform(crs, _WGS84, *to_map(columns, rows)), strict=True))
             except GDAL_ERRORS:
                 return [(math.nan, math.nan)] * len(points)
 
-    placement = measure(locate, size, approximate=approximate)
-    if placement is None:
-        notes.append("its coordinates are not on Earth in its coordinate system, so its place is unknown")
-    elif approximate:
-        notes.append("it is not rectified, so its footprints are approximate")
-    return placement
+    return measure(locate, size, approximate=not isinstance(ties, Affine))
 
 
-def _read_sidecar(path: str, parse: Callable[[str], Any], expected: str) -> Any:
-    with open_file(path) as file:
-        data = file.read()
+def _read(path: str | None, parse: Callable[[str], T], expected: str, troubles: list[str]) -> T | None:
+    if path is None:
+        return None
+    data, name = read_file(path), Path(path).name
+    if re.match(rb"\s*(/vsi|\w+://)", data):
+        raise UnreadableImageError(f"{name} beside it cannot be used: {REMOTE}")
     try:
         return parse(decode(data))
-    except ValueError:
-        raise UnreadableImageError(f"{Path(path).name} beside it is not {expected}; mend or remove it") from None
-
-
-def _world(text: str) -> Affine:
-    # Software in many countries writes decimal commas.
-    transform = loadsw(text.replace(",", "."))
-    if transform.is_degenerate or not math.isfinite(sum(transform[:6])):
-        raise ValueError(text)
-    return transform
-
-
-def _projection(text: str) -> Any:
-    # Not GDAL's general parser, which would fetch a URL or open a file.
-    text = text.strip()
-    if text.upper().startswith("EPSG:"):
-        return CRS.from_epsg(int(text[5:]))
-    return CRS.from_proj4(text) if text.startswith("+proj=") else CRS.from_wkt(text)
+    except (ValueError, *GDAL_ERRORS):
+        troubles.append(f"{name} beside it is not {expected}, {_UNKNOWN}; mend it")
+        return None

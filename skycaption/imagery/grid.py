@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.types import MAX_TILE_SIDE, MIN_WINDOW_SIDE, Tiling, Window
+from skycaption.imagery.types import MAX_TILE_SIDE, MIN_WINDOW_SIDE, Defaults, Tiling, Window
 
 # A compromise between what is found and the time to index, measured by benchmarks/tiling.py.
 DEFAULT_METRES = 128
@@ -44,11 +44,17 @@ class Grid:
         return [index * span // max(1, count - 1) for index in range(count)]
 
 
+def current_defaults() -> Defaults:
+    return Defaults(
+        DEFAULT_METRES, DEFAULT_OVERLAP, _LEAST_DEFAULT_PIXELS, _UNSCALED_PIXELS, _UNSCALED_WHOLE_PIXELS, _SLACK
+    )
+
+
 def lay_grid(
     image: tuple[int, int], tiling: Tiling, resolution: tuple[float, float] | None, photo: bool, notes: list[str]
 ) -> Grid:
     """`resolution` is the metres that a pixel covers across and down, which differ in longitude and latitude."""
-    size = tiling.size
+    size, defaults = tiling.size, tiling.defaults or current_defaults()
     if size == "whole":
         tile = image
     elif size and size.endswith("px"):
@@ -58,23 +64,26 @@ def lay_grid(
         if float(size[:-1]) < MIN_WINDOW_SIDE * min(resolution):
             notes.append(f"{size} is only a few of its pixels, so tiles are {MIN_WINDOW_SIDE} px")
     else:
-        tile = _default_tile(image, resolution, photo)
+        tile = _default_tile(image, resolution, photo, defaults)
         if not resolution and (size or tile != image):
             outcome = "it is one tile" if tile == image else f"tiles are about {min(tile)} px"
             notes.append(f"its ground resolution is unknown, so {outcome}; give a size in px to change that")
-    overlap = DEFAULT_OVERLAP if tiling.overlap is None else tiling.overlap
+    overlap = defaults.overlap if tiling.overlap is None else tiling.overlap
     return Grid(image, (min(tile[0], image[0]), min(tile[1], image[1])), overlap)
 
 
-def _default_tile(image: tuple[int, int], resolution: tuple[float, float] | None, photo: bool) -> tuple[int, int]:
-    if max(image) <= (MAX_TILE_SIDE if resolution else _UNSCALED_WHOLE_PIXELS):
+def _default_tile(
+    image: tuple[int, int], resolution: tuple[float, float] | None, photo: bool, defaults: Defaults
+) -> tuple[int, int]:
+    metres, _, least, unscaled, unscaled_whole, slack = defaults
+    if max(image) <= (MAX_TILE_SIDE if resolution else unscaled_whole):
         return image
     if resolution:
-        width, height = _pixels(DEFAULT_METRES, resolution, _LEAST_DEFAULT_PIXELS)
+        width, height = _pixels(metres, resolution, least)
     else:
         # A camera's pixels are centimetres on the ground, where those of an exported map are decimetres.
-        width = height = max(_UNSCALED_WHOLE_PIXELS, math.ceil(min(image) / 2)) if photo else _UNSCALED_PIXELS
-    return (image[0] if image[0] <= width * _SLACK else width, image[1] if image[1] <= height * _SLACK else height)
+        width = height = max(unscaled_whole, math.ceil(min(image) / 2)) if photo else unscaled
+    return (image[0] if image[0] <= width * slack else width, image[1] if image[1] <= height * slack else height)
 
 
 def _pixels(metres: float, resolution: tuple[float, float], least: int) -> tuple[int, int]:

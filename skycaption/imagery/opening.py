@@ -1,25 +1,37 @@
 """Choosing the decoder for an image, and putting its pixels, place and time together."""
 
-from contextlib import ExitStack
-from datetime import datetime
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from io import BytesIO
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import remote
-from skycaption.imagery.camera import Camera
+from skycaption.imagery.camera import camera_placement, is_photo
 from skycaption.imagery.canvas import Canvas, upright
-from skycaption.imagery.formats import PICTURE_FORMATS, Format, format_of, identify, open_file, plain_causes
-from skycaption.imagery.pictures import PictureCanvas, tiff_camera
+from skycaption.imagery.files import open_file, plain_causes, read_file
+from skycaption.imagery.formats import PHONE_FORMATS, PICTURE_FORMATS, Format, format_of, identify
+from skycaption.imagery.pages import main_page
+from skycaption.imagery.pictures import PictureCanvas
+from skycaption.imagery.placement import Outline, Placement
+from skycaption.imagery.products import time_in_name
 from skycaption.imagery.reader import Reader
-from skycaption.imagery.sidecars import find_sidecars
+from skycaption.imagery.sidecars import LANDSAT, VENDOR, XMP, find_sidecars
+from skycaption.imagery.stacks import partners_of
+from skycaption.imagery.tags import Tags, tiff_tags
+from skycaption.imagery.times import time_taken, vendor_time
 from skycaption.imagery.types import MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS, Location, Tiling
+
+if TYPE_CHECKING:
+    from skycaption.imagery.gdal import Dataset
 
 # Larger pictures are read line by line by GDAL. Up to here, decoding one whole takes at most 200 MB.
 _MAX_DECODED_PIXELS = MAX_UPLOAD_PIXELS
 # Imagery in JPEG at a low quality has about ten pixels to the byte.
 _MAX_PIXELS_PER_BYTE = 50
 _DEFAULT_TILING = Tiling()
+_UPLOAD = Location("", "")
+_NO_BANDS = "the choice of bands applies only to local files and rasters"
 
 
 def open_image(location: Location, tiling: Tiling = _DEFAULT_TILING) -> Reader:
@@ -28,26 +40,24 @@ def open_image(location: Location, tiling: Tiling = _DEFAULT_TILING) -> Reader:
         return _open_url(location, tiling)
     path = location.address
     kind = format_of(path)
-    camera = Camera()
-    if kind is Format.TIFF:
-        with open_file(path) as file:
-            camera = tiff_camera(file)
-    elif kind in PICTURE_FORMATS:
-        with ExitStack() as stack, plain_causes():
-            picture = PictureCanvas(stack.enter_context(Path(path).open("rb")), kind)
-            pixels = picture.size[0] * picture.size[1]
-            if not find_sidecars(path):
-                if pixels <= _MAX_DECODED_PIXELS and not picture.deep and not tiling.bands:
-                    stack.pop_all()
-                    return _unreferenced(picture, picture.camera, tiling, location.time, [])
-                if pixels > max(_MAX_DECODED_PIXELS, picture.byte_count * _MAX_PIXELS_PER_BYTE):
-                    raise _too_many_pixels(
-                        picture, "it looks like a decompression bomb; if it is not, convert it to GeoTIFF"
-                    )
-            if kind is Format.WEBP and pixels > 2 * _MAX_DECODED_PIXELS:
-                raise _too_many_pixels(picture, "WebP cannot be read in parts, so convert it to GeoTIFF")
-            camera = picture.camera
-    return _open_raster(location, kind, camera, tiling, None)
+    if kind not in PICTURE_FORMATS | PHONE_FORMATS:
+        return _open_raster(location, kind, Tags(), tiling)
+    with ExitStack() as stack, plain_causes():
+        picture = PictureCanvas(stack.enter_context(open_file(path)), Format(kind))
+        pixels, sidecars = picture.size[0] * picture.size[1], find_sidecars(path)
+        if kind in {Format.WEBP, *PHONE_FORMATS} and pixels > 2 * _MAX_DECODED_PIXELS:
+            raise _too_many_pixels(picture, "this format cannot be read in parts, so convert it to GeoTIFF")
+        alone = not (sidecars.keys() - {XMP} or partners_of(location))
+        if kind in PHONE_FORMATS or (alone and pixels <= _MAX_DECODED_PIXELS and not (picture.deep or tiling.bands)):
+            notes = [_NO_BANDS] * bool(tiling.bands)
+            notes += ["no file beside it can place this format; convert it to JPEG"] * (not alone)
+            reader = _reader(location, picture, _with_sidecar(picture.tags, sidecars), {}, None, tiling, notes)
+            stack.pop_all()
+            return reader
+        if alone and pixels > max(_MAX_DECODED_PIXELS, picture.byte_count * _MAX_PIXELS_PER_BYTE):
+            raise _too_many_pixels(picture, "it looks like a decompression bomb; if it is not, convert it to GeoTIFF")
+        picture.check_end()
+    return _open_raster(location, kind, picture.tags, tiling)
 
 
 def decode_image(data: bytes, tiling: Tiling = _DEFAULT_TILING) -> Reader:
@@ -57,54 +67,114 @@ def decode_image(data: bytes, tiling: Tiling = _DEFAULT_TILING) -> Reader:
     kind = identify(data)
     if kind not in PICTURE_FORMATS:
         raise UnreadableImageError("only JPEG, PNG and WebP can be uploaded; use `skycaption index` for other formats")
-    return _decode(data, kind, tiling, None)
+    return _decode(data, kind, tiling, _UPLOAD)
 
 
-def _decode(data: bytes, kind: Format, tiling: Tiling, time: datetime | None) -> Reader:
+def _decode(data: bytes, kind: Format, tiling: Tiling, location: Location) -> Reader:
     picture = PictureCanvas(BytesIO(data), kind)
     if picture.size[0] * picture.size[1] > MAX_UPLOAD_PIXELS:
         raise _too_many_pixels(picture, f"over {MAX_UPLOAD_PIXELS:,} pixels, it could be a decompression bomb")
-    notes = ["the choice of bands applies only to local files and rasters"] if tiling.bands else []
-    return _unreferenced(picture, picture.camera, tiling, time, notes)
+    return _reader(location, picture, picture.tags, {}, None, tiling, [_NO_BANDS] * bool(tiling.bands))
 
 
 def _open_url(location: Location, tiling: Tiling) -> Reader:
-    probe = remote.probe(location.address)
-    kind = identify(probe.head)
-    if kind in PICTURE_FORMATS:
-        return _decode(remote.download(location.address), kind, tiling, location.time)
-    if kind is Format.VRT:
-        raise UnreadableImageError("a VRT at a URL is never followed; index its members by their own URLs")
-    if not probe.serves_ranges:
-        raise UnreadableImageError("the server does not serve parts of files (HTTP ranges); download the file first")
-    return _open_raster(location, kind, tiff_camera(BytesIO(probe.head)), tiling, probe.size)
+    kind = identify(remote.probe(remote.address_of(location)).head)
+    if kind in PICTURE_FORMATS | PHONE_FORMATS and not location.partners:
+        return _decode(remote.download(remote.address_of(location)), kind, tiling, location)
+    return _open_raster(location, kind, Tags(), tiling)
 
 
-def _open_raster(location: Location, kind: Format, camera: Camera, tiling: Tiling, remote_bytes: int | None) -> Reader:
+def _open_raster(location: Location, kind: str, tags: Tags, tiling: Tiling) -> Reader:
     from skycaption.imagery.gdal import Dataset
     from skycaption.imagery.georeferencing import georeference
     from skycaption.imagery.rasters import RasterCanvas
 
     notes: list[str] = []
+    sidecars = {} if location.remote else find_sidecars(location.address)
     with ExitStack() as stack:
-        dataset = Dataset(location, kind, remote_bytes)
+        dataset = Dataset(location, kind)
         stack.callback(dataset.close)
-        canvas = RasterCanvas(dataset, tiling.bands, location.band_names, notes)
-        placement = georeference(dataset, {} if location.remote else find_sidecars(location.address), notes)
-        time = location.time or camera.time(notes) or dataset.time(notes)
-        if placement:
-            # As in any GIS, georeferencing is of the pixels as they are stored.
-            reader = Reader(canvas, tiling, placement, time, notes, photo=False)
-        else:
-            reader = _unreferenced(canvas, camera, tiling, time, notes)
+        if kind is Format.TIFF:
+            with dataset.open_file() as file:
+                tags, page = tiff_tags(file), main_page(file, notes)
+            dataset.turn_to(page)
+        datasets = [dataset]
+        for partner in partners_of(location):
+            datasets.append(_open_partner(partner))
+            stack.callback(datasets[-1].close)
+        canvas = RasterCanvas(datasets, tiling.bands, location.band_names, notes)
+        placement = georeference(dataset, sidecars, notes)
+        metadata = _vendor_metadata(sidecars) | dataset.metadata()
+        tags = _with_sidecar(tags.with_gdal(metadata).with_xmp([metadata.get("xml:XMP")]), sidecars)
+        if len(datasets) > 1 and not placement:
+            notes.append("its bands come from a lens each and are not aligned, so edges have coloured fringes")
+        reader = _reader(location, canvas, tags, metadata, placement, tiling, notes)
         stack.pop_all()
         return reader
 
 
-def _unreferenced(stored: Canvas, camera: Camera, tiling: Tiling, time: datetime | None, notes: list[str]) -> Reader:
-    canvas = upright(stored, camera.orientation)
-    placement = camera.placement(canvas.size, notes)
-    return Reader(canvas, tiling, placement, time or camera.time(notes), notes, photo=camera.is_photo)
+def _open_partner(location: Location) -> "Dataset":
+    from skycaption.imagery.gdal import Dataset
+
+    try:
+        kind = identify(remote.probe(remote.address_of(location)).head) if location.remote else None
+        return Dataset(location, kind or format_of(location.address))
+    except UnreadableImageError as error:
+        raise UnreadableImageError(f"its band {location.name.rpartition('/')[2]} cannot be used: {error}") from None
+
+
+def _reader(
+    location: Location,
+    canvas: Canvas,
+    tags: Tags,
+    metadata: Mapping[str, str],
+    placement: Placement | None,
+    tiling: Tiling,
+    notes: list[str],
+) -> Reader:
+    placement = placement or _by_catalog(location, canvas.size)
+    photo = not placement and is_photo(tags)
+    # As in any GIS, georeferencing is of the pixels as they are stored.
+    if not placement:
+        canvas = upright(canvas, tags.orientation)
+        placement = camera_placement(tags, canvas.size, notes)
+    if not placement and location.place and location.place.outline:
+        placement = Outline(location.place.outline)
+        notes.append("only its catalog's outline places it, so each tile has all of that as its footprint")
+    centre = placement.centre(canvas.size) if placement else None
+    time = location.time or time_taken(tags, metadata, time_in_name(location.name), centre, notes)
+    if placement:
+        notes[:] = [note for note in notes if "place is unknown" not in note]
+    return Reader(canvas, tiling, placement, time, notes, photo=photo)
+
+
+def _by_catalog(location: Location, size: tuple[int, int]) -> Placement | None:
+    if not (location.place and location.place.crs):
+        return None
+    from affine import Affine
+
+    from skycaption.imagery.georeferencing import projected
+
+    place = location.place
+    width, height = place.size or size
+    return projected(place.crs, Affine(*place.transform) @ Affine.scale(width / size[0], height / size[1]), size)
+
+
+def _with_sidecar(tags: Tags, sidecars: Mapping[str, str]) -> Tags:
+    return tags.with_xmp([_text_of(sidecars[XMP])]) if XMP in sidecars else tags
+
+
+def _vendor_metadata(sidecars: Mapping[str, str]) -> dict[str, str]:
+    times = (vendor_time(_text_of(sidecars[kind])) for kind in (LANDSAT, VENDOR) if kind in sidecars)
+    return {"acquisition time": time for time in times if time}
+
+
+def _text_of(path: str) -> str:
+    from skycaption.text.decoding import decode
+
+    with suppress(UnicodeError):
+        return decode(read_file(path))
+    return ""
 
 
 def _too_many_pixels(picture: PictureCanvas, why: str) -> UnreadableImageError:

@@ -1,31 +1,42 @@
-"""JPEG, PNG and WebP pictures that fit in memory, decoded by Pillow."""
+"""JPEG, PNG, WebP, HEIC and AVIF pictures that fit in memory, decoded by Pillow."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageFile
-from PIL.ExifTags import Base
+from PIL.AvifImagePlugin import AvifImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.camera import BAD_TAGS, Camera
 from skycaption.imagery.formats import TRUNCATED, Format
 from skycaption.imagery.stretch import Stretch
+from skycaption.imagery.tags import BAD_TAGS, picture_tags
 from skycaption.imagery.types import Window
 
 # Pillow warns of damaged tags, which we treat as unknown. A filter around each call would not be safe in threads.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+_JPEG_END = b"\xff\xd9"
+
+
+def _heif(file: BinaryIO) -> ImageFile.ImageFile:
+    from pi_heif import HeifImageFile
+
+    image: ImageFile.ImageFile = HeifImageFile(file)
+    return image
+
 
 # Named directly, so that no other decoder sees the bytes and our limit on pixels applies in place of Pillow's.
-_DECODERS: dict[Format, type[ImageFile.ImageFile]] = {
+_DECODERS: dict[Format, Callable[[BinaryIO], ImageFile.ImageFile]] = {
     Format.JPEG: JpegImageFile,
     Format.PNG: PngImageFile,
     Format.WEBP: WebPImageFile,
+    Format.AVIF: AvifImageFile,
+    Format.HEIF: _heif,
 }
 
 
@@ -44,15 +55,12 @@ class PictureCanvas:
             self._image: Image.Image = _DECODERS[kind](file)
         self.size = self._image.size
         self._unchecked_from = file.tell() if kind is Format.JPEG else None
-        self.camera = Camera()
-        with suppress(*BAD_TAGS):
-            # PNG's own method would decode every pixel to look for tags behind them.
-            self.camera = Camera.of(Image.Image.getexif(self._image), self._image.info.get("xmp"))
+        self.tags = picture_tags(self._image, file)
         self._stretch: Stretch | None = None
 
     def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
         with self._decoding():
-            self._check_end()
+            self.check_end()
             self._image.load()
             part = self._image
             if (window.width, window.height) != self.size:
@@ -71,34 +79,27 @@ class PictureCanvas:
         self._image.close()
         self._file.close()
 
-    def _check_end(self) -> None:
+    def check_end(self) -> None:
         """A broken download can leave zeros in place of the rest, which libjpeg decodes without complaint."""
         if self._unchecked_from is not None:
-            self._file.seek(self._unchecked_from)
-            if b"\xff\xd9" not in self._file.read():
-                raise UnreadableImageError(TRUNCATED)
+            self._file.seek(max(self._unchecked_from, self.byte_count - 2))
+            if self._file.read() != _JPEG_END:
+                self._file.seek(self._unchecked_from)
+                if _JPEG_END not in self._file.read():
+                    raise UnreadableImageError(TRUNCATED)
             self._unchecked_from = None
 
     def _stretched(self, part: Image.Image) -> Image.Image:
         if self._stretch is None:
             sample = np.asarray(self._image.resize((512, 512), Image.Resampling.NEAREST))
-            self._stretch = Stretch.fit(sample[sample != 0])
+            self._stretch = Stretch.fit(np.where(sample != 0, sample, np.nan).reshape(512 * 512, -1).T)
         return Image.fromarray(self._stretch.apply(np.asarray(part)))
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (*BAD_TAGS, EOFError) as error:
+        except (*BAD_TAGS, EOFError, RuntimeError) as error:
             in_header = isinstance(error, SyntaxError) and self._file.tell() >= self.byte_count
             ran_out = in_header or "truncated" in str(error).lower()
             raise UnreadableImageError(TRUNCATED if ran_out else "the file is damaged, and cannot be decoded") from None
-
-
-def tiff_camera(file: BinaryIO) -> Camera:
-    """The camera's tags in a TIFF of any kind of pixels, which GDAL passes on only in part."""
-    with suppress(*BAD_TAGS):
-        tags = Image.Exif()
-        tags.load_from_fp(file)
-        return Camera.of(tags, tags.get(Base.XMLPacket))
-    return Camera()

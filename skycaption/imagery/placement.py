@@ -29,6 +29,27 @@ class Position:
     def footprint(self, window: Window) -> Geometry | None:
         return {"type": "Point", "coordinates": list(self.point)}
 
+    def centre(self, size: tuple[int, int]) -> LonLat | None:
+        return self.point
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """The ground that the whole image shows, when it is not known which way up."""
+
+    geometry: Geometry
+    resolution: None = None
+    approximate: bool = True
+
+    def footprint(self, window: Window) -> Geometry | None:
+        return self.geometry
+
+    def centre(self, size: tuple[int, int]) -> LonLat | None:
+        from shapely.geometry import shape
+
+        point = shape(self.geometry).representative_point()
+        return point.x, point.y
+
 
 @dataclass(frozen=True, slots=True)
 class Georeference:
@@ -52,6 +73,10 @@ class Georeference:
         # The edge of a global grid may lie half a pixel past the pole.
         return earth.polygon([(longitude, max(-90.0, min(90.0, latitude))) for longitude, latitude in points])
 
+    def centre(self, size: tuple[int, int]) -> LonLat | None:
+        ((longitude, latitude),) = self.locate([(size[0] / 2, size[1] / 2)])
+        return (longitude + 180) % 360 - 180, latitude
+
     def _outline(self, corners: Sequence[tuple[int, int]], steps: int) -> list[LonLat]:
         return self.locate(
             [
@@ -62,7 +87,7 @@ class Georeference:
         )
 
 
-Placement: TypeAlias = Position | Georeference
+Placement: TypeAlias = Position | Outline | Georeference
 
 
 def measure(locate: Locate, size: tuple[int, int], *, approximate: bool) -> Georeference | None:

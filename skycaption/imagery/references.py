@@ -6,20 +6,20 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.formats import Format, format_of, open_file
+from skycaption.imagery.files import read_file
+from skycaption.imagery.formats import REMOTE, REMOTE_VRT, Format, format_of
 from skycaption.imagery.sidecars import AUXILIARY, MASK, OVERVIEWS, find_sidecars
 from skycaption.imagery.types import printable
+from skycaption.imagery.urls import in_store
 
 _MEMBER_TAGS = frozenset({"sourcefilename", "sourcedataset"})
 _FILE_KEYS = re.compile(r"[xyz]_dataset|overview_file|root_path|.*dataset_filename.*")
 _ADDRESS = re.compile(r"\s*(/vsi\w+[/?]|[\w+:\"]+://)", re.IGNORECASE)
-_REMOTE = "it points at a remote address, which is never followed; index that address by its own URL"
 _MAX_DEPTH = 16
 
 
 def read_xml(path: str) -> Element:
-    with open_file(path) as file:
-        data = file.read()
+    data = read_file(path)
     try:
         # GDAL reads UTF-8 and expands no entities. Read in any other way, a file could show us other members.
         text = data.decode("utf-8-sig", errors="replace")
@@ -38,7 +38,7 @@ def vrt_members(path: str, root: Element) -> list[tuple[Element, str]]:
         attributes = {_name(name): value for name, value in element.attrib.items()}
         text = (element.text or "").lstrip()
         if tag != "mdi" and any(_ADDRESS.match(value) for value in (text, *attributes.values())):
-            raise UnreadableImageError(_REMOTE)
+            raise UnreadableImageError(REMOTE)
         # GDAL also takes a file's name from attributes, open options, processing steps and geolocation metadata.
         key = attributes.get("key", attributes.get("name", "")).lower()
         if _MEMBER_TAGS & attributes.keys() or tag == "dempath" or _FILE_KEYS.fullmatch(key):
@@ -46,7 +46,7 @@ def vrt_members(path: str, root: Element) -> list[tuple[Element, str]]:
         if tag in _MEMBER_TAGS:
             relative = attributes.get("relativetovrt", "0").strip() == "1"
             if re.match(r"\w\w+:|.*<", text, re.DOTALL):
-                raise UnreadableImageError(_REMOTE if "://" in text else "one of its members is not a plain file")
+                raise UnreadableImageError(REMOTE if "://" in text else "one of its members is not a plain file")
             members.append((element, str((Path(path).parent / text if relative else Path(text)).absolute())))
     return members
 
@@ -63,6 +63,8 @@ def files_behind(path: str) -> list[str]:
             return
         found[file] = None
         if _format_of_member(file, above) is Format.VRT:
+            if in_store(file):
+                raise UnreadableImageError(REMOTE_VRT)
             for _, member in vrt_members(real, read_xml(file)):
                 visit(member, (*above, real))
 
@@ -75,8 +77,8 @@ def check_sidecars(path: str) -> None:
     for kind, sidecar in find_sidecars(path).items():
         name = printable(Path(sidecar).name)
         try:
-            with open_file(sidecar) as file:
-                elsewhere = kind == AUXILIARY and b"overview_file" in file.read().lower()
+            text = read_file(sidecar, -1 if kind == AUXILIARY else 0)
+            elsewhere = b"overview_file" in text.lower()
             if kind in (MASK, OVERVIEWS):
                 elsewhere = format_of(sidecar) is not Format.TIFF
                 check_sidecars(sidecar)
@@ -86,7 +88,7 @@ def check_sidecars(path: str) -> None:
             raise UnreadableImageError(f"{name} beside it points at other files or addresses; remove it")
 
 
-def _format_of_member(file: str, above: tuple[str, ...]) -> Format:
+def _format_of_member(file: str, above: tuple[str, ...]) -> str:
     try:
         return format_of(file)
     except UnreadableImageError as error:

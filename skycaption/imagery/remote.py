@@ -15,10 +15,8 @@ import urllib3
 from urllib3 import exceptions
 
 from skycaption.errors import UnreadableImageError
-
-TIMEOUT_SECONDS = 30
-RETRIES = 2
-RETRY_SECONDS = 0.25
+from skycaption.imagery.access import RETRIES, RETRY_SECONDS, TIMEOUT_SECONDS
+from skycaption.imagery.types import Location
 
 _HEAD_BYTES = 16_384
 _MAX_DOWNLOAD_BYTES = 128 * 2**20
@@ -29,6 +27,8 @@ _RETRY = urllib3.Retry(
     read=RETRIES,
     status=RETRIES,
     redirect=10,
+    # A search is sent by POST, and changes nothing.
+    allowed_methods=None,
     status_forcelist=(429, 500, 502, 503, 504),
     backoff_factor=RETRY_SECONDS,
     retry_after_max=TIMEOUT_SECONDS,
@@ -69,8 +69,19 @@ def probe(url: str) -> Probe:
     return Probe(head, int(size) if size.isdecimal() else None, ranged, version)
 
 
-def download(url: str) -> bytes:
-    _, _, body = _request("GET", url, _MAX_DOWNLOAD_BYTES + 1, {})
+def address_of(location: Location) -> str:
+    """The URL to ask now."""
+    if not location.signed:
+        return location.address
+    from skycaption.imagery.stac.signing import sign
+
+    return sign(location.address)
+
+
+def download(
+    url: str, method: str = "GET", headers: Mapping[str, str] | None = None, sent: bytes | None = None
+) -> bytes:
+    _, _, body = _request(method, url, _MAX_DOWNLOAD_BYTES + 1, dict(headers or {}), sent)
     if len(body) > _MAX_DOWNLOAD_BYTES:
         raise UnreadableImageError(f"it is over {_MAX_DOWNLOAD_BYTES // 2**20} MB and cannot be read in parts")
     return body
@@ -88,14 +99,16 @@ def encoded(url: str) -> str:
     return quote(url.partition("#")[0], safe="%/:=&?~+!$,;'@()*[]")
 
 
-def _request(method: str, url: str, limit: int, headers: dict[str, str]) -> tuple[int, Mapping[str, str], bytes]:
+def _request(
+    method: str, url: str, limit: int, headers: dict[str, str], body: bytes | None = None
+) -> tuple[int, Mapping[str, str], bytes]:
     """The reply's status, its headers and at most `limit` bytes of its body."""
     _silence.active = True
     try:
         address, credentials = _split_credentials(url, "Authorization")
         with _pool(address) as pool:
             sent = {"User-Agent": "skycaption", **credentials, **headers}
-            return _exchange(pool, method, address, sent, limit, _RETRY)
+            return _exchange(pool, method, address, sent, body, limit, _RETRY)
     except (exceptions.HTTPError, ValueError) as error:
         raise UnreadableImageError(_cause(error)) from None
     finally:
@@ -103,9 +116,15 @@ def _request(method: str, url: str, limit: int, headers: dict[str, str]) -> tupl
 
 
 def _exchange(
-    pool: urllib3.PoolManager, method: str, url: str, headers: dict[str, str], limit: int, retry: urllib3.Retry
+    pool: urllib3.PoolManager,
+    method: str,
+    url: str,
+    headers: dict[str, str],
+    body: bytes | None,
+    limit: int,
+    retry: urllib3.Retry,
 ) -> tuple[int, Mapping[str, str], bytes]:
-    with pool.request(method, url, headers=headers, retries=retry, preload_content=False) as response:
+    with pool.request(method, url, body=body, headers=headers, retries=retry, preload_content=False) as response:
         if response.status >= HTTPStatus.MULTIPLE_CHOICES:
             raise UnreadableImageError(_refusal(response.status))
         try:
@@ -114,7 +133,7 @@ def _exchange(
             # urllib3 notices a cut body by itself only when it reads all of it, however large.
             retry = retry.increment(method, url, error=error)
     retry.sleep()
-    return _exchange(pool, method, url, headers, limit, retry)
+    return _exchange(pool, method, url, headers, body, limit, retry)
 
 
 def _pool(url: str) -> urllib3.PoolManager:

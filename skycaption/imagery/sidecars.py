@@ -1,17 +1,29 @@
-"""The files beside an image that say where it is or which of its pixels count."""
+"""The files beside an image that say where and when it was taken, or which of its pixels count."""
 
 import os
-import time
-from collections.abc import Mapping
-from functools import lru_cache
+import re
+
+from skycaption.imagery.files import listing
+from skycaption.imagery.formats import SUFFIXES
 
 WORLD = "world"
 PROJECTION = ".prj"
 AUXILIARY = ".aux.xml"
 MASK = ".msk"
 OVERVIEWS = ".ovr"
+REFINED_WORLD = "refined world"
+QGIS_PROJECTION = ".qpj"
+POINTS = ".points"
+XMP = ".xmp"
+VENDOR = "vendor"
+LANDSAT = "landsat"
 
-_CLOCK_TICK_SECONDS = 0.05
+DESCRIPTIVE = frozenset({REFINED_WORLD, QGIS_PROJECTION, POINTS, XMP, VENDOR, LANDSAT, ".aux", ".map"})
+"""An image is still known as the same one if it is moved without these."""
+
+_LANDSAT_PRODUCT = re.compile(r"(l[a-z]0\d_\w{4}_\d{6}_\d{8}_\d{8}_\d\d_\w\w|l[a-z]\d{14}[a-z]{3}\d\d)_")
+# Where formats without a signature here keep their header or their pixels.
+_HALVES = (".hdr", ".ige", ".rdc", ".idx", ".ppg", ".pjg", ".til")
 
 
 def find_sidecars(path: str) -> dict[str, str]:
@@ -19,39 +31,32 @@ def find_sidecars(path: str) -> dict[str, str]:
     folder, name = os.path.split(path)
     name = name.lower()
     stem, _, suffix = name.rpartition(".") if "." in name else (name, "", "")
-    candidates = {
-        WORLD: (f"{stem}.{suffix[:1]}{suffix[-1:]}w", f"{name}w", f"{stem}.wld"),
+    short = f"{stem}.{suffix[:1]}{suffix[-1:]}w"
+    candidates: dict[str, tuple[str, ...]] = {
+        WORLD: (short, f"{name}w", f"{stem}.wld"),
         PROJECTION: (stem + PROJECTION, name + PROJECTION),
         AUXILIARY: (name + AUXILIARY,),
         MASK: (name + MASK,),
         OVERVIEWS: (name + OVERVIEWS,),
         ".tab": (f"{stem}.tab",),
         ".rpb": (f"{stem}.rpb", f"{stem}_rpc.txt"),
+        REFINED_WORLD: (f"{short}x", f"{name}wx", f"{stem}.wldx", f"{name}.wld", name + short[len(stem) :]),
+        QGIS_PROJECTION: (stem + QGIS_PROJECTION,),
+        POINTS: (name + POINTS, stem + POINTS),
+        XMP: (name + XMP, stem + XMP),
+        VENDOR: (f"{stem}.imd", f"{stem}_metadata.xml", f"{stem}_metadata.txt"),
+        ".aux": (f"{name}.aux", f"{stem}.aux"),
+        ".map": (f"{stem}.map",),
     }
-    present = _listing(folder)
+    if product := _LANDSAT_PRODUCT.match(name):
+        candidates[LANDSAT] = (f"{product[1]}_mtl.txt",)
+    if f".{suffix}" not in SUFFIXES:
+        candidates |= {half: (stem + half, name + half) for half in _HALVES}
+        candidates["pixels"] = (stem,) if suffix == "ers" else ()
+    present = listing(folder).spellings
     found = {}
     for kind, names in candidates.items():
         if spellings := next((present[name] for name in names if name in present), None):
             own_stem = path[len(folder) :].lstrip(os.sep)[: len(stem)]
             found[kind] = folder + os.sep + max(spellings, key=lambda spelling: spelling.startswith(own_stem))
     return found
-
-
-def _listing(folder: str) -> Mapping[str, list[str]]:
-    try:
-        changed = os.stat(folder).st_mtime  # noqa: PTH116 (several times faster, and called for every file)
-        # A change within the same tick leaves the folder's time as it was, and some disks never set it at all.
-        if abs(time.time() - changed) < _CLOCK_TICK_SECONDS:
-            _list.cache_clear()
-            return _list(folder, None)
-        return _list(folder, (changed, int(time.monotonic())))
-    except OSError:
-        return {}
-
-
-@lru_cache(maxsize=16)
-def _list(folder: str, _version: object) -> Mapping[str, list[str]]:
-    spellings: dict[str, list[str]] = {}
-    for name in sorted(os.listdir(folder)):  # noqa: PTH208
-        spellings.setdefault(name.lower(), []).append(name)
-    return spellings

@@ -6,10 +6,10 @@ import os
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
-from skycaption.imagery.urls import is_url, public_url
+from skycaption.imagery.urls import in_store, is_url, public_url
 
 if TYPE_CHECKING:
     from skycaption.values import Pixels
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Geometry: TypeAlias = dict[str, Any]
 """A GeoJSON geometry, in WGS84 longitude and latitude."""
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raised whenever the same file and settings would give other tiles, so that archives read their sources again."""
 
 MAX_TILE_SIDE = 448
@@ -40,6 +40,17 @@ class Window:
     height: int
 
 
+class Defaults(NamedTuple):
+    """The numbers that cut an image for which no size or overlap is given."""
+
+    metres: float
+    overlap: float
+    least_pixels: int
+    unscaled_pixels: int
+    unscaled_whole_pixels: int
+    slack: float
+
+
 @dataclass(frozen=True, slots=True)
 class Tiling:
     """How an image is cut and coloured. What is None follows the image.
@@ -51,6 +62,8 @@ class Tiling:
     size: str | None = None
     overlap: float | None = None
     bands: str | None = None
+    defaults: Defaults | None = field(default=None, repr=False, kw_only=True)
+    """Those that a source was first cut by, in place of today's."""
 
     def __post_init__(self) -> None:
         # One spelling for each meaning, as another key would caption everything again.
@@ -62,12 +75,6 @@ class Tiling:
             raise InvalidInputError(
                 f"The overlap {self.overlap:g} is not a share from 0 to {MAX_OVERLAP}. For a quarter, give 0.25."
             )
-
-    @property
-    def key(self) -> str:
-        """A stable text of these settings and the reader's version."""
-        overlap = "auto" if self.overlap is None else f"{self.overlap:g}"
-        return f"v{READER_VERSION};size={self.size or 'auto'};overlap={overlap};bands={self.bands or 'auto'}"
 
 
 def _plain_size(text: str) -> str:
@@ -114,16 +121,54 @@ class Skipped:
 
 
 @dataclass(frozen=True, slots=True)
+class SetAside(Skipped):
+    """A file that is left out on purpose. `instead` is the source that shows its ground, if there is one."""
+
+    instead: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Which items of a STAC catalog or API are wanted."""
+
+    collections: tuple[str, ...] = ()
+    area: Geometry | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+
+    @property
+    def narrows(self) -> bool:
+        """By more than the area, which applies to any image."""
+        return bool(self.collections or self.since or self.before)
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogPlace:
+    """Where a catalog says that an image is. The transform is of a grid of `size`, if that is given."""
+
+    outline: Geometry | None = field(default=None, hash=False)
+    crs: str = ""
+    transform: tuple[float, ...] = ()
+    size: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Location:
     """Where an image is. `name` is safe to store and show. `address` opens it, and may hold a signature.
 
-    `time` and `band_names` are what a STAC catalog says of the image.
+    The rest is what a STAC catalog says of the image.
     """
 
     name: str
     address: str = field(repr=False, compare=False)
     time: datetime | None = None
     band_names: tuple[str, ...] = ()
+    partners: tuple[Location, ...] = ()
+    """The files of its green and blue, if it is the red of a scene."""
+
+    place: CatalogPlace | None = None
+    signed: bool = False
+    """Whether it is read with a token of the Planetary Computer."""
 
     @classmethod
     def of(cls, path_or_url: str | os.PathLike[str]) -> Self:
@@ -131,7 +176,7 @@ class Location:
         if is_url(text):
             return cls(public_url(text), text)
         require_path(text)
-        path = os.path.realpath(text)
+        path = real_path(text)
         if printable(path) != path:
             raise UnreadableImageError("the name is not valid UTF-8; rename it")
         return cls(path, path)
@@ -142,15 +187,30 @@ class Location:
 
     @property
     def catalogued(self) -> bool:
-        return bool(self.time or self.band_names)
+        return bool(self.time or self.band_names or self.partners or self.place or self.signed)
+
+
+def real_path(path: str) -> str:
+    return path.rstrip("/") if in_store(path) else os.path.realpath(path)
 
 
 def require_path(path: str) -> None:
     """Refuse a path that is certainly absent. One that is there but out of reach gets its cause when it is read."""
+    from skycaption.imagery.files import container_of, is_absent
+
+    if in_store(path):
+        if not re.fullmatch(r"..://[\w.$-]+(/[^?]*)?", path):
+            raise InvalidInputError(
+                f"Write a store's address as {path[:5]}bucket/key. Credentials go in the environment."
+            )
+        return
     if "://" in path and not os.path.lexists(path):
-        raise InvalidInputError(f"{path.partition('://')[0]}:// addresses cannot be read. Give a path or an https URL.")
+        scheme = path.partition("://")[0]
+        raise InvalidInputError(
+            f"{scheme}:// addresses cannot be read. Give a path, or an https, s3, gs or az address."
+        )
     try:
-        os.lstat(path)
+        os.lstat(container if (container := container_of(path)) and not is_absent(path) else path)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise NotFoundError(f"There is no file or folder {printable(path)!r}. Check the path.") from None
     except OSError:

@@ -44,6 +44,11 @@ def is_url(text: str) -> bool:
     return text[:8].lower().startswith(("http://", "https://"))
 
 
+def in_store(text: str) -> bool:
+    """Whether it names an object or a prefix in Amazon's, Google's or Azure's object store, or in one like them."""
+    return text.startswith(("s3://", "gs://", "az://"))
+
+
 def public_url(url: str) -> str:
     """The URL without credentials, fragment or any parameter that could be a secret. It is safe to show."""
     try:

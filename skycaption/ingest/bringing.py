@@ -1,6 +1,6 @@
 """Sorts another archive's sources into those whose files can be read again, and those that have only previews."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from skycaption.errors import NotFoundError, UnreadableImageError
 from skycaption.imagery.types import Location
@@ -34,7 +34,7 @@ def request_again(source: StoredSource, owner: str, notes: list[str]) -> Request
 
 def _request(source: StoredSource, notes: list[str]) -> Request | Stranded:
     location = Location.of(source.id)
-    content = Content(replace(location, name=source.id, address=location.name) if location.remote else location)
+    content = Content(source.completed(Location(source.id, location.name)) if location.remote else location)
     url = source.url if location.remote else ""
     if unchanged := content.recognised(source):
         return Request(unchanged, url=url, inherited=Inheritance(source, source.windows))

@@ -1,7 +1,6 @@
 """One indexing run: find the images, see what each needs, say how long it will take, and do it."""
 
 import hashlib
-import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,9 +9,10 @@ from pathlib import PurePath
 
 from skycaption import imagery, limits
 from skycaption.errors import NotFoundError
-from skycaption.imagery.types import Geometry, Location, Skipped, Tiling
+from skycaption.imagery.finding import is_folder
+from skycaption.imagery.types import Location, Search, SetAside, Skipped, Tiling, real_path
 from skycaption.imagery.urls import is_url, public_url
-from skycaption.ingest import pruning, speed
+from skycaption.ingest import leftovers, pruning, speed
 from skycaption.ingest.bringing import Stranded, request_again
 from skycaption.ingest.jobs import Job, Request
 from skycaption.ingest.moves import Move, Moves
@@ -28,6 +28,10 @@ from skycaption.rpc import checks
 from skycaption.shards import Shard
 
 _RETRIES = 2
+_NO_IMAGES = "No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files."
+_NO_ITEMS = "No STAC item matches. Check the collection's id, the area and the dates."
+_LEFT_OVER = "it is in the archive, but is now set aside; --prune removes it"
+_NEEDED = "it is now set aside, but stays until the source that shows its ground is indexed"
 _COPIED = (
     "the folder is missing or empty, and copies of its images now have their captions and metadata; "
     "if it is gone for good, use 'skycaption remove'"
@@ -47,29 +51,30 @@ class Indexing:
         self,
         paths: Sequence[str],
         tiling: Tiling,
-        within: Geometry | None,
+        search: Search,
         captions: Mapping[str, Sequence[str]] | None,
         metadata: Mapping[str, str] | None,
         shard: Shard,
         *,
         prune: bool,
     ) -> IndexReport:
-        found = [sealed(each) if isinstance(each, Location) else each for each in imagery.find_images(paths)]
+        found = [sealed(each) if isinstance(each, Location) else each for each in imagery.find_images(paths, search)]
         locations = list(self._usable(each for each in found if _is_in(shard, _name(each))))
         others = [each for each in found if isinstance(each, Location) and not _is_in(shard, each.name)]
-        folders = [os.path.realpath(path) for path in paths if prune and os.path.isdir(path)]  # noqa: PTH112
+        folders = [real_path(path) for path in paths if prune and is_folder(path)]
         for folder in folders:
             pruning.refuse_if_empty(folder)
         if not (found or folders):
-            raise NotFoundError("No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files.")
-        supplied = checked_captions(captions or {}, list(map(_name, found)), self._account)
+            raise NotFoundError(_NO_ITEMS if search.narrows else _NO_IMAGES)
+        images = [_name(each) for each in found if not isinstance(each, SetAside)]
+        supplied = checked_captions(captions or {}, images, self._account)
         checks.metadata(metadata or {})
 
         def prunes(name: str) -> bool:
             return _is_in(shard, name) and any(map(PurePath(name).is_relative_to, folders))
 
         self._holdings.create()
-        recipe, names = Recipe.asked(tiling, within), UrlNames(self._holdings).name_all(locations, self._account)
+        recipe, names = Recipe.asked(tiling, search.area), UrlNames(self._holdings).name_all(locations, self._account)
         requests = (
             Request(named, recipe, metadata, supplied.get(given.name), url=given.name if given.remote else "")
             for given, named in zip(locations, names, strict=True)
@@ -78,6 +83,7 @@ class Indexing:
         if folders or not all(job.untouched or job.location.remote for job in jobs):
             moves = Moves(self._holdings).find(jobs, others, prunes if folders else None)
         ended = self._index(jobs, moves)
+        self._settle_leftovers({job.location.name for job in jobs}, ended, prune=prune)
         if folders:
             held = (source for folder in folders for source in self._holdings.sources(folder))
             self._prune(source for source in held if prunes(source.id) and source.id not in ended)
@@ -119,7 +125,9 @@ class Indexing:
 
     def _usable(self, everything: Iterable[Location | Skipped]) -> Iterator[Location]:
         for found in everything:
-            if isinstance(found, Skipped):
+            if isinstance(found, SetAside):
+                self._account.set_aside(found)
+            elif isinstance(found, Skipped):
                 self._account.skip(found.source, found.reason)
             elif len(found.name.encode()) > limits.ID_BYTES:
                 self._account.skip(found.name, f"its name is longer than {limits.ID_BYTES:,} bytes; shorten it")
@@ -157,13 +165,17 @@ class Indexing:
 
     @contextmanager
     def _planned(self, jobs: Sequence[Job], other_tiles: Sequence[int] = ()) -> Iterator[None]:
-        report, tiles = self._report, [*(job.tiles for job in jobs), *other_tiles]
-        report.planned_tiles = sum(tiles)
-        report.estimated_seconds = round(report.planned_tiles / speed.expected_rate(self._server))
+        report, tiles = self._report, [*(job.tiles - job.rechecked for job in jobs), *other_tiles]
+        report.planned_tiles, report.rechecked_tiles = sum(tiles), sum(job.rechecked for job in jobs)
+        seconds = report.planned_tiles / speed.expected_rate(self._server)
+        report.estimated_seconds = round(seconds + report.rechecked_tiles / speed.RECHECKED_A_SECOND)
+        if report.rechecked_tiles:
+            self._account.progress.rechecking(sum(bool(job.rechecked) for job in jobs), report.rechecked_tiles)
         self._account.progress.planned(sum(map(bool, tiles)), report.planned_tiles, report.estimated_seconds)
         started = time.monotonic()
         yield
-        speed.remember_rate(self._server, report.captioned_tiles, time.monotonic() - started)
+        if not report.rechecked_tiles:
+            speed.remember_rate(self._server, report.captioned_tiles, time.monotonic() - started)
 
     def _transfer(self, jobs: Sequence[Job]) -> None:
         if self._dry_run:
@@ -182,10 +194,22 @@ class Indexing:
         absent, gone = pruning.find_absent(sources)
         for skipped in pruning.spared(name for name in absent if name not in gone):
             self._account.skip(skipped.source, skipped.reason)
-        self._report.removed += len(gone)
+        self._remove([sources[name] for name in gone])
+
+    def _settle_leftovers(self, indexed: set[str], ended: set[str], *, prune: bool) -> None:
+        held = leftovers.held(self._holdings, [*self._report.set_aside, *self._report.skipped])
+        held = [(source, instead) for source, instead in held if source.id not in ended]
+        failed = {each.source for each in self._report.skipped}
+        going = leftovers.dispensable(self._holdings, held, indexed if self._dry_run else (), failed) if prune else []
+        self._remove(going)
+        for name in sorted({source.id for source, _ in held} - {source.id for source in going}):
+            self._account.note(name, [_NEEDED if prune else _LEFT_OVER])
+
+    def _remove(self, sources: Sequence[StoredSource]) -> None:
+        self._report.removed += len(sources)
         if not self._dry_run:
-            self._holdings.delete((sources[name] for name in gone if sources[name].is_annotated), keep_as_pruned=True)
-            self._holdings.delete(sources[name] for name in gone if not sources[name].is_annotated)
+            self._holdings.delete((source for source in sources if source.is_annotated), keep_as_pruned=True)
+            self._holdings.delete(source for source in sources if not source.is_annotated)
 
 
 def _name(found: Location | Skipped) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 from skycaption import imagery
 from skycaption.common.v1 import archive_pb2 as pb
 from skycaption.imagery.types import Location, Tiling, Window
+from skycaption.ingest.formats import first_reader
 from skycaption.ingest.origin import Origin
 from skycaption.ingest.recipe import Recipe, Scale
 from skycaption.ingest.stored import INCOMPLETE, StoredSource
@@ -77,6 +78,8 @@ class Job:
         self._digest = ""
         self.tiles = 0
         """How many it is expected to caption."""
+        self.rechecked = 0
+        """How many of those an earlier reader made, which need captions only if they now look different."""
         self.size = 0
         """How many it is expected to publish."""
 
@@ -92,6 +95,11 @@ class Job:
         url = self.request.url or self.stored.url
         recorded = url == self.stored.url and bool(self.stored.origin or not self.location.catalogued)
         return recorded and self._own == _Annotations(self.recipe, self._metadata, self._captions)
+
+    @property
+    def annotates(self) -> bool:
+        """Whether it changes the source's captions or metadata."""
+        return (self._metadata, self._captions) != (self._own.metadata, self._own.captions)
 
     def content_hash(self) -> str:
         inherited = self.request.inherited
@@ -110,17 +118,36 @@ class Job:
     def count_tiles(self, notes: list[str]) -> None:
         windows, inherited = set(self.windows(only_new=self.untouched, notes=notes)), self.request.inherited
         self.size = len(windows)
-        if inherited and inherited.captioned and self.content_hash() == inherited.source.message.version.content_hash:
-            windows -= set(inherited.windows or ())
+        if inherited and inherited.captioned:
+            theirs = inherited.source
+            if theirs.recipe.is_outdated and theirs.recipe.bands == self.recipe.bands:
+                self.rechecked = len(windows.intersection(inherited.windows or ()))
+            elif self.content_hash() == theirs.message.version.content_hash:
+                windows -= set(inherited.windows or ())
         self.tiles = len(windows)
+
+    def earlier(self) -> StoredSource | None:
+        """A source in this archive that is likely to have the same pixels under another content hash."""
+        inherited = self.request.inherited
+        for source in (inherited.source if inherited and inherited.captioned else None, self.stored):
+            if (
+                source
+                and source.message.items
+                and not source.from_previews
+                and source.recipe.bands == self.recipe.bands
+            ):
+                same_file = source.origin and source.origin.digest and source.origin.digest == self._digest
+                if source.recipe.is_outdated or (same_file and not self._was_made_of(source)):
+                    return source
+        return None
 
     def windows(self, *, only_new: bool, notes: list[str]) -> list[Window]:
         windows: dict[Window, None] = {}
         cut = set(self._own.recipe.scales if only_new else ())
         inherited = self.request.inherited
-        if inherited and inherited.windows and self.stamp == self._first_stamp:
+        if inherited and self.stamp == self._first_stamp and (kept := self._inherited_windows(inherited, notes)):
             scales = set(inherited.source.recipe.scales)
-            windows = {} if scales <= cut else dict.fromkeys(inherited.windows)
+            windows = {} if scales <= cut else dict.fromkeys(kept)
             cut |= scales
         for scale in self.recipe.scales:
             if scale not in cut:
@@ -131,7 +158,8 @@ class Job:
 
     def open(self, scale: Scale | None = None) -> "imagery.Reader":
         scale = scale or self.recipe.scales[0]
-        return imagery.open_image(self.location, Tiling(scale.size, scale.overlap, self.recipe.bands))
+        tiling = Tiling(scale.size, scale.overlap, self.recipe.bands, defaults=self.recipe.defaults)
+        return imagery.open_image(self.location, tiling)
 
     def publication(self, namespace: str, content_hash: str, windows: Sequence[Window], stamp: str) -> pb.Publication:
         settings = self.recipe.text(origin=Origin.of(self.location, self.request.url, self._digest).stored())
@@ -143,6 +171,18 @@ class Job:
             metadata=None if self._metadata == self._own.metadata else pb.Metadata(entries=self._metadata),
             captions=None if self._captions == self._own.captions else pb.CaptionTexts(texts=self._captions),
         )
+
+    def _inherited_windows(self, inherited: Inheritance, notes: list[str]) -> Sequence[Window] | None:
+        if not (inherited.windows and inherited.source.recipe.is_outdated):
+            return inherited.windows
+        grids = []
+        for scale in inherited.source.recipe.scales:
+            with self.open(scale) as reader:
+                grid = reader.windows()
+                # Only an area's box is stored, so its other windows may never have been asked for.
+                grids.append([each for each in grid if each in inherited.windows[:1]] if scale.area else grid)
+                notes += reader.notes
+        return first_reader.refitted(inherited.windows, reader.size, grids)
 
     def _was_made_of(self, source: StoredSource | None) -> bool:
         return bool(source and source.stamp == self.stamp and self.recipe.renders_like(source.recipe))

@@ -5,15 +5,20 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from skycaption.imagery.types import Location
+from skycaption.imagery.types import CatalogPlace, Location
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """`time` and `band_names` are what a STAC catalog said. `digest`, `size` and `inode` are of a local file."""
+    """The first five are what a STAC catalog said. `digest`, `size` and `inode` are of a local file."""
 
     time: datetime | None = None
     band_names: tuple[str, ...] = ()
+    partners: tuple[str, ...] = ()
+    """Paths are from the source's folder, so that they hold when it is moved."""
+
+    place: CatalogPlace | None = None
+    signed: bool = False
     url: str = ""
     """The sealed URL that it was last read from, if that is not its id."""
 
@@ -23,16 +28,23 @@ class Origin:
 
     @classmethod
     def of(cls, location: Location, url: str, digest: str) -> Self:
+        folder = os.path.dirname(location.name)  # noqa: PTH120
+        names = (each.name for each in location.partners)
+        partners = tuple(os.path.relpath(name, folder) if name[0] == folder[0] == "/" else name for name in names)
+        told = cls(location.time, location.band_names, partners, location.place, location.signed)
         if location.remote:
-            return cls(location.time, location.band_names, url="" if url == location.name else url)
+            return replace(told, url="" if url == location.name else url)
         size, inode = file_marks(location.address) or (None, None)
-        return cls(location.time, location.band_names, "", digest, size, inode)
+        return replace(told, digest=digest, size=size, inode=inode)
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         time = datetime.fromisoformat(stored["time"]) if "time" in stored else None
-        plain = {name: stored[name] for name in ("url", "digest", "size", "inode") if name in stored}
-        return cls(time, tuple(stored.get("band_names", ())), **plain)
+        place = None
+        if said := stored.get("place"):
+            place = CatalogPlace(said["outline"], said["crs"], tuple(said["transform"]), tuple(said["size"]))
+        plain = {name: stored[name] for name in ("signed", "url", "digest", "size", "inode") if name in stored}
+        return cls(time, tuple(stored.get("band_names", ())), tuple(stored.get("partners", ())), place, **plain)
 
     def stored(self) -> dict[str, Any]:
         values = asdict(self) | {"time": self.time and self.time.isoformat()}
@@ -40,7 +52,10 @@ class Origin:
 
     def told_of(self, location: Location) -> Location:
         """The location with what the catalog said."""
-        return replace(location, time=self.time, band_names=self.band_names)
+        folder = os.path.dirname(location.name)  # noqa: PTH120
+        names = (name if "://" in name else os.path.normpath(os.path.join(folder, name)) for name in self.partners)  # noqa: PTH118
+        partners = tuple(Location(name, name) for name in names)
+        return Location(location.name, location.address, self.time, self.band_names, partners, self.place, self.signed)
 
 
 def file_marks(path: str) -> tuple[int | None, int] | None:

@@ -1,17 +1,18 @@
 """Finds the sources whose files are certainly gone."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 from skycaption.errors import InvalidInputError
+from skycaption.imagery.files import container_of, is_absent, listing
 from skycaption.imagery.types import Skipped
+from skycaption.imagery.urls import in_store
 
 
 def refuse_if_empty(folder: str) -> None:
-    if not _has_entries(Path(folder)):
+    if not _has_entries(folder):
         raise InvalidInputError(
             f"{folder} is empty, as a disk that is not mounted would be, so nothing was pruned. "
             "Mount it, or drop its images with 'skycaption remove'."
@@ -21,8 +22,8 @@ def refuse_if_empty(folder: str) -> None:
 def find_absent(paths: Iterable[str]) -> tuple[list[str], set[str]]:
     """The files that are not there, and those of them that are certainly gone, as their folder is still there."""
     has_entries = cache(_has_entries)
-    absent = list(filter(_is_absent, paths))
-    return absent, {path for path in absent if has_entries(Path(path).parent)}
+    absent = list(filter(is_absent, paths))
+    return absent, {path for path in absent if _is_gone(path, has_entries)}
 
 
 def spared(paths: Iterable[str]) -> list[Skipped]:
@@ -33,16 +34,12 @@ def spared(paths: Iterable[str]) -> list[Skipped]:
     return [Skipped(folder, reason.format(count) + remedy) for folder, count in folders.items()]
 
 
-def _is_absent(path: str) -> bool:
-    try:
-        os.lstat(path)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError)
-    return False
+def _is_gone(path: str, has_entries: Callable[[str], bool]) -> bool:
+    """For a path that is absent. No disk can be missing from a store, or from a zip file that is there."""
+    if in_store(path):
+        return True
+    return has_entries(str(Path(container_of(path) or path).parent))
 
 
-def _has_entries(folder: Path) -> bool:
-    try:
-        return any(not entry.name.startswith(".") and entry.name != "lost+found" for entry in folder.iterdir())
-    except OSError:
-        return False
+def _has_entries(folder: str) -> bool:
+    return any(not name.startswith(".") and name != "lost+found" for name in listing(folder).sizes)

@@ -5,7 +5,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from skycaption.imagery.types import READER_VERSION, Geometry, Tiling
+from skycaption.imagery.grid import current_defaults
+from skycaption.imagery.types import READER_VERSION, Defaults, Geometry, Tiling
+from skycaption.ingest.formats import first_reader
 
 _MOST_SCALES = 40
 
@@ -41,6 +43,8 @@ class Recipe:
     bands: str | None = None
     scales: tuple[Scale, ...] = ()
     reader: int = READER_VERSION
+    defaults: Defaults | None = None
+    """Those of its first cut, which it keeps, so that no new default moves its windows."""
 
     @classmethod
     def asked(cls, tiling: Tiling, within: Geometry | None) -> Self:
@@ -54,7 +58,10 @@ class Recipe:
         """An empty recipe for a source that some other program cut."""
         try:
             stored = json.loads(text)
-            return cls(stored["bands"], tuple(Scale.restored(*scale) for scale in stored["scales"]), stored["reader"])
+            scales = tuple(Scale.restored(*scale) for scale in stored["scales"])
+            return cls(
+                stored["bands"], scales, stored["reader"], Defaults(*stored.get("defaults", first_reader.DEFAULTS))
+            )
         except (ValueError, TypeError, KeyError):
             return cls()
 
@@ -67,7 +74,7 @@ class Recipe:
                 wests, souths, easts, norths = zip(*(each[3:] for each in oldest), strict=True)
                 joined = [*grid, "joined", min(wests), min(souths), max(easts), max(norths)]
                 scales = [joined, *(each for each in scales if each not in oldest)]
-        stored = {"reader": self.reader, "bands": self.bands, "scales": scales, **beside}
+        stored = {"reader": self.reader, "bands": self.bands, "scales": scales, "defaults": self.defaults, **beside}
         return json.dumps(stored, separators=(",", ":"))
 
     def extended(self, asked: "Recipe") -> "Recipe":
@@ -76,7 +83,13 @@ class Recipe:
         scales = asked.scales or (() if covered else (Scale(),))
         # Of equal scales the asked one is kept, as it has the area's exact outline.
         merged = {scale: scale for scale in (*self.scales, *scales)}
-        return Recipe(asked.bands or self.bands, tuple(merged.values()))
+        defaults = self.defaults or asked.defaults or current_defaults()
+        return Recipe(asked.bands or self.bands, tuple(merged.values()), defaults=defaults)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether an earlier reader made its tiles."""
+        return self.reader < READER_VERSION
 
     def renders_like(self, other: "Recipe") -> bool:
         return (self.bands, self.reader) == (other.bands, other.reader)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from skycaption.common.v1 import archive_pb2 as archive
-from skycaption.imagery.types import Skipped
+from skycaption.imagery.types import SetAside, Skipped
 
 
 @dataclass(slots=True)
@@ -32,9 +32,18 @@ class IndexReport:
     from_previews: list[str] = field(default_factory=list)
     """The sources of another archive that were brought by their previews, for want of their own pixels."""
 
+    set_aside: list[SetAside] = field(default_factory=list)
+    """Files that repeat a scene or are no pictures. Unlike the skipped, they are no failure."""
+
+    rechecked_tiles: int = 0
+    """Tiles of an earlier release that are read again, and captioned only if they now look different."""
+
 
 class Progress:
     """Override what you want to hear of. Calls may come from other threads."""
+
+    def rechecking(self, sources: int, tiles: int) -> None:
+        """An earlier release read these. They are dealt with, and advance the run, beside the planned tiles."""
 
     def planned(self, sources: int, tiles: int, seconds: float) -> None:
         """All headers are read, and nothing is captioned yet. Tiles that turn out to be known will take no time."""
@@ -47,6 +56,9 @@ class Progress:
 
     def skipped(self, skipped: Skipped) -> None:
         """Something was left out."""
+
+    def set_aside(self, aside: SetAside) -> None:
+        """A file was left out on purpose."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +75,10 @@ class Account:
     def skip(self, source: str, reason: str) -> None:
         self.report.skipped.append(Skipped(source, reason))
         self.progress.skipped(self.report.skipped[-1])
+
+    def set_aside(self, aside: SetAside) -> None:
+        self.report.set_aside.append(aside)
+        self.progress.set_aside(aside)
 
     def count(self, result: archive.PublishResult) -> None:
         self.report.added += result.outcome == archive.OUTCOME_ADDED

@@ -10,6 +10,7 @@ from skycaption.runtime.home import state_folder, write_private
 # Until there is a measurement: the default model on a recent processor, which gains little past eight cores.
 _TILES_A_SECOND_A_CORE = 2.0
 _USEFUL_CORES = 8
+RECHECKED_A_SECOND = 30
 # In a shorter run, loading the model is most of the time.
 _ENOUGH_TILES = 200
 

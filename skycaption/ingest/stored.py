@@ -14,15 +14,13 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Location, Window
 from skycaption.ingest.origin import Origin
-from skycaption.ingest.recipe import Recipe
+from skycaption.ingest.recipe import Recipe, Scale
 from skycaption.ingest.sending import patiently
 from skycaption.ingest.tiles import unpack_window
 from skycaption.rpc.pages import chunks, listed
 
 INCOMPLETE = ""
 """The stamp of a source that has tiles which could not be read. It matches no file, so each run tries them again."""
-
-_PLAIN = Recipe().extended(Recipe())
 
 
 class StoredSource:
@@ -67,8 +65,9 @@ class StoredSource:
     @property
     def is_annotated(self) -> bool:
         """Whether it has anything that its file alone would not give again."""
-        catalogued = self.origin and (self.origin.time or self.origin.band_names)
-        return bool(self.message.captions or self.message.metadata or catalogued or self.recipe != _PLAIN)
+        catalogued = self.completed(Location(self.id, self.id)).catalogued
+        cut_otherwise = self.recipe.bands or self.recipe.scales != (Scale(),)
+        return bool(self.message.captions or self.message.metadata or catalogued or cut_otherwise)
 
     @property
     def windows(self) -> list[Window] | None:

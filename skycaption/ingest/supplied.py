@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import InvalidInputError
-from skycaption.imagery.formats import FOREIGN_SUFFIXES, SUFFIXES
+from skycaption.imagery.formats import IMAGE_SUFFIXES
 from skycaption.imagery.urls import is_url, public_url, sealed_url
 from skycaption.ingest.report import Account
 from skycaption.rpc import checks
@@ -85,4 +85,4 @@ def _any_case(name: str) -> tuple[str, ...]:
 def _loose(name: str) -> tuple[str, ...]:
     *folders, file = _any_case(name)
     path = PurePosixPath(file)
-    return (*folders, path.stem if path.suffix in SUFFIXES | FOREIGN_SUFFIXES else file)
+    return (*folders, path.stem if path.suffix in IMAGE_SUFFIXES else file)

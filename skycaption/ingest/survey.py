@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from skycaption import imagery
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.types import Tiling
 from skycaption.ingest.content import Content
 from skycaption.ingest.jobs import Inheritance, Job, Request
 from skycaption.ingest.report import Account
@@ -33,7 +31,7 @@ class Survey:
         """Those that have work in them, with their tiles counted. It reads only headers, but for a moved file."""
         for job in jobs:
             try:
-                if _is_outside(job.request):
+                if _is_outside(job):
                     self._account.report.outside += 1
                     if not job.request.inherited:
                         continue
@@ -44,12 +42,14 @@ class Survey:
                 self._account.skip(job.location.name, str(error))
 
     def _continuing(self, request: Request, stored: StoredSource) -> Request:
-        """The request, with what a catalog said of the stored source and the windows that its previews had."""
+        """The request, with what a catalog said of the stored source and its windows if it is to be read again."""
         inherited, content = request.inherited, Content(request.location)
         if inherited and inherited.rank == "instead":
             return request
-        if not inherited and stored.from_previews and (location := content.recognised(stored)):
-            return replace(request, location=location, inherited=Inheritance(stored, stored.windows))
+        is_due = stored.from_previews or stored.recipe.is_outdated
+        if not inherited and is_due and (location := content.recognised(stored)):
+            inherited = Inheritance(stored, stored.windows, captioned=not stored.from_previews)
+            return replace(request, location=location, inherited=inherited)
         notes: list[str] = []
         location = content.as_version_of(stored, notes)
         self._account.note(location.name, notes)
@@ -66,13 +66,13 @@ class Survey:
         return True
 
 
-def _is_outside(request: Request) -> bool:
+def _is_outside(job: Job) -> bool:
     """Whether the request is only for areas that the source does not touch. Such a source is left as it is."""
-    recipe = request.recipe
+    recipe = job.request.recipe
     if not (recipe and recipe.scales) or any(scale.area is None for scale in recipe.scales):
         return False
     for scale in recipe.scales:
-        with imagery.open_image(request.location, Tiling(scale.size, scale.overlap, recipe.bands)) as reader:
+        with job.open(scale) as reader:
             if reader.windows(scale.area):
                 return False
     return True

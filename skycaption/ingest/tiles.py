@@ -2,16 +2,21 @@
 
 import hashlib
 import json
+from io import BytesIO
 
 from skycaption.common.v1 import archive_pb2
 from skycaption.gateway.v1 import gateway_pb2
-from skycaption.imagery.types import Tile, Tiling, Window
+from skycaption.imagery.types import READER_VERSION, Tile, Window
 from skycaption.rpc import wire
+from skycaption.values import Pixels
+
+_PREVIEW_SIDE = 224
+_PREVIEW_QUALITY = 75
 
 
-def version_hash(content: str, *, bands: str | None) -> str:
+def version_hash(content: str, *, bands: str | None, reader: int = READER_VERSION) -> str:
     """Tile size is left out: it only chooses windows, and a window looks the same whichever grid chose it."""
-    return hashlib.sha256(f"{content};{Tiling(bands=bands).key}".encode()).hexdigest()
+    return hashlib.sha256(f"{content};v{reader};size=auto;overlap=auto;bands={bands or 'auto'}".encode()).hexdigest()
 
 
 def pack_window(window: Window) -> archive_pb2.Window:
@@ -22,16 +27,41 @@ def unpack_window(message: archive_pb2.Window) -> Window:
     return Window(message.x, message.y, message.width, message.height)
 
 
-def pack_tile(tile: Tile, content_hash: str, image_size: tuple[int, int]) -> gateway_pb2.Tile:
+def pack_place(tile: Tile) -> archive_pb2.Place:
     place = archive_pb2.Place(
         footprint=json.dumps(tile.footprint) if tile.footprint else "", approximate=tile.approximate
     )
     if tile.time:
         place.time.FromDatetime(tile.time)
+    return place
+
+
+def pack_tile(tile: Tile, content_hash: str, image_size: tuple[int, int], kept_from: str = "") -> gateway_pb2.Tile:
+    """A tile that looks as it did under the content hash `kept_from` names that after its own, and has no pixels."""
     return gateway_pb2.Tile(
-        content_hash=content_hash,
+        content_hash=f"{content_hash}:{kept_from}" if kept_from else content_hash,
         window=pack_window(tile.window),
         whole=tile.window == Window(0, 0, *image_size),
-        place=place,
-        pixels=wire.pack_pixels(tile.pixels),
+        place=pack_place(tile),
+        pixels=None if kept_from else wire.pack_pixels(tile.pixels),
     )
+
+
+def is_kept(tile: gateway_pb2.Tile) -> bool:
+    return ":" in tile.content_hash and not tile.HasField("pixels")
+
+
+def split_hashes(text: str) -> tuple[str, str]:
+    """A kept tile's own content hash, and the one that it is kept from."""
+    own, _, earlier = text.partition(":")
+    return own, earlier
+
+
+def preview_of(pixels: Pixels) -> bytes:
+    from PIL import Image
+
+    image = Image.fromarray(pixels)
+    image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+    jpeg = BytesIO()
+    image.save(jpeg, "JPEG", quality=_PREVIEW_QUALITY)
+    return jpeg.getvalue()

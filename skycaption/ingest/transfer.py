@@ -8,11 +8,12 @@ from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window
+from skycaption.ingest.earlier import Earlier
 from skycaption.ingest.jobs import Job
 from skycaption.ingest.report import Account
 from skycaption.ingest.sending import Sender, patiently
 from skycaption.ingest.stored import INCOMPLETE, Holdings
-from skycaption.ingest.tiles import pack_tile, pack_window, unpack_window
+from skycaption.ingest.tiles import is_kept, pack_tile, pack_window, unpack_window
 
 _JOBS_AT_ONCE = 256
 _WINDOWS_AT_ONCE = 200_000
@@ -30,6 +31,8 @@ class _Version:
     left_out: set[Window] = field(default_factory=set)
     failures: list[str] = field(default_factory=list)
     counted: int = 0
+    unaltered: bool = False
+    """Whether it was read again, and gave the tiles that it had."""
 
 
 class Transfer:
@@ -110,11 +113,13 @@ class Transfer:
         if not missing:
             return
         job, tiles, size = version.job, [], 0
+        earlier = Earlier(self._stub, source, missing) if (source := job.earlier()) else None
         with job.open() as reader:
             for position, window in enumerate(missing, 1):
                 if tile := self._read_tile(version, reader, window):
-                    tiles.append(pack_tile(tile, version.content_hash, reader.size))
-                    size += tile.pixels.nbytes
+                    kept_from = earlier.content_hash if earlier and earlier.looks_like(tile) else ""
+                    tiles.append(pack_tile(tile, version.content_hash, reader.size, kept_from))
+                    size += len(tiles[-1].pixels.data)
                 full = self._sender.is_batch(len(self._batch) + len(tiles), self._batch_bytes + size)
                 if full or position == len(missing):
                     # Before they are staged, or tiles of the new content would be kept under the old one's hash.
@@ -127,6 +132,7 @@ class Transfer:
                     self._flush()
         if version.failures and len(version.left_out) == len(version.windows):
             raise UnreadableImageError(version.failures[0])
+        version.unaltered = bool(earlier and earlier.is_unaltered and not job.annotates)
 
     def _read_tile(self, version: _Version, reader: "imagery.Reader", window: Window) -> imagery.Tile | None:
         try:
@@ -151,7 +157,7 @@ class Transfer:
 
     def _flush(self) -> None:
         self._sender.stage(self._batch)
-        self._report.captioned_tiles += len(self._batch)
+        self._report.captioned_tiles += sum(not is_kept(tile) for tile in self._batch)
         self._batch, self._batch_bytes = [], 0
 
     def _publication(self, version: _Version) -> archive.Publication:
@@ -161,6 +167,8 @@ class Transfer:
 
     def _record(self, versions: Sequence[_Version], results: Sequence[archive.PublishResult]) -> None:
         for version, result in zip(versions, results, strict=True):
+            if version.unaltered and result.outcome == archive.OUTCOME_UPDATED:
+                result.outcome = archive.OUTCOME_UNCHANGED
             self._account.count(result)
             if result.outcome == archive.OUTCOME_CONFLICT:
                 self._conflicts.append((version.job, result.reason))

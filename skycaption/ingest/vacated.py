@@ -1,6 +1,5 @@
 """Finds, for a new or changed file, the source whose file had that content and has it no longer."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
@@ -8,9 +7,11 @@ from operator import eq
 from pathlib import PurePath
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.files import is_absent
 from skycaption.imagery.types import Location
 from skycaption.ingest.content import Content
 from skycaption.ingest.origin import Origin, file_marks
+from skycaption.ingest.recipe import Recipe
 from skycaption.ingest.stored import StoredSource
 
 # A source with no digest, and a date from a catalog, can be told only by trying it on each file.
@@ -35,7 +36,7 @@ class Vacated:
             if not origin.digest:
                 self._by_mark["name", name].append(source)
                 self._undigested.append(source)
-        self._bands = {source.recipe.bands for source in self._undigested}
+        self._renderings = {Recipe(each.recipe.bands, reader=each.recipe.reader) for each in self._undigested}
 
     def __contains__(self, name: str) -> bool:
         return name in self._sources
@@ -49,7 +50,7 @@ class Vacated:
             return None
         if found := self._among(self._by_mark.get(("inode", inode), []), content):
             return found
-        contents = [content.digest, *sorted(each for bands in self._bands for each in content.hashes(bands))]
+        contents = [content.digest, *sorted(each for recipe in self._renderings for each in content.hashes(recipe))]
         marks = [*(("name", each, name) for each in contents), *(("content", each) for each in contents)]
         groups = [self._by_mark.get(mark, []) for mark in marks]
         groups += [each for each in (self._by_mark.get(("name", name), []), self._undigested) if _are_few(each)]
@@ -67,7 +68,7 @@ class Vacated:
     def _left(self, source: StoredSource) -> bool:
         if source.id not in self._has_left:
             try:
-                gone = source.message.pruned or not os.path.lexists(source.id)
+                gone = source.message.pruned or is_absent(source.id)
                 self._has_left[source.id] = gone or not Content(Location(source.id, source.id)).recognised(source)
             except UnreadableImageError:
                 self._has_left[source.id] = False

@@ -54,10 +54,12 @@ def make_filter(
 
 def source_names(typed: str) -> list[str]:
     """What an archive may call the thing that was typed: a sealed URL, an id as it is, or a path made absolute."""
-    from skycaption.imagery.urls import is_url, sealed_url
+    from skycaption.imagery.urls import in_store, is_url, sealed_url
 
     if not typed:
         raise typer.BadParameter("A source's name is empty.")
+    if in_store(typed):
+        return [typed.rstrip("/")]
     return [sealed_url(typed)] if is_url(typed) else [typed, os.path.realpath(typed)]
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def index(
     context: typer.Context,
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="PATH...", help="Images, folders, URLs or STAC catalogs.")
+        list[str] | None,
+        typer.Argument(metavar="PATH...", help="Images, folders, zips, URLs, buckets, or STAC catalogs and APIs."),
     ] = None,
     captions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own captions: CSV, JSON Lines, Karpathy or COCO JSON.")
@@ -31,7 +32,14 @@ def index(
     overlap: Annotated[float | None, typer.Option(metavar="SHARE", help="How much tiles overlap, as in 0.25.")] = None,
     bands: options.Bands = None,
     within: filters.Within = None,
-    prune: Annotated[bool, typer.Option("--prune", help="Also remove files that are gone from these folders.")] = False,
+    collection: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this collection of a STAC catalog or API.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only STAC items from this year, month, day or time (UTC).")
+    ] = None,
+    until: filters.Until = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Also remove files that are gone or set aside.")] = False,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares of the images, from 0.")] = "0/1",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the tiles and estimate the time.")] = False,
     old: Annotated[
@@ -54,10 +62,11 @@ def index(
 
     if bool(paths) == bool(old):
         raise typer.BadParameter("Give the images to index, or --from another archive.", param_hint="PATH...")
-    if old and (captions or metadata or tile or overlap is not None or bands or within or prune or shard != "0/1"):
+    chooses = within or collection or since or until or shard != "0/1"
+    if old and (captions or metadata or tile or overlap is not None or bands or prune or chooses):
         raise typer.BadParameter("It keeps the other archive's settings, and takes no others.", param_hint="--from")
     tiling, labels = Tiling(tile, overlap, bands), options.pairs(metadata, "--metadata")
-    areas = filters.make_filter(None, None, within, None, None, None).areas
+    wanted = filters.make_filter(None, None, within, None, since, until)
     supplied = _read_captions(captions) if captions else None
 
     with ExitStack() as held:
@@ -73,7 +82,10 @@ def index(
                     report = client.index(
                         paths or (),
                         tiling=tiling,
-                        within=areas[0] if areas else None,
+                        within=next(iter(wanted.areas), None),
+                        collections=collection or (),
+                        since=wanted.since,
+                        before=wanted.before,
                         captions=supplied,
                         metadata=labels,
                         shard=Shard.parse(shard),
@@ -94,7 +106,12 @@ def index(
 
 def summary(report: "IndexReport", *, dry_run: bool = False) -> str:
     counts = {"added": report.added, "updated": report.updated, "unchanged": report.unchanged}
-    rarer = {"removed": report.removed, "outside the area": report.outside, "skipped": len(report.skipped)}
+    rarer = {
+        "removed": report.removed,
+        "outside the area": report.outside,
+        "set aside": len(report.set_aside),
+        "skipped": len(report.skipped),
+    }
     sources = ", ".join(f"{count:,} {name}" for name, count in (counts | rarer).items() if count or name in counts)
     moved = f" Moved, with their captions and metadata: {counted(report.moved, 'file')}." if report.moved else ""
     small = f" From previews: {counted(len(report.from_previews), 'source')}." if report.from_previews else ""

@@ -3,19 +3,20 @@
 import sys
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 from rich.progress import Progress as Bar
 
-from skycaption.imagery.types import Skipped
+from skycaption.imagery.types import SetAside, Skipped
 from skycaption.ingest.report import Progress
 from skycaption_app.terminal import counted, plain, rough_time, short_path
 
 _LOG_SECONDS = 10
 _SAME_NOTE_SHOWN = 3
+_SET_ASIDE_SHOWN = 12
 
 
 class IndexProgress(Progress):
@@ -29,6 +30,7 @@ class IndexProgress(Progress):
         self._dry_run = dry_run
         self._lock = threading.Lock()
         self._notes: Counter[str] = Counter()
+        self._aside: dict[str, list[str]] = defaultdict(list)
         self._total = self._done = self._timed = 0
         self._first_batch: float | None = None
         self._logged = 0.0
@@ -43,13 +45,20 @@ class IndexProgress(Progress):
             if count > _SAME_NOTE_SHOWN:
                 self._print(f"Note for {counted(count - _SAME_NOTE_SHOWN, 'more source')}: {note}")
 
-    def planned(self, sources: int, tiles: int, seconds: float) -> None:
+    def rechecking(self, sources: int, tiles: int) -> None:
         self._total = tiles
-        if not tiles:
+
+    def planned(self, sources: int, tiles: int, seconds: float) -> None:
+        self._list_set_aside()
+        work = [f"{counted(tiles, 'tile')} to caption in {counted(sources, 'source')}"] if tiles else []
+        if self._total:
+            work.append(f"{counted(self._total, 'tile')} of an earlier release to check, and to caption if changed")
+        self._total += tiles
+        if not work:
             self._print("No tiles to caption.")
             return
-        self._print(f"{counted(tiles, 'tile')} to caption in {counted(sources, 'source')}: {rough_time(seconds)}.")
-        self._bar.update(self._task, total=tiles)
+        self._print(f"{', and '.join(work)}: {rough_time(seconds)}.")
+        self._bar.update(self._task, total=self._total)
         if sys.stderr.isatty() and not self._dry_run:
             self._bar.start()
 
@@ -81,6 +90,17 @@ class IndexProgress(Progress):
 
     def skipped(self, skipped: Skipped) -> None:
         self._print(f"Skipped {short_path(skipped.source)}: {skipped.reason}", "yellow")
+
+    def set_aside(self, aside: SetAside) -> None:
+        self._aside[aside.reason].append(aside.source)
+
+    def _list_set_aside(self) -> None:
+        for reason, sources in self._aside.items():
+            self._print(f"Set aside, as {reason}:")
+            for source in sources[:_SET_ASIDE_SHOWN]:
+                self._print(f"  {short_path(source)}")
+            if more := len(sources[_SET_ASIDE_SHOWN:]):
+                self._print(f"  and {more:,} more, which --format json lists")
 
     def _print(self, text: str, style: str | None = None) -> None:
         self._console.print(plain(text), style=style)

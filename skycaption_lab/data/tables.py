@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from skycaption.errors import InvalidInputError
-from skycaption.imagery.formats import FOREIGN_SUFFIXES, SUFFIXES
+from skycaption.imagery.formats import IMAGE_SUFFIXES
 from skycaption.text.tokeniser import tokenise
 
 IMAGE_NAMES = (
@@ -80,6 +80,6 @@ def _check_quotes(place: str, lines: Sequence[str], separator: str, names: Seque
 def _is_row(cells: Sequence[str], image_column: int, columns: int) -> bool:
     """Whether a line names an image: by a file's name, or by an id such as port_17 in the images' column."""
     plain = [cell.strip().strip('"') for cell in cells]
-    if len(plain) > 1 and any(PurePath(cell).suffix.lower() in SUFFIXES | FOREIGN_SUFFIXES for cell in plain):
+    if len(plain) > 1 and any(PurePath(cell).suffix.lower() in IMAGE_SUFFIXES for cell in plain):
         return True
     return len(plain) >= columns and re.fullmatch(r"\S*[\d_/]\S*", plain[image_column]) is not None

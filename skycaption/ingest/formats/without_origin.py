@@ -10,7 +10,6 @@ from itertools import islice, permutations
 from pathlib import Path
 
 from skycaption import imagery
-from skycaption.imagery import stac
 from skycaption.imagery.types import Location
 
 _USUAL_BAND_NAMES = (
@@ -48,6 +47,8 @@ def dated_again(location: Location, time: datetime | None, notes: list[str]) -> 
 
 
 def _in_items_beside(image: Path) -> Iterator[Location]:
+    from skycaption.imagery.stac.walking import item_images
+
     others = islice(image.parent.glob("*.json"), _MOST_ITEMS_BESIDE)
     for path in (image.with_suffix(".json"), *others):
-        yield from stac.item_images(str(path))
+        yield from item_images(str(path))

@@ -1,0 +1,26 @@
+"""What GDAL may reach while it reads an address, and how patiently."""
+
+from skycaption.imagery.urls import in_store, is_url
+
+TIMEOUT_SECONDS = 30
+RETRIES = 2
+RETRY_SECONDS = 0.25
+
+_OFFLINE = {"CPL_VSIL_CURL_ALLOWED_FILENAME": "nothing"}
+_ONLINE = {
+    # Else a file that changed, or failed once, is served from memory the next time that it is opened.
+    "CPL_VSIL_CURL_NON_CACHED": "/vsicurl/",
+    "GDAL_HTTP_CONNECTTIMEOUT": TIMEOUT_SECONDS,
+    "GDAL_HTTP_LOW_SPEED_TIME": TIMEOUT_SECONDS,
+    "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
+    "GDAL_HTTP_MAX_RETRY": RETRIES,
+    "GDAL_HTTP_RETRY_DELAY": str(RETRY_SECONDS),
+}
+_ALONE = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": False}
+
+
+def settings(address: str) -> dict[str, object]:
+    """For a URL, which must be encoded, that URL alone. For a local file, no address at all."""
+    if is_url(address):
+        return {**_ONLINE, **_ALONE, "CPL_VSIL_CURL_ALLOWED_FILENAME": f"/vsicurl/{address}"}
+    return dict(_ONLINE if in_store(address) else _OFFLINE)

@@ -1,0 +1,191 @@
+"""Files and folders, whether on a disk, in a zip or tar file, or in an object store.
+
+A packed file's path goes on past its container's, as in `/orders/march.zip/scene/red.tif`.
+"""
+
+import errno
+import io
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from skycaption.errors import UnreadableImageError
+from skycaption.imagery import access
+from skycaption.imagery.urls import in_store
+
+_CONTAINER = re.compile(r"\.(zip|kmz|tar)(?=/|$)", re.IGNORECASE)
+_CLOCK_TICK_SECONDS = 0.05
+_STORE_LISTING_SECONDS = 600
+_BUFFER_BYTES = 2**14
+_MISSING = "the file is missing, or is a link to one that is"
+_BAD_CONTAINER = "the zip or tar file is empty, truncated, damaged or encrypted"
+_CREDENTIALS = {
+    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or AWS_NO_SIGN_REQUEST=YES",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS, or GS_NO_SIGN_REQUEST=YES",
+    "az": "AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT with a key or token",
+}
+
+
+class Status(NamedTuple):
+    size: int
+    version: str
+    """Changes whenever the file is written to."""
+
+
+class Listing:
+    """The names in a folder, by their lower case. It is the same object while the folder is known to be the same."""
+
+    def __init__(self, sizes: Mapping[str, int | None]) -> None:
+        self.sizes = sizes
+        """Known only where the folder is not a plain one, and None for a folder."""
+        self.spellings: dict[str, list[str]] = {}
+        for name in sorted(sizes):
+            self.spellings.setdefault(name.lower(), []).append(name)
+
+
+def container_of(path: str) -> str | None:
+    """The zip or tar file that a path lies in."""
+    ends = (found.end() for found in _CONTAINER.finditer(path) if found.end() < len(path))
+    return next((path[:end] for end in ends if not os.path.isdir(path[:end])), None)  # noqa: PTH112
+
+
+def is_plain(path: str) -> bool:
+    return not (in_store(path) or container_of(path))
+
+
+def gdal_path(path: str) -> str:
+    outer = f"/vsi{path[:2]}/{path[5:]}" if in_store(path) else path
+    if container := container_of(path):
+        return f"/vsi{'tar' if container.lower().endswith('.tar') else 'zip'}/{outer}"
+    return outer
+
+
+def status(path: str) -> Status:
+    """Of a regular file. Opening a pipe or a device could wait for ever."""
+    if container := container_of(path):
+        folder, name = os.path.split(path)
+        version, size = status(container).version, listing(folder).sizes.get(name)
+        if size is None:
+            raise UnreadableImageError(_MISSING)
+        return Status(size, f"{size} {version}")
+    if in_store(path):
+        return _status_in_store(path)
+    with plain_causes():
+        found = os.stat(path)  # noqa: PTH116 (several times faster, and called for every file of every run)
+    if stat.S_ISDIR(found.st_mode):
+        raise UnreadableImageError("it is a folder, not an image")
+    if not stat.S_ISREG(found.st_mode):
+        raise UnreadableImageError("it is a pipe, socket or device, not a file")
+    return Status(found.st_size, f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}")
+
+
+def open_file(path: str) -> BinaryIO:
+    size = status(path).size
+    with plain_causes():
+        return Path(path).open("rb") if is_plain(path) else _open_virtual(path, size)
+
+
+def read_file(path: str, limit: int = -1) -> bytes:
+    with open_file(path) as file, plain_causes():
+        return file.read(limit)
+
+
+def listing(folder: str) -> Listing:
+    """It is empty if the folder cannot be listed. A container is a folder too."""
+    try:
+        if container := container_of(f"{folder}/"):
+            return _list_virtual(f"{folder}/", _version_of(container))
+        if in_store(folder):
+            return _list_virtual(f"{folder}/", _version_of(folder))
+        changed = os.stat(folder).st_mtime  # noqa: PTH116
+        # A change within the same tick leaves the folder's time as it was, and some disks never set it at all.
+        if abs(time.time() - changed) < _CLOCK_TICK_SECONDS:
+            _list.cache_clear()
+            return _list(folder, None)
+        return _list(folder, (changed, int(time.monotonic())))
+    except (OSError, UnreadableImageError):
+        return Listing({})
+
+
+def look_again(path: str) -> None:
+    """Forgets what was seen of an object store, where nothing tells that a folder has changed."""
+    from skycaption.imagery import libgdal
+
+    _list_virtual.cache_clear()
+    libgdal.forget(gdal_path("/".join(path.split("/")[:3])))
+
+
+def is_absent(path: str) -> bool:
+    """Whether it is certainly not there, as against out of reach."""
+    if is_plain(path):
+        try:
+            os.lstat(path)
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+    folder, _, name = path.rpartition("/")
+    if folder.endswith(":/"):
+        return False
+    return name not in sizes if (sizes := listing(folder).sizes) else is_absent(folder)
+
+
+def failure_of(path: str) -> str:
+    """The cause to give when GDAL cannot read a path that is not a plain one."""
+    if in_store(path) and not container_of(path):
+        return (
+            f"the store has no such thing, or refuses it; check the name and the credentials ({_CREDENTIALS[path[:2]]})"
+        )
+    return _BAD_CONTAINER
+
+
+@contextmanager
+def plain_causes() -> Iterator[None]:
+    """Turn the system's errors into ours."""
+    try:
+        yield
+    except OSError as error:
+        causes: dict[int | None, str] = {
+            errno.EACCES: "there is no permission to read it",
+            errno.ENOENT: _MISSING,
+            errno.ELOOP: "it is a link that leads back to itself",
+        }
+        raise UnreadableImageError(causes.get(error.errno, f"it cannot be read ({error.strerror})")) from None
+
+
+def _open_virtual(path: str, size: int) -> BinaryIO:
+    from skycaption.imagery.libgdal import VirtualFile
+
+    return io.BufferedReader(VirtualFile(gdal_path(path), size, access.settings(path), failure_of(path)), _BUFFER_BYTES)
+
+
+def _status_in_store(path: str) -> Status:
+    from skycaption.imagery import libgdal
+
+    headers = libgdal.headers_of(gdal_path(path), access.settings(path))
+    size = headers.get("content-range", "").rpartition("/")[2] or headers.get("content-length", "")
+    if not (size.isdecimal() and "etag" in headers):
+        raise UnreadableImageError(failure_of(path))
+    return Status(int(size), f"{size} {headers['etag']}")
+
+
+def _version_of(path: str) -> object:
+    return time.monotonic() // _STORE_LISTING_SECONDS if in_store(path) else status(path).version
+
+
+@lru_cache(maxsize=16)
+def _list(folder: str, _version: object) -> Listing:
+    return Listing(dict.fromkeys(os.listdir(folder)))  # noqa: PTH208
+
+
+@lru_cache(maxsize=256)
+def _list_virtual(folder: str, _version: object) -> Listing:
+    from skycaption.imagery import libgdal
+
+    sizes = libgdal.sizes_in(gdal_path(folder).rstrip("/"), access.settings(folder))
+    return Listing({name: size for name, size in sizes.items() if name not in ("", ".", "..")})

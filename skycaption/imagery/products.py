@@ -1,0 +1,105 @@
+"""What the makers of imagery say in a file's name: which scene it belongs to, as what part, and when it was taken."""
+
+import os
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+COLOUR = "colour"
+OTHER = "other"
+TAGGED = "tagged"
+"""A band that only the file's own tags name."""
+
+_BAND = (
+    r"b(?:and)?[ _]?\d\d?|b8a|red[ _-]?edge\d?|red|green|blue|nir\d*|gre|reg|coastal|swir\d*|lwir|thermal|pan(?:chro)?"
+    r"|rgb|tci|visual|[rgb]$"
+)
+_BANDED = re.compile(rf"(?P<before>(?:.*[_. -])?)(?P<band>{_BAND})(?:[_.-](?P<metres>\d+)m)?(?P<after>(?:[_. -].*)?)")
+_SYNONYMS = {"r": "red", "g": "green", "b": "blue", "gre": "green", "rgb": COLOUR, "tci": COLOUR, "visual": COLOUR}
+_GRANULE = re.compile(r".*/granule/[^/]+(?=/)")
+_RESOLUTION_FOLDER = re.compile(r"/r\d\dm$")
+_SENTINEL = re.compile(r"t\d\d[a-z]{3}_(?P<time>\d{8}t\d{6})(?=_)")
+_SENTINEL_PRODUCT = re.compile(r"s2[a-d]_msil\w\w_(?P<time>\d{8}t\d{6})_")
+_LANDSAT = re.compile(r"l(?P<sensor>[cotem])0(?P<number>\d)_\w{4}_\d{6}_(?P<time>\d{8})_\d{8}_\d\d_\w\w(?=[_.]|$)")
+_OLD_LANDSAT = re.compile(r"l(?P<sensor>[cotem])(?P<number>\d)\d{6}(?P<time>\d{7})[a-z]{3}\d\d(?=[_.]|$)")
+_HARMONISED = re.compile(r"hls\.[ls]30\.t\w{5}\.(?P<time>\d{7}t\d{6})(?=\.)")
+_PLANET = re.compile(r"(?P<time>\d{8}_\d{6})_(?:\d\d?_)?[0-9a-f]{4}(?=_[13]b_)")
+_DJI = re.compile(r"dji_(\d{12})\d\d_(\d{4})_(d|ms_(?:r|g|b|re|nir))")
+_NUMBERED = re.compile(r"(img_\d+)_\d\d?|(dji_\d{3})\d")
+_SEQUOIA = re.compile(r"(img_\d{6}_\d{4})\d\d(_\d{4}_)(.*)")
+_TIMES = {
+    _SENTINEL: "%Y%m%dt%H%M%S",
+    _LANDSAT: "%Y%m%d",
+    _OLD_LANDSAT: "%Y%j",
+    _HARMONISED: "%Y%jt%H%M%S",
+    _PLANET: "%Y%m%d_%H%M%S",
+}
+_USUAL = {"4": "red", "3": "green", "2": "blue"}
+
+
+class Part(NamedTuple):
+    """A file's part in a scene. The role is a colour, another band's name, a band's number or one of those above."""
+
+    scene: tuple[str, ...]
+    role: str
+    rank: int = 0
+    """Of parts with one role, the lowest is the best."""
+
+    certain: bool = False
+    """Whether the name is a maker's own. Any other may be chance, and the files' headers must bear it out."""
+
+
+def part_of(path: str) -> Part | None:
+    folder, name = os.path.split(path)
+    stem, suffix = os.path.splitext(name.lower())  # noqa: PTH122
+    if found := _SEQUOIA.fullmatch(stem):
+        # Its two cameras may name a capture a second apart, as DJI's do.
+        stem = "".join(found.groups())
+    banded = _BANDED.fullmatch(stem)
+    role = _role(banded["band"]) if banded else OTHER
+    # Pieces that someone cut from a scene keep its name, with an ending.
+    ending = banded["after"] if banded else ""
+    metres = int(banded["metres"] or 0) if banded else 0
+    if found := _RESOLUTION_FOLDER.search(folder.lower()):
+        folder, metres = folder[: found.start()], metres or int(found[0][2:4])
+    if found := _GRANULE.match(path.lower()):
+        role = OTHER if "/qi_data/" in path.lower() else role
+        return Part((path[: found.end()],), _USUAL.get(role, role), metres, certain=True)
+    if found := _SENTINEL.match(stem) or _HARMONISED.match(stem):
+        return Part((folder, found[0], ending), _USUAL.get(role, role), metres, certain=True)
+    if found := _LANDSAT.match(stem) or _OLD_LANDSAT.match(stem):
+        return Part((folder, found[0], ending), _landsat_colours(found).get(role, role), certain=True)
+    if found := _PLANET.match(stem):
+        rank = next((rank for rank, word in enumerate(("_visual", "_sr", "_analytic")) if word in stem), None)
+        return Part((folder, found[0]), OTHER if rank is None or "udm" in stem else COLOUR, rank or 0, certain=True)
+    if found := _DJI.fullmatch(stem):
+        role = COLOUR if found[3] == "d" else _role(found[3][3:])
+        return Part((folder, found[1], found[2]), role, certain=True)
+    if found := _NUMBERED.fullmatch(stem):
+        is_colour = suffix == ".jpg" and bool(found[2]) and stem.endswith("0")
+        scene = (folder, found[1] or found[2])
+        return Part(scene, COLOUR if is_colour else TAGGED) if is_colour or "tif" in suffix else None
+    return Part((folder, banded["before"], ending), role, metres) if banded else None
+
+
+def time_in_name(path: str) -> datetime | None:
+    """When a satellite took it, in UTC. Landsat's names give only the day."""
+    lower = path.lower()
+    name = lower.rpartition("/")[2]
+    written = [(found["time"], form) for maker, form in _TIMES.items() if (found := maker.match(name))]
+    written += [(time, _TIMES[_SENTINEL]) for time in reversed(_SENTINEL_PRODUCT.findall(lower))]
+    try:
+        return datetime.strptime(*written[0]).replace(tzinfo=UTC) if written else None
+    except ValueError:
+        return None
+
+
+def _role(band: str) -> str:
+    number = re.fullmatch(r"b(?:and)?[ _]?0?(\d+)", band)
+    return number[1] if number else _SYNONYMS.get(band, band)
+
+
+def _landsat_colours(product: re.Match[str]) -> dict[str, str]:
+    if product["sensor"] == "m":
+        return {"2": "red", "1": "green"} if product["number"] > "3" else {"5": "red", "4": "green"}
+    return _USUAL if product["number"] >= "8" else {"3": "red", "2": "green", "1": "blue"}
