@@ -161,9 +161,10 @@ def _entries(folder: str) -> list[tuple[str, bool]]:
     if files.is_plain(f"{folder}/"):
         with files.plain_causes(), os.scandir(folder) as found:
             kinds = {each.name: os.path.isdir(each) if each.is_symlink() else each.is_dir() for each in found}  # noqa: PTH112
-    elif not (kinds := {name: size is None for name, size in files.listing(folder).sizes.items()}):
-        # A zip file may list a folder that has nothing in it.
-        if not files.container_of(folder):
+    else:
+        kinds = {name: size is None for name, size in files.listing(folder).sizes.items()}
+        # Only a container must hold something. A folder in one, or in a store, may be listed and be empty.
+        if not kinds and suffix_of(folder) in _CONTAINER_SUFFIXES and not files.container_of(folder):
             files.status(folder)
             raise UnreadableImageError(files.failure_of(f"{folder}/"))
     unpacks = not files.container_of(f"{folder}/")

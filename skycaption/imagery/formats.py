@@ -15,8 +15,8 @@ SUFFIXES = _suffixes("jpg jpeg jpe jfif png webp tif tiff btf gtiff jp2 j2k vrt 
 """Of the formats that have a signature here."""
 
 RASTER_SUFFIXES = _suffixes(
-    "gpkg mbtiles kmz img ntf nitf nsf bmp gif pix ers bil bsq bip envi rst rsw mrf lan kap ppm pgm pnm tga sgi rgb kro "
-    "cub nc nc4 h5 he5 hdf hdf5 ecw sid jpx jpf j2c jxl psd psb exr hfa tpk tpkx"
+    "gpkg mbtiles kmz img ntf nitf nsf bmp gif pix ers bil bsq bip envi rst rsw mrf lan kap ppm pgm pnm tga sgi rgb "
+    "kro cub nc nc4 h5 he5 hdf hdf5 ecw sid jpx jpf j2c jxl psd psb exr hfa tpk tpkx"
 )
 """Of other imagery, which is read if the installed GDAL has a driver for it."""
 

@@ -166,7 +166,7 @@ def _with_sidecar(tags: Tags, sidecars: Mapping[str, str]) -> Tags:
 
 def _vendor_metadata(sidecars: Mapping[str, str]) -> dict[str, str]:
     times = (vendor_time(_text_of(sidecars[kind])) for kind in (LANDSAT, VENDOR) if kind in sidecars)
-    return {"acquisition time": time for time in times if time}
+    return {"acquisition time": next(filter(None, times), "")}
 
 
 def _text_of(path: str) -> str:

@@ -122,7 +122,8 @@ def _names_of(raster: Any) -> list[str]:
         called = (tags.get(key) for key in ("common_name", "bandname", "band_name", "name", "description", "long_name"))
         name = description or next(filter(None, called), "")
         if length := tags.get("central_wavelength_um") or tags.get("wavelength"):
-            name += f" ({length} {'um' if length.lstrip().startswith(('0.', '.')) or 'central_wavelength_um' in tags else 'nm'})"
+            in_microns = "central_wavelength_um" in tags or length.lstrip().startswith(("0.", "."))
+            name += f" ({length} {'um' if in_microns else 'nm'})"
         names.append(name)
     return names
 

@@ -1,4 +1,5 @@
 import threading
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,3 +17,20 @@ def web(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Web]:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def _store():
+    from tests.support.object_store import Store
+
+    store = Store()
+    yield store
+    store.stop()
+
+
+@pytest.fixture
+def bucket(_store, monkeypatch):
+    """An empty one, which s3:// and gs:// addresses reach."""
+    for name, value in _store.variables.items():
+        monkeypatch.setenv(name, value)
+    return _store.bucket(f"imagery-{uuid.uuid4().hex}")

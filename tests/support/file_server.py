@@ -1,6 +1,7 @@
 """A web server on loopback, which serves ranges of files and can be made to fail."""
 
 import hashlib
+import json
 import re
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,6 +21,8 @@ class Web(ThreadingHTTPServer):
         self.required_query = ""
         self.required_authorization: str | None = None
         self.by_query: dict[str, str] = {}
+        self.replies: list[object] = []
+        self.posted: list[object] = []
         self.faults: list[int | str] = []
 
 
@@ -50,6 +53,14 @@ class _Handler(BaseHTTPRequestHandler):
             web.bytes_sent += len(body)
             with suppress(ConnectionError):
                 self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+    def do_POST(self) -> None:
+        self.server.posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = json.dumps(self.server.replies.pop(0)).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def do_HEAD(self) -> None:
         if self.server.answers_head:

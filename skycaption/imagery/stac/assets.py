@@ -113,7 +113,7 @@ def choose(assets: Sequence[Asset]) -> tuple[list[list[Asset]], list[Asset]]:
         finest = min(asset.coarseness for asset in candidates)
         chosen = [[asset] for asset in candidates if asset.coarseness in (finest, math.inf)]
     used = {asset.own["href"] for choice in chosen for asset in choice}
-    return chosen, [asset for asset in (*visual, *plain) if asset.own["href"] not in used]
+    return chosen, [asset for asset in visual or plain if asset.own["href"] not in used]
 
 
 def _stack(assets: Sequence[Asset]) -> list[list[Asset]]:

@@ -46,8 +46,8 @@ def test_a_file_that_is_named_is_taken_whatever_its_name(tmp_path, monkeypatch):
 def test_a_missing_path_is_refused_before_anything_is_found(tmp_path):
     with pytest.raises(NotFoundError, match="typo"):
         find_images([str(tmp_path), str(tmp_path / "typo")])
-    with pytest.raises(InvalidInputError, match="s3:// addresses"):
-        find_images(["s3://bucket/a.tif"])
+    with pytest.raises(InvalidInputError, match="ftp:// addresses"):
+        find_images(["ftp://127.0.0.1/a.tif"])
 
 
 def test_loops_dead_links_pipes_and_other_formats_are_reported_and_the_rest_is_found(tmp_path):

@@ -103,8 +103,8 @@ def test_a_window_outside_the_image_is_refused(tmp_path):
 
 
 def test_one_meaning_has_one_key():
-    assert Tiling(" 0.128 KM", 0.0, "3, 2, 1").key == Tiling("128m", 0, "3,2,1").key
-    assert len({tiling.key for tiling in (Tiling(), Tiling("128m"), Tiling(overlap=0.5), Tiling(bands="1"))}) == 4
+    assert Tiling(" 0.128 KM", 0.0, "3, 2, 1") == Tiling("128m", 0, "3,2,1")
+    assert len({Tiling(), Tiling("128m"), Tiling(overlap=0.5), Tiling(bands="1")}) == 4
 
 
 @pytest.mark.parametrize(

@@ -227,3 +227,84 @@ print(heavy())
 """
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert printed.splitlines() == ["[]", "['PIL', 'numpy']"]
+
+
+def soil(gain=8, offset=200):
+    plots = np.random.default_rng(7).uniform(0.55, 1, (8, 8, 1)).repeat(8, 0).repeat(8, 1)
+    return plots * (210, 140, 70) * gain + offset
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "bands", "nodata"),
+    [
+        ("uint16", 65535, slice(3), None),
+        ("int16", 32767, slice(3), None),
+        ("int16", -2000, slice(3), None),
+        ("float32", 3.4e38, slice(3), None),
+        ("float32", 65535, 0, 65535),
+        ("float32", np.nan, 2, None),
+    ],
+)
+def test_fill_leaves_the_rest_of_a_scene_as_it_would_be_without(tmp_path, dtype, fill, bands, nodata):
+    values = soil().astype(dtype)
+    expected = picture_of(write_raster(tmp_path / "a.tif", values))
+    values[:, :16, bands] = fill
+    picture = picture_of(write_raster(tmp_path / "b.tif", values, nodata=nodata))
+    assert np.abs(picture[:, 16:].astype(int) - expected[:, 16:]).mean() < 8
+
+
+def test_a_band_with_no_data_at_all_does_not_empty_the_scene(tmp_path):
+    values = soil().astype(np.float32)
+    values[..., 1] = np.nan
+    [tile] = tiles_of(write_raster(tmp_path / "a.tif", values))
+    assert 70 < tile.pixels.mean() < 200
+
+
+@pytest.mark.parametrize("clouded", [16, 40, 58])
+@pytest.mark.parametrize(("dtype", "gain", "offset"), [("uint16", 1, 0), ("float32", 1e-4, 0), ("uint16", 3.6, 7273)])
+def test_ground_between_clouds_stays_visible(tmp_path, clouded, dtype, gain, offset):
+    values = soil(5)
+    values[:, :clouded] = np.random.default_rng(1).uniform(6000, 10000, (64, clouded, 1))
+    picture = picture_of(write_raster(tmp_path / "a.tif", (values * gain + offset).astype(dtype)))
+    assert 70 < picture[:, clouded:].mean() < 200 < picture[:, :clouded].mean()
+
+
+def test_a_grey_town_beside_dark_water_is_not_taken_for_cloud(tmp_path):
+    values = np.random.default_rng(1).uniform(200, 300, (64, 64, 3))
+    values[:, :16] = np.random.default_rng(2).uniform(1200, 3000, (64, 16, 1))
+    picture = picture_of(write_raster(tmp_path / "a.tif", values.astype(np.uint16)))
+    assert picture[:, :16].std() > 15
+    assert picture[:, 16:].mean() < 60
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("BAND_N", "BAND_B", "BAND_R", "BAND_G"),
+        ("RedEdge", "BlueBand", "RedBand", "GreenBand"),
+        ("Proche infrarouge", "Bleu", "Rot", "Grün"),
+        ("SR_B5", "SR_B2", "SR_B4", "SR_B3"),
+        ("B08_10m", "B02_10m", "B04_10m", "B03_10m"),
+        ("842 nm", "0.49 µm", "Band 3 (650-680nm)", "560.5 Nanometers"),
+    ],
+)
+def test_bands_are_told_in_the_usual_spellings(tmp_path, names):
+    values = np.random.default_rng(0).integers(1, 4000, (40, 40, 4), np.uint16)
+    assert likeness(picture_of(write_raster(tmp_path / "a.tif", values, names=names)), values[..., [2, 3, 1]]) > 0.999
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_without_a_blue_band_soil_stays_brown(tmp_path, dtype):
+    values = soil(1, 0)[..., [0, 0, 1]].astype(dtype)
+    with opened(write_raster(tmp_path / "a.tif", values, names=("NIR", "Red", "Green"))) as reader:
+        red, green, blue = reader.picture().mean(axis=(0, 1))
+        assert red > green > blue
+        assert "no blue" in reader.notes[0]
+
+
+def test_a_world_file_does_not_make_a_jpeg_with_a_quirk_damaged(tmp_path):
+    jpeg = encode(soil(1, 0).astype(np.uint8), "JPEG")
+    (path := tmp_path / "a.jpg").write_bytes(jpeg.replace(b"\xff\xda", b"\0\0\xff\xda", 1))
+    alone = picture_of(path)
+    (tmp_path / "a.jgw").write_text("1\n0\n0\n-1\n5\n5\n")
+    assert likeness(picture_of(path), alone) > 0.999

@@ -1,8 +1,10 @@
 import math
+import zlib
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+import rasterio.shutil
 from affine import Affine
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
@@ -12,7 +14,6 @@ from rasterio.rpc import RPC
 from shapely import Point
 from shapely.geometry import shape
 
-from skycaption.errors import UnreadableImageError
 from skycaption.imagery import Window
 from skycaption.imagery.areas import check_footprint
 from skycaption.imagery.earth import distance
@@ -21,6 +22,7 @@ from tests.support.rasters import UTM, encode, noise, opened, tiles_of, utm_grid
 
 CORNER = (3, 45.153477183)
 WORLD = "0.5\n0\n0\n-0.5\n500000.25\n4999999.75\n"
+TAKEN = {Base.DateTimeOriginal: "2024:05:06 12:30:00"}
 DOWN = {"RelativeAltitude": 100, "GimbalPitchDegree": -90, "GimbalYawDegree": 0}
 
 
@@ -30,13 +32,13 @@ def footprint_of(path):
     return shape(tile.footprint)
 
 
-def photo(path, *, format="JPEG", exif=None, gps=None, drone=None):
+def photo(path, *, format="JPEG", exif=None, gps=None, drone=None, xmp=""):
     """A 360 by 240 picture, at 33.5 S 70.25 W, from a lens whose view is as wide as it is high above the ground."""
     tags = Image.Exif()
     tags[IFD.Exif] = {Base.FocalLengthIn35mmFilm: 36, **(exif or {})}
     position = {GPS.GPSLatitudeRef: "S", GPS.GPSLatitude: (33.0, 30.0, 0.0)}
     tags[IFD.GPSInfo] = position | {GPS.GPSLongitudeRef: "W", GPS.GPSLongitude: (70.0, 15.0, 0.0)} | (gps or {})
-    xmp = " ".join(f'drone-dji:{name}="{value:+}"' for name, value in (drone or {}).items()).encode()
+    xmp = " ".join([xmp, *(f'drone-dji:{name}="{value:+}"' for name, value in (drone or {}).items())]).encode()
     if format == "TIFF":
         tags[Base.XMLPacket] = xmp
     path.write_bytes(encode(noise(360, 240), format, exif=tags.tobytes(), xmp=xmp))
@@ -89,6 +91,8 @@ def test_polar_and_global_footprints_hold_what_they_should(tmp_path):
         ("A.PNG", "PNG", "a.Pgw", "\ufeff" + WORLD.replace("\n", "\r\n")),
         ("a.tif", "TIFF", "a.tifw", WORLD.replace(".", ",")),
         ("a.webp", "WEBP", "a.wld", WORLD + "\n\n"),
+        ("a.tif", "TIFF", "a.tfwx", WORLD.replace("\n", " metres\n\n") + "made by a scanner\x1a"),
+        ("a.jpg", "JPEG", "a.jpg.wld", WORLD.replace("0.5\n", "5.0D-01\n").replace("\n", " ")),
     ],
 )
 def test_a_world_file_and_prj_place_a_picture(tmp_path, image, format, world, text):
@@ -106,8 +110,8 @@ def test_a_broken_sidecar_is_named(tmp_path, name, text):
     (tmp_path / "a.jpg").write_bytes(encode(noise(20, 20), "JPEG"))
     (tmp_path / "a.jgw").write_text(WORLD)
     (tmp_path / name).write_text(text)
-    with pytest.raises(UnreadableImageError, match=name):
-        opened(tmp_path / "a.jpg")
+    with opened(tmp_path / "a.jpg") as reader:
+        assert (reader.footprint(), name in reader.notes[0]) == (None, True)
 
 
 @pytest.mark.parametrize("crs", ["EPSG:4326", 'LOCAL_CS["site",UNIT["metre",1]]', None])
@@ -172,27 +176,43 @@ def test_any_other_photo_has_only_the_cameras_position(tmp_path, drone):
         {GPS.GPSStatus: "V"},
     ],
 )
-def test_a_camera_without_a_fix_has_no_place(tmp_path, gps):
-    assert tiles_of(photo(tmp_path / "a", gps=gps, drone=DOWN))[0].footprint is None
+def test_a_camera_without_a_fix_has_no_place_and_a_note(tmp_path, gps):
+    with opened(photo(tmp_path / "a", gps=gps)) as reader:
+        assert (reader.footprint(), "place is unknown" in reader.notes[0]) == (None, True)
 
 
 @pytest.mark.parametrize(
-    ("exif", "gps", "hour"),
+    ("tags", "hour"),
     [
-        ({Base.DateTimeOriginal: "2024:05:06 12:30:00", Base.OffsetTimeOriginal: "-04:00"}, {}, 16),
-        (
-            {Base.DateTimeOriginal: "2024:05:06 12:30:00"},
-            {GPS.GPSDateStamp: "2024:05:06", GPS.GPSTimeStamp: (9, 30, 0)},
-            9,
-        ),
-        ({Base.DateTimeOriginal: "2024:05:06 12:30:00"}, {}, 12),
-        ({Base.DateTimeOriginal: "0000:00:00 00:00:00"}, {}, None),
+        ({"exif": TAKEN | {Base.OffsetTimeOriginal: "+02:00"}}, 10),
+        ({"exif": TAKEN, "gps": {GPS.GPSDateStamp: "2024:05:06", GPS.GPSTimeStamp: (9, 30, 0)}}, 9),
+        ({"exif": TAKEN}, 16),
+        ({"exif": TAKEN, "gps": {GPS.GPSDateStamp: "1970:01:01", GPS.GPSTimeStamp: (9, 30, 0)}}, 16),
+        ({"exif": TAKEN, "gps": {GPS.GPSDateStamp: "2024:04:20", GPS.GPSTimeStamp: (9, 30, 0)}}, 16),
+        ({"exif": TAKEN, "gps": {GPS.GPSDateStamp: "2024:05:06", GPS.GPSTimeStamp: (1, 17, 0)}}, 16),
+        ({"exif": TAKEN, "gps": {GPS.GPSLatitudeRef: ""}}, 12),
+        ({"exif": TAKEN, "xmp": 'drone-dji:UTCAtExposure="2024:05:06 04:30:00.000000"'}, 4),
+        ({"exif": {Base.DateTimeDigitized: "2024:05:06 12:30:00"}}, 16),
+        ({"xmp": "<exif:DateTimeOriginal>2024-05-06T12:30:00+01:00</exif:DateTimeOriginal>"}, 11),
+        ({"exif": {Base.DateTimeOriginal: "0000:00:00 00:00:00"}}, None),
     ],
 )
-def test_a_photos_time_is_in_utc_where_its_tags_allow(tmp_path, exif, gps, hour):
-    with opened(photo(tmp_path / "a", exif=exif, gps=gps)) as reader:
+def test_a_photos_time_is_in_utc_by_its_tags_or_its_place(tmp_path, tags, hour):
+    with opened(photo(tmp_path / "a", **tags)) as reader:
         assert reader.read(reader.windows()[0]).time == (hour and datetime(2024, 5, 6, hour, 30, tzinfo=UTC))
-        assert any("no zone" in note for note in reader.notes) == (hour == 12)
+        assert any("America/Santiago" in note for note in reader.notes) == (hour == 16)
+
+
+def test_a_vendors_time_beats_that_of_processing(tmp_path):
+    path = write_raster(tmp_path / "a.tif", noise(9, 9), tags={"TIFFTAG_DATETIME": "2025:01:02 03:04:05"})
+    with rasterio.open(path, "r+") as raster:
+        raster.update_tags(ns="IMAGERY", ACQUISITIONDATETIME="2018-01-02 10:00:00")
+    assert tiles_of(path)[0].time == datetime(2018, 1, 2, 10, tzinfo=UTC)
+    path = write_raster(tmp_path / "b.tif", noise(9, 9), tags={"TIFFTAG_DATETIME": "2025:01:02 03:04:05"})
+    (tmp_path / "b.IMD").write_text(
+        "BEGIN_GROUP = IMAGE_1\n\tfirstLineTime = 2019-08-17T10:11:12.0Z;\nEND_GROUP = IMAGE_1\n"
+    )
+    assert tiles_of(path)[0].time == datetime(2019, 8, 17, 10, 11, 12, tzinfo=UTC)
 
 
 def test_a_rasters_time_of_acquisition_beats_that_of_its_file(tmp_path):
@@ -203,10 +223,105 @@ def test_a_rasters_time_of_acquisition_beats_that_of_its_file(tmp_path):
     assert tile.time == datetime(2019, 6, 30, 23, tzinfo=UTC)
 
 
+@pytest.mark.parametrize("own", [None, 'LOCAL_CS["site",UNIT["metre",1]]', "EPSG:4326"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Projection UTM\r\nZone 31\r\nDatum WGS84\r\nSpheroid WGS84\r\nUnits METERS\r\nParameters\r\n",
+        "urn:ogc:def:crs:EPSG::32631",
+        "+proj=utm +zone=31 +datum=WGS84",
+    ],
+)
+def test_a_prj_in_any_dialect_stands_in_for_a_useless_coordinate_system(tmp_path, own, text):
+    (tmp_path / "a.prj").write_text(text)
+    assert footprint_of(write_raster(tmp_path / "a.tif", noise(9, 9), crs=own)).bounds[::3] == pytest.approx(CORNER)
+
+
+@pytest.mark.parametrize("west", [10, 179.995])
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        [(0, 0), (100, 0), (0, 100)],
+        [(x, y) for x in range(0, 101, 20) for y in (0, 100)],
+        [(x, y) for x in (0, 50, 100) for y in (0, 50, 100)],
+        [(x, 0) for x in range(0, 101, 25)] + [(0, y) for y in range(25, 101, 25)],
+    ],
+    ids=["three", "two rows", "grid", "two edges"],
+)
+def test_control_points_place_a_scene_in_any_arrangement_and_across_180(tmp_path, west, pixels):
+    points = [GroundControlPoint(y, x, (west + x / 1e4 + 180) % 360 - 180, 50 - y / 1e4) for x, y in pixels]
+    area = footprint_of(write_raster(tmp_path / "a.tif", noise(100, 100), transform=None, crs="EPSG:4326", gcps=points))
+    assert area.area == pytest.approx(1e-4, rel=1e-3)
+    assert area.contains(Point(west + 0.001, 49.999).union(Point((west + 180.009) % 360 - 180, 49.991)))
+
+
+def test_control_points_are_read_from_qgis_and_those_in_a_line_get_a_note(tmp_path):
+    (path := tmp_path / "a.png").write_bytes(encode(noise(100, 100), "PNG"))
+    head = "#CRS: EPSG:4326\nmapX,mapY,sourceX,sourceY,enable\n10,50,0,0,1\n10.01,49.99,100,-100,1\n0,0,7,-9,0\n"
+    (tmp_path / "a.png.points").write_text(f"{head}10.01,50,100,0,1\n")
+    assert footprint_of(path).bounds == pytest.approx((10, 49.99, 10.01, 50))
+    (tmp_path / "a.png.points").write_text(f"{head}10.005,49.995,50,-50,1\n")
+    with opened(path) as reader:
+        assert (reader.footprint(), "in a line" in reader.notes[0]) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("tags", "width"),
+    [
+        ({"exif": {Base.FocalLengthIn35mmFilm: 24, Base.DigitalZoomRatio: 2.0}}, 75),
+        ({"exif": {Base.FocalLengthIn35mmFilm: 48, Base.DigitalZoomRatio: 2.0}}, 75),
+        ({"exif": {Base.FocalLengthIn35mmFilm: 162, Base.DigitalZoomRatio: 2.0}}, "zoom"),
+        ({"exif": {Base.ExifImageWidth: 3600, Base.ExifImageHeight: 2400}}, 100),
+        ({"exif": {Base.ExifImageWidth: 4000, Base.ExifImageHeight: 3000}}, "cropped"),
+        ({"drone": DOWN | {"CalibratedOpticalCenterX": 2000, "CalibratedOpticalCenterY": 1500}}, "cropped"),
+        ({"drone": DOWN | {"GimbalPitchDegree": 0, "GimbalRollDegree": 0}}, "all zero"),
+        ({"drone": DOWN | {"FlightYawDegree": 90}}, 66.7),
+        ({"gps": {GPS.GPSStatus: "V"}}, 100),
+        (
+            {"drone": {}, "xmp": 'Camera:AboveGroundAltitude="100" Camera:Yaw="0" Camera:Pitch="0" Camera:Roll="35"'},
+            "down",
+        ),
+    ],
+)
+def test_a_drones_footprint_has_the_right_width_or_is_a_point_with_the_reason(tmp_path, tags, width):
+    with opened(photo(tmp_path / "a", **{"drone": DOWN} | tags)) as reader:
+        west, _, east, _ = shape(reader.footprint()).bounds
+        if isinstance(width, str):
+            assert (east - west, width in reader.notes[0]) == (0, True)
+        else:
+            assert (east - west) * 92_925 == pytest.approx(width, abs=0.1)
+
+
+def test_a_slight_roll_to_the_right_looks_to_the_left(tmp_path):
+    xmp = 'Camera:AboveGroundAltitude="100" Camera:Yaw="0" Camera:Pitch="0" Camera:Roll="8"'
+    with opened(photo(tmp_path / "a", xmp=xmp)) as reader:
+        centre = shape(reader.footprint(Window(179, 119, 2, 2))).centroid
+    assert (centre.x + 70.25) * 92_925 == pytest.approx(-100 * math.tan(math.radians(8)), abs=0.05)
+
+
+@pytest.mark.parametrize("where", ["xmp", "dji", "sidecar", "behind a png", "converted", "end of a remote tiff"])
+def test_a_position_is_read_wherever_it_stands(tmp_path, web, where):
+    xmp, path = b'exif:GPSLatitude="33,30.0S" exif:GPSLongitude="70,15,0W"', web.folder / "a"
+    if where == "dji":
+        xmp = b'drone-dji:GpsLatitude="-33.5" drone-dji:GpsLongtitude="-70.25"'
+    path.write_bytes(encode(noise(90, 90), "JPEG", xmp=b"" if where == "sidecar" else xmp))
+    if where == "sidecar":
+        path.with_suffix(".xmp").write_bytes(xmp)
+    elif where == "behind a png":
+        data, png = b"iTXtXML:com.adobe.xmp\0\0\0\0\0" + xmp, encode(noise(9, 9), "PNG")
+        path.write_bytes(png[:-12] + (len(data) - 4).to_bytes(4) + data + zlib.crc32(data).to_bytes(4) + png[-12:])
+    elif where == "converted":
+        rasterio.shutil.copy(photo(tmp_path / "a.jpg"), path := tmp_path / "a.tif", driver="GTiff")
+    elif where == "end of a remote tiff":
+        path.write_bytes(encode(noise(90, 90), "TIFF", compression="tiff_lzw", tiffinfo={Base.XMLPacket: xmp}))
+        path = f"{web.url}/a"
+    assert tiles_of(path)[0].footprint == {"type": "Point", "coordinates": [-70.25, -33.5]}
+
+
 @needs_data
 def test_the_real_drone_photo_is_centred_on_its_position():
     [tile] = tiles_of(DATA / "rasters" / "DJI_0030.JPG")
     centre = shape(tile.footprint).centroid
     assert distance((centre.x, centre.y), (-91.994084, 46.842282)) < 0.5
     assert tile.approximate
-    assert tile.time == datetime(2016, 6, 23, 16, 33, 27, tzinfo=UTC)
+    assert tile.time == datetime(2016, 6, 23, 21, 33, 27, tzinfo=UTC)
