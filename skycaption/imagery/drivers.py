@@ -21,22 +21,25 @@ _LINKED = {
 }
 _HEADER_BYTES = 2**16
 _ELSEWHERE = "it only lists other files; index the folder that holds them"
-_KML_LINK = re.compile(rb"href\s*>(.*?)<\s*/", re.DOTALL | re.IGNORECASE)
+_KML_LINK = re.compile(rb"<(?:\w+:)?href\b[^>]*>(.*?)<\s*/", re.DOTALL | re.IGNORECASE)
 
 
 def driver_for(path: str) -> str:
     # In a store GDAL cannot be kept from the network, so only files that hold all their own pixels are tried.
     if in_store(path) and suffix_of(path) in (".kmz", ".ers", ".mrf", ".pix"):
         raise UnreadableImageError("this format is read only from a disk; download it")
+    # First, as GDAL tells these by opening them.
+    if suffix_of(path) == ".kml":
+        raise UnreadableImageError(_ELSEWHERE)
+    if suffix_of(path) == ".kmz":
+        _check_overlays(path)
     driver = libgdal.driver_of(files.gdal_path(path), access.settings(path))
     if driver is None:
         raise UnreadableImageError(UNKNOWN_FORMAT)
     if driver in _SERVICES:
         raise UnreadableImageError(REMOTE)
-    if driver in _LISTS or (driver == "KMLSUPEROVERLAY" and suffix_of(path) != ".kmz"):
+    if driver in _LISTS:
         raise UnreadableImageError(_ELSEWHERE)
-    if driver == "KMLSUPEROVERLAY":
-        _check_overlays(path)
     if driver in _LINKED and re.search(_LINKED[driver], files.read_file(path, _HEADER_BYTES)):
         raise UnreadableImageError("it takes its pixels from another file or address, which is never followed")
     return driver

@@ -8,6 +8,7 @@ import io
 import os
 import re
 import stat
+import tarfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ _CONTAINER = re.compile(r"\.(zip|kmz|tar)(?=/|$)", re.IGNORECASE)
 _CLOCK_TICK_SECONDS = 0.05
 _STORE_LISTING_SECONDS = 600
 _BUFFER_BYTES = 2**14
+_TAR_NAME_BYTES = 100
 _MISSING = "the file is missing, or is a link to one that is"
 _BAD_CONTAINER = "the zip or tar file is empty, truncated, damaged or encrypted"
 _CREDENTIALS = {
@@ -61,9 +63,16 @@ def is_plain(path: str) -> bool:
 
 def gdal_path(path: str) -> str:
     outer = f"/vsi{path[:2]}/{path[5:]}" if in_store(path) else path
-    if container := container_of(path):
-        return f"/vsi{'tar' if container.lower().endswith('.tar') else 'zip'}/{outer}"
-    return outer
+    if not (container := container_of(path)):
+        return outer
+    if not _is_tar(container):
+        return f"/vsizip/{outer}"
+    name = path[len(container) + 1 :]
+    member = _tar_members(container, _version_of(container)).get(name)
+    # GDAL cuts the long names of most tar files short.
+    if member and (len(member.name) >= _TAR_NAME_BYTES or not name.isascii()):
+        return f"/vsisubfile/{member.offset_data}_{member.size},{gdal_path(container)}"
+    return f"/vsitar/{outer}"
 
 
 def status(path: str) -> Status:
@@ -118,6 +127,7 @@ def look_again(path: str) -> None:
     from skycaption.imagery import libgdal
 
     _list_virtual.cache_clear()
+    _tar_members.cache_clear()
     libgdal.forget(gdal_path("/".join(path.split("/")[:3])))
 
 
@@ -174,6 +184,19 @@ def _status_in_store(path: str) -> Status:
     return Status(int(size), f"{size} {headers['etag']}")
 
 
+def _is_tar(container: str) -> bool:
+    return container.lower().endswith(".tar")
+
+
+@lru_cache(maxsize=16)
+def _tar_members(container: str, _version: object) -> Mapping[str, tarfile.TarInfo]:
+    try:
+        with open_file(container) as file, tarfile.open(fileobj=file, mode="r:", errors="replace") as packed:
+            return {os.path.normpath(f"/{each.name}").lstrip("/"): each for each in packed if each.isreg()}
+    except tarfile.TarError:
+        raise UnreadableImageError(_BAD_CONTAINER) from None
+
+
 def _version_of(path: str) -> object:
     return time.monotonic() // _STORE_LISTING_SECONDS if in_store(path) else status(path).version
 
@@ -187,5 +210,9 @@ def _list(folder: str, _version: object) -> Listing:
 def _list_virtual(folder: str, _version: object) -> Listing:
     from skycaption.imagery import libgdal
 
+    if (container := container_of(folder)) and _is_tar(container):
+        members, start = _tar_members(container, _version_of(container)), folder[len(container) + 1 :]
+        below = {name[len(start) :]: member.size for name, member in members.items() if name.startswith(start)}
+        return Listing({name.partition("/")[0]: None if "/" in name else size for name, size in below.items()})
     sizes = libgdal.sizes_in(gdal_path(folder).rstrip("/"), access.settings(folder))
     return Listing({name: size for name, size in sizes.items() if name not in ("", ".", "..")})

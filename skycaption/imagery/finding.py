@@ -93,7 +93,7 @@ def _distinct(everything: Iterable[Location | Skipped]) -> list[Location | Skipp
     kept: dict[object, Location | Skipped] = {}
     for found in everything:
         if isinstance(found, Skipped):
-            kept.setdefault((found.source,) if isinstance(found, SetAside) else found, found)
+            kept[found] = found
             continue
         identity = (found.name, *(doubtful_parameters(found.address) if found.remote else ()))
         earlier = kept.get(identity)

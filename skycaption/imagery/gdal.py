@@ -15,7 +15,9 @@ from rasterio.errors import CRSError, NodataShadowWarning, NotGeoreferencedWarni
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import access, files, libgdal, remote
 from skycaption.imagery.formats import REMOTE_VRT, TRUNCATED, Format
+from skycaption.imagery.pages import main_page
 from skycaption.imagery.references import check_sidecars, files_behind
+from skycaption.imagery.tags import Tags, tiff_tags
 from skycaption.imagery.types import Location
 from skycaption.imagery.urls import in_store
 
@@ -66,23 +68,20 @@ class Dataset:
             reach = access.settings(location.address)
         # Pillow has found a JPEG whole. Of its other quirks libjpeg only warns, and decodes it well.
         self._settings = _SETTINGS | reach | ({} if kind is Format.JPEG else _STRICT_JPEG)
-        self._open(self._path)
+        self.tags = Tags()
+        """A TIFF's own, which GDAL passes on only in part."""
+        self.notes: list[str] = []
+        page = 1
+        if kind is Format.TIFF:
+            # First, since closing a remote file drops all that GDAL has fetched of it.
+            with self._open_file() as file:
+                self.tags, page = tiff_tags(file), main_page(file, self.notes)
+        self._open(self._path if page == 1 else f"GTIFF_DIR:{page}:{self._path}")
 
     @contextmanager
     def access(self) -> Iterator[Any]:
         with self._guard():
             yield self._raster
-
-    def open_file(self) -> BinaryIO:
-        if not self._location.remote:
-            return files.open_file(self._location.address)
-        return io.BufferedReader(libgdal.VirtualFile(self._path, self._byte_count, self._settings, _SERVER_FAILED))
-
-    def turn_to(self, page: int) -> None:
-        """Of a TIFF, from 1."""
-        if page > 1:
-            self.close()
-            self._open(f"GTIFF_DIR:{page}:{self._path}")
 
     def metadata(self) -> dict[str, str]:
         """Its tags, with those of a camera, of XMP, and of the vendors' files that GDAL finds beside it."""
@@ -93,6 +92,11 @@ class Dataset:
     def close(self) -> None:
         with self._guard():
             self._raster.close()
+
+    def _open_file(self) -> BinaryIO:
+        if not self._location.remote:
+            return files.open_file(self._location.address)
+        return io.BufferedReader(libgdal.VirtualFile(self._path, self._byte_count, self._settings, _SERVER_FAILED))
 
     def _open(self, name: str) -> None:
         with self._guard():

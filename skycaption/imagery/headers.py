@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import files
-from skycaption.imagery.formats import PHONE_FORMATS, Format, format_of
+from skycaption.imagery.formats import PHONE_FORMATS, format_of
 from skycaption.imagery.types import Location
 
 
@@ -32,16 +32,12 @@ def header_of(path: str) -> Header | None:
 @lru_cache(maxsize=100_000)
 def _read(path: str, _version: str) -> Header | None:
     from skycaption.imagery.gdal import Dataset
-    from skycaption.imagery.tags import Tags, tiff_tags
 
-    kind, tags = format_of(path), Tags()
+    kind = format_of(path)
     if kind in PHONE_FORMATS:
         return None
-    if kind is Format.TIFF:
-        with files.open_file(path) as file:
-            tags = tiff_tags(file)
     with closing(Dataset(Location(path, path), kind)) as dataset, dataset.access() as raster:
         bands = sum(colour.name != "alpha" for colour in raster.colorinterp)
         bounds = None if raster.transform.is_identity else tuple(raster.bounds)
-        name = tags.text("Camera:BandName", "drone-dji:BandName")
+        name = dataset.tags.text("Camera:BandName", "drone-dji:BandName")
         return Header((raster.width, raster.height), bands, raster.dtypes[0], bounds, name)

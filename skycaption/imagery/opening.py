@@ -11,14 +11,13 @@ from skycaption.imagery.camera import camera_placement, is_photo
 from skycaption.imagery.canvas import Canvas, upright
 from skycaption.imagery.files import open_file, plain_causes, read_file
 from skycaption.imagery.formats import PHONE_FORMATS, PICTURE_FORMATS, Format, format_of, identify
-from skycaption.imagery.pages import main_page
 from skycaption.imagery.pictures import PictureCanvas
 from skycaption.imagery.placement import Outline, Placement
 from skycaption.imagery.products import time_in_name
 from skycaption.imagery.reader import Reader
 from skycaption.imagery.sidecars import LANDSAT, VENDOR, XMP, find_sidecars
 from skycaption.imagery.stacks import partners_of
-from skycaption.imagery.tags import Tags, tiff_tags
+from skycaption.imagery.tags import Tags
 from skycaption.imagery.times import time_taken, vendor_time
 from skycaption.imagery.types import MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS, Location, Tiling
 
@@ -41,7 +40,7 @@ def open_image(location: Location, tiling: Tiling = _DEFAULT_TILING) -> Reader:
     path = location.address
     kind = format_of(path)
     if kind not in PICTURE_FORMATS | PHONE_FORMATS:
-        return _open_raster(location, kind, Tags(), tiling)
+        return _open_raster(location, kind, None, tiling)
     with ExitStack() as stack, plain_causes():
         picture = PictureCanvas(stack.enter_context(open_file(path)), Format(kind))
         pixels, sidecars = picture.size[0] * picture.size[1], find_sidecars(path)
@@ -81,10 +80,10 @@ def _open_url(location: Location, tiling: Tiling) -> Reader:
     kind = identify(remote.probe(remote.address_of(location)).head)
     if kind in PICTURE_FORMATS | PHONE_FORMATS and not location.partners:
         return _decode(remote.download(remote.address_of(location)), kind, tiling, location)
-    return _open_raster(location, kind, Tags(), tiling)
+    return _open_raster(location, kind, None, tiling)
 
 
-def _open_raster(location: Location, kind: str, tags: Tags, tiling: Tiling) -> Reader:
+def _open_raster(location: Location, kind: str, tags: Tags | None, tiling: Tiling) -> Reader:
     from skycaption.imagery.gdal import Dataset
     from skycaption.imagery.georeferencing import georeference
     from skycaption.imagery.rasters import RasterCanvas
@@ -94,10 +93,8 @@ def _open_raster(location: Location, kind: str, tags: Tags, tiling: Tiling) -> R
     with ExitStack() as stack:
         dataset = Dataset(location, kind)
         stack.callback(dataset.close)
-        if kind is Format.TIFF:
-            with dataset.open_file() as file:
-                tags, page = tiff_tags(file), main_page(file, notes)
-            dataset.turn_to(page)
+        tags = tags or dataset.tags
+        notes += dataset.notes
         datasets = [dataset]
         for partner in partners_of(location):
             datasets.append(_open_partner(partner))
