@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.client.queries import Crop, Filter, ItemId
     from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Source, Spot, Status
+    from skycaption.client.things import Thing, Things
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.rpc.tls import Tls
@@ -43,6 +44,8 @@ __all__ = [
     "Source",
     "Spot",
     "Status",
+    "Thing",
+    "Things",
     "Tiling",
     "Tls",
     "Window",
@@ -53,6 +56,7 @@ _MODULES = (
     "imagery.types",
     "client.records",
     "client.queries",
+    "client.things",
     "ingest.report",
     "client.client",
     "client.descriptions",

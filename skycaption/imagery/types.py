@@ -39,6 +39,12 @@ class Window:
     width: int
     height: int
 
+    def moved_into(self, bounds: Window) -> Window:
+        """Moved no further than it must be to lie in the bounds, and cut to them if it is larger."""
+        width, height = min(self.width, bounds.width), min(self.height, bounds.height)
+        x = min(max(self.x, bounds.x), bounds.x + bounds.width - width)
+        return Window(x, min(max(self.y, bounds.y), bounds.y + bounds.height - height), width, height)
+
 
 class Defaults(NamedTuple):
     """The numbers that cut an image for which no size or overlap is given."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +10,7 @@ from skycaption import limits
 from skycaption.modes import Mode
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
+from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ def search(
     near: filters.Near = None,
     since: filters.Since = None,
     until: filters.Until = None,
-    sheet: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a contact sheet.")] = None,
-    chips: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each hit as an image.")] = None,
+    sheet: results.Sheet = None,
+    chips: results.Chips = None,
     draw_spots: Annotated[bool, typer.Option("--draw-spots", help="Ring what matched in the chips too.")] = False,
     out: results.Out = None,
     output: results.Formats = None,
@@ -56,12 +56,12 @@ def search(
         raise typer.BadParameter("Add --min-score. To choose one, look at -k 100 --sheet hits.png.", param_hint="--all")
     if window and len(image or ()) != 1:
         raise typer.BadParameter("It needs exactly one --image.", param_hint="--window")
-    if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-        raise typer.BadParameter("End its name in .png, .jpg or .webp.", param_hint="--sheet")
+    results.check_sheet(sheet)
     if draw_spots and not chips:
         raise typer.BadParameter("It needs --chips. A --sheet always has them.", param_hint="--draw-spots")
     output = results.choose_format(output, out, results.RowFormat.TABLE)
     text = " ".join(words or ())
+    title = text or f"like {shown_name((image or like or [''])[0])}"
     narrowed = filters.make_filter(where, sources, within, near, since, until)
 
     with options.connect(context, archive, server) as client:
@@ -95,12 +95,15 @@ def search(
         if sheet and first:
             from skycaption_app.export.sheet import save_sheet
 
-            save_sheet(client, rows := list(rows), text or f"like {shown_name((image or like or [''])[0])}", sheet)
+            save_sheet(client, rows := list(rows), title, sheet)
         if chips and first:
             from skycaption_app.export.chips import save_chips
 
             save_chips(client, rows := list(rows), chips, draw_spots=draw_spots)
-        count = results.write_rows(rows, "hits", output, out)
+        layer = UNNAMED
+        if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
+            layer = layer_of(client, title, "match", avoiding=", ".join(not_text or ()) or None, min_score=min_score)
+        count = results.write_rows(rows, "hits", output, out, layer=layer)
         if out:
             say(f"Wrote {counted(count, 'site' if merge else 'hit')} to {out}")
         if not count:

@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Annotated, Any, TextIO, cast
 
 import typer
 
+from skycaption_app.export.layers import UNNAMED, Layer
 from skycaption_app.terminal import counted, plain, short_path
 
 Row = Mapping[str, Any]
@@ -30,6 +31,8 @@ class RowFormat(StrEnum):
 
 
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to this file instead.")]
+Sheet = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a contact sheet.")]
+Chips = Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each result as an image.")]
 Formats = Annotated[RowFormat | None, typer.Option("--format", help="How to write. [default: as --out's name says]")]
 
 
@@ -43,26 +46,41 @@ def choose_format(asked: RowFormat | None, out: Path | None, default: RowFormat)
         raise typer.BadParameter(f"End its name in one of {known}, or give --format.", param_hint="--out") from None
 
 
-def write_rows(rows: Iterable[Row], name: str, output: RowFormat, out: Path | None) -> int:
-    """Returns how many there were. `name` is the JSON object's one key."""
+def check_sheet(sheet: Path | None) -> None:
+    if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
+        raise typer.BadParameter("End its name in .png, .jpg or .webp.", param_hint="--sheet")
+
+
+def write_rows(
+    rows: Iterable[Row],
+    name: str,
+    output: RowFormat,
+    out: Path | None,
+    *,
+    layer: Layer = UNNAMED,
+    line: Callable[[Row], str] | None = None,
+    totals: Mapping[str, Any] | None = None,
+) -> int:
+    """Returns how many there were. In JSON they are under `name`, beside the `totals`. `line` is a row for people."""
     if output in (RowFormat.CSV, RowFormat.GEOJSON, RowFormat.GPKG):
         from skycaption_app.export.geofiles import GeoFormat, write_features
 
-        return write_features(rows, out, cast(GeoFormat, output.value))
+        return write_features(rows, out, cast(GeoFormat, output.value), layer)
     count = 0
     with _text_file(out) as file:
         for count, row in enumerate(rows, 1):
             if output is RowFormat.TABLE:
                 if count == 1 and is_weak(row):
                     typer.secho(NOTHING_CLOSE, file=file, fg="yellow")
-                typer.echo(_for_people(row), file=file)
+                typer.echo((line or _for_people)(row), file=file)
             elif output is RowFormat.JSONL:
                 file.write(f"{json.dumps(row)}\n")
             else:
                 file.write(f'{{"{name}": [\n' if count == 1 else ",\n")
                 file.write(json.dumps(row))
         if output is RowFormat.JSON:
-            file.write("\n]}\n" if count else f'{{"{name}": []}}\n')
+            rest = "".join(f", {json.dumps(key)}: {json.dumps(value)}" for key, value in (totals or {}).items())
+            file.write(f"\n]{rest}}}\n" if count else f'{{"{name}": []{rest}}}\n')
     return count
 
 

@@ -1,9 +1,10 @@
-"""Draws hits as a contact sheet."""
+"""Draws results as a contact sheet."""
 
 import math
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -13,48 +14,77 @@ from skycaption_app.export.files import replacing
 from skycaption_app.export.spots import with_spots
 from skycaption_app.terminal import plain, say
 
-_MOST_HITS = 200
-_SIDE, _GAP, _HEADER, _LINE = 224, 18, 62, 17
-_TEXT_LINES = 7
-_INK, _FAINT, _WARNING = "#1b2430", "#5d6878", "#a35200"
-_VERDICTS = {"words": "#16703c", "appearance": "#1d5fa8", "nothing close": _WARNING}
+MOST_CARDS = 200
+SIDE = 224
+INK, FAINT, GOOD, WARNING = "#1b2430", "#5d6878", "#16703c", "#a35200"
+
+_GAP, _BETWEEN, _HEADER, _LINE = 18, 4, 62, 17
+_VERDICTS = {"words": GOOD, "appearance": "#1d5fa8", "nothing close": WARNING}
+
+
+class Text(NamedTuple):
+    """It is wrapped to at most so many lines."""
+
+    words: str
+    colour: str = INK
+    lines: int = 1
+
+
+class Card(NamedTuple):
+    """One result: its pictures side by side, then its name with `figure` at the right, then the texts."""
+
+    pictures: Sequence[Image.Image | None]
+    name: str
+    figure: str = ""
+    texts: Sequence[Text] = ()
 
 
 def save_sheet(client: Client, rows: Sequence[results.Row], title: str, path: Path) -> None:
-    shown = rows[:_MOST_HITS]
+    shown = rows[:MOST_CARDS]
     previews = {item.id: item.preview for item in client.get_items([row["id"] for row in shown], previews=True)}
-    columns = min(len(shown), 5 if len(shown) <= 30 else 10)
-    cell = (_SIDE + _GAP, _SIDE + _TEXT_LINES * _LINE + _GAP + 6)
-    small = fonts.font(14)
-    notice = _lines(results.NOTHING_CLOSE, small, columns * cell[0] - _GAP, 2) if results.is_weak(shown[0]) else []
-    top = _HEADER + len(notice) * _LINE
-    size = (columns * cell[0] + _GAP, top + math.ceil(len(shown) / columns) * cell[1])
-    sheet = Image.new("RGB", size, "white")
-    draw, large = ImageDraw.Draw(sheet), fonts.font(22)
-    draw.text((_GAP, _GAP), _lines(title, large, size[0] - 2 * _GAP, 1)[0], _INK, large)
-    draw.text((_GAP, _HEADER - 12), "\n".join(notice), _WARNING, small, spacing=2)
-    for position, row in enumerate(shown):
-        x, y = _GAP + position % columns * cell[0], top + position // columns * cell[1]
-        if jpeg := previews.get(row["id"]):
-            picture = with_spots(ImageOps.contain(Image.open(BytesIO(jpeg)), (_SIDE, _SIDE)), row)
-            sheet.paste(ImageOps.pad(picture, (_SIDE, _SIDE), color="#eef0f3"), (x, y))
-        _label(draw, row, x, y + _SIDE + 6)
-    with replacing(path) as draft:
-        sheet.save(draft)
+    notice = results.NOTHING_CLOSE if results.is_weak(shown[0]) else ""
+    draw_cards([_card(row, previews.get(row["id"])) for row in shown], title, path, notice)
     say(f"Drew {'the hits' if len(shown) == len(rows) else f'the first {len(shown)} hits'} in {path}")
 
 
-def _label(draw: ImageDraw.ImageDraw, row: results.Row, x: int, y: int) -> None:
-    font = fonts.font(12)
-    score = f"{row['score']:.3f}"
-    draw.text((x + _SIDE, y), score, _FAINT, font, anchor="ra")
-    name = _lines(f"{row['rank']}. {Path(row['source']).name}", font, _SIDE - font.getlength(score) - 8, 1)
-    caption = _lines(results.caption_label(row), font, _SIDE, 3)
-    why = _lines(results.reason(row), font, _SIDE, 2)
+def draw_cards(cards: Sequence[Card], title: str, path: Path, notice: str = "") -> None:
+    across = max(len(card.pictures) for card in cards)
+    width = across * (SIDE + _BETWEEN) - _BETWEEN
+    columns = min(len(cards), math.ceil((5 if len(cards) <= 30 else 10) / across))
+    lines = 1 + max(sum(text.lines for text in card.texts) for card in cards)
+    cell = (width + _GAP, SIDE + lines * _LINE + _GAP + 6)
+    small = fonts.font(14)
+    notices = _lines(notice, small, columns * cell[0] - _GAP, 2) if notice else []
+    top = _HEADER + len(notices) * _LINE
+    size = (columns * cell[0] + _GAP, top + math.ceil(len(cards) / columns) * cell[1])
+    sheet = Image.new("RGB", size, "white")
+    draw, large = ImageDraw.Draw(sheet), fonts.font(22)
+    draw.text((_GAP, _GAP), _lines(title, large, size[0] - 2 * _GAP, 1)[0], INK, large)
+    draw.text((_GAP, _HEADER - 12), "\n".join(notices), WARNING, small, spacing=2)
+    for position, card in enumerate(cards):
+        x, y = _GAP + position % columns * cell[0], top + position // columns * cell[1]
+        for number, picture in enumerate(card.pictures):
+            if picture:
+                sheet.paste(ImageOps.pad(picture, (SIDE, SIDE), color="#eef0f3"), (x + number * (SIDE + _BETWEEN), y))
+        _label(draw, card, x, y + SIDE + 6, width)
+    with replacing(path) as draft:
+        sheet.save(draft)
+
+
+def _card(row: results.Row, jpeg: bytes | None) -> Card:
+    picture = with_spots(ImageOps.contain(Image.open(BytesIO(jpeg)), (SIDE, SIDE)), row) if jpeg else None
     colour = _VERDICTS[row["matched_by"]]
-    coloured = [(name[0], _FAINT), *((line, _INK) for line in caption), *((line, colour) for line in why)]
-    if match := results.match_label(row):
-        coloured.insert(1, (match, colour))
+    texts = [Text(results.match_label(row), colour), Text(results.caption_label(row), INK, 3)]
+    texts.append(Text(results.reason(row), colour, 2))
+    name = f"{row['rank']}. {Path(row['source']).name}"
+    return Card([picture], name, f"{row['score']:.3f}", [text for text in texts if text.words])
+
+
+def _label(draw: ImageDraw.ImageDraw, card: Card, x: int, y: int, width: int) -> None:
+    font = fonts.font(12)
+    draw.text((x + width, y), card.figure, FAINT, font, anchor="ra")
+    coloured = [(_lines(card.name, font, width - font.getlength(card.figure) - 8, 1)[0], FAINT)]
+    coloured += [(line, text.colour) for text in card.texts for line in _lines(text.words, font, width, text.lines)]
     for number, (line, fill) in enumerate(coloured):
         draw.text((x, y + number * _LINE), line, fill, font)
 

@@ -11,14 +11,19 @@ from numpy.typing import NDArray
 from pyogrio import raw
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from skycaption_app.export.geofiles.styles import add_style
 from skycaption_app.export.geofiles.table import Table
+from skycaption_app.export.layers import Layer
 
 _BATCH_ROWS = 5000
 
 
-def write_geopackage(table: Table, path: Path, layer: str) -> None:
+def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
     kind = _geometry_type(table.shapes)
     rows = iter(table)
+    about = {name: str(value) for name, value in layer.about.items()}
+    if about:
+        about["DESCRIPTION"] = "; ".join(f"{name}: {value}" for name, value in about.items())
     # An empty result still makes a layer.
     for start in range(0, max(1, table.count), _BATCH_ROWS):
         batch = list(islice(rows, _BATCH_ROWS))
@@ -30,7 +35,8 @@ def write_geopackage(table: Table, path: Path, layer: str) -> None:
                 [_column(values, table.kinds[name]) for name, values in columns.items()],
                 list(columns),
                 field_mask=[np.array([value is None for value in values], bool) for values in columns.values()],
-                layer=layer,
+                layer=layer.name,
+                layer_metadata=about if not start else None,
                 driver="GPKG",
                 geometry_type=kind,
                 promote_to_multi=kind == "MultiPolygon",
@@ -39,6 +45,8 @@ def write_geopackage(table: Table, path: Path, layer: str) -> None:
                 # Older releases of QGIS warn about the newer versions, which add nothing that we use.
                 dataset_options={"VERSION": "1.2"},
             )
+            if layer.coloured_by and not start:
+                add_style(path, layer, layer.coloured_by, points=kind == "Point")
         except (DataLayerError, DataSourceError) as error:
             raise OSError(errno.ENOSPC if "disk is full" in str(error) else errno.EIO, str(error)) from error
 

@@ -11,6 +11,7 @@ from typing import Literal, TextIO, TypeAlias
 from skycaption.errors import InvalidInputError
 from skycaption_app.export.files import replacing
 from skycaption_app.export.geofiles.table import FOOTPRINT, Row, tabulate
+from skycaption_app.export.layers import UNNAMED, Layer
 
 GeoFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
 
@@ -19,7 +20,7 @@ _WKT_COLUMN = "_WKT_EPSG_4326"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat) -> int:
+def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat, layer: Layer = UNNAMED) -> int:
     """Write rows, whose geometry is under "footprint", to `out` or to standard output, and count them.
 
     `out` is replaced only once all is written. Memory does not grow with the number of rows.
@@ -27,27 +28,30 @@ def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat) -> 
     if out is None:
         if format == "gpkg":
             raise InvalidInputError("A GeoPackage cannot go to standard output. Name a file for it.")
-        return _write_text(rows, sys.stdout, format, mark=False)
+        return _write_text(rows, sys.stdout, format, layer, mark=False)
     # SQLite would replay the old file's log into the new one.
     if format == "gpkg" and os.access(f"{os.path.realpath(out)}-wal", os.F_OK):
         raise InvalidInputError(f"{out} is open in another program. Close it there, or name another file.")
     with replacing(out, f".{format}") as draft:
         if format != "gpkg":
             with draft.open("w", encoding="utf-8", newline="") as file:
-                return _write_text(rows, file, format, mark=True)
+                return _write_text(rows, file, format, layer, mark=True)
         from skycaption_app.export.geofiles.geopackage import write_geopackage
 
         with tabulate(rows) as table:
-            write_geopackage(table, draft, "hits")
+            write_geopackage(table, draft, layer)
             return table.count
 
 
-def _write_text(rows: Iterable[Row], file: TextIO, format: GeoFormat, *, mark: bool) -> int:
-    return _write_geojson(rows, file) if format == "geojson" else _write_csv(rows, file, mark=mark)
+def _write_text(rows: Iterable[Row], file: TextIO, format: GeoFormat, layer: Layer, *, mark: bool) -> int:
+    return _write_geojson(rows, file, layer) if format == "geojson" else _write_csv(rows, file, mark=mark)
 
 
-def _write_geojson(rows: Iterable[Row], file: TextIO) -> int:
-    file.write('{"type": "FeatureCollection", "features": [')
+def _write_geojson(rows: Iterable[Row], file: TextIO, layer: Layer) -> int:
+    named = {"name": layer.name, "about": dict(layer.about)} if layer.about else {}
+    file.write(
+        json.dumps({"type": "FeatureCollection", **named, "features": []}, ensure_ascii=False).removesuffix("]}")
+    )
     count = 0
     for count, row in enumerate(rows, 1):
         properties = {name: value for name, value in row.items() if name != FOOTPRINT}

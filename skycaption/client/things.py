@@ -1,0 +1,107 @@
+"""What `find` returns. Field names are those of the JSON output."""
+
+import json
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Self, overload
+
+from skycaption.common.v1 import things_pb2
+from skycaption.imagery.types import Geometry, Window
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Thing:
+    """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels.
+
+    `match` is the chance that it is what was asked for. Only an area has an `outline`. `item` is its tile's id.
+    """
+
+    id: str
+    source: str
+    x: float
+    y: float
+    box: Window
+    match: float
+    footprint: Geometry | None
+    time: datetime | None
+    longitude: float | None
+    latitude: float | None
+    square_metres: float | None
+    approximate: bool
+    outline: Geometry | None
+    namespace: str
+    item: str
+
+    @classmethod
+    def of(cls, message: things_pb2.Thing) -> Self:
+        box, place, placed = message.box, message.place, message.HasField("longitude")
+        return cls(
+            id=message.id,
+            source=message.source,
+            x=message.x,
+            y=message.y,
+            box=Window(box.x, box.y, box.width, box.height),
+            match=message.match,
+            footprint=json.loads(place.footprint) if place.footprint else None,
+            time=place.time.ToDatetime(UTC) if place.HasField("time") else None,
+            longitude=message.longitude if placed else None,
+            latitude=message.latitude if placed else None,
+            square_metres=message.square_metres if message.HasField("square_metres") else None,
+            approximate=place.approximate,
+            outline=json.loads(message.outline) if message.outline else None,
+            namespace=message.namespace,
+            item=message.item_id,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dumps`."""
+        values = {name: getattr(self, name) for name in self.__slots__}
+        return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
+
+
+class Things(Sequence[Thing]):
+    """All that was found, best first. They lie in a temporary file, so any number of them fit in memory.
+
+    `doubtful` counts those that fell a little short of `min_match`, and `known` those that an earlier layer had.
+    `notes` is what a person should be told, such as that the imagery is too coarse.
+    """
+
+    def __init__(self, min_match: float) -> None:
+        self.min_match = min_match
+        self.doubtful = self.known = self.without_place = self.without_time = 0
+        self.notes: list[str] = []
+        self._count = 0
+        self._file = sqlite3.connect("", check_same_thread=False, isolation_level=None)
+        weakref.finalize(self, self._file.close)
+        self._file.execute("PRAGMA journal_mode = OFF")
+        self._file.execute("CREATE TABLE things (miss, id, message, PRIMARY KEY (miss, id)) WITHOUT ROWID")
+
+    def add(self, messages: Iterable[things_pb2.Thing]) -> None:
+        rows = ((-each.match, each.id, each.SerializeToString()) for each in messages)
+        self._count += self._file.executemany("INSERT OR IGNORE INTO things VALUES (?, ?, ?)", rows).rowcount
+
+    def messages(self) -> Iterator[things_pb2.Thing]:
+        for (message,) in self._file.execute("SELECT message FROM things ORDER BY miss, id"):
+            yield things_pb2.Thing.FromString(message)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Thing]:
+        return map(Thing.of, self.messages())
+
+    @overload
+    def __getitem__(self, index: int) -> Thing: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Thing]: ...
+    def __getitem__(self, index: int | slice) -> Thing | list[Thing]:
+        positions = range(self._count)[index]
+        if isinstance(positions, int):
+            return self[positions : positions + 1][0]
+        first, last = min(positions, default=0), max(positions, default=-1)
+        query = "SELECT message FROM things ORDER BY miss, id LIMIT ? OFFSET ?"
+        rows = self._file.execute(query, (last + 1 - first, first)).fetchall()
+        return [Thing.of(things_pb2.Thing.FromString(rows[position - first][0])) for position in positions]

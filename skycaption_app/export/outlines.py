@@ -1,0 +1,36 @@
+"""Draws a result's box or outline on a picture of it."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from PIL import Image, ImageDraw, ImageOps
+
+from skycaption import Window
+from skycaption.imagery import Geometry
+from skycaption_app.export.views import Picture
+
+Ring: TypeAlias = Sequence[Sequence[float]]
+
+_COLOUR, _EDGE = "#ffd60a", "#10161a"
+# Pillow does not smooth its lines, so they are drawn larger and reduced.
+_FINER = 3
+
+
+def rings_of(box: Window, outline: Geometry | None = None) -> list[Ring]:
+    """Those of the outline, which is in the source's pixels, or else the box's."""
+    if outline:
+        polygons = [outline["coordinates"]] if outline["type"] == "Polygon" else outline["coordinates"]
+        return [ring for polygon in polygons for ring in polygon]
+    right, bottom = box.x + box.width, box.y + box.height
+    return [[(box.x, box.y), (right, box.y), (right, bottom), (box.x, bottom), (box.x, box.y)]]
+
+
+def outlined(picture: Picture, rings: Sequence[Ring], side: int, colour: str = _COLOUR) -> Image.Image:
+    """The picture, enlarged or reduced to fit `side`, with the rings on it."""
+    image, window = ImageOps.contain(picture.image.convert("RGB"), (side * _FINER,) * 2), picture.window
+    draw = ImageDraw.Draw(image)
+    across, down = image.width / window.width, image.height / window.height
+    for fill, width in ((_EDGE, 3 * _FINER), (colour, 2 * _FINER - 1)):
+        for ring in rings:
+            draw.line([((x - window.x) * across, (y - window.y) * down) for x, y in ring], fill, width, "curve")
+    return image.reduce(_FINER)

@@ -1,0 +1,59 @@
+"""Things as lines of text, as a contact sheet and as chips."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from skycaption import Client, Thing
+from skycaption.rpc.pages import chunks
+from skycaption_app.export import results
+from skycaption_app.terminal import plain, say, short_path
+
+_CHIPS_AT_ONCE = 2000
+
+
+def thing_line(row: results.Row) -> str:
+    place = "" if row["longitude"] is None else f"  {row['longitude']:.6f},{row['latitude']:.6f}"
+    day = f"  {row['time'][:10]}" if row["time"] else ""
+    size = f"  {extent(row['square_metres'])}" if row["outline"] and row["square_metres"] else ""
+    name = typer.style(plain(short_path(row["source"])), bold=True)
+    return f"{row['rank']:3} {results.match_label(row):>10}  {name} at {row['x']:.0f},{row['y']:.0f}{place}{day}{size}"
+
+
+def extent(square_metres: float) -> str:
+    return f"{square_metres:,.0f} sq m" if square_metres < 10_000 else f"{square_metres / 10_000:,.1f} ha"
+
+
+def save_thing_sheet(client: Client, things: Sequence[Thing], title: str, path: Path, notice: str = "") -> None:
+    from skycaption_app.export import sheet
+    from skycaption_app.export.outlines import outlined, rings_of
+    from skycaption_app.export.views import View, around, pictures_of
+
+    shown = things[: sheet.MOST_CARDS]
+    views = [View(each.source, each.namespace, around(each.box), each.item) for each in shown]
+    drawn = {}
+    for picture in pictures_of(client, views, 2 * sheet.SIDE):
+        thing = shown[picture.position]
+        drawn[picture.position] = outlined(picture, rings_of(thing.box, thing.outline), sheet.SIDE)
+    cards = []
+    for position, thing in enumerate(shown):
+        size = f", {extent(thing.square_metres)}" if thing.outline and thing.square_metres else ""
+        colour = sheet.GOOD if thing.match >= 0.5 else sheet.WARNING
+        text = sheet.Text(results.match_label({"match": thing.match}) + size, colour)
+        name = f"{position + 1}. {Path(thing.source).name}"
+        cards.append(sheet.Card([drawn.get(position)], name, f"{thing.x:.0f},{thing.y:.0f}", [text]))
+    sheet.draw_cards(cards, title, path, notice)
+    say(f"Drew {'them' if len(shown) == len(things) else f'the first {len(shown)}'} in {path}")
+
+
+def save_thing_chips(client: Client, things: Sequence[Thing], folder: Path) -> None:
+    from skycaption_app.export.chips import chip_name, save_views, tell_saved
+    from skycaption_app.export.views import View, around
+
+    previews = 0
+    for chunk in chunks(enumerate(things, 1), _CHIPS_AT_ONCE):
+        views = [View(each.source, each.namespace, around(each.box), each.item) for _, each in chunk]
+        names = [chip_name(rank, each.source, each.id[:8]) for rank, each in chunk]
+        previews += save_views(client, views, names, folder)
+    tell_saved(len(things), previews, folder)

@@ -1,0 +1,66 @@
+"""Pictures of windows of indexed sources: from their files, or else from the stored previews."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from io import BytesIO
+from typing import NamedTuple
+
+from PIL import Image
+
+from skycaption import Client, Window
+from skycaption.client.sources import open_as_indexed
+from skycaption.errors import InvalidInputError, NotFoundError
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A window that is wanted, and the item whose preview can stand in for it. It may reach past the source's edge."""
+
+    source: str
+    namespace: str
+    window: Window
+    item: str
+
+
+class Picture(NamedTuple):
+    """Of the view at `position`. `window` is what it really shows, as it is moved or cut to fit what there is."""
+
+    position: int
+    image: Image.Image
+    window: Window
+    is_preview: bool
+
+
+def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Iterator[Picture]:
+    """Source by source, so not in order. A view whose item is gone has none."""
+    left = dict(enumerate(views))
+    own: dict[str, list[int]] = defaultdict(list)
+    namespace = client.namespace
+    for position, view in left.items():
+        if view.namespace == namespace:
+            own[view.source].append(position)
+    for source, positions in own.items():
+        with suppress(InvalidInputError, NotFoundError), open_as_indexed(client.stub, source, namespace) as reader:
+            for position in positions:
+                window = left[position].window.moved_into(Window(0, 0, *reader.size))
+                image = Image.fromarray(reader.picture(window, longest_side))
+                del left[position]
+                yield Picture(position, image, window, False)
+    items = {item.id: item for item in client.get_items({view.item for view in left.values()}, previews=True)}
+    for position, view in left.items():
+        if item := items.get(view.item):
+            preview, tile = Image.open(BytesIO(item.preview or b"")), item.window
+            window = view.window.moved_into(tile)
+            across, down = preview.width / tile.width, preview.height / tile.height
+            x, y = round((window.x - tile.x) * across), round((window.y - tile.y) * down)
+            box = (x, y, x + max(1, round(window.width * across)), y + max(1, round(window.height * down)))
+            yield Picture(position, preview.crop(box), window, True)
+
+
+def around(box: Window, least_side: int = 96) -> Window:
+    """A square that shows the box with some of its surroundings."""
+    longer = max(box.width, box.height)
+    side = max(least_side, longer + min(longer, least_side))
+    return Window(box.x - (side - box.width) // 2, box.y - (side - box.height) // 2, side, side)
