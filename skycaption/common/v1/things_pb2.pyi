@@ -120,9 +120,8 @@ class Mark(_message.Message):
     Y_FIELD_NUMBER: _builtins.int
     LONGITUDE_FIELD_NUMBER: _builtins.int
     LATITUDE_FIELD_NUMBER: _builtins.int
-    WIDTH_FIELD_NUMBER: _builtins.int
-    HEIGHT_FIELD_NUMBER: _builtins.int
     FOOTPRINT_FIELD_NUMBER: _builtins.int
+    OUTLINE_FIELD_NUMBER: _builtins.int
     yes: _builtins.bool
     """True if the thing is there."""
     source: _builtins.str
@@ -135,12 +134,10 @@ class Mark(_message.Message):
     """In WGS84."""
     latitude: _builtins.float
     """In WGS84."""
-    width: _builtins.float
-    """With a point in pixels: how far the marked shape reaches, from its left to its right. Zero for a bare point."""
-    height: _builtins.float
-    """From its top to its bottom."""
     footprint: _builtins.str
     """The marked shape on the ground, as a GeoJSON geometry in WGS84. Empty for a bare point."""
+    outline: _builtins.str
+    """The same in the source's pixels. The server fills it in."""
     def __init__(
         self,
         *,
@@ -150,13 +147,12 @@ class Mark(_message.Message):
         y: _builtins.float | None = ...,
         longitude: _builtins.float | None = ...,
         latitude: _builtins.float | None = ...,
-        width: _builtins.float = ...,
-        height: _builtins.float = ...,
         footprint: _builtins.str = ...,
+        outline: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_x", b"_x", "_y", b"_y", "latitude", b"latitude", "longitude", b"longitude", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_x", b"_x", "_y", b"_y", "footprint", b"footprint", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "source", b"source", "width", b"width", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_x", b"_x", "_y", b"_y", "footprint", b"footprint", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__latitude: _TypeAlias = _typing.Literal["latitude"]  # noqa: Y015
     _WhichOneofArgType__latitude: _TypeAlias = _typing.Literal["_latitude", b"_latitude"]  # noqa: Y015

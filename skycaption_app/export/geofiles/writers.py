@@ -49,9 +49,8 @@ def _write_text(rows: Iterable[Row], file: TextIO, format: GeoFormat, layer: Lay
 
 def _write_geojson(rows: Iterable[Row], file: TextIO, layer: Layer) -> int:
     named = {"name": layer.name, "about": dict(layer.about)} if layer.about else {}
-    file.write(
-        json.dumps({"type": "FeatureCollection", **named, "features": []}, ensure_ascii=False).removesuffix("]}")
-    )
+    empty = json.dumps({"type": "FeatureCollection", **named, "features": []}, ensure_ascii=False)
+    file.write(empty.removesuffix("]}"))
     count = 0
     for count, row in enumerate(rows, 1):
         properties = {name: value for name, value in row.items() if name != FOOTPRINT}
