@@ -1,16 +1,17 @@
 """The encoder: captions to bags, and the parts of a search to one query."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from encoder_svc.queries.combining import by_direction, by_odds
+from encoder_svc.queries.combining import by_direction, by_odds, not_example, not_text
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
 from skycaption.model.formats.second_config import SecondConfig
 from skycaption.modes import Mode
 from skycaption.runtime.lazy import Lazy
-from skycaption.values import Bag, Description, Query, Vector
+from skycaption.values import Bag, Description, Feedback, Query, Vector
 
 if TYPE_CHECKING:
     from encoder_svc.model import TextModel
@@ -50,10 +51,16 @@ class Encoder:
             share = config.ranking.picture_against_text if only_text and not isinstance(part, str) else 1
             return config.ranking.avoid * share / len(avoided)
 
-        against = [(weight(part), self._part(part, mode)) for part in avoided]
+        def rejecting(mode: Mode, weight: float) -> tuple[Feedback, ...]:
+            pictures = (part for part in avoided if not isinstance(part, str))
+            return tuple(not_example(self._part(part, mode), part, weight) for part in pictures)
+
         if mode is Mode.VISUAL or isinstance(config, SecondConfig):
-            return by_direction(parts, against)
-        return by_odds(parts[0], parts[1:], against) if isinstance(wanted[0], str) else by_odds(None, parts, against)
+            query = by_direction(parts, [(weight(part), self._part(part, mode)) for part in avoided])
+            return replace(query, feedback=rejecting(Mode.VISUAL, 0.0))
+        query = by_odds(parts[0], parts[1:]) if isinstance(wanted[0], str) else by_odds(None, parts)
+        texts = tuple(not_text(self._part(part, mode)) for part in avoided if isinstance(part, str))
+        return replace(query, feedback=query.feedback + texts + rejecting(mode, config.ranking.avoid))
 
     def unprompted(self, text: str) -> Query:
         return self._model.get().unprompted(text)

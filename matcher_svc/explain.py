@@ -1,8 +1,10 @@
 """Says why an item matched: which caption, and which words moved where."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from matcher_svc import feedback
 from matcher_svc.catalog.captions import (
     StoredCaption,
     are_parts,
@@ -49,7 +51,15 @@ def explain(query: Query, index: Index, found: Sequence[Found]) -> list[pb.Hit]:
     if found and query.bag and query.wmd_weight:
         captions = (caption for each in found for caption in (*each.row.supplied, *each.row.captions))
         words = Words(query.bag, query.word_vectors, index, (word for each in captions for word in each["words"]))
-    return [_hit(query, words, each) for each in found]
+    hits = [_hit(query, words, each) for each in found]
+    roles = [each.role for each in query.feedback]
+    for hit, moves in zip(hits, feedback.moves(index, query, [each.match.key for each in found]), strict=True):
+        hit.moved_by.extend(
+            pb.Move(role=f"ROLE_{role.name}", position=roles[:column].count(role), by=by)
+            for column, (role, by) in enumerate(zip(roles, moves.tolist(), strict=True))
+            if query.feedback[column].weight and math.isfinite(by)
+        )
+    return hits
 
 
 def _hit(query: Query, words: Words | None, found: Found) -> pb.Hit:

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from matcher_svc import feedback
 from matcher_svc.catalog import changes, reading
 from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
@@ -70,7 +71,9 @@ class _Attempt:
         """Every item that passes, best first, fetched in growing pages."""
         search, after, size = self._search, self._search.after, self._search.k
         while True:
-            result = self._index.search(search.query, size, only=self._only, after=after, min_score=search.min_score)
+            result = feedback.ranked(
+                self._index, search.query, size, only=self._only, after=after, min_score=search.min_score
+            )
             metrics.EXACT_SOLVES.observe(result.exact_solves)
             rows = reading.rows_by_key(self._database, (match.key for match in result.matches))
             seen = result.revision if self._filtered_at is None else min(result.revision, self._filtered_at)
@@ -92,8 +95,10 @@ class _Attempt:
         if calibration.judge:
             matches = self._index.search(judge, len(keys), only=np.array(keys)).matches
         chances = {match.key: float(sigmoid(match.score)) for match in matches}
-        if len(chances) < len(keys):
+        unspoilt = feedback.chances_of_none(self._index, self._search.query, keys)
+        if len(chances) < len(keys) or np.isnan(unspoilt).any():
             raise _OvertakenError
+        chances = {key: chances[key] * share for key, share in zip(keys, unspoilt.tolist(), strict=True)}
         if judge.cell_vector is None:
             return {key: Finding(chances[key]) for key in keys}
         cells = cells_by_key(self._database, keys)
@@ -122,6 +127,6 @@ class _Attempt:
         keys = np.fromiter(boxes, dtype=np.int64)
         if self._only is not None:
             keys = keys[np.isin(keys, self._only)]
-        matches = self._index.search(self._search.query, len(boxes) or 1, only=keys, min_score=score).matches
+        matches = feedback.ranked(self._index, self._search.query, len(boxes) or 1, only=keys, min_score=score).matches
         earlier = [match for match in matches if match.score > score or match.id <= item_id]
         return [View.of(boxes[key], finding) for key, finding in self._findings(earlier, boxes).items()]

@@ -13,6 +13,8 @@ from matcher_svc.opening import open_catalog
 from matcher_svc.settings import MatcherSettings
 from skycaption.common.v1.search_pb2 import Hit, LeftOut
 from skycaption.errors import SkycaptionError, UnreachableError
+from skycaption.matcher.v1 import matcher_pb2 as pb
+from skycaption.model.config import FindingConfig
 from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
@@ -55,6 +57,21 @@ class Matcher:
 
         return run(search, self._existing(), self._live.get())
 
+    def shortlist(self, request: pb.ShortlistRequest) -> pb.ShortlistResponse:
+        from matcher_svc.things.shortlist import shortlist
+
+        return shortlist(request, self._existing(), self._live.get())
+
+    def find_things(self, request: pb.FindThingsRequest) -> pb.FindThingsResponse:
+        from matcher_svc.things.pages import find_things
+
+        return find_things(request, self._existing(), self._finding)
+
+    def see_things(self, request: pb.SeeThingsRequest) -> pb.SeeThingsResponse:
+        from matcher_svc.things.pages import see_things
+
+        return see_things(request, self._existing(), self._finding)
+
     def warm(self) -> None:
         """Waits for a database that is still starting."""
         from matcher_svc.index import Index
@@ -76,6 +93,11 @@ class Matcher:
             self._live.loaded.close()
         if self._database.loaded:
             self._database.loaded.close()
+
+    @property
+    def _finding(self) -> FindingConfig:
+        ground = self._settings.model_folder.config.ground
+        return ground.finding if ground else FindingConfig()
 
     def _existing(self) -> Database:
         if not self._database.loaded:

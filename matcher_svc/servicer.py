@@ -36,6 +36,27 @@ class MatcherServicer(MatcherServiceServicer):
         shard = self._matcher.shard
         return pb.SearchResponse(hits=hits, left_out=left_out, shard=shard.index, shards=shard.count)
 
+    def Shortlist(self, request: pb.ShortlistRequest, context: Context) -> pb.ShortlistResponse:
+        return self._matcher.shortlist(request)
+
+    def FindThings(self, request: pb.FindThingsRequest, context: Context) -> pb.FindThingsResponse:
+        return self._matcher.find_things(request)
+
+    def SeeThings(self, request: pb.SeeThingsRequest, context: Context) -> pb.SeeThingsResponse:
+        return self._matcher.see_things(request)
+
+    def PlaceMarks(self, request: pb.PlaceMarksRequest, context: Context) -> pb.PlaceMarksResponse:
+        from matcher_svc.things.marks import place_marks
+
+        with self._matcher.read() as connection:
+            return place_marks(connection, request.marks, request.filter)
+
+    def GetLessonCells(self, request: pb.GetLessonCellsRequest, context: Context) -> pb.GetLessonCellsResponse:
+        from matcher_svc.things.marks import lesson_cells
+
+        with self._matcher.read() as connection:
+            return pb.GetLessonCellsResponse(cells=lesson_cells(connection, request.lessons))
+
     def MeasureDistances(self, request: pb.MeasureDistancesRequest, context: Context) -> pb.MeasureDistancesResponse:
         from matcher_svc.distances import distances
 

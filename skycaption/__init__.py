@@ -17,8 +17,10 @@ from skycaption.modes import Mode
 if TYPE_CHECKING:
     from skycaption.client.client import Client
     from skycaption.client.descriptions import PhotoDescription
+    from skycaption.client.finders import Finder, Taught
+    from skycaption.client.marks import Mark
     from skycaption.client.queries import Crop, Filter, ItemId
-    from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Source, Spot, Status
+    from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
     from skycaption.client.things import Thing, Things
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
@@ -30,13 +32,16 @@ __all__ = [
     "Client",
     "Crop",
     "Filter",
+    "Finder",
     "Flow",
     "Hit",
     "Hits",
     "IndexReport",
     "Item",
     "ItemId",
+    "Mark",
     "Mode",
+    "Move",
     "PhotoDescription",
     "Progress",
     "Shard",
@@ -44,6 +49,7 @@ __all__ = [
     "Source",
     "Spot",
     "Status",
+    "Taught",
     "Thing",
     "Things",
     "Tiling",
@@ -57,6 +63,7 @@ _MODULES = (
     "client.records",
     "client.queries",
     "client.things",
+    "client.finders",
     "ingest.report",
     "client.client",
     "client.descriptions",

@@ -14,3 +14,10 @@ class Mode(StrEnum):
 
     VISUAL = "visual"
     """Cosine between the backbone's vectors."""
+
+
+class Shape(StrEnum):
+    """How `find` cuts up what it finds."""
+
+    OBJECTS = "objects"
+    AREAS = "areas"

@@ -1,7 +1,9 @@
 """The values that pass between the captioner, the encoder and the matcher."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import TypeAlias
 
 import numpy as np
@@ -90,6 +92,24 @@ class Calibration:
     judge: "Query | None" = None
 
 
+class Role(IntEnum):
+    """What a part of a search's feedback is. The numbers are those of search.proto."""
+
+    EXAMPLE = 1
+    NOT_TEXT = 2
+    NOT_EXAMPLE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    """An example, which is already in the query's vector, or something to avoid. encoding.proto explains the fields."""
+
+    role: Role
+    query: "Query"
+    weight: float
+    same_from: float = math.inf
+
+
 @dataclass(frozen=True, slots=True)
 class Query:
     """An encoded query. An item's score is
@@ -97,7 +117,7 @@ class Query:
         offset + vector . item's joined vector + best of (cell_vector . key cell) - wmd_weight * WMD(bag, captions)
 
     `wmd` mode has no vector and a weight of one, and `visual` mode has a weight of zero. `with_details` lets
-    an item's details match it.
+    an item's details match it. What its `feedback` avoids then lowers that score.
     """
 
     bag: Bag | None
@@ -109,3 +129,25 @@ class Query:
     offset: float = 0.0
     emphasis: Emphasis = Emphasis()
     calibration: Calibration | None = None
+    feedback: tuple[Feedback, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ThingQuery:
+    """What `find` looks for, in the tiles whose score for `tile` is at least `least_tile_score`. A place's log-odds are
+
+        bias + cell_weight * (log-sum-exp of `wanted` - log-sum-exp of `rivals`) + tile_weight * its tile's score
+
+    Each row of those two has a weight for each of a cell's codes, and then an offset. `metres` is how long such a
+    thing usually is, or zero.
+    """
+
+    tile: Query
+    least_tile_score: float
+    wanted: NDArray[np.float32]
+    rivals: NDArray[np.float32]
+    cell_weight: float = 1.0
+    tile_weight: float = 0.0
+    bias: float = 0.0
+    extended: bool = False
+    metres: float = 0.0

@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from skycaption.model.linalg import unit
-from skycaption.values import Query, Vector
+from skycaption.values import Description, Feedback, Query, Role, Vector
+
+# Stored vectors are rounded to 16 bits, so a picture scores a little under itself.
+_SAME_PICTURE = 2e-4
 
 
 def judged_by(judge: Query, query: Query) -> Query:
@@ -23,8 +26,8 @@ def by_direction(wanted: Sequence[Query], avoided: Sequence[tuple[float, Query]]
     return replace(wanted[0], vector=unit(vector))
 
 
-def by_odds(sentence: Query | None, examples: Sequence[Query], avoided: Sequence[tuple[float, Query]]) -> Query:
-    """For scores that are log-odds: the sentence's, plus the examples' mean, less each weighted one to avoid.
+def by_odds(sentence: Query | None, examples: Sequence[Query]) -> Query:
+    """For scores that are log-odds: the sentence's, plus the examples' mean.
 
     The first part gives the words. A match stays that with the sentence, or else with the examples.
     """
@@ -35,11 +38,22 @@ def by_odds(sentence: Query | None, examples: Sequence[Query], avoided: Sequence
     combined = wanted
     if sentence and examples:
         combined = replace(sentence, vector=_total([sentence, wanted]), offset=sentence.offset + wanted.offset)
-    if avoided:
-        combined = replace(
-            combined, vector=_total([combined]) - sum(weight * _total([each]) for weight, each in avoided)
-        )
-    return judged_by(sentence or wanted, combined)
+    shares = tuple(Feedback(Role.EXAMPLE, _by_look(each), 1 / len(examples)) for each in examples)
+    return replace(judged_by(sentence or wanted, combined), feedback=shares)
+
+
+def not_text(query: Query) -> Feedback:
+    return Feedback(Role.NOT_TEXT, replace(query, calibration=None), 1.0)
+
+
+def not_example(query: Query, picture: Description, weight: float) -> Feedback:
+    """The picture itself, and any copy of it, is rejected outright."""
+    own = float(_total([query]).astype(np.float64) @ picture.joined)
+    return Feedback(Role.NOT_EXAMPLE, _by_look(query), weight, query.offset + own - _SAME_PICTURE * abs(own))
+
+
+def _by_look(query: Query) -> Query:
+    return Query(None, {}, query.vector, 0.0, offset=query.offset)
 
 
 def _total(queries: Sequence[Query]) -> Vector:

@@ -1,5 +1,6 @@
 """The gateway's channels to the three inner services."""
 
+import shlex
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceStub
 from skycaption.common.v1.encoding_pb2 import Description, Pixels
 from skycaption.encoder.v1.encoder_pb2 import EncodeTextsRequest
 from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceStub
-from skycaption.errors import DeadlineError, UnreachableError
+from skycaption.errors import DeadlineError, ModelError, UnreachableError
 from skycaption.matcher.v1.matcher_pb2 import EncodedCaptions
 from skycaption.rpc.channel import BETWEEN_SERVICES, open_channel
 from skycaption.rpc.tls import Tls
@@ -23,6 +24,7 @@ from skycaption.runtime.home import private_socket
 
 class Backends:
     def __init__(self, settings: GatewaySettings) -> None:
+        self._settings = settings
         self._channels: list[grpc.Channel] = []
 
         def connect(role: str, address: str | None, *, name: str = "") -> grpc.Channel:
@@ -52,6 +54,14 @@ class Backends:
         if not (texts := list(dict.fromkeys(captions))):
             return EncodedCaptions()
         return EncodedCaptions(texts=texts, encoded=self.encoder.EncodeTexts(EncodeTextsRequest(texts=texts)).encoded)
+
+    def require_cells(self) -> None:
+        if self._settings.model_folder.config.ground is None:
+            archive = shlex.quote(str(self._settings.archive))
+            raise ModelError(
+                "This archive's model keeps no cells, so it cannot tell where things are. Bring the archive to "
+                f"today's model, and then use the new one: skycaption index --from {archive} --archive NEW_FOLDER"
+            )
 
     def wait_until_serving(self) -> None:
         """One shard is enough, or a gateway could not start to give partial results while another is down."""

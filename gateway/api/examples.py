@@ -21,7 +21,7 @@ def reading_upload() -> Iterator[None]:
 
 
 def describe(backends: Backends, images: Sequence[Image]) -> list[Description]:
-    pictures = [_pixels(image) for image in images if not image.item_id]
+    pictures = [pixels_of(image) for image in images if not image.item_id]
     described = map(_without_cells, backends.describe(pictures, urgent=True) if pictures else ())
     return [_stored(backends, image.item_id) if image.item_id else next(described) for image in images]
 
@@ -34,7 +34,7 @@ def _without_cells(description: Description) -> Description:
     return description
 
 
-def _pixels(image: Image) -> Pixels:
+def pixels_of(image: Image) -> Pixels:
     if image.HasField("pixels"):
         return image.pixels
     if not image.HasField("file"):

@@ -3,14 +3,16 @@
 import contextvars
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import grpc
 
 from skycaption.errors import BusyError, DeadlineError, ShardError, SkycaptionError, UnreachableError
-from skycaption.matcher.v1.matcher_pb2 import SearchRequest, SearchResponse
+from skycaption.matcher.v1.matcher_pb2 import SearchRequest, SearchResponse, ShortlistRequest, ShortlistResponse
 from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
 from skycaption.rpc.channel import current_call
+
+T = TypeVar("T")
 
 _DOWN = (UnreachableError, DeadlineError, BusyError)
 _PARTIAL_WAIT_SECONDS = 10
@@ -58,18 +60,36 @@ class Matchers:
             except _DOWN as error:
                 return error
 
-        others = [self._threads.submit(contextvars.copy_context().run, ask, stub) for stub in self._stubs[1:]]
-        outcomes = [ask(self._stubs[0]), *(other.result() for other in others)]
+        outcomes = self._ask_each(ask)
         replies = [outcome for outcome in outcomes if isinstance(outcome, SearchResponse)]
         failures = [outcome for outcome in outcomes if isinstance(outcome, SkycaptionError)]
         if failures and not (partial and replies):
             raise failures[0]
         return _merged(replies, request.k), self._missing(replies)
 
+    def shortlist(self, request: ShortlistRequest) -> ShortlistResponse:
+        """The lists of all shards as one."""
+        replies = self._ask_each(lambda stub: stub.Shortlist(request))
+        self._missing(replies)
+        joined, coarse = ShortlistResponse(), [reply.too_coarse for reply in replies if reply.too_coarse.items]
+        for reply in replies:
+            joined.items.MergeFrom(reply.items)
+            joined.left_out.without_place += reply.left_out.without_place
+            joined.left_out.without_time += reply.left_out.without_time
+            joined.too_coarse.items += reply.too_coarse.items
+            joined.too_coarse.of += reply.too_coarse.of
+        joined.too_coarse.tile_metres = min((each.tile_metres for each in coarse), default=0)
+        joined.too_coarse.pixel_metres = min((each.pixel_metres for each in coarse), default=0)
+        return joined
+
     def close(self) -> None:
         self._threads.shutdown(wait=False)
 
-    def _missing(self, replies: Sequence[SearchResponse]) -> list[int]:
+    def _ask_each(self, ask: Callable[[MatcherServiceStub], T]) -> list[T]:
+        others = [self._threads.submit(contextvars.copy_context().run, ask, stub) for stub in self._stubs[1:]]
+        return [ask(self._stubs[0]), *(other.result() for other in others)]
+
+    def _missing(self, replies: Sequence[SearchResponse | ShortlistResponse]) -> list[int]:
         count, answered = len(self._stubs), {reply.shard for reply in replies}
         if len(answered) < len(replies) or any(reply.shards != count for reply in replies):
             named = ", ".join(sorted(f"{reply.shard}/{reply.shards}" for reply in replies))

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from gateway.api import examples, ingest
+from gateway.api import examples, finding, ingest
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
+from gateway.api.teaching import teach
 from skycaption import limits
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -31,6 +32,15 @@ class GatewayServicer(GatewayServiceServicer):
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         return search(self._backends, request)
+
+    def Find(self, request: pb.FindRequest, context: Context) -> pb.FindResponse:
+        return finding.find(self._backends, request)
+
+    def LookCloser(self, request: pb.LookCloserRequest, context: Context) -> pb.LookCloserResponse:
+        return finding.look_closer(self._backends, request)
+
+    def Teach(self, request: pb.TeachRequest, context: Context) -> pb.TeachResponse:
+        return teach(self._backends, request)
 
     def CaptionImage(self, request: pb.CaptionImageRequest, context: Context) -> pb.CaptionImageResponse:
         (description,) = examples.describe(self._backends, [request.image])

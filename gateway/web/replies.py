@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from skycaption.client import records
+from skycaption.client.finders import Quality
 from skycaption.imagery.types import Window
 
 
@@ -57,6 +58,9 @@ class Hit(_Item):
     spots: list[records.Spot]
     """Where the query's sentence matched, best first."""
 
+    moved_by: list[records.Move]
+    """What each image, and each thing to avoid, added to the score."""
+
 
 class Hits(_Reply):
     hits: list[Hit]
@@ -69,6 +73,61 @@ class Hits(_Reply):
 
     without_time: int
     missing_shards: list[int]
+
+
+class Thing(_Reply):
+    """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels."""
+
+    id: str
+    source: str
+    x: float
+    y: float
+    box: Window
+    match: float
+    """The chance, from 0 to 1, that it is what was asked for."""
+
+    footprint: dict[str, Any] | None
+    """Its outline on the ground: a GeoJSON geometry in WGS84."""
+
+    time: str | None
+    longitude: float | None
+    latitude: float | None
+    square_metres: float | None
+    approximate: bool
+    outline: dict[str, Any] | None
+    """Only an area has one."""
+
+    namespace: str
+    item: str
+    """The id of the tile that the point lies in."""
+
+
+class Things(_Reply):
+    """The things of some of the ground, best first. Each is in one page only, so add up the pages' counts."""
+
+    things: list[Thing]
+    count: int
+    doubtful: int
+    """How many more have a match of at least 0.2."""
+
+    next_page_token: str | None
+    notes: list[str]
+    """In the first page: what a person should be told, such as that the imagery is too coarse."""
+
+    without_place: int
+    without_time: int
+
+
+class Taught(_Reply):
+    finder: dict[str, Any]
+    """Saved as JSON, it is the file that `skycaption find --finder` takes."""
+
+    quality: Quality
+    questions: list[Thing]
+    """The places whose answers would teach it most."""
+
+    unplaced: list[int]
+    """The positions of the marks that lie in no tile, and were not used."""
 
 
 class Items(_Reply):

@@ -11,7 +11,7 @@ from skycaption.client import queries
 from skycaption.client.client import Client
 from skycaption.client.records import Hits
 from skycaption.errors import InvalidInputError
-from skycaption.modes import Mode
+from skycaption.modes import Mode, Shape
 
 MAX_DOWNLOAD_HITS = 100_000
 
@@ -72,6 +72,9 @@ class Filter(_Strict):
         except OverflowError:
             raise ValueError("In UTC it is not within the years 1 to 9999") from None
 
+    def narrowed(self) -> queries.Filter:
+        return queries.Filter(**dict(self))
+
 
 class Query(_Strict):
     text: str = ""
@@ -94,7 +97,7 @@ class Query(_Strict):
             not_images=[image.example() for image in self.not_images],
             k=k,
             mode=self.mode,
-            filter=queries.Filter(**dict(self.filter)),
+            filter=self.filter.narrowed(),
             min_score=self.min_score,
             keep_overlaps=self.keep_overlaps,
             page_token=page_token,
@@ -115,6 +118,45 @@ class Search(Query):
 
     allow_partial: bool = False
     """Answer from the other shards if one is down."""
+
+
+class Find(_Strict):
+    """What to find. It needs a text or a finder."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "swimming pool"}]})
+
+    text: str = ""
+    finder: dict[str, Any] | None = None
+    """As `/teach` gave it, or as its file holds it."""
+
+    filter: Filter = Filter()
+    min_match: float = limits.DEFAULT_MATCH
+    shape: Shape | None = None
+    """As the words suggest if not given."""
+
+    page_token: str | None = None
+    """From the last reply to this same request."""
+
+
+class Mark(_Strict):
+    """A point in a source's pixels, or else a GeoJSON point or polygon in WGS84."""
+
+    answer: Literal["yes", "no"]
+    source: str = ""
+    x: float | None = None
+    y: float | None = None
+    geometry: dict[str, Any] | None = None
+
+
+class Teach(_Strict):
+    """Marks, and the finder to add them to, if any."""
+
+    text: str = ""
+    marks: list[Mark] = Field(default=[], max_length=limits.MARKS)
+    finder: dict[str, Any] | None = None
+    filter: Filter = Filter()
+    questions: int = limits.DEFAULT_QUESTIONS
+    """How many places to ask about, up to 100."""
 
 
 class Download(Query):

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.rows import in_chunks
-from matcher_svc.catalog.schema import cells, items
+from matcher_svc.catalog.rows import Box, in_chunks
+from matcher_svc.catalog.schema import cells, items, tiles
 from skycaption.values import CELL_WIDTH, Cells
 
 _POSITION = np.dtype("<u2")
@@ -34,6 +34,18 @@ def cells_by_key(database: Database, keys: Iterable[int]) -> dict[int, Cells]:
     """For those of the items that exist."""
     rows = (row for chunk in in_chunks(keys) for row in database.rows(_CELLS_OF, {"keys": chunk}))
     return {key: _joined(codes_of(key_cells), other_cells) for key, key_cells, other_cells in rows}
+
+
+def cells_of_window(connection: sa.Connection, content_hash: str, box: Box) -> Cells | None:
+    """If the catalog has that tile of that content, whichever sources hold it."""
+    window = (tiles.c[name] == value for name, value in box._asdict().items())
+    query = (
+        sa.select(cells.c.key_cells, cells.c.other_cells)
+        .join(tiles)
+        .where(tiles.c.content_hash == content_hash, *window)
+    )
+    row = connection.execute(query).first()
+    return _joined(codes_of(row.key_cells), row.other_cells) if row else None
 
 
 def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:

@@ -8,15 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
-from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, image_message
+from skycaption.client import finding
+from skycaption.client.finders import Finder, Taught
+from skycaption.client.marks import Mark, read_marks
+from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
 from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
+from skycaption.client.things import Things
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Geometry, Search, Tiling
-from skycaption.modes import Mode
+from skycaption.modes import Mode, Shape
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
 from skycaption.rpc.tls import Tls
@@ -24,6 +28,7 @@ from skycaption.runtime.environment import secret
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
+    from skycaption.client.closer import Looking
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.report import IndexReport, Progress
@@ -126,12 +131,18 @@ class Client:
         """The `k` best items for a sentence, example images or both. The default mode is the model's own."""
         if not 1 <= k <= limits.HITS:
             raise InvalidInputError(f"k is {k:,}, and must be from 1 to {limits.HITS:,}. Ask for more page by page.")
+        liked, disliked = [*(() if image is None else (image,)), *_several(images)], _several(not_images)
+        names: dict[int, list[str]] = {
+            search_pb2.ROLE_EXAMPLE: [example_name(each, number) for number, each in enumerate(liked, 1)],
+            search_pb2.ROLE_NOT_TEXT: _several(not_texts),
+            search_pb2.ROLE_NOT_EXAMPLE: [example_name(each, number) for number, each in enumerate(disliked, 1)],
+        }
         reply = self.stub.Search(
             pb.SearchRequest(
                 text=text or "",
-                examples=map(image_message, [*(() if image is None else (image,)), *_several(images)]),
-                not_texts=_several(not_texts),
-                not_examples=map(image_message, _several(not_images)),
+                examples=map(image_message, liked),
+                not_texts=names[search_pb2.ROLE_NOT_TEXT],
+                not_examples=map(image_message, disliked),
                 k=k,
                 mode=_mode(mode),
                 filter=filter.message(),
@@ -142,13 +153,62 @@ class Client:
             )
         )
         return Hits(
-            hits=tuple(map(Hit.of_hit, reply.hits)),
+            hits=tuple(Hit.of_hit(hit, names) for hit in reply.hits),
             next_page_token=reply.next_page_token or None,
             example_captions=tuple(map(Caption.of, reply.example_captions)),
             without_place=reply.left_out.without_place,
             without_time=reply.left_out.without_time,
             missing_shards=tuple(reply.missing_shards),
         )
+
+    def find(
+        self,
+        text: str | None = None,
+        *,
+        finder: Finder | PathOrUrl | None = None,
+        filter: Filter = _NO_FILTER,
+        min_match: float = limits.DEFAULT_MATCH,
+        shape: Shape | str | None = None,
+        closer: bool = False,
+        known: PathOrUrl | None = None,
+        progress: "Looking | None" = None,
+    ) -> Things:
+        """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
+
+        `closer` reads the doubtful and crowded places again from their files, and `known` is a layer of things to leave
+        out. Both are read here.
+        """
+        taught = _finder(finder)
+        request, things = finding.find_request(text, taught, filter, min_match, shape), Things(min_match)
+        request.min_match = min(min_match, limits.DOUBTFUL_MATCH)
+        found = finding.pages(self.stub, request, taught, things)
+        if closer:
+            with needing(_FILES):
+                from skycaption.client.closer import looked_closer
+
+            found = looked_closer(self.stub, self.namespace, self._server, request, found, things, progress)
+        is_known = None
+        if known is not None:
+            with needing(_FILES):
+                from skycaption.client.known import Known
+
+            is_known = Known(Path(known)).has
+        things.sort_out(found, is_known)
+        return things
+
+    def teach(
+        self,
+        text: str | None = None,
+        *,
+        marks: PathOrUrl | Iterable[Mark] = (),
+        finder: Finder | PathOrUrl | None = None,
+        filter: Filter = _NO_FILTER,
+        questions: int = limits.DEFAULT_QUESTIONS,
+    ) -> Taught:
+        """A new finder, or that one with more marks. Nothing is stored: save it with `taught.finder.write(path)`."""
+        given = read_marks(Path(marks)) if isinstance(marks, str | os.PathLike) else list(marks)
+        indexed, lessons = finding.with_pictures(self.stub, given)
+        return finding.teach(self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
 
     def caption(self, image: Example) -> list[Caption]:
         """The picture's captions, best first. Nothing is stored."""
@@ -300,8 +360,15 @@ class Client:
             from skycaption.ingest.indexing import Indexing
             from skycaption.ingest.stored import Holdings
 
-        server = "local" if self.archive else self.address
-        return Indexing(Holdings(self.stub, self.namespace), server, progress, dry_run=dry_run)
+        return Indexing(Holdings(self.stub, self.namespace), self._server, progress, dry_run=dry_run)
+
+    @property
+    def _server(self) -> str:
+        return "local" if self.archive else self.address
+
+
+def _finder(given: Finder | PathOrUrl | None) -> Finder | None:
+    return given if given is None or isinstance(given, Finder) else Finder.read(given)
 
 
 def _launcher() -> Any:

@@ -82,6 +82,14 @@ def image_message(example: Example, max_side: int = MAX_TILE_SIDE) -> Image:
         return Image(pixels=wire.pack_pixels(reader.picture(crop.window, max_side)))
 
 
+def example_name(example: Example, number: int) -> str:
+    if isinstance(example, bytes):
+        return f"picture {number}"
+    if isinstance(example, Item | ItemId):
+        return example.id
+    return shown_name(example.image if isinstance(example, Crop) else example)
+
+
 def shown_name(image: PathOrUrl) -> str:
     """The name without a URL's secrets, and printable."""
     name = os.fspath(image)

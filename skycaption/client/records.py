@@ -119,6 +119,15 @@ class Spot:
         return cls(message.x, message.y, message.match, *locate(footprint, window, message.x, message.y) or ())
 
 
+@dataclass(frozen=True, slots=True)
+class Move:
+    """What one example, or one thing to avoid, added to a hit's score. `name` is its words, its path or its id."""
+
+    name: str
+    avoided: bool
+    by: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit(Item):
     """An item that matched. `caption` is the one that best explains why. A higher `score` is better.
@@ -133,9 +142,11 @@ class Hit(Item):
     flows: tuple[Flow, ...]
     match: float | None
     spots: tuple[Spot, ...]
+    moved_by: tuple[Move, ...] = ()
 
     @classmethod
-    def of_hit(cls, message: search_pb2.Hit) -> Self:
+    def of_hit(cls, message: search_pb2.Hit, names: Mapping[int, Sequence[str]] | None = None) -> Self:
+        """`names` has what to call the parts of the search, by their role."""
         item = _item_fields(message.item, message.caption)
         return cls(
             **item,
@@ -146,6 +157,11 @@ class Hit(Item):
             flows=tuple(Flow(flow.query_word, flow.caption_word, flow.share) for flow in message.flows),
             match=message.match if message.HasField("match") else None,
             spots=tuple(Spot.of(spot, item["window"], item["footprint"]) for spot in message.spots),
+            moved_by=tuple(
+                Move(names[move.role][move.position], move.role != search_pb2.ROLE_EXAMPLE, move.by)
+                for move in message.moved_by
+                if names
+            ),
         )
 
 
@@ -215,7 +231,7 @@ def _item_fields(item: archive_pb2.Item, shown: archive_pb2.Caption) -> dict[str
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, Window | Caption | Flow | Spot):
+    if isinstance(value, Window | Caption | Flow | Spot | Move):
         return asdict(value)
     if isinstance(value, tuple):
         return [each if isinstance(each, float) else _plain(each) for each in value]

@@ -3,13 +3,16 @@
 import json
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any, Self, overload
 
+from skycaption import limits
 from skycaption.common.v1 import things_pb2
 from skycaption.imagery.types import Geometry, Window
+
+_SURE = 0.8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,22 +65,49 @@ class Thing:
         return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
 
 
+def is_unsure(thing: things_pb2.Thing) -> bool:
+    """Whether a closer look could change it."""
+    return not thing.outline and (thing.crowded or thing.match < _SURE)
+
+
 class Things(Sequence[Thing]):
     """All that was found, best first. They lie in a temporary file, so any number of them fit in memory.
 
-    `doubtful` counts those that fell a little short of `min_match`, and `known` those that an earlier layer had.
+    `doubtful` counts those that fell a little short of `min_match`, `known` those that an earlier layer had, and
+    `unsure` those that `closer` would read again. `extended` says that they are areas, which cover `square_metres`.
     `notes` is what a person should be told, such as that the imagery is too coarse.
     """
 
     def __init__(self, min_match: float) -> None:
         self.min_match = min_match
-        self.doubtful = self.known = self.without_place = self.without_time = 0
+        self.doubtful = self.known = self.unsure = self.without_place = self.without_time = 0
+        self.square_metres = 0.0
+        self.extended = self.taught_again = False
         self.notes: list[str] = []
         self._count = 0
         self._file = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         weakref.finalize(self, self._file.close)
         self._file.execute("PRAGMA journal_mode = OFF")
         self._file.execute("CREATE TABLE things (miss, id, message, PRIMARY KEY (miss, id)) WITHOUT ROWID")
+
+    def sort_out(
+        self, found: Iterable[things_pb2.Thing], is_known: Callable[[things_pb2.Thing], bool] | None = None
+    ) -> None:
+        """Keeps those that are likely enough and new, and counts the others."""
+
+        def kept() -> Iterator[things_pb2.Thing]:
+            for thing in found:
+                likely = thing.match >= self.min_match
+                if is_known and is_known(thing):
+                    self.known += likely
+                    continue
+                self.unsure += is_unsure(thing)
+                self.doubtful += not likely and thing.match >= limits.DOUBTFUL_MATCH
+                if likely:
+                    self.square_metres += thing.square_metres
+                    yield thing
+
+        self.add(kept())
 
     def add(self, messages: Iterable[things_pb2.Thing]) -> None:
         rows = ((-each.match, each.id, each.SerializeToString()) for each in messages)

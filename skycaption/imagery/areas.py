@@ -1,22 +1,19 @@
-"""Areas that a user names: a box, a circle or a GeoJSON file, each as a valid WGS84 geometry."""
+"""Areas that a user names: a box, a circle or a vector file, each as a valid WGS84 geometry."""
 
-import json
 import math
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
-from shapely.errors import ShapelyError
 from shapely.geometry import shape
 
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import earth
 from skycaption.imagery.types import Geometry
-from skycaption.text.decoding import read_text
+from skycaption.imagery.vectors import MALFORMED, read_features
 
 MAX_VERTICES = 200_000
 MAX_FOOTPRINT_VERTICES = 1000
@@ -25,12 +22,10 @@ MAX_RADIUS_METRES = 5_000_000
 _CIRCLE_VERTICES = 180
 _WGS84 = "EPSG:4326"
 _RADIUS = re.compile(r"(.*)[,;\s]([\d.]+) ?(m|km)", re.IGNORECASE)
-_CRS_CODE = re.compile(r".*?(EPSG|ESRI)\b.*?(\d+)", re.IGNORECASE)
-_MALFORMED = (ShapelyError, AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 def parse_area(text: str) -> Geometry:
-    """A box of "west,south,east,north" in degrees, or the path of a GeoJSON file, whose polygons are joined."""
+    """A box of "west,south,east,north" in degrees, or the path of a vector file, whose polygons are joined."""
     numbers = _numbers(text)
     if numbers is None:
         return _read_file(Path(text).expanduser())
@@ -76,16 +71,26 @@ def check_footprint(geometry: Geometry) -> None:
     _checked(geometry, "footprint", ("Polygon", "MultiPolygon", "Point"), MAX_FOOTPRINT_VERTICES)
 
 
-def _checked(geometry: Geometry, what: str, kinds: tuple[str, ...], limit: int) -> Any:
+def check_outline(geometry: Geometry) -> None:
+    """Refuse a shape in pixels unless it is a small Polygon or MultiPolygon."""
+    _parsed(geometry, "outline", ("Polygon", "MultiPolygon"), MAX_FOOTPRINT_VERTICES)
+
+
+def _parsed(geometry: Geometry, what: str, kinds: tuple[str, ...], limit: int) -> Any:
     try:
         with np.errstate(invalid="ignore"):
             found = shapely.force_2d(shape(geometry)) if geometry["type"] in kinds else None
-    except _MALFORMED:
+    except MALFORMED:
         found = None
     if found is None or found.is_empty:
         raise InvalidInputError(f"The {what} is not a GeoJSON {' or '.join(kinds)}.")
     if (vertices := shapely.get_num_coordinates(found)) > limit:
         raise InvalidInputError(f"The {what} has {vertices:,} vertices, over the limit of {limit:,}. Simplify it.")
+    return found
+
+
+def _checked(geometry: Geometry, what: str, kinds: tuple[str, ...], limit: int) -> Any:
+    found = _parsed(geometry, what, kinds, limit)
     _check_range(*shapely.get_coordinates(found).T)
     if not found.is_valid:
         raise InvalidInputError(f"The {what} is not a valid polygon ({shapely.is_valid_reason(found)}). Mend it.")
@@ -113,58 +118,11 @@ def _check_range(longitudes: Any, latitudes: Any) -> None:
 def _read_file(path: Path) -> Geometry:
     if not os.path.lexists(path):
         raise InvalidInputError(f"{str(path)!r} is neither a file nor a box of west,south,east,north.")
-    try:
-        document = json.loads(read_text(path))
-        parts = [shapely.force_2d(shape(geometry)) for geometry in _geometries(document)]
-        crs = document["crs"]["properties"]["name"] if document.get("crs") else "CRS84"
-    except json.JSONDecodeError as error:
-        raise InvalidInputError(
-            f"{path} is not GeoJSON (line {error.lineno}: {error.msg}). Export the layer as GeoJSON."
-        ) from None
-    except _MALFORMED:
-        raise InvalidInputError(f"{path} is not a GeoJSON geometry, feature or feature collection.") from None
-    areas = [part for part in parts if part.geom_type in ("Polygon", "MultiPolygon") and not part.is_empty]
+    parts = shapely.get_parts(shapely.get_parts([each.geometry for each in read_features(path)] or [None]))
+    areas = [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
     if not areas:
         raise InvalidInputError(f"{path} has no polygon. Buffer its points or lines to make one.")
-    if not str(crs).upper().endswith(("CRS84", ":4326", "/4326")):
-        areas = [_reprojected(area, str(crs), path) for area in areas]
     _check_range(*shapely.get_coordinates(areas).T)
     # Outlines drawn by hand often cross themselves.
     area = shapely.union_all(shapely.make_valid(areas, method="structure", keep_collapsed=False))
     return check_area(earth.as_geojson(area))
-
-
-def _geometries(node: dict[str, Any]) -> Iterator[Geometry]:
-    match node["type"]:
-        case "FeatureCollection":
-            children = node["features"]
-        case "GeometryCollection":
-            children = node["geometries"]
-        case "Feature":
-            children = [node["geometry"]] if node.get("geometry") else []
-        case _:
-            yield node
-            return
-    for child in children:
-        yield from _geometries(child)
-
-
-def _reprojected(area: Any, crs: str, path: Path) -> Any:
-    """QGIS saves a layer in its own coordinate system unless told otherwise, and names it in the file."""
-    from rasterio import Env
-    from rasterio.crs import CRS
-    from rasterio.warp import transform_geom
-
-    from skycaption.imagery.gdal import GDAL_ERRORS
-
-    # Only the code is passed on, as GDAL would fetch a name that is a URL.
-    code = _CRS_CODE.fullmatch(crs)
-    try:
-        if code:
-            with Env():
-                # Straight edges curve in longitude and latitude.
-                dense = shapely.segmentize(area, area.length / 256)
-                return shape(transform_geom(CRS.from_authority(code[1].upper(), code[2]), _WGS84, dense))
-    except (*GDAL_ERRORS, *_MALFORMED):
-        pass
-    raise InvalidInputError(f"{path} cannot be converted from {crs!r}. Export it in WGS84 (EPSG:4326).")

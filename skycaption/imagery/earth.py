@@ -31,6 +31,13 @@ def moved(origin: LonLat, east: float, north: float) -> LonLat:
     )
 
 
+def square_metres_a_degree(latitude: float) -> float:
+    """What one degree of longitude by one of latitude would cover, were all of it like this latitude."""
+    across = _prime_radius(latitude)
+    along = across**3 * (1 - _ECCENTRICITY_SQUARED) / _EQUATOR_METRES**2
+    return across * along * math.cos(math.radians(latitude)) * math.radians(1) ** 2
+
+
 def polygon(outline: Sequence[LonLat]) -> Geometry | None:
     """The area within an outline whose steps are under 180 degrees, split at the antimeridian as RFC 7946 asks."""
     import shapely

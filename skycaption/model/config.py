@@ -180,6 +180,17 @@ class CaptionsConfig(_Section):
     sentence_weight: PositiveFloat = 0.5
 
 
+class FindingConfig(_Section):
+    """How `find` reads things from cells. docs/finding.md explains each step."""
+
+    least_tile_score: float = -3.0
+    cell: PositiveFloat = 0.5
+    tile: NonNegativeFloat = 0.3
+    bias: float = 0.0
+    apart: PositiveFloat = 0.5
+    extent: PositiveFloat = 2.0
+
+
 class GroundConfig(_Section):
     """How cells are kept and read. docs/design.md explains each step."""
 
@@ -191,6 +202,7 @@ class GroundConfig(_Section):
     spot_slope: NonNegativeFloat
     translation: TranslationConfig
     captions: CaptionsConfig
+    finding: FindingConfig = FindingConfig()
 
 
 class ModelConfig(_Section):

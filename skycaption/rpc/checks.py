@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as pb
 from skycaption.common.v1.search_pb2 import Filter
+from skycaption.common.v1.things_pb2 import Lesson, Mark
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise
 
@@ -69,11 +70,45 @@ def annotations(labels: pb.Metadata, captions: pb.CaptionTexts) -> None:
         name(caption, 4 * limits.TEXT_CHARACTERS, "caption")
 
 
-def content(content_hash: str, windows: Iterable[pb.Window]) -> None:
+def content(content_hash: str, tiles: Iterable[pb.Window]) -> None:
     if not _HASH.fullmatch(content_hash):
         raise InvalidInputError("The content hash is not 64 lower-case hex digits. Give the SHA-256 of the content.")
-    if not all(window.width and window.height for window in windows):
+    windows(tiles)
+
+
+def windows(given: Iterable[pb.Window]) -> None:
+    if not all(window.width and window.height for window in given):
         raise InvalidInputError("A window has no width or no height. Give both.")
+
+
+def marks(given: Sequence[Mark]) -> None:
+    count(given, limits.MARKS, "marks")
+    for mark in given:
+        name(mark.source, limits.ID_BYTES, "mark's source")
+        if not (abs(mark.x) + abs(mark.y) < 2**32 and abs(mark.longitude) <= 180 and abs(mark.latitude) <= 90):
+            raise InvalidInputError(
+                "A mark's place is out of range. Give pixels, or degrees in WGS84 with the longitude first."
+            )
+        if mark.HasField("x") != mark.HasField("y") or mark.HasField("longitude") != mark.HasField("latitude"):
+            raise InvalidInputError("A mark has half a point. Give both x and y, or both longitude and latitude.")
+        if mark.footprint or mark.outline:
+            from skycaption.imagery.areas import check_footprint, check_outline
+
+            for check, text in ((check_footprint, mark.footprint), (check_outline, mark.outline)):
+                if text:
+                    check(_geometry(text))
+
+
+def lessons(given: Sequence[Lesson]) -> None:
+    count(given, limits.LESSONS, "marked pictures")
+    windows(each.window for each in given)
+    marks([mark for each in given for mark in each.marks])
+    for each in given:
+        name(each.source, limits.ID_BYTES, "mark's source")
+        name(each.content_hash, 64, "content hash")
+        at = each.window
+        if not all(0 <= mark.x - at.x <= at.width and 0 <= mark.y - at.y <= at.height for mark in each.marks):
+            raise InvalidInputError("A mark lies outside its picture's window. Give its point in the source's pixels.")
 
 
 def publication(wanted: pb.Publication) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skycaption.captions import CaptionKind
-from skycaption.common.v1 import archive_pb2, encoding_pb2
+from skycaption.common.v1 import archive_pb2, encoding_pb2, things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.values import (
     CELL_WIDTH,
@@ -14,9 +14,12 @@ from skycaption.values import (
     Cells,
     Description,
     Emphasis,
+    Feedback,
     GeneratedCaption,
     Pixels,
     Query,
+    Role,
+    ThingQuery,
     Vector,
     WordVectors,
 )
@@ -55,8 +58,17 @@ def pack_description(description: Description) -> encoding_pb2.Description:
     vector, traits = pack_vector(description.vector), pack_vector(description.traits)
     message = encoding_pb2.Description(captions=captions, vector=vector, traits=traits)
     if cells := description.cells:
-        message.cells.CopyFrom(encoding_pb2.Cells(side=len(cells.codes), codes=cells.codes.tobytes(), keys=cells.keys))
+        message.cells.CopyFrom(pack_cells(cells))
     return message
+
+
+def pack_cells(cells: Cells) -> encoding_pb2.Cells:
+    return encoding_pb2.Cells(side=len(cells.codes), codes=cells.codes.tobytes(), keys=cells.keys)
+
+
+def unpack_cells(message: encoding_pb2.Cells) -> Cells:
+    codes = np.frombuffer(message.codes, np.int8).reshape(message.side, message.side, CELL_WIDTH)
+    return Cells(codes, tuple(message.keys))
 
 
 def unpack_description(message: encoding_pb2.Description) -> Description:
@@ -70,10 +82,7 @@ def unpack_description(message: encoding_pb2.Description) -> Description:
         )
         for each in message.captions
     )
-    cells = None
-    if side := message.cells.side:
-        codes = np.frombuffer(message.cells.codes, np.int8).reshape(side, side, CELL_WIDTH)
-        cells = Cells(codes, tuple(message.cells.keys))
+    cells = unpack_cells(message.cells) if message.cells.side else None
     return Description(captions, unpack_vector(message.vector), unpack_vector(message.traits), cells)
 
 
@@ -116,6 +125,15 @@ def pack_query(query: Query) -> encoding_pb2.EncodedQuery:
         emphasis=query.emphasis.factor,
         unrelated=query.emphasis.unrelated,
         calibration=calibration,
+        feedback=[
+            encoding_pb2.Feedback(
+                role=f"ROLE_{each.role.name}",
+                query=pack_query(each.query),
+                weight=each.weight,
+                same_from=each.same_from,
+            )
+            for each in query.feedback
+        ],
     )
 
 
@@ -136,4 +154,24 @@ def unpack_query(message: encoding_pb2.EncodedQuery) -> Query:
         message.offset,
         Emphasis(message.emphasis or 1.0, message.unrelated),
         calibration,
+        tuple(
+            Feedback(Role(each.role), unpack_query(each.query), each.weight, each.same_from)
+            for each in message.feedback
+        ),
     )
+
+
+_THING_QUERY_NUMBERS = ("least_tile_score", "cell_weight", "tile_weight", "bias", "extended", "metres")
+
+
+def pack_thing_query(query: ThingQuery) -> things_pb2.EncodedThingQuery:
+    numbers = {name: getattr(query, name) for name in _THING_QUERY_NUMBERS}
+    return things_pb2.EncodedThingQuery(
+        tile=pack_query(query.tile), wanted=pack_vector(query.wanted), rivals=pack_vector(query.rivals), **numbers
+    )
+
+
+def unpack_thing_query(message: things_pb2.EncodedThingQuery) -> ThingQuery:
+    wanted, rivals = (unpack_vector(rows).reshape(-1, CELL_WIDTH + 1) for rows in (message.wanted, message.rivals))
+    numbers = {name: getattr(message, name) for name in _THING_QUERY_NUMBERS}
+    return ThingQuery(unpack_query(message.tile), wanted=wanted, rivals=rivals, **numbers)

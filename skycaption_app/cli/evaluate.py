@@ -58,6 +58,7 @@ def evaluate(
     absent: evaluate_ground.Absent = None,
     partly_labelled: evaluate_ground.PartlyLabelled = None,
     cover: evaluate_ground.Cover = None,
+    closer: evaluate_ground.Closer = False,
     group_by: lab_options.GroupBy = None,
     max_queries: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Take queries from this many images, picked at random.")
@@ -88,11 +89,13 @@ def evaluate(
             absent=absent,
             partly_labelled=partly_labelled or (),
             cover=cover,
+            closer=closer,
             cache=cache,
             device=device,
         )
         return evaluate_ground.evaluate_ground(given, out, output)
     _refuse({"--tile": tile, "--absent": absent, "--partly-labelled": partly_labelled, "--cover": cover}, protocol)
+    _refuse({"--closer": closer or None}, protocol)
     if judging.is_judgments(data):
         return judging.sum_up(data, output)
     if protocol in (Protocol.PREPOSITIONS, Protocol.DESCRIBE):

@@ -34,6 +34,7 @@ PartlyLabelled = Annotated[
 Cover = Annotated[
     list[str] | None, typer.Option(metavar="VALUE=KIND", help="ground: what a value in the masks means. Repeatable.")
 ]
+Closer = Annotated[bool, typer.Option("--closer", help="ground: also score 'find --closer', which reads files again.")]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +48,7 @@ class GroundOptions:
     absent: Path | None
     partly_labelled: Sequence[str]
     cover: list[str] | None
+    closer: bool
     cache: Path | None
     device: str | None
 
@@ -56,7 +58,7 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
     from skycaption.imagery import Tiling
     from skycaption.model import DEFAULT_MODEL, ModelFolder
     from skycaption_app.cli.progress import IndexProgress
-    from skycaption_lab.evaluation.ground import figures, queries, run
+    from skycaption_lab.evaluation.ground import figures, queries, run, things
     from skycaption_lab.evaluation.ground.cover import CoverTally, Legend
     from skycaption_lab.evaluation.ground.labels import read_scenes
     from skycaption_lab.progress import shown_stages
@@ -94,9 +96,17 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
                 mode: run.ask(client, mode, scenes, wordings, absent, partly, stages(f"Searching in {mode} mode"))
                 for mode in (modes if any(scene.boxes for scene in scenes) else ())
             }
+            ways = [things.WORDS, *([things.CLOSER] if given.closer else []), things.TEN_MARKS, things.FIVE_MARKS]
+            named = queries.class_names(classes)
+            points = {
+                way: run.find_things(client, way, scenes, named, partly, stages(f"Finding by {way}"))
+                for way in (ways if model.config.ground else ())
+            }
         tally = CoverTally.of(masked, client.items(), legend) if masked else None
 
     tables, facts["search"] = figures.search_figures(answers, len(scenes))
+    find_tables, facts["find"] = figures.find_figures(points, len(scenes))
+    tables += find_tables
     facts["absent"] = {mode: found.absent for mode, found in answers.items()}
     facts["cover"] = None
     if tally:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skycaption_app.cli.options import pairs
+from skycaption_app.terminal import counted, say
 
 if TYPE_CHECKING:
     from skycaption import Client, Filter
@@ -21,7 +22,7 @@ Sources = Annotated[
 ]
 Within = Annotated[
     str | None,
-    typer.Option("--within", "--bbox", metavar="AREA", help="Only this box (west,south,east,north) or GeoJSON file."),
+    typer.Option("--within", "--bbox", metavar="AREA", help="Only this box (west,south,east,north) or vector file."),
 ]
 Near = Annotated[str | None, typer.Option(metavar="LON,LAT,RADIUS", help="Only near a point, as in 4.48,51.92,500m.")]
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only from this year, month, day or time (UTC).")]
@@ -50,6 +51,12 @@ def make_filter(
         since=None if since is None else _period(since, "--since")[0],
         before=None if until is None else _period(until, "--until")[1],
     )
+
+
+def tell_left_out(without_place: int, without_time: int) -> None:
+    for count, lacking in ((without_place, "place"), (without_time, "time")):
+        if count:
+            say(f"The filter left out {counted(count, 'item')} with no known {lacking}.")
 
 
 def source_names(typed: str) -> list[str]:

@@ -13,7 +13,20 @@ import typer
 
 from skycaption.errors import SkycaptionError, disk_errors
 from skycaption.runtime.exhaustion import exhaustion, require_threads
-from skycaption_app.cli import caption, demo, describe, evaluate, index, maintain, manage, search, serve, train
+from skycaption_app.cli import (
+    caption,
+    demo,
+    describe,
+    evaluate,
+    find,
+    index,
+    maintain,
+    manage,
+    search,
+    serve,
+    teach,
+    train,
+)
 from skycaption_app.terminal import INTERRUPTED, warn
 
 app = typer.Typer(
@@ -28,6 +41,8 @@ app = typer.Typer(
 for command in (
     index.index,
     search.search,
+    find.find,
+    teach.teach,
     caption.caption,
     describe.describe,
     manage.status,

@@ -127,9 +127,7 @@ def _pages(hits: "Hits", page: Callable[..., "Hits"], missing: set[int], *, ever
 def _tell(hits: "Hits") -> None:
     for caption in hits.example_captions:
         say(f"The example shows: {caption.text}{'  (unsure)' if caption.unsure else ''}")
-    for count, lacking in ((hits.without_place, "place"), (hits.without_time, "time")):
-        if count:
-            say(f"The filter left out {counted(count, 'item')} with no known {lacking}.")
+    filters.tell_left_out(hits.without_place, hits.without_time)
 
 
 def _window(text: str | None) -> "Window | None":

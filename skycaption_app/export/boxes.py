@@ -9,10 +9,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from skycaption import PhotoDescription
+from skycaption.client.files import replacing
 from skycaption.client.queries import naming
 from skycaption.imagery import Location, open_image
 from skycaption_app.export import fonts
-from skycaption_app.export.files import replacing
 from skycaption_app.terminal import plain
 
 Point = tuple[float, float]

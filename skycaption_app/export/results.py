@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ Row = Mapping[str, Any]
 NOTHING_CLOSE = "Nothing matches well; these are the nearest"
 
 _MOST_PAIRS = 5
+_NOTICEABLE = 0.25
 
 
 class RowFormat(StrEnum):
@@ -49,6 +51,14 @@ def choose_format(asked: RowFormat | None, out: Path | None, default: RowFormat)
 def check_sheet(sheet: Path | None) -> None:
     if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise typer.BadParameter("End its name in .png, .jpg or .webp.", param_hint="--sheet")
+
+
+def check_out(output: RowFormat, out: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Before any work is done."""
+    if output is RowFormat.GPKG and not out:
+        raise typer.BadParameter("A GeoPackage needs a file. Add --out.", param_hint="--format")
+    if out and any(each and each.resolve() == out.resolve() for each in inputs):
+        raise typer.BadParameter("It would replace a file that this command needs. Name another.", param_hint="--out")
 
 
 def write_rows(
@@ -117,6 +127,22 @@ def reason(row: Row) -> str:
     return f"{verdict}, and in part: {words}" if words else verdict
 
 
+def movers(row: Row) -> str:
+    """The example that a hit is most like, and whatever to avoid lowered it noticeably."""
+    moves = sorted(row["moved_by"], key=lambda move: move["by"])
+    liked = [f"most like {_short(move['name'])}" for move in moves if not move["avoided"]][-1:]
+    lowered = [
+        f"{move['by']:.1f} for {_short(move['name'])}"
+        for move in moves
+        if move["avoided"] and move["by"] <= -_NOTICEABLE
+    ]
+    return "; ".join(liked + lowered)
+
+
+def _short(name: str) -> str:
+    return name[:8] if re.fullmatch(r"[0-9a-f]{32}", name) else Path(name).name
+
+
 def _for_people(row: Row) -> str:
     name, caption = typer.style(plain(place_label(row)), bold=True), plain(caption_label(row))
     if "score" not in row:
@@ -124,8 +150,9 @@ def _for_people(row: Row) -> str:
     site = f"  (a site of {row['hits']} tiles)" if row.get("hits", 1) > 1 else ""
     indent = " " * 13
     why = typer.style(plain(reason(row)), fg={"words": "green", "appearance": "cyan"}.get(row["matched_by"], "yellow"))
+    moved = f"\n{indent}{plain(movers(row))}" if movers(row) else ""
     heading = f"{row['rank']:3} {row['score']:7.3f}  {name}{site}"
-    return f"{heading}\n{match_label(row):>11}  {caption}\n{indent}{why}{_where(row)}"
+    return f"{heading}\n{match_label(row):>11}  {caption}\n{indent}{why}{_where(row)}{moved}"
 
 
 def _where(row: Row) -> str:
@@ -141,7 +168,7 @@ def _text_file(out: Path | None) -> Iterator[TextIO]:
     if out is None:
         yield sys.stdout
         return
-    from skycaption_app.export.files import replacing
+    from skycaption.client.files import replacing
 
     with replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
         yield file

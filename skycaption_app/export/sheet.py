@@ -9,8 +9,8 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from skycaption import Client
+from skycaption.client.files import replacing
 from skycaption_app.export import fonts, results
-from skycaption_app.export.files import replacing
 from skycaption_app.export.spots import with_spots
 from skycaption_app.terminal import plain, say
 

@@ -1,6 +1,6 @@
 """Things as lines of text, as a contact sheet and as chips."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
@@ -11,6 +11,10 @@ from skycaption_app.export import results
 from skycaption_app.terminal import plain, say, short_path
 
 _CHIPS_AT_ONCE = 2000
+
+
+def rows_of(things: Iterable[Thing]) -> Iterator[results.Row]:
+    return ({"rank": rank, **thing.to_json()} for rank, thing in enumerate(things, 1))
 
 
 def thing_line(row: results.Row) -> str:

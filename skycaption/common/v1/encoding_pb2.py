@@ -23,27 +23,30 @@ _sym_db = _symbol_database.Default()
 
 
 from skycaption.common.v1 import archive_pb2 as skycaption_dot_common_dot_v1_dot_archive__pb2
+from skycaption.common.v1 import search_pb2 as skycaption_dot_common_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/common/v1/encoding.proto\x12\x14skycaption.common.v1\x1a\"skycaption/common/v1/archive.proto\"4\n\x06Pixels\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0b\n\x03rgb\x18\x03 \x01(\x0c\"\x8a\x01\n\x0b\x44\x65scription\x12/\n\x08\x63\x61ptions\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Caption\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x0e\n\x06traits\x18\x03 \x01(\x0c\x12*\n\x05\x63\x65lls\x18\x04 \x01(\x0b\x32\x1b.skycaption.common.v1.Cells\"2\n\x05\x43\x65lls\x12\x0c\n\x04side\x18\x01 \x01(\r\x12\r\n\x05\x63odes\x18\x02 \x01(\x0c\x12\x0c\n\x04keys\x18\x03 \x03(\r\"%\n\x03\x42\x61g\x12\r\n\x05words\x18\x01 \x03(\r\x12\x0f\n\x07weights\x18\x02 \x03(\x01\"V\n\x0b\x45ncodedText\x12\r\n\x05words\x18\x01 \x03(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\'\n\x04\x62\x61gs\x18\x03 \x03(\x0b\x32\x19.skycaption.common.v1.Bag\"\xfb\x01\n\x0c\x45ncodedQuery\x12/\n\x04text\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x12\n\nwmd_weight\x18\x03 \x01(\x01\x12\x14\n\x0cwith_details\x18\x04 \x01(\x08\x12\x13\n\x0b\x63\x65ll_vector\x18\x05 \x01(\x0c\x12\x0e\n\x06offset\x18\x06 \x01(\x01\x12\x36\n\x0b\x63\x61libration\x18\x07 \x01(\x0b\x32!.skycaption.common.v1.Calibration\x12\x10\n\x08\x65mphasis\x18\x08 \x01(\x01\x12\x11\n\tunrelated\x18\t \x01(\x01\"x\n\x0b\x43\x61libration\x12\x31\n\x05judge\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\x12\x11\n\tspot_odds\x18\x02 \x01(\x01\x12\x12\n\nspot_slope\x18\x03 \x01(\x01\x12\x0f\n\x07\x66oreign\x18\x04 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/common/v1/encoding.proto\x12\x14skycaption.common.v1\x1a\"skycaption/common/v1/archive.proto\x1a!skycaption/common/v1/search.proto\"4\n\x06Pixels\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0b\n\x03rgb\x18\x03 \x01(\x0c\"\x8a\x01\n\x0b\x44\x65scription\x12/\n\x08\x63\x61ptions\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Caption\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x0e\n\x06traits\x18\x03 \x01(\x0c\x12*\n\x05\x63\x65lls\x18\x04 \x01(\x0b\x32\x1b.skycaption.common.v1.Cells\"2\n\x05\x43\x65lls\x12\x0c\n\x04side\x18\x01 \x01(\r\x12\r\n\x05\x63odes\x18\x02 \x01(\x0c\x12\x0c\n\x04keys\x18\x03 \x03(\r\"%\n\x03\x42\x61g\x12\r\n\x05words\x18\x01 \x03(\r\x12\x0f\n\x07weights\x18\x02 \x03(\x01\"V\n\x0b\x45ncodedText\x12\r\n\x05words\x18\x01 \x03(\t\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\'\n\x04\x62\x61gs\x18\x03 \x03(\x0b\x32\x19.skycaption.common.v1.Bag\"\xad\x02\n\x0c\x45ncodedQuery\x12/\n\x04text\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x12\n\nwmd_weight\x18\x03 \x01(\x01\x12\x14\n\x0cwith_details\x18\x04 \x01(\x08\x12\x13\n\x0b\x63\x65ll_vector\x18\x05 \x01(\x0c\x12\x0e\n\x06offset\x18\x06 \x01(\x01\x12\x36\n\x0b\x63\x61libration\x18\x07 \x01(\x0b\x32!.skycaption.common.v1.Calibration\x12\x10\n\x08\x65mphasis\x18\x08 \x01(\x01\x12\x11\n\tunrelated\x18\t \x01(\x01\x12\x30\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\n \x03(\x0b\x32\x1e.skycaption.common.v1.Feedback\"\x8a\x01\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12(\n\x04role\x18\x01 \x01(\x0e\x32\x1a.skycaption.common.v1.Role\x12\x31\n\x05query\x18\x02 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\x12\x0e\n\x06weight\x18\x03 \x01(\x01\x12\x11\n\tsame_from\x18\x04 \x01(\x01\"x\n\x0b\x43\x61libration\x12\x31\n\x05judge\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\x12\x11\n\tspot_odds\x18\x02 \x01(\x01\x12\x12\n\nspot_slope\x18\x03 \x01(\x01\x12\x0f\n\x07\x66oreign\x18\x04 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skycaption.common.v1.encoding_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PIXELS']._serialized_start=97
-  _globals['_PIXELS']._serialized_end=149
-  _globals['_DESCRIPTION']._serialized_start=152
-  _globals['_DESCRIPTION']._serialized_end=290
-  _globals['_CELLS']._serialized_start=292
-  _globals['_CELLS']._serialized_end=342
-  _globals['_BAG']._serialized_start=344
-  _globals['_BAG']._serialized_end=381
-  _globals['_ENCODEDTEXT']._serialized_start=383
-  _globals['_ENCODEDTEXT']._serialized_end=469
-  _globals['_ENCODEDQUERY']._serialized_start=472
-  _globals['_ENCODEDQUERY']._serialized_end=723
-  _globals['_CALIBRATION']._serialized_start=725
-  _globals['_CALIBRATION']._serialized_end=845
+  _globals['_PIXELS']._serialized_start=132
+  _globals['_PIXELS']._serialized_end=184
+  _globals['_DESCRIPTION']._serialized_start=187
+  _globals['_DESCRIPTION']._serialized_end=325
+  _globals['_CELLS']._serialized_start=327
+  _globals['_CELLS']._serialized_end=377
+  _globals['_BAG']._serialized_start=379
+  _globals['_BAG']._serialized_end=416
+  _globals['_ENCODEDTEXT']._serialized_start=418
+  _globals['_ENCODEDTEXT']._serialized_end=504
+  _globals['_ENCODEDQUERY']._serialized_start=507
+  _globals['_ENCODEDQUERY']._serialized_end=808
+  _globals['_FEEDBACK']._serialized_start=811
+  _globals['_FEEDBACK']._serialized_end=949
+  _globals['_CALIBRATION']._serialized_start=951
+  _globals['_CALIBRATION']._serialized_end=1071
 # @@protoc_insertion_point(module_scope)

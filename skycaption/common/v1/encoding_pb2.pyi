@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
+from skycaption.common.v1 import search_pb2 as _search_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -200,6 +201,7 @@ class EncodedQuery(_message.Message):
     CALIBRATION_FIELD_NUMBER: _builtins.int
     EMPHASIS_FIELD_NUMBER: _builtins.int
     UNRELATED_FIELD_NUMBER: _builtins.int
+    FEEDBACK_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """As long as an item's vector and traits together. Empty in wmd mode."""
     wmd_weight: _builtins.float
@@ -222,6 +224,10 @@ class EncodedQuery(_message.Message):
     def calibration(self) -> Global___Calibration:
         """Unset if the chance of a match cannot be known."""
 
+    @_builtins.property
+    def feedback(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feedback]:
+        """Its examples, and what it avoids."""
+
     def __init__(
         self,
         *,
@@ -234,14 +240,54 @@ class EncodedQuery(_message.Message):
         calibration: Global___Calibration | None = ...,
         emphasis: _builtins.float = ...,
         unrelated: _builtins.float = ...,
+        feedback: _abc.Iterable[Global___Feedback] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "cell_vector", b"cell_vector", "emphasis", b"emphasis", "offset", b"offset", "text", b"text", "unrelated", b"unrelated", "vector", b"vector", "with_details", b"with_details", "wmd_weight", b"wmd_weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "cell_vector", b"cell_vector", "emphasis", b"emphasis", "feedback", b"feedback", "offset", b"offset", "text", b"text", "unrelated", b"unrelated", "vector", b"vector", "with_details", b"with_details", "wmd_weight", b"wmd_weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EncodedQuery: _TypeAlias = EncodedQuery  # noqa: Y015
+
+@_typing.final
+class Feedback(_message.Message):
+    """A part of a search, whose own score is the log-odds that an item is like it.
+    With `s` the item's score and `a` the log-sum-exp of those of one role, texts to avoid take
+    `softplus(a + softplus(s))` off the score, and pictures to avoid `weight * softplus(a)`.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLE_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    SAME_FROM_FIELD_NUMBER: _builtins.int
+    role: _search_pb2.Role.ValueType
+    """What it is."""
+    weight: _builtins.float
+    """For an example, its share of the query that ranks."""
+    same_from: _builtins.float
+    """An item that scores this much for it is that very picture, and is no hit."""
+    @_builtins.property
+    def query(self) -> Global___EncodedQuery:
+        """Its own query."""
+
+    def __init__(
+        self,
+        *,
+        role: _search_pb2.Role.ValueType = ...,
+        query: Global___EncodedQuery | None = ...,
+        weight: _builtins.float = ...,
+        same_from: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "role", b"role", "same_from", b"same_from", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Feedback: _TypeAlias = Feedback  # noqa: Y015
 
 @_typing.final
 class Calibration(_message.Message):

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from skycaption.common.v1 import archive_pb2 as skycaption_dot_common_dot_v1_dot_archive__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!skycaption/common/v1/search.proto\x12\x14skycaption.common.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"skycaption/common/v1/archive.proto\"\x81\x02\n\x06\x46ilter\x12<\n\x08metadata\x18\x01 \x03(\x0b\x32*.skycaption.common.v1.Filter.MetadataEntry\x12\x0f\n\x07sources\x18\x02 \x03(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\r\n\x05\x61reas\x18\x04 \x03(\t\x12)\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x06\x62\x65\x66ore\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x07LeftOut\x12\x15\n\rwithout_place\x18\x01 \x01(\x04\x12\x14\n\x0cwithout_time\x18\x02 \x01(\x04\"?\n\x04\x46low\x12\x12\n\nquery_word\x18\x01 \x01(\t\x12\x14\n\x0c\x63\x61ption_word\x18\x02 \x01(\t\x12\r\n\x05share\x18\x03 \x01(\x01\"+\n\x04Spot\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05match\x18\x03 \x01(\x01\"\xd1\x02\n\x03Hit\x12(\n\x04item\x18\x01 \x01(\x0b\x32\x1a.skycaption.common.v1.Item\x12\r\n\x05score\x18\x02 \x01(\x01\x12.\n\x07\x63\x61ption\x18\x03 \x01(\x0b\x32\x1d.skycaption.common.v1.Caption\x12\x13\n\x06\x63osine\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03wmd\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12)\n\x05\x66lows\x18\x06 \x03(\x0b\x32\x1a.skycaption.common.v1.Flow\x12\x33\n\nmatched_by\x18\x07 \x01(\x0e\x32\x1f.skycaption.common.v1.MatchedBy\x12\x12\n\x05match\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12)\n\x05spots\x18\t \x03(\x0b\x32\x1a.skycaption.common.v1.SpotB\t\n\x07_cosineB\x06\n\x04_wmdB\x08\n\x06_match*L\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bMODE_HYBRID\x10\x01\x12\x0c\n\x08MODE_WMD\x10\x02\x12\x0f\n\x0bMODE_VISUAL\x10\x03*v\n\tMatchedBy\x12\x1a\n\x16MATCHED_BY_UNSPECIFIED\x10\x00\x12\x14\n\x10MATCHED_BY_WORDS\x10\x01\x12\x19\n\x15MATCHED_BY_APPEARANCE\x10\x02\x12\x1c\n\x18MATCHED_BY_NOTHING_CLOSE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!skycaption/common/v1/search.proto\x12\x14skycaption.common.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"skycaption/common/v1/archive.proto\"\x81\x02\n\x06\x46ilter\x12<\n\x08metadata\x18\x01 \x03(\x0b\x32*.skycaption.common.v1.Filter.MetadataEntry\x12\x0f\n\x07sources\x18\x02 \x03(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\r\n\x05\x61reas\x18\x04 \x03(\t\x12)\n\x05since\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12*\n\x06\x62\x65\x66ore\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"6\n\x07LeftOut\x12\x15\n\rwithout_place\x18\x01 \x01(\x04\x12\x14\n\x0cwithout_time\x18\x02 \x01(\x04\"?\n\x04\x46low\x12\x12\n\nquery_word\x18\x01 \x01(\t\x12\x14\n\x0c\x63\x61ption_word\x18\x02 \x01(\t\x12\r\n\x05share\x18\x03 \x01(\x01\"+\n\x04Spot\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05match\x18\x03 \x01(\x01\"N\n\x04Move\x12(\n\x04role\x18\x01 \x01(\x0e\x32\x1a.skycaption.common.v1.Role\x12\x10\n\x08position\x18\x02 \x01(\r\x12\n\n\x02\x62y\x18\x03 \x01(\x01\"\xff\x02\n\x03Hit\x12(\n\x04item\x18\x01 \x01(\x0b\x32\x1a.skycaption.common.v1.Item\x12\r\n\x05score\x18\x02 \x01(\x01\x12.\n\x07\x63\x61ption\x18\x03 \x01(\x0b\x32\x1d.skycaption.common.v1.Caption\x12\x13\n\x06\x63osine\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03wmd\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12)\n\x05\x66lows\x18\x06 \x03(\x0b\x32\x1a.skycaption.common.v1.Flow\x12\x33\n\nmatched_by\x18\x07 \x01(\x0e\x32\x1f.skycaption.common.v1.MatchedBy\x12\x12\n\x05match\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12)\n\x05spots\x18\t \x03(\x0b\x32\x1a.skycaption.common.v1.Spot\x12,\n\x08moved_by\x18\n \x03(\x0b\x32\x1a.skycaption.common.v1.MoveB\t\n\x07_cosineB\x06\n\x04_wmdB\x08\n\x06_match*L\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bMODE_HYBRID\x10\x01\x12\x0c\n\x08MODE_WMD\x10\x02\x12\x0f\n\x0bMODE_VISUAL\x10\x03*v\n\tMatchedBy\x12\x1a\n\x16MATCHED_BY_UNSPECIFIED\x10\x00\x12\x14\n\x10MATCHED_BY_WORDS\x10\x01\x12\x19\n\x15MATCHED_BY_APPEARANCE\x10\x02\x12\x1c\n\x18MATCHED_BY_NOTHING_CLOSE\x10\x03*W\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cROLE_EXAMPLE\x10\x01\x12\x11\n\rROLE_NOT_TEXT\x10\x02\x12\x14\n\x10ROLE_NOT_EXAMPLE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,10 +35,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_FILTER_METADATAENTRY']._loaded_options = None
   _globals['_FILTER_METADATAENTRY']._serialized_options = b'8\001'
-  _globals['_MODE']._serialized_start=894
-  _globals['_MODE']._serialized_end=970
-  _globals['_MATCHEDBY']._serialized_start=972
-  _globals['_MATCHEDBY']._serialized_end=1090
+  _globals['_MODE']._serialized_start=1020
+  _globals['_MODE']._serialized_end=1096
+  _globals['_MATCHEDBY']._serialized_start=1098
+  _globals['_MATCHEDBY']._serialized_end=1216
+  _globals['_ROLE']._serialized_start=1218
+  _globals['_ROLE']._serialized_end=1305
   _globals['_FILTER']._serialized_start=129
   _globals['_FILTER']._serialized_end=386
   _globals['_FILTER_METADATAENTRY']._serialized_start=339
@@ -49,6 +51,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FLOW']._serialized_end=507
   _globals['_SPOT']._serialized_start=509
   _globals['_SPOT']._serialized_end=552
-  _globals['_HIT']._serialized_start=555
-  _globals['_HIT']._serialized_end=892
+  _globals['_MOVE']._serialized_start=554
+  _globals['_MOVE']._serialized_end=632
+  _globals['_HIT']._serialized_start=635
+  _globals['_HIT']._serialized_end=1018
 # @@protoc_insertion_point(module_scope)

@@ -77,6 +77,34 @@ MATCHED_BY_NOTHING_CLOSE: MatchedBy.ValueType  # 3
 """It is merely the least distant: its `match` is low, or only words were compared and none is close."""
 Global___MatchedBy: _TypeAlias = MatchedBy  # noqa: Y015
 
+class _Role:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ROLE_UNSPECIFIED: _Role.ValueType  # 0
+    """Never sent."""
+    ROLE_EXAMPLE: _Role.ValueType  # 1
+    """One of `examples`."""
+    ROLE_NOT_TEXT: _Role.ValueType  # 2
+    """One of `not_texts`."""
+    ROLE_NOT_EXAMPLE: _Role.ValueType  # 3
+    """One of `not_examples`."""
+
+class Role(_Role, metaclass=_RoleEnumTypeWrapper):
+    """What a part of a search is, beside its text."""
+
+ROLE_UNSPECIFIED: Role.ValueType  # 0
+"""Never sent."""
+ROLE_EXAMPLE: Role.ValueType  # 1
+"""One of `examples`."""
+ROLE_NOT_TEXT: Role.ValueType  # 2
+"""One of `not_texts`."""
+ROLE_NOT_EXAMPLE: Role.ValueType  # 3
+"""One of `not_examples`."""
+Global___Role: _TypeAlias = Role  # noqa: Y015
+
 @_typing.final
 class Filter(_message.Message):
     """Conditions that an item must all meet. They apply before the top k are chosen."""
@@ -236,6 +264,36 @@ class Spot(_message.Message):
 Global___Spot: _TypeAlias = Spot  # noqa: Y015
 
 @_typing.final
+class Move(_message.Message):
+    """What one example, or one thing to avoid, did to a hit's score."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLE_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    role: Global___Role.ValueType
+    """Which list of the request it is in."""
+    position: _builtins.int
+    """Where in that list, from 0."""
+    by: _builtins.float
+    """What it added to the score."""
+    def __init__(
+        self,
+        *,
+        role: Global___Role.ValueType = ...,
+        position: _builtins.int = ...,
+        by: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "position", b"position", "role", b"role"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Move: _TypeAlias = Move  # noqa: Y015
+
+@_typing.final
 class Hit(_message.Message):
     """An item that matched, and why."""
 
@@ -250,6 +308,7 @@ class Hit(_message.Message):
     MATCHED_BY_FIELD_NUMBER: _builtins.int
     MATCH_FIELD_NUMBER: _builtins.int
     SPOTS_FIELD_NUMBER: _builtins.int
+    MOVED_BY_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """Higher is better. It depends on the query and this item alone."""
     cosine: _builtins.float
@@ -276,6 +335,10 @@ class Hit(_message.Message):
     def spots(self) -> _containers.RepeatedCompositeFieldContainer[Global___Spot]:
         """Best first. Empty in wmd mode, for a query without a sentence, and for a model without cells."""
 
+    @_builtins.property
+    def moved_by(self) -> _containers.RepeatedCompositeFieldContainer[Global___Move]:
+        """For a search of several parts in hybrid mode, with a model that gives a match."""
+
     def __init__(
         self,
         *,
@@ -288,10 +351,11 @@ class Hit(_message.Message):
         matched_by: Global___MatchedBy.ValueType = ...,
         match: _builtins.float | None = ...,
         spots: _abc.Iterable[Global___Spot] | None = ...,
+        moved_by: _abc.Iterable[Global___Move] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_match", b"_match", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "item", b"item", "match", b"match", "wmd", b"wmd"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_match", b"_match", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "flows", b"flows", "item", b"item", "match", b"match", "matched_by", b"matched_by", "score", b"score", "spots", b"spots", "wmd", b"wmd"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cosine", b"_cosine", "_match", b"_match", "_wmd", b"_wmd", "caption", b"caption", "cosine", b"cosine", "flows", b"flows", "item", b"item", "match", b"match", "matched_by", b"matched_by", "moved_by", b"moved_by", "score", b"score", "spots", b"spots", "wmd", b"wmd"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cosine: _TypeAlias = _typing.Literal["cosine"]  # noqa: Y015
     _WhichOneofArgType__cosine: _TypeAlias = _typing.Literal["_cosine", b"_cosine"]  # noqa: Y015

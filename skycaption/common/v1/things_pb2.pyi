@@ -7,7 +7,9 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
+from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,6 +20,30 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Shape:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ShapeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Shape.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SHAPE_UNSPECIFIED: _Shape.ValueType  # 0
+    """As the words suggest, or for a finder without words as its marks do."""
+    SHAPE_OBJECTS: _Shape.ValueType  # 1
+    """One thing for each object."""
+    SHAPE_AREAS: _Shape.ValueType  # 2
+    """One thing for each stretch of ground."""
+
+class Shape(_Shape, metaclass=_ShapeEnumTypeWrapper):
+    """How what is found is cut up."""
+
+SHAPE_UNSPECIFIED: Shape.ValueType  # 0
+"""As the words suggest, or for a finder without words as its marks do."""
+SHAPE_OBJECTS: Shape.ValueType  # 1
+"""One thing for each object."""
+SHAPE_AREAS: Shape.ValueType  # 2
+"""One thing for each stretch of ground."""
+Global___Shape: _TypeAlias = Shape  # noqa: Y015
 
 @_typing.final
 class Thing(_message.Message):
@@ -39,6 +65,7 @@ class Thing(_message.Message):
     OUTLINE_FIELD_NUMBER: _builtins.int
     SQUARE_METRES_FIELD_NUMBER: _builtins.int
     CROWDED_FIELD_NUMBER: _builtins.int
+    TILE_SIDE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """32 hex digits, made from the namespace, source and point."""
     source: _builtins.str
@@ -62,7 +89,9 @@ class Thing(_message.Message):
     square_metres: _builtins.float
     """What its footprint covers. Unset without one."""
     crowded: _builtins.bool
-    """It touches another, or is large enough to be several."""
+    """It touches another, or is long enough to be several."""
+    tile_side: _builtins.int
+    """The longer side of its item's window."""
     @_builtins.property
     def box(self) -> _archive_pb2.Window:
         """The part of the source that it covers."""
@@ -88,10 +117,11 @@ class Thing(_message.Message):
         outline: _builtins.str = ...,
         square_metres: _builtins.float | None = ...,
         crowded: _builtins.bool = ...,
+        tile_side: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "latitude", b"latitude", "longitude", b"longitude", "place", b"place", "square_metres", b"square_metres"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "crowded", b"crowded", "id", b"id", "item_id", b"item_id", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "outline", b"outline", "place", b"place", "source", b"source", "square_metres", b"square_metres", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "crowded", b"crowded", "id", b"id", "item_id", b"item_id", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "outline", b"outline", "place", b"place", "source", b"source", "square_metres", b"square_metres", "tile_side", b"tile_side", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__latitude: _TypeAlias = _typing.Literal["latitude"]  # noqa: Y015
     _WhichOneofArgType__latitude: _TypeAlias = _typing.Literal["_latitude", b"_latitude"]  # noqa: Y015
@@ -182,17 +212,14 @@ class Lesson(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     WINDOW_FIELD_NUMBER: _builtins.int
     JPEG_FIELD_NUMBER: _builtins.int
-    ITEM_ID_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
     MARKS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The source that it was cut from."""
     jpeg: _builtins.bytes
     """A JPEG of the window."""
-    item_id: _builtins.str
-    """The item whose preview it is, if any. Where the archive has that item, its cells need not be made again."""
     content_hash: _builtins.str
-    """The content hash of the source, by which it is known under another name."""
+    """The source's content hash, if it was indexed. An archive that has this tile need not make its cells again."""
     @_builtins.property
     def window(self) -> _archive_pb2.Window:
         """Where in the source."""
@@ -207,13 +234,12 @@ class Lesson(_message.Message):
         source: _builtins.str = ...,
         window: _archive_pb2.Window | None = ...,
         jpeg: _builtins.bytes = ...,
-        item_id: _builtins.str = ...,
         content_hash: _builtins.str = ...,
         marks: _abc.Iterable[Global___Mark] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "item_id", b"item_id", "jpeg", b"jpeg", "marks", b"marks", "source", b"source", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "jpeg", b"jpeg", "marks", b"marks", "source", b"source", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -227,8 +253,11 @@ class Learnt(_message.Message):
 
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """The model's fingerprint."""
+    extended: _builtins.bool
+    """Whether its marks were wide shapes."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """A cell's log-odds are the product of these with its codes, plus the last one."""
@@ -238,10 +267,11 @@ class Learnt(_message.Message):
         *,
         fingerprint: _builtins.str = ...,
         weights: _abc.Iterable[_builtins.float] | None = ...,
+        extended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -314,3 +344,119 @@ class Quality(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Quality: _TypeAlias = Quality  # noqa: Y015
+
+@_typing.final
+class Look(_message.Message):
+    """A window of a source, read again to be seen larger."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WINDOW_FIELD_NUMBER: _builtins.int
+    PIXELS_FIELD_NUMBER: _builtins.int
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    item_id: _builtins.str
+    """An item of that source that the window overlaps. It tells where on the ground the window is."""
+    @_builtins.property
+    def window(self) -> _archive_pb2.Window:
+        """Where in the source."""
+
+    @_builtins.property
+    def pixels(self) -> _encoding_pb2.Pixels:
+        """What it shows."""
+
+    def __init__(
+        self,
+        *,
+        window: _archive_pb2.Window | None = ...,
+        pixels: _encoding_pb2.Pixels | None = ...,
+        item_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pixels", b"pixels", "window", b"window"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id", "pixels", b"pixels", "window", b"window"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Look: _TypeAlias = Look  # noqa: Y015
+
+@_typing.final
+class Seen(_message.Message):
+    """What a look shows, however low the match."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[Global___Thing]:
+        """Best first."""
+
+    def __init__(
+        self,
+        *,
+        things: _abc.Iterable[Global___Thing] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Seen: _TypeAlias = Seen  # noqa: Y015
+
+@_typing.final
+class EncodedThingQuery(_message.Message):
+    """Between services: what to find. A cell's strength is the log-sum-exp of `wanted` for it, less that of `rivals`.
+    A place's log-odds are `bias + cell_weight * strength + tile_weight * its tile's score`.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TILE_FIELD_NUMBER: _builtins.int
+    LEAST_TILE_SCORE_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    RIVALS_FIELD_NUMBER: _builtins.int
+    CELL_WEIGHT_FIELD_NUMBER: _builtins.int
+    TILE_WEIGHT_FIELD_NUMBER: _builtins.int
+    BIAS_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
+    METRES_FIELD_NUMBER: _builtins.int
+    least_tile_score: _builtins.float
+    """The least score of a tile that is read."""
+    wanted: _builtins.bytes
+    """Rows of float32: a weight for each of a cell's codes, and then an offset."""
+    rivals: _builtins.bytes
+    """Such rows too."""
+    cell_weight: _builtins.float
+    """See above."""
+    tile_weight: _builtins.float
+    """See above."""
+    bias: _builtins.float
+    """See above."""
+    extended: _builtins.bool
+    """Whether to give areas."""
+    metres: _builtins.float
+    """How long such a thing usually is. Zero if that is not known."""
+    @_builtins.property
+    def tile(self) -> _encoding_pb2.EncodedQuery:
+        """It has no words. Its score chooses the tiles that are read."""
+
+    def __init__(
+        self,
+        *,
+        tile: _encoding_pb2.EncodedQuery | None = ...,
+        least_tile_score: _builtins.float = ...,
+        wanted: _builtins.bytes = ...,
+        rivals: _builtins.bytes = ...,
+        cell_weight: _builtins.float = ...,
+        tile_weight: _builtins.float = ...,
+        bias: _builtins.float = ...,
+        extended: _builtins.bool = ...,
+        metres: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tile", b"tile"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "cell_weight", b"cell_weight", "extended", b"extended", "least_tile_score", b"least_tile_score", "metres", b"metres", "rivals", b"rivals", "tile", b"tile", "tile_weight", b"tile_weight", "wanted", b"wanted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodedThingQuery: _TypeAlias = EncodedThingQuery  # noqa: Y015

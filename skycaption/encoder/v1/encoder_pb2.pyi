@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
+from skycaption.common.v1 import things_pb2 as _things_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -139,3 +140,123 @@ class EncodeQueryResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EncodeQueryResponse: _TypeAlias = EncodeQueryResponse  # noqa: Y015
+
+@_typing.final
+class EncodeThingQueryRequest(_message.Message):
+    """Words, or what was learnt, or both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    LEARNT_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """What to find."""
+    shape: _things_pb2.Shape.ValueType
+    """Objects or areas."""
+    @_builtins.property
+    def learnt(self) -> _things_pb2.Learnt:
+        """What this model learnt from those words and some marks."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        learnt: _things_pb2.Learnt | None = ...,
+        shape: _things_pb2.Shape.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt", "shape", b"shape", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodeThingQueryRequest: _TypeAlias = EncodeThingQueryRequest  # noqa: Y015
+
+@_typing.final
+class EncodeThingQueryResponse(_message.Message):
+    """What to find, ready for the matcher."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def query(self) -> _things_pb2.EncodedThingQuery:
+        """The query."""
+
+    def __init__(
+        self,
+        *,
+        query: _things_pb2.EncodedThingQuery | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodeThingQueryResponse: _TypeAlias = EncodeThingQueryResponse  # noqa: Y015
+
+@_typing.final
+class LearnRequest(_message.Message):
+    """Marks to learn from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """What they are marks of. It may be empty."""
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """Without their pictures."""
+
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+        """One a lesson, in order."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        cells: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnRequest: _TypeAlias = LearnRequest  # noqa: Y015
+
+@_typing.final
+class LearnResponse(_message.Message):
+    """What was learnt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEARNT_FIELD_NUMBER: _builtins.int
+    QUALITY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def learnt(self) -> _things_pb2.Learnt:
+        """What was learnt."""
+
+    @_builtins.property
+    def quality(self) -> _things_pb2.Quality:
+        """By cross-validation."""
+
+    def __init__(
+        self,
+        *,
+        learnt: _things_pb2.Learnt | None = ...,
+        quality: _things_pb2.Quality | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt", "quality", b"quality"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt", "quality", b"quality"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnResponse: _TypeAlias = LearnResponse  # noqa: Y015

@@ -45,6 +45,16 @@ class EncoderServiceStub:
                 request_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryRequest.SerializeToString,
                 response_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryResponse.FromString,
                 _registered_method=True)
+        self.EncodeThingQuery = channel.unary_unary(
+                '/skycaption.encoder.v1.EncoderService/EncodeThingQuery',
+                request_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeThingQueryRequest.SerializeToString,
+                response_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeThingQueryResponse.FromString,
+                _registered_method=True)
+        self.Learn = channel.unary_unary(
+                '/skycaption.encoder.v1.EncoderService/Learn',
+                request_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.LearnRequest.SerializeToString,
+                response_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.LearnResponse.FromString,
+                _registered_method=True)
 
 
 class EncoderServiceServicer:
@@ -65,6 +75,20 @@ class EncoderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EncodeThingQuery(self, request, context):
+        """Encodes what `Find` is to find.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Learn(self, request, context):
+        """Learns a finder from marked cells.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EncoderServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +101,16 @@ def add_EncoderServiceServicer_to_server(servicer, server):
                     servicer.EncodeQuery,
                     request_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryRequest.FromString,
                     response_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryResponse.SerializeToString,
+            ),
+            'EncodeThingQuery': grpc.unary_unary_rpc_method_handler(
+                    servicer.EncodeThingQuery,
+                    request_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeThingQueryRequest.FromString,
+                    response_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeThingQueryResponse.SerializeToString,
+            ),
+            'Learn': grpc.unary_unary_rpc_method_handler(
+                    servicer.Learn,
+                    request_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.LearnRequest.FromString,
+                    response_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.LearnResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +168,60 @@ class EncoderService:
             '/skycaption.encoder.v1.EncoderService/EncodeQuery',
             skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryRequest.SerializeToString,
             skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EncodeThingQuery(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.encoder.v1.EncoderService/EncodeThingQuery',
+            skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeThingQueryRequest.SerializeToString,
+            skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeThingQueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Learn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.encoder.v1.EncoderService/Learn',
+            skycaption_dot_encoder_dot_v1_dot_encoder__pb2.LearnRequest.SerializeToString,
+            skycaption_dot_encoder_dot_v1_dot_encoder__pb2.LearnResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,10 @@ class EncoderServiceStub:
     """Encodes captions."""
     EncodeQuery: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.EncodeQueryRequest, _encoder_pb2.EncodeQueryResponse]
     """Encodes a query."""
+    EncodeThingQuery: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.EncodeThingQueryRequest, _encoder_pb2.EncodeThingQueryResponse]
+    """Encodes what `Find` is to find."""
+    Learn: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.LearnRequest, _encoder_pb2.LearnResponse]
+    """Learns a finder from marked cells."""
 
 @_typing.type_check_only
 class EncoderServiceAsyncStub(EncoderServiceStub):
@@ -47,6 +51,10 @@ class EncoderServiceAsyncStub(EncoderServiceStub):
     """Encodes captions."""
     EncodeQuery: _aio.UnaryUnaryMultiCallable[_encoder_pb2.EncodeQueryRequest, _encoder_pb2.EncodeQueryResponse]  # type: ignore[assignment]
     """Encodes a query."""
+    EncodeThingQuery: _aio.UnaryUnaryMultiCallable[_encoder_pb2.EncodeThingQueryRequest, _encoder_pb2.EncodeThingQueryResponse]  # type: ignore[assignment]
+    """Encodes what `Find` is to find."""
+    Learn: _aio.UnaryUnaryMultiCallable[_encoder_pb2.LearnRequest, _encoder_pb2.LearnResponse]  # type: ignore[assignment]
+    """Learns a finder from marked cells."""
 
 class EncoderServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns sentences into weighted word vectors. Calls carry the model's fingerprint in `skycaption-model`."""
@@ -66,5 +74,21 @@ class EncoderServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_encoder_pb2.EncodeQueryResponse, _abc.Awaitable[_encoder_pb2.EncodeQueryResponse]]:
         """Encodes a query."""
+
+    @_abc_1.abstractmethod
+    def EncodeThingQuery(
+        self,
+        request: _encoder_pb2.EncodeThingQueryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_pb2.EncodeThingQueryResponse, _abc.Awaitable[_encoder_pb2.EncodeThingQueryResponse]]:
+        """Encodes what `Find` is to find."""
+
+    @_abc_1.abstractmethod
+    def Learn(
+        self,
+        request: _encoder_pb2.LearnRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_pb2.LearnResponse, _abc.Awaitable[_encoder_pb2.LearnResponse]]:
+        """Learns a finder from marked cells."""
 
 def add_EncoderServiceServicer_to_server(servicer: EncoderServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -12,6 +12,7 @@ from skycaption.common.v1 import archive_pb2 as _archive_pb2
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import scene_pb2 as _scene_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
+from skycaption.common.v1 import things_pb2 as _things_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -218,6 +219,258 @@ class SearchResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
+
+@_typing.final
+class FindRequest(_message.Message):
+    """What to find. It needs a text or a finder."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    FINDER_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    MIN_MATCH_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """What to find."""
+    min_match: _builtins.float
+    """Return no thing whose match is less: 0.5 if unset."""
+    shape: _things_pb2.Shape.ValueType
+    """Objects or areas."""
+    page_token: _builtins.str
+    """From the last response to this same request."""
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """In place of a text. Its pictures may be left out. One that another model learnt must go through `Teach` first."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """Which items are read. A thing must itself touch the areas."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        finder: _things_pb2.Finder | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        min_match: _builtins.float | None = ...,
+        shape: _things_pb2.Shape.ValueType = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_token", b"page_token", "shape", b"shape", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
+    _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_match) -> _WhichOneofReturnType__min_match | None: ...
+
+Global___FindRequest: _TypeAlias = FindRequest  # noqa: Y015
+
+@_typing.final
+class FindResponse(_message.Message):
+    """The things of some of the ground. Each thing is in one page only, and the likeliest ground comes first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THINGS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty if there are no more."""
+    doubtful: _builtins.int
+    """How many more on this page's ground have a match of at least 0.2."""
+    extended: _builtins.bool
+    """Whether the things are areas."""
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """Best first. A page may have none, and still have a next one."""
+
+    @_builtins.property
+    def left_out(self) -> _search_pb2.LeftOut:
+        """What the filter could not test."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In the first page: what the caller should know, such as that the imagery is too coarse."""
+
+    def __init__(
+        self,
+        *,
+        things: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        next_page_token: _builtins.str = ...,
+        doubtful: _builtins.int = ...,
+        left_out: _search_pb2.LeftOut | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        extended: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubtful", b"doubtful", "extended", b"extended", "left_out", b"left_out", "next_page_token", b"next_page_token", "notes", b"notes", "things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindResponse: _TypeAlias = FindResponse  # noqa: Y015
+
+@_typing.final
+class LookCloserRequest(_message.Message):
+    """Windows to look at."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    FINDER_FIELD_NUMBER: _builtins.int
+    LOOKS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """As for `Find`."""
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """As for `Find`."""
+
+    @_builtins.property
+    def looks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Look]:
+        """At most 256."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """Only its areas apply."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        finder: _things_pb2.Finder | None = ...,
+        looks: _abc.Iterable[_things_pb2.Look] | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "looks", b"looks", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LookCloserRequest: _TypeAlias = LookCloserRequest  # noqa: Y015
+
+@_typing.final
+class LookCloserResponse(_message.Message):
+    """What they show."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEEN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def seen(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Seen]:
+        """One a look, in order."""
+
+    def __init__(
+        self,
+        *,
+        seen: _abc.Iterable[_things_pb2.Seen] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LookCloserResponse: _TypeAlias = LookCloserResponse  # noqa: Y015
+
+@_typing.final
+class TeachRequest(_message.Message):
+    """What to teach."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDER_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Replaces its words, unless empty."""
+    questions: _builtins.int
+    """How many questions to offer, up to 100."""
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """The finder to add to, if any."""
+
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Mark]:
+        """Places in the archive. A mark replaces an earlier one at the same place."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """Marks that come with pictures of their own."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """The items that marks may lie in, and that questions come from."""
+
+    def __init__(
+        self,
+        *,
+        finder: _things_pb2.Finder | None = ...,
+        text: _builtins.str = ...,
+        marks: _abc.Iterable[_things_pb2.Mark] | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        questions: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "lessons", b"lessons", "marks", b"marks", "questions", b"questions", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TeachRequest: _TypeAlias = TeachRequest  # noqa: Y015
+
+@_typing.final
+class TeachResponse(_message.Message):
+    """What was learnt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDER_FIELD_NUMBER: _builtins.int
+    QUALITY_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
+    UNPLACED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """With all its marks, and learnt by this server's model."""
+
+    @_builtins.property
+    def quality(self) -> _things_pb2.Quality:
+        """By cross-validation."""
+
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """The places whose answers would teach it most."""
+
+    @_builtins.property
+    def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of the request's marks that lie in no item, and so were not used."""
+
+    def __init__(
+        self,
+        *,
+        finder: _things_pb2.Finder | None = ...,
+        quality: _things_pb2.Quality | None = ...,
+        questions: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        unplaced: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["finder", b"finder", "quality", b"quality"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finder", b"finder", "quality", b"quality", "questions", b"questions", "unplaced", b"unplaced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TeachResponse: _TypeAlias = TeachResponse  # noqa: Y015
 
 @_typing.final
 class CaptionImageRequest(_message.Message):

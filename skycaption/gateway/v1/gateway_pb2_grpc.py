@@ -41,6 +41,21 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.SearchRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.Find = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/Find',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindResponse.FromString,
+                _registered_method=True)
+        self.LookCloser = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/LookCloser',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserResponse.FromString,
+                _registered_method=True)
+        self.Teach = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/Teach',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
+                _registered_method=True)
         self.CaptionImage = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/CaptionImage',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.SerializeToString,
@@ -120,6 +135,27 @@ class GatewayServiceServicer:
 
     def Search(self, request, context):
         """Finds the items that best match a sentence, example images or both.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Find(self, request, context):
+        """Finds every thing of a kind, from the index alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LookCloser(self, request, context):
+        """Finds things in windows that the caller has read again. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Teach(self, request, context):
+        """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -232,6 +268,21 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.SearchRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.SearchResponse.SerializeToString,
             ),
+            'Find': grpc.unary_unary_rpc_method_handler(
+                    servicer.Find,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindResponse.SerializeToString,
+            ),
+            'LookCloser': grpc.unary_unary_rpc_method_handler(
+                    servicer.LookCloser,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserResponse.SerializeToString,
+            ),
+            'Teach': grpc.unary_unary_rpc_method_handler(
+                    servicer.Teach,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.SerializeToString,
+            ),
             'CaptionImage': grpc.unary_unary_rpc_method_handler(
                     servicer.CaptionImage,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.FromString,
@@ -332,6 +383,87 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/Search',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.SearchRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Find(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/Find',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LookCloser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/LookCloser',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Teach(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/Teach',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,12 @@ class GatewayServiceStub:
     def __new__(cls, channel: _aio.Channel) -> GatewayServiceAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.SearchRequest, _gateway_pb2.SearchResponse]
     """Finds the items that best match a sentence, example images or both."""
+    Find: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]
+    """Finds every thing of a kind, from the index alone."""
+    LookCloser: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]
+    """Finds things in windows that the caller has read again. Nothing is stored."""
+    Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
+    """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     CaptionImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]
     """Captions a picture without storing it."""
     DescribeImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]
@@ -77,6 +83,12 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SearchRequest, _gateway_pb2.SearchResponse]  # type: ignore[assignment]
     """Finds the items that best match a sentence, example images or both."""
+    Find: _aio.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]  # type: ignore[assignment]
+    """Finds every thing of a kind, from the index alone."""
+    LookCloser: _aio.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]  # type: ignore[assignment]
+    """Finds things in windows that the caller has read again. Nothing is stored."""
+    Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
+    """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     CaptionImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]  # type: ignore[assignment]
     """Captions a picture without storing it."""
     DescribeImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]  # type: ignore[assignment]
@@ -120,6 +132,30 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.SearchResponse, _abc.Awaitable[_gateway_pb2.SearchResponse]]:
         """Finds the items that best match a sentence, example images or both."""
+
+    @_abc_1.abstractmethod
+    def Find(
+        self,
+        request: _gateway_pb2.FindRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.FindResponse, _abc.Awaitable[_gateway_pb2.FindResponse]]:
+        """Finds every thing of a kind, from the index alone."""
+
+    @_abc_1.abstractmethod
+    def LookCloser(
+        self,
+        request: _gateway_pb2.LookCloserRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.LookCloserResponse, _abc.Awaitable[_gateway_pb2.LookCloserResponse]]:
+        """Finds things in windows that the caller has read again. Nothing is stored."""
+
+    @_abc_1.abstractmethod
+    def Teach(
+        self,
+        request: _gateway_pb2.TeachRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.TeachResponse, _abc.Awaitable[_gateway_pb2.TeachResponse]]:
+        """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def CaptionImage(

@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
+from skycaption.common.v1 import things_pb2 as _things_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -775,3 +776,445 @@ class MeasureDistancesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MeasureDistancesResponse: _TypeAlias = MeasureDistancesResponse  # noqa: Y015
+
+@_typing.final
+class ShortlistRequest(_message.Message):
+    """Items to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    WIDEST_TILE_METRES_FIELD_NUMBER: _builtins.int
+    min_score: _builtins.float
+    """The threshold."""
+    widest_tile_metres: _builtins.float
+    """If not zero, also tell of the filter's items that are wider than this."""
+    @_builtins.property
+    def query(self) -> _encoding_pb2.EncodedQuery:
+        """The query."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """Which items may be listed."""
+
+    def __init__(
+        self,
+        *,
+        query: _encoding_pb2.EncodedQuery | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        min_score: _builtins.float = ...,
+        widest_tile_metres: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "min_score", b"min_score", "query", b"query", "widest_tile_metres", b"widest_tile_metres"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShortlistRequest: _TypeAlias = ShortlistRequest  # noqa: Y015
+
+@_typing.final
+class Shortlisted(_message.Message):
+    """Items by the catalog's own numbers, with their scores."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers."""
+
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One a number."""
+
+    def __init__(
+        self,
+        *,
+        keys: _abc.Iterable[_builtins.int] | None = ...,
+        scores: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys", "scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Shortlisted: _TypeAlias = Shortlisted  # noqa: Y015
+
+@_typing.final
+class TooCoarse(_message.Message):
+    """Tiles in which a thing is too small to be found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    OF_FIELD_NUMBER: _builtins.int
+    TILE_METRES_FIELD_NUMBER: _builtins.int
+    PIXEL_METRES_FIELD_NUMBER: _builtins.int
+    items: _builtins.int
+    """How many there are."""
+    of: _builtins.int
+    """How many tiles were considered."""
+    tile_metres: _builtins.float
+    """The side of the smallest of them."""
+    pixel_metres: _builtins.float
+    """The side of its pixels."""
+    def __init__(
+        self,
+        *,
+        items: _builtins.int = ...,
+        of: _builtins.int = ...,
+        tile_metres: _builtins.float = ...,
+        pixel_metres: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "of", b"of", "pixel_metres", b"pixel_metres", "tile_metres", b"tile_metres"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TooCoarse: _TypeAlias = TooCoarse  # noqa: Y015
+
+@_typing.final
+class ShortlistResponse(_message.Message):
+    """The list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    SHARD_FIELD_NUMBER: _builtins.int
+    SHARDS_FIELD_NUMBER: _builtins.int
+    TOO_COARSE_FIELD_NUMBER: _builtins.int
+    shard: _builtins.int
+    """Which share of the sources was searched, from 0."""
+    shards: _builtins.int
+    """How many shares there are."""
+    @_builtins.property
+    def items(self) -> Global___Shortlisted:
+        """In no order."""
+
+    @_builtins.property
+    def left_out(self) -> _search_pb2.LeftOut:
+        """What the filter could not test."""
+
+    @_builtins.property
+    def too_coarse(self) -> Global___TooCoarse:
+        """If asked for."""
+
+    def __init__(
+        self,
+        *,
+        items: Global___Shortlisted | None = ...,
+        left_out: _search_pb2.LeftOut | None = ...,
+        shard: _builtins.int = ...,
+        shards: _builtins.int = ...,
+        too_coarse: Global___TooCoarse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "too_coarse", b"too_coarse"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "shard", b"shard", "shards", b"shards", "too_coarse", b"too_coarse"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShortlistResponse: _TypeAlias = ShortlistResponse  # noqa: Y015
+
+@_typing.final
+class GroupCursor(_message.Message):
+    """A position among the groups of neighbouring tiles, which are read best first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCORE_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    score: _builtins.float
+    """The score of the last group's best tile."""
+    key: _builtins.int
+    """That tile's number."""
+    def __init__(
+        self,
+        *,
+        score: _builtins.float = ...,
+        key: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupCursor: _TypeAlias = GroupCursor  # noqa: Y015
+
+@_typing.final
+class FindThingsRequest(_message.Message):
+    """A page of things to read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    MIN_MATCH_FIELD_NUMBER: _builtins.int
+    AREAS_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    min_match: _builtins.float
+    """Return no thing whose match is less."""
+    @_builtins.property
+    def query(self) -> _things_pb2.EncodedThingQuery:
+        """What to find."""
+
+    @_builtins.property
+    def items(self) -> Global___Shortlisted:
+        """The tiles to read, over all pages."""
+
+    @_builtins.property
+    def after(self) -> Global___GroupCursor:
+        """Start after this group."""
+
+    @_builtins.property
+    def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A thing that has a place must touch each of these GeoJSON geometries."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """Without their pictures. No thing is returned where one of them has a "no"."""
+
+    def __init__(
+        self,
+        *,
+        query: _things_pb2.EncodedThingQuery | None = ...,
+        items: Global___Shortlisted | None = ...,
+        after: Global___GroupCursor | None = ...,
+        min_match: _builtins.float = ...,
+        areas: _abc.Iterable[_builtins.str] | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "items", b"items", "query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "areas", b"areas", "items", b"items", "lessons", b"lessons", "min_match", b"min_match", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindThingsRequest: _TypeAlias = FindThingsRequest  # noqa: Y015
+
+@_typing.final
+class FindThingsResponse(_message.Message):
+    """A page of things."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THINGS_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    doubtful: _builtins.int
+    """How many more fell a little short."""
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """Best first."""
+
+    @_builtins.property
+    def last(self) -> Global___GroupCursor:
+        """Unset if there are no more."""
+
+    def __init__(
+        self,
+        *,
+        things: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        doubtful: _builtins.int = ...,
+        last: Global___GroupCursor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubtful", b"doubtful", "last", b"last", "things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindThingsResponse: _TypeAlias = FindThingsResponse  # noqa: Y015
+
+@_typing.final
+class SeeThingsRequest(_message.Message):
+    """Pictures to read things from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_FIELD_NUMBER: _builtins.int
+    LOOKS_FIELD_NUMBER: _builtins.int
+    DESCRIPTIONS_FIELD_NUMBER: _builtins.int
+    MIN_MATCH_FIELD_NUMBER: _builtins.int
+    AREAS_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    min_match: _builtins.float
+    """As for `FindThings`."""
+    @_builtins.property
+    def query(self) -> _things_pb2.EncodedThingQuery:
+        """What to find."""
+
+    @_builtins.property
+    def looks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Look]:
+        """Without their pixels."""
+
+    @_builtins.property
+    def descriptions(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
+        """One a look, in order."""
+
+    @_builtins.property
+    def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As for `FindThings`."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """As for `FindThings`."""
+
+    def __init__(
+        self,
+        *,
+        query: _things_pb2.EncodedThingQuery | None = ...,
+        looks: _abc.Iterable[_things_pb2.Look] | None = ...,
+        descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
+        min_match: _builtins.float = ...,
+        areas: _abc.Iterable[_builtins.str] | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "descriptions", b"descriptions", "lessons", b"lessons", "looks", b"looks", "min_match", b"min_match", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SeeThingsRequest: _TypeAlias = SeeThingsRequest  # noqa: Y015
+
+@_typing.final
+class SeeThingsResponse(_message.Message):
+    """What they show."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEEN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def seen(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Seen]:
+        """One a picture, in order."""
+
+    def __init__(
+        self,
+        *,
+        seen: _abc.Iterable[_things_pb2.Seen] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SeeThingsResponse: _TypeAlias = SeeThingsResponse  # noqa: Y015
+
+@_typing.final
+class PlaceMarksRequest(_message.Message):
+    """Marks to place."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MARKS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Mark]:
+        """The marks."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """The items that they may lie in."""
+
+    def __init__(
+        self,
+        *,
+        marks: _abc.Iterable[_things_pb2.Mark] | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "marks", b"marks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlaceMarksRequest: _TypeAlias = PlaceMarksRequest  # noqa: Y015
+
+@_typing.final
+class PlaceMarksResponse(_message.Message):
+    """Where they lie."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LESSONS_FIELD_NUMBER: _builtins.int
+    UNPLACED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """One for each tile that has a mark."""
+
+    @_builtins.property
+    def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of the marks that lie in none."""
+
+    def __init__(
+        self,
+        *,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        unplaced: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lessons", b"lessons", "unplaced", b"unplaced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlaceMarksResponse: _TypeAlias = PlaceMarksResponse  # noqa: Y015
+
+@_typing.final
+class GetLessonCellsRequest(_message.Message):
+    """Lessons to look up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LESSONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """Only their content hashes and windows count."""
+
+    def __init__(
+        self,
+        *,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lessons", b"lessons"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLessonCellsRequest: _TypeAlias = GetLessonCellsRequest  # noqa: Y015
+
+@_typing.final
+class GetLessonCellsResponse(_message.Message):
+    """Their cells."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CELLS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+        """One a lesson, in order, and empty if the archive has no such tile."""
+
+    def __init__(
+        self,
+        *,
+        cells: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLessonCellsResponse: _TypeAlias = GetLessonCellsResponse  # noqa: Y015

@@ -40,6 +40,31 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.Shortlist = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/Shortlist',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistResponse.FromString,
+                _registered_method=True)
+        self.FindThings = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/FindThings',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.FromString,
+                _registered_method=True)
+        self.SeeThings = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/SeeThings',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsResponse.FromString,
+                _registered_method=True)
+        self.PlaceMarks = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/PlaceMarks',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceMarksRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceMarksResponse.FromString,
+                _registered_method=True)
+        self.GetLessonCells = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/GetLessonCells',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsResponse.FromString,
+                _registered_method=True)
         self.MeasureDistances = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/MeasureDistances',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.SerializeToString,
@@ -103,6 +128,41 @@ class MatcherServiceServicer:
 
     def Search(self, request, context):
         """Finds the best items, exactly, as of the last acknowledged write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Shortlist(self, request, context):
+        """Lists every item of this shard whose score passes a threshold.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindThings(self, request, context):
+        """Reads things from the cells of listed items, whichever shards they are on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SeeThings(self, request, context):
+        """Reads things from pictures that are not stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PlaceMarks(self, request, context):
+        """Finds the tile that each mark lies in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLessonCells(self, request, context):
+        """Returns the cells of those lessons whose pictures are tiles of the archive.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -193,6 +253,31 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchResponse.SerializeToString,
             ),
+            'Shortlist': grpc.unary_unary_rpc_method_handler(
+                    servicer.Shortlist,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistResponse.SerializeToString,
+            ),
+            'FindThings': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindThings,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.SerializeToString,
+            ),
+            'SeeThings': grpc.unary_unary_rpc_method_handler(
+                    servicer.SeeThings,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsResponse.SerializeToString,
+            ),
+            'PlaceMarks': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlaceMarks,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceMarksRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceMarksResponse.SerializeToString,
+            ),
+            'GetLessonCells': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLessonCells,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsResponse.SerializeToString,
+            ),
             'MeasureDistances': grpc.unary_unary_rpc_method_handler(
                     servicer.MeasureDistances,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.FromString,
@@ -277,6 +362,141 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/Search',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Shortlist(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/Shortlist',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindThings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/FindThings',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SeeThings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/SeeThings',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlaceMarks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/PlaceMarks',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceMarksRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceMarksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLessonCells(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/GetLessonCells',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,16 @@ class MatcherServiceStub:
     def __new__(cls, channel: _aio.Channel) -> MatcherServiceAsyncStub: ...
     Search: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SearchRequest, _matcher_pb2.SearchResponse]
     """Finds the best items, exactly, as of the last acknowledged write."""
+    Shortlist: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ShortlistRequest, _matcher_pb2.ShortlistResponse]
+    """Lists every item of this shard whose score passes a threshold."""
+    FindThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]
+    """Reads things from the cells of listed items, whichever shards they are on."""
+    SeeThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SeeThingsRequest, _matcher_pb2.SeeThingsResponse]
+    """Reads things from pictures that are not stored."""
+    PlaceMarks: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlaceMarksRequest, _matcher_pb2.PlaceMarksResponse]
+    """Finds the tile that each mark lies in."""
+    GetLessonCells: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]
+    """Returns the cells of those lessons whose pictures are tiles of the archive."""
     MeasureDistances: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]
     """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]
@@ -65,6 +75,16 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SearchRequest, _matcher_pb2.SearchResponse]  # type: ignore[assignment]
     """Finds the best items, exactly, as of the last acknowledged write."""
+    Shortlist: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ShortlistRequest, _matcher_pb2.ShortlistResponse]  # type: ignore[assignment]
+    """Lists every item of this shard whose score passes a threshold."""
+    FindThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]  # type: ignore[assignment]
+    """Reads things from the cells of listed items, whichever shards they are on."""
+    SeeThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SeeThingsRequest, _matcher_pb2.SeeThingsResponse]  # type: ignore[assignment]
+    """Reads things from pictures that are not stored."""
+    PlaceMarks: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlaceMarksRequest, _matcher_pb2.PlaceMarksResponse]  # type: ignore[assignment]
+    """Finds the tile that each mark lies in."""
+    GetLessonCells: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]  # type: ignore[assignment]
+    """Returns the cells of those lessons whose pictures are tiles of the archive."""
     MeasureDistances: _aio.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]  # type: ignore[assignment]
     """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]  # type: ignore[assignment]
@@ -98,6 +118,46 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.SearchResponse, _abc.Awaitable[_matcher_pb2.SearchResponse]]:
         """Finds the best items, exactly, as of the last acknowledged write."""
+
+    @_abc_1.abstractmethod
+    def Shortlist(
+        self,
+        request: _matcher_pb2.ShortlistRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.ShortlistResponse, _abc.Awaitable[_matcher_pb2.ShortlistResponse]]:
+        """Lists every item of this shard whose score passes a threshold."""
+
+    @_abc_1.abstractmethod
+    def FindThings(
+        self,
+        request: _matcher_pb2.FindThingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.FindThingsResponse, _abc.Awaitable[_matcher_pb2.FindThingsResponse]]:
+        """Reads things from the cells of listed items, whichever shards they are on."""
+
+    @_abc_1.abstractmethod
+    def SeeThings(
+        self,
+        request: _matcher_pb2.SeeThingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.SeeThingsResponse, _abc.Awaitable[_matcher_pb2.SeeThingsResponse]]:
+        """Reads things from pictures that are not stored."""
+
+    @_abc_1.abstractmethod
+    def PlaceMarks(
+        self,
+        request: _matcher_pb2.PlaceMarksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.PlaceMarksResponse, _abc.Awaitable[_matcher_pb2.PlaceMarksResponse]]:
+        """Finds the tile that each mark lies in."""
+
+    @_abc_1.abstractmethod
+    def GetLessonCells(
+        self,
+        request: _matcher_pb2.GetLessonCellsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.GetLessonCellsResponse, _abc.Awaitable[_matcher_pb2.GetLessonCellsResponse]]:
+        """Returns the cells of those lessons whose pictures are tiles of the archive."""
 
     @_abc_1.abstractmethod
     def MeasureDistances(

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TextIO, TypeAlias
 
+from skycaption.client.files import replacing
 from skycaption.errors import InvalidInputError
-from skycaption_app.export.files import replacing
 from skycaption_app.export.geofiles.table import FOOTPRINT, Row, tabulate
 from skycaption_app.export.layers import UNNAMED, Layer
 

@@ -1,6 +1,6 @@
 """The measures as tables, with intervals from drawing whole scenes again, as the tiles of a scene are alike."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ from skycaption_lab.evaluation.ground.cover import CoverTally
 from skycaption_lab.evaluation.ground.objects import Counts, Ranking, best_cut_off
 from skycaption_lab.evaluation.ground.queries import CLASS_NAMES
 from skycaption_lab.evaluation.ground.run import Answers
+from skycaption_lab.evaluation.ground.things import Points
 from skycaption_lab.evaluation.tables import Estimate, Table
 
 _Row: TypeAlias = dict[str, Estimate | None]
@@ -27,10 +28,17 @@ _HEADINGS = {
     "absent": "Absent",
     "precision": "Precision",
     "recall": "Recall",
+    "object_map": "Object mAP",
+    "object_ap": "Object AP",
+    "count_error": "Count error",
 }
 _SEARCH_NOTE = (
     "Means over {count} queries. Pointing: the best spot is on the object. Tile F1 takes tiles whose match is 0.5 or "
     "more, and Best F1 the one cut-off that suits these labels best. Present: the best hit is not 'nothing close'."
+)
+_FIND_NOTE = (
+    "Means over the classes. A point is right if it lies in an object's box, grown by 12 px, that no better point took. "
+    "The last three are at the default cut-off. A finder has only 'yes' marks, and is scored on the other scenes."
 )
 _COVER_NOTE = (
     "Precision: of the kinds that a tile's first caption names, those on 2% of its mask. "
@@ -68,6 +76,27 @@ def search_figures(answers: Mapping[Mode, Answers], scenes: int) -> tuple[list[T
     return tables, values
 
 
+def find_figures(
+    found: Mapping[str, Mapping[str, Sequence[Points]]], scenes: int
+) -> tuple[list[Table], dict[str, Any]]:
+    """The tables, and their plain values by the way of finding. A class's figure is the mean over its finders."""
+    draws, means, tables, values = _draws(scenes), {}, [], {}
+    for way, classes in found.items():
+        measured = {text: [[each.measures(draw) for draw in draws] for each in own] for text, own in classes.items()}
+        rows: dict[str, _Row] = {text: {} for text in classes}
+        mean: _Row = {}
+        for name in ("object_ap", "precision", "recall", "count_error") if classes else ():
+            figures = [_mean([[each[name] for each in result] for result in own]) for own in measured.values()]
+            for row, by_draw in zip(rows.values(), figures, strict=True):
+                row[name] = _estimate(by_draw)
+            mean["object_map" if name == "object_ap" else name] = _estimate(_mean(figures))
+        if classes:
+            means[way] = mean
+            tables.append(_table(f"Find by {way}", "Each class.", rows, plotted=False))
+            values[way] = _values(mean) | {"queries": {text: _values(row) for text, row in rows.items()}}
+    return [_table("Find", _FIND_NOTE, means), *tables] if means else [], values
+
+
 def cover_figures(tally: CoverTally) -> tuple[Table, dict[str, Any]]:
     draws = _draws(len(tally.named))
 
@@ -99,14 +128,18 @@ def _score(rankings: Mapping[str, Ranking], draws: NDArray[np.float64]) -> tuple
         drawn[text] = {name: list(map(measure, draws)) for name, measure in measures.items()}
     mean: _Row = {}
     for name in measures:
-        # A draw that has no object of a class takes the mean of the other classes.
-        figures = np.ma.masked_invalid([each[name] for each in drawn.values()])
-        mean["tile_map" if name == "tile_ap" else name] = _estimate(figures.mean(0).filled(np.nan))
+        mean["tile_map" if name == "tile_ap" else name] = _estimate(_mean([each[name] for each in drawn.values()]))
     mean["present"] = Estimate.of([ranking.found for ranking in rankings.values()])
     rows = {text: {name: _estimate(figures) for name, figures in each.items()} for text, each in drawn.items()}
     for text, ranking in rankings.items():
         rows[text]["present"] = Estimate.of([ranking.found])
     return mean, rows
+
+
+def _mean(rows: ArrayLike) -> NDArray[np.float64]:
+    """Of each draw. One that has no object of a class takes the mean of the other classes."""
+    means: NDArray[np.float64] = np.ma.masked_invalid(rows).mean(0).filled(np.nan)
+    return means
 
 
 def _draws(scenes: int) -> NDArray[np.float64]:

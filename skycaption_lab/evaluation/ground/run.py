@@ -12,6 +12,7 @@ from skycaption.modes import Mode
 from skycaption_lab.evaluation.ground.objects import Ranking
 from skycaption_lab.evaluation.ground.queries import Wording
 from skycaption_lab.evaluation.ground.scenes import Scene
+from skycaption_lab.evaluation.ground.things import Objects, Points, found_by
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +45,7 @@ def ask(
     rows = {scene.source: row for row, scene in enumerate(scenes)}
     answers, total = Answers({}, {}), len(wordings) + len(absent)
     for done, wording in enumerate(wordings, 1):
-        doubtful = [frozenset([name]) for name in wording.classes if name in partly_labelled]
-        scored = (scene for scene in scenes if scene.boxes is not None and all(map(scene.labelled, doubtful)))
-        objects = {scene.source: scene.labelled(wording.classes) for scene in scored}
+        objects = _objects(scenes, wording, partly_labelled)
         if any(objects.values()):
             ranking = Ranking.judged(_every_hit(client, wording.text, mode), objects, rows)
             if ranking.right.any():
@@ -56,6 +55,30 @@ def ask(
         answers.absent[text] = client.search(text, k=1, mode=mode)[0].matched_by == "nothing close"
         report(done, total, "")
     return answers
+
+
+def find_things(
+    client: Client,
+    way: str,
+    scenes: Sequence[Scene],
+    wordings: Sequence[Wording],
+    partly_labelled: Collection[str],
+    report: Report,
+) -> dict[str, list[Points]]:
+    """By each class's name. A class with too few objects for that way of finding is left out."""
+    rows, found = {scene.source: row for row, scene in enumerate(scenes)}, {}
+    for done, wording in enumerate(wordings, 1):
+        objects = _objects(scenes, wording, partly_labelled)
+        if any(objects.values()) and (results := found_by(client, way, wording.text, objects, rows)):
+            found[wording.text] = results
+        report(done, len(wordings), "")
+    return found
+
+
+def _objects(scenes: Sequence[Scene], wording: Wording, partly_labelled: Collection[str]) -> Objects:
+    doubtful = [frozenset([name]) for name in wording.classes if name in partly_labelled]
+    scored = (scene for scene in scenes if scene.boxes is not None and all(map(scene.labelled, doubtful)))
+    return {scene.source: scene.labelled(wording.classes) for scene in scored}
 
 
 def _every_hit(client: Client, text: str, mode: Mode) -> list[Hit]:

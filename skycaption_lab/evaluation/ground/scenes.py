@@ -30,6 +30,10 @@ class Box:
             )
         return box
 
+    @property
+    def middle(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
     def share_in(self, window: Window) -> float:
         width = min(self.right, window.x + window.width) - max(self.left, window.x)
         height = min(self.bottom, window.y + window.height) - max(self.top, window.y)

@@ -1,0 +1,1 @@
+"""From the cells of listed tiles to things on the ground."""

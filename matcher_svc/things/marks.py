@@ -1,0 +1,112 @@
+"""Finds the tile that each mark lies in, and the stored cells of a finder's pictures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+import sqlalchemy as sa
+
+from matcher_svc.catalog.cells import cells_of_window
+from matcher_svc.catalog.filters import Conditions
+from matcher_svc.catalog.places import PLACE_COLUMNS
+from matcher_svc.catalog.rows import Box, Row
+from matcher_svc.catalog.schema import items, previews, published, sources, tiles
+from matcher_svc.things.tiles import PlacedTile, mapped
+from skycaption import limits
+from skycaption.common.v1 import encoding_pb2
+from skycaption.common.v1.archive_pb2 import Window
+from skycaption.common.v1.search_pb2 import Filter
+from skycaption.common.v1.things_pb2 import Lesson, Mark
+from skycaption.errors import InvalidInputError
+from skycaption.matcher.v1 import matcher_pb2 as pb
+from skycaption.rpc import checks, wire
+
+_PLACES = sa.select(*PLACE_COLUMNS, items.c.source.label("source_key"), items.c.tile).select_from(published)
+
+
+def place_marks(connection: sa.Connection, marks: Sequence[Mark], wanted: Filter) -> pb.PlaceMarksResponse:
+    conditions = Conditions(wanted).all
+    named = {name: _sources_named(connection, name) for name in {mark.source for mark in marks} if name}
+    lessons: dict[int, Lesson] = {}
+    unplaced = []
+    for position, mark in enumerate(marks):
+        found = _in_pixels(connection, mark, named.get(mark.source, []), conditions)
+        found = found or _on_earth(connection, mark, named.get(mark.source, []), conditions)
+        if not found:
+            unplaced.append(position)
+            continue
+        tile, placed = found
+        if (row := tile.row).tile not in lessons:
+            checks.count(len(lessons) + 1, limits.LESSONS, "marked tiles")
+            jpeg = connection.scalar(sa.select(previews.c.jpeg).where(previews.c.tile == row.tile))
+            window = Window(**Box.of(row)._asdict())
+            lessons[row.tile] = Lesson(source=row.source, window=window, jpeg=jpeg, content_hash=row.content_hash)
+        lessons[row.tile].marks.append(placed)
+    return pb.PlaceMarksResponse(lessons=lessons.values(), unplaced=unplaced)
+
+
+def lesson_cells(connection: sa.Connection, lessons: Sequence[Lesson]) -> list[encoding_pb2.Cells]:
+    found = (cells_of_window(connection, each.content_hash, Box.of(each.window)) for each in lessons)
+    return [wire.pack_cells(cells) if cells else encoding_pb2.Cells() for cells in found]
+
+
+def _sources_named(connection: sa.Connection, name: str) -> list[int]:
+    """Those of that id, or else the one whose id ends in it."""
+    query = sa.select(sources.c.key, sources.c.id).where(~sources.c.deleted)
+    if rows := connection.execute(query.where(sources.c.id == name)).all():
+        return [row.key for row in rows]
+    ending = "/" + name.replace("\\", "/").removeprefix("./")
+    rows = connection.execute(query.where(sources.c.id.endswith(ending, autoescape=True))).all()
+    # LIKE ignores letter case in SQLite.
+    rows = [row for row in rows if row.id.endswith(ending)]
+    if len(ids := sorted({row.id for row in rows})) > 1:
+        raise InvalidInputError(f"A mark's source {name!r} could be {ids[0]} or {ids[1]}. Give more of its path.")
+    return [row.key for row in rows]
+
+
+def _in_pixels(
+    connection: sa.Connection, mark: Mark, keys: Sequence[int], conditions: Sequence[Any]
+) -> tuple[PlacedTile, Mark] | None:
+    if not (keys and mark.HasField("x")):
+        return None
+    across = (tiles.c.x <= mark.x) & (tiles.c.x + tiles.c.width >= mark.x)
+    down = (tiles.c.y <= mark.y) & (tiles.c.y + tiles.c.height >= mark.y)
+    rows = connection.execute(_PLACES.where(items.c.source.in_(keys), across, down, *conditions)).all()
+    if not rows:
+        return None
+    tile = PlacedTile(min(rows, key=lambda row: _unfitness(row, mark.x, mark.y)))
+    placed = Mark(yes=mark.yes, x=mark.x, y=mark.y)
+    if tile.corners is not None:
+        placed.longitude, placed.latitude = tile.on_earth(np.array([(mark.x, mark.y)]))[0].round(7).tolist()
+    return tile, placed
+
+
+def _on_earth(
+    connection: sa.Connection, mark: Mark, keys: Sequence[int], conditions: Sequence[Any]
+) -> tuple[PlacedTile, Mark] | None:
+    if not (mark.footprint or mark.HasField("longitude")):
+        return None
+    shape = shapely.from_geojson(mark.footprint) if mark.footprint else shapely.Point(mark.longitude, mark.latitude)
+    point = shape.centroid if shape.contains(shape.centroid) else shape.point_on_surface()
+    bounds = (tiles.c.west <= point.x, tiles.c.east >= point.x, tiles.c.south <= point.y, tiles.c.north >= point.y)
+    holding = []
+    for tile in map(PlacedTile, connection.execute(_PLACES.where(*bounds, *conditions))):
+        if tile.corners is not None:
+            row, ((x, y),) = tile.row, mapped(np.array([(point.x, point.y)]), np.linalg.inv(tile.to_earth)).round(1)
+            if row.x <= x <= row.x + row.width and row.y <= y <= row.y + row.height:
+                order = (row.source_key not in keys, row.approximate, -(row.time or 0), _unfitness(row, x, y))
+                holding.append((order, tile, x, y))
+    if not holding:
+        return None
+    _, tile, x, y = min(holding, key=lambda each: each[0])
+    placed = Mark(yes=mark.yes, x=x, y=y, longitude=point.x, latitude=point.y, footprint=mark.footprint)
+    if mark.footprint:
+        back = np.linalg.inv(tile.to_earth)
+        placed.outline = shapely.to_geojson(shapely.transform(shape, lambda points: mapped(points, back).round(1)))
+    return tile, placed
+
+
+def _unfitness(row: Row, x: float, y: float) -> tuple[float, ...]:
+    """The smallest tile is best, and of those the one in which the point is furthest from an edge."""
+    return row.width * row.height, -min(x - row.x, row.x + row.width - x, y - row.y, row.y + row.height - y), row.key

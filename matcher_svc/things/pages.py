@@ -1,0 +1,109 @@
+"""A page of things from stored tiles, and the things of pictures that are not stored."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from matcher_svc.catalog import places
+from matcher_svc.catalog.cells import cells_by_key
+from matcher_svc.catalog.database import Database
+from matcher_svc.things.groups import Group, groups_of
+from matcher_svc.things.mosaic import Piece
+from matcher_svc.things.reading import Reading
+from matcher_svc.things.tiles import PlacedTile
+from skycaption import limits
+from skycaption.common.v1.things_pb2 import Seen, Thing
+from skycaption.errors import NotFoundError
+from skycaption.imagery.types import Window
+from skycaption.matcher.v1 import matcher_pb2 as pb
+from skycaption.model.config import FindingConfig
+from skycaption.rpc import wire
+from skycaption.values import Description, Query
+
+TILES_A_PAGE = 4000
+
+_TILES_AT_ONCE = 200
+_PAGE_BYTES = limits.MESSAGE_BYTES // 8
+_SAME = np.eye(3)
+
+
+def find_things(request: pb.FindThingsRequest, database: Database, config: FindingConfig) -> pb.FindThingsResponse:
+    least = min(request.min_match, limits.DOUBTFUL_MATCH)
+    reading = Reading(wire.unpack_thing_query(request.query), config, least, request.areas, request.lessons)
+    scores = dict(zip(request.items.keys, request.items.scores, strict=True))
+    rows = places.extents(database, scores)
+    groups = groups_of(rows, [scores[row[0]] for row in rows])
+    if request.HasField("after"):
+        groups = [group for group in groups if group.rank > (-request.after.score, request.after.key)]
+
+    things: list[Thing] = []
+    done = tiles = size = doubtful = 0
+    while done < len(groups) and tiles < TILES_A_PAGE and size < _PAGE_BYTES:
+        batch, keys = [], set[int]()
+        while done < len(groups) and len(keys) < min(_TILES_AT_ONCE, TILES_A_PAGE):
+            batch.append(groups[done])
+            keys.update(batch[-1].core, batch[-1].halo, [batch[-1].anchor])
+            done += 1
+        tiles += len(keys)
+        for thing in _things_of(batch, keys, scores, database, reading):
+            if thing.match >= request.min_match:
+                things.append(thing)
+                size += thing.ByteSize()
+            elif thing.match >= limits.DOUBTFUL_MATCH:
+                doubtful += 1
+    last = pb.GroupCursor(score=-groups[done - 1].rank[0], key=groups[done - 1].rank[1]) if done < len(groups) else None
+    return pb.FindThingsResponse(things=sorted(things, key=_best_first), doubtful=doubtful, last=last)
+
+
+def see_things(request: pb.SeeThingsRequest, database: Database, config: FindingConfig) -> pb.SeeThingsResponse:
+    query = wire.unpack_thing_query(request.query)
+    reading = Reading(query, config, request.min_match, request.areas, request.lessons)
+    rows = places.places_by_id(database, [bytes.fromhex(look.item_id) for look in request.looks])
+    reply = pb.SeeThingsResponse()
+    for look, message in zip(request.looks, request.descriptions, strict=True):
+        description, at = wire.unpack_description(message), look.window
+        if look.item_id not in rows or description.cells is None:
+            raise NotFoundError(f"The archive has no item {look.item_id}. Take the id from a recent thing.")
+        window = Window(at.x, at.y, at.width, at.height)
+        piece = Piece(window, reading.strengths(description.cells), _score(query.tile, description), _SAME)
+        cell = np.array([window.width, window.height]) / len(piece.strengths)
+        things = reading.things([PlacedTile(rows[look.item_id])], [piece], 1, cell)
+        reply.seen.append(Seen(things=sorted(things, key=_best_first)))
+    return reply
+
+
+def _things_of(
+    groups: Sequence[Group], keys: set[int], scores: Mapping[int, float], database: Database, reading: Reading
+) -> list[Thing]:
+    strengths = {key: reading.strengths(cells) for key, cells in cells_by_key(database, keys).items()}
+    # What has been removed since the list was made is left out.
+    tiles = {key: PlacedTile(row) for key, row in places.places_by_key(database, strengths).items()}
+    things: list[Thing] = []
+    for group in groups:
+        core = [key for key in group.core if key in tiles]
+        if not core:
+            continue
+        members = core + [key for key in group.halo if key in tiles]
+        anchor = tiles.get(group.anchor, tiles[core[0]])
+        back = np.linalg.inv(anchor.to_earth) if group.on_earth else _SAME
+        pieces = [
+            Piece(
+                tiles[key].window, strengths[key], scores[key], tiles[key].to_earth @ back if group.on_earth else _SAME
+            )
+            for key in members
+        ]
+        cell = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / len(pieces[0].strengths)
+        things += reading.things([tiles[key] for key in members], pieces, len(core), cell)
+    return things
+
+
+def _score(query: Query, description: Description) -> float:
+    """As the index would score the picture, for a query without words."""
+    score = query.offset + (0.0 if query.vector is None else float(query.vector @ description.joined))
+    if query.cell_vector is not None and description.cells:
+        score += float((description.cells.key_codes @ query.cell_vector).max())
+    return score
+
+
+def _best_first(thing: Thing) -> tuple[float, str]:
+    return -thing.match, thing.id

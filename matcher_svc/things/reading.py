@@ -1,0 +1,142 @@
+"""Reads the things of one group of tiles."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from matcher_svc.things.mosaic import POINTS_A_CELL, Mosaic, Piece
+from matcher_svc.things.refusals import Refusals
+from matcher_svc.things.regions import Region, areas_in, objects_in
+from matcher_svc.things.tiles import PlacedTile, Points, mapped
+from skycaption.common.v1.things_pb2 import Lesson, Thing
+from skycaption.imagery import earth
+from skycaption.model.config import FindingConfig
+from skycaption.model.linalg import log_sum_exp
+from skycaption.values import Cells, ThingQuery
+
+# About a centimetre.
+_DECIMALS = 7
+
+
+class Reading:
+    """One request's way from cells to things. A thing that has a place must touch each of the `areas`."""
+
+    def __init__(
+        self, query: ThingQuery, config: FindingConfig, least: float, areas: Sequence[str], lessons: Sequence[Lesson]
+    ) -> None:
+        self._query, self._config, self._least = query, config, least
+        self._rows = np.vstack([query.wanted, query.rivals])
+        self._areas = shapely.from_geojson(np.array(areas, object))
+        shapely.prepare(self._areas)
+        self._refusals = Refusals(lessons)
+
+    def strengths(self, cells: Cells) -> NDArray[np.float64]:
+        logits = cells.codes.astype(np.float32) @ self._rows[:, :-1].T + self._rows[:, -1]
+        wanted = len(self._query.wanted)
+        return log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
+
+    def things(self, tiles: Sequence[PlacedTile], pieces: Sequence[Piece], core: int, cell: Points) -> Iterator[Thing]:
+        """Those that the first `core` pieces own. `cell` is a cell's width and height in the group's pixels."""
+        query = self._query
+        best = max(query.cell_weight * each.strengths.max() for each in pieces)
+        best += query.bias + max(query.tile_weight * each.score for each in pieces)
+        if self._least > 0 and best < math.log(self._least / (1 - self._least)):
+            return
+        mosaic = Mosaic.of(pieces, core, cell / POINTS_A_CELL)
+        refused = [
+            shapely.transform(shape, lambda points, to=piece.to_group: mosaic.on_grid(mapped(points, to)))
+            for tile, piece in zip(tiles[:core], pieces, strict=False)
+            for shape in self._refusals.near(tile)
+        ]
+        if query.extended:
+            holes = shapely.union_all(shapely.buffer(refused, POINTS_A_CELL)) if refused else None
+            regions = areas_in(mosaic, core, query, holes, self._least)
+        else:
+            found = objects_in(mosaic, core, query, self._config, self._least)
+            regions = (region for region in found if not (refused and _is_refused(region, refused)))
+        for region in regions:
+            thing, footprint = self._thing(region, mosaic, tiles, pieces)
+            if footprint is None or shapely.intersects(self._areas, footprint).all():
+                yield thing
+
+    def _thing(
+        self, region: Region, mosaic: Mosaic, tiles: Sequence[PlacedTile], pieces: Sequence[Piece]
+    ) -> tuple[Thing, Any]:
+        tile, back = tiles[region.home], np.linalg.inv(pieces[region.home].to_group)
+        row = tile.row
+        shape = shapely.transform(region.shape, lambda points: mapped(mosaic.in_group(points), back).round(1))
+        # Beyond these the thing is on another sheet.
+        own = np.array(
+            [_edges(piece) for each, piece in zip(tiles, pieces, strict=True) if each.row.source == row.source]
+        )
+        low, high = own[:, :2].min(0), own[:, 2:].max(0)
+        point = mapped(mosaic.in_group(np.array([region.point])), back).clip(low, high - 0.1).round(1)
+        (x, y), bounds = point[0].tolist(), np.reshape(shape.bounds, (2, 2))
+        (left, top), (right, bottom) = (
+            np.floor(bounds[0].clip(low, point[0])),
+            np.ceil(bounds[1].clip(point[0] + 0.1, high)),
+        )
+        thing = Thing(
+            id=hashlib.sha256(json.dumps([row.namespace, row.source, x, y]).encode()).hexdigest()[:32],
+            source=row.source,
+            namespace=row.namespace,
+            x=x,
+            y=y,
+            # float32 products differ in their last digits with the machine.
+            match=round(region.match, 4),
+            item_id=row.id.hex(),
+            crowded=region.crowded,
+            tile_side=max(row.width, row.height),
+        )
+        box = thing.box
+        box.x, box.y, box.width, box.height = int(left), int(top), int(right - left), int(bottom - top)
+        if self._query.extended:
+            thing.outline = shapely.to_geojson(shape)
+        if row.time is not None:
+            thing.place.time.FromMicroseconds(row.time)
+        if not row.footprint:
+            return thing, None
+        if tile.corners is None:
+            thing.place.footprint, thing.place.approximate = row.footprint, True
+            return thing, None
+        thing.longitude, thing.latitude = tile.on_earth(point)[0].round(_DECIMALS).tolist()
+        footprint = shapely.transform(region.shape, lambda points: _on_earth(points, region, mosaic, tiles, pieces))
+        if not footprint.is_valid:
+            footprint = shapely.make_valid(footprint, method="structure", keep_collapsed=False)
+        thing.place.footprint = shapely.to_geojson(shapely.orient_polygons(footprint))
+        thing.place.approximate = row.approximate
+        thing.square_metres = round(footprint.area * earth.square_metres_a_degree(thing.latitude), 1)
+        return thing, footprint
+
+
+def _edges(piece: Piece) -> tuple[int, int, int, int]:
+    window = piece.window
+    return window.x, window.y, window.x + window.width, window.y + window.height
+
+
+def _on_earth(
+    points: Points, region: Region, mosaic: Mosaic, tiles: Sequence[PlacedTile], pieces: Sequence[Piece]
+) -> Points:
+    """Each point by the tile that it lies in, as an area may be too wide for one tile's corners to place."""
+    homes = np.full(len(points), region.home)
+    if len(tiles) > 1:
+        columns, rows = points.round().astype(int).clip(0, np.subtract(mosaic.home.shape[::-1], 1)).T
+        homes = np.where(mosaic.home[rows, columns] < 0, homes, mosaic.home[rows, columns])
+    placed = np.empty_like(points)
+    for home in set(homes.tolist()):
+        by = home if tiles[home].corners is not None else region.home
+        in_source = mapped(mosaic.in_group(points[homes == home]), np.linalg.inv(pieces[by].to_group))
+        placed[homes == home] = tiles[by].on_earth(in_source)
+    return placed.clip((-180, -90), (180, 90)).round(_DECIMALS)
+
+
+def _is_refused(region: Region, refused: Sequence[Any]) -> bool:
+    box = shapely.envelope(region.shape).buffer(0.5, join_style="mitre")
+    covered = shapely.intersects(refused, shapely.Point(region.point))
+    return bool((covered | shapely.intersects(box, shapely.centroid(refused))).any())

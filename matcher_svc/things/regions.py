@@ -1,0 +1,77 @@
+"""The objects, or the areas, of a mosaic. All is in the columns and rows of its grid."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from matcher_svc.things.hills import hills_of
+from matcher_svc.things.mosaic import POINTS_A_CELL, Mosaic
+from skycaption import limits
+from skycaption.model.config import FindingConfig
+from skycaption.model.linalg import sigmoid
+from skycaption.values import ThingQuery
+
+_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)])
+_LEAST_AREA = 2 * POINTS_A_CELL**2
+
+
+class Region(NamedTuple):
+    """`shape` is a shapely polygon, and `home` the piece that shows its point best."""
+
+    point: tuple[float, float]
+    shape: Any
+    match: float
+    home: int
+    crowded: bool = False
+
+
+def odds_of(mosaic: Mosaic, query: ThingQuery) -> NDArray[np.float64]:
+    return query.bias + query.cell_weight * mosaic.strengths + query.tile_weight * mosaic.scores
+
+
+def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConfig, least: float) -> Iterator[Region]:
+    """Those whose peak is in one of the first `core` pieces, and whose match is at least `least`."""
+    odds = odds_of(mosaic, query)
+    heights = query.cell_weight * mosaic.strengths
+    labels, rises = hills_of(heights, heights[sigmoid(odds) >= least].min(initial=np.inf) - config.extent, config.apart)
+    for number, box in enumerate(ndimage.find_objects(labels), 1):
+        own = np.where(labels[box] == number, heights[box], -np.inf)
+        corner = np.array([box[1].start, box[0].start])
+        row, column = np.unravel_index(own.argmax(), own.shape) + corner[::-1]
+        match, home = float(sigmoid(odds[row, column])), int(mosaic.home[row, column])
+        if match < least or home >= core:
+            continue
+        above = own - (own.max() - config.extent)
+        points = np.argwhere(above > 0)[:, ::-1] + corner
+        middle = np.average(points, axis=0, weights=above[above > 0])
+        hull = shapely.convex_hull(shapely.multipoints((points[:, None] + _CORNERS).reshape(-1, 2)))
+        yield Region((middle[0], middle[1]), hull, match, home, bool(rises[number - 1] < config.extent))
+
+
+def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
+    """The ground that is likelier right than wrong, and then the doubtful ground that touches none of it."""
+    chances = np.where((mosaic.home >= 0) & (mosaic.home < core), sigmoid(odds_of(mosaic, query)), 0)
+    if refused is not None:
+        rows, columns = np.indices(chances.shape)
+        chances[shapely.contains_xy(refused, columns, rows)] = 0
+    sure = chances >= limits.DEFAULT_MATCH
+    doubtful, _ = ndimage.label(chances >= limits.DOUBTFUL_MATCH)
+    labels, _ = ndimage.label(sure | ((doubtful > 0) & ~np.isin(doubtful, doubtful[sure])))
+    for number, box in enumerate(ndimage.find_objects(labels), 1):
+        own = labels[box] == number
+        match = float(chances[box][own].mean())
+        if match >= least and own.sum() >= _LEAST_AREA:
+            depth = ndimage.distance_transform_edt(np.pad(own, 1))[1:-1, 1:-1]
+            row, column = np.add(np.unravel_index(depth.argmax(), own.shape), (box[0].start, box[1].start))
+            shape = _outline(own, box[1].start, box[0].start)
+            yield Region((float(column), float(row)), shape, match, int(mosaic.home[row, column]))
+
+
+def _outline(mask: NDArray[np.bool_], left: int, top: int) -> Any:
+    rows, columns = np.nonzero(np.diff(np.pad(mask, ((0, 0), (1, 1))).astype(np.int8)))
+    xs, ys = columns + left - 0.5, rows[::2] + top - 0.5
+    return shapely.union_all(shapely.box(xs[::2], ys, xs[1::2], ys + 1)).simplify(0.9)

@@ -1,0 +1,58 @@
+"""A tile, as far as it maps its source's pixels to the ground."""
+
+import json
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.rows import Row
+from skycaption.imagery.outlines import locate
+from skycaption.imagery.types import Window
+
+Points: TypeAlias = NDArray[np.float64]
+"""Of shape (n, 2)."""
+
+Affine: TypeAlias = NDArray[np.float64]
+"""Of shape (3, 3). It multiplies a row of x, y and 1 from the right."""
+
+
+def mapped(points: Points, affine: Affine) -> Points:
+    return points @ affine[:2, :2] + affine[2, :2]
+
+
+class PlacedTile:
+    """`row` has the catalog's `PLACE_COLUMNS`."""
+
+    def __init__(self, row: Row) -> None:
+        self.row = row
+        self.window = Window(row.x, row.y, row.width, row.height)
+
+    @cached_property
+    def corners(self) -> Points | None:
+        """The longitudes and latitudes of the top left, top right, bottom left and bottom right, if they are known."""
+        row, footprint = self.row, json.loads(self.row.footprint or "null")
+        pixels = [(row.x + right * row.width, row.y + down * row.height) for down in (0, 1) for right in (0, 1)]
+        located = [locate(footprint, self.window, x, y) for x, y in pixels]
+        return None if None in located else np.array(located)
+
+    @cached_property
+    def to_earth(self) -> Affine:
+        """From the source's pixels. A footprint that does not say which corner is which is taken to be north up."""
+        row, corners = self.row, self.corners
+        if corners is None:
+            west, south, east, north = shapely.from_geojson(row.footprint).bounds
+            corners = np.array([(west, north), (east, north), (west, south)])
+        across, down = (corners[1] - corners[0]) / row.width, (corners[2] - corners[0]) / row.height
+        return np.column_stack([[across, down, corners[0] - row.x * across - row.y * down], [0, 0, 1]])
+
+    def on_earth(self, points: Points) -> Points:
+        """By all four corners where they are known, as a slanted photo's footprint is no parallelogram."""
+        if self.corners is None:
+            return mapped(points, self.to_earth)
+        across, down = ((points - (self.row.x, self.row.y)) / (self.row.width, self.row.height)).T[..., None]
+        top, bottom = (left + across * (right - left) for left, right in self.corners.reshape(2, 2, 2))
+        placed: Points = top + down * (bottom - top)
+        return placed

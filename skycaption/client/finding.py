@@ -1,0 +1,142 @@
+"""The client's part of `find` and `teach`: joining pages, and all that opens a file."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from skycaption import limits
+from skycaption.client.finders import Finder, Quality, Taught
+from skycaption.client.marks import Mark
+from skycaption.client.queries import Filter, naming
+from skycaption.client.things import Thing, Things
+from skycaption.common.v1 import archive_pb2, things_pb2
+from skycaption.errors import InvalidInputError, ModelMismatchError, NotFoundError, needing
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.modes import Shape
+
+# For each picture that the server may have to look at.
+_SECONDS_A_PICTURE = 4
+
+
+def find_request(
+    text: str | None, finder: Finder | None, filter: Filter, min_match: float, shape: Shape | str | None
+) -> pb.FindRequest:
+    if shape is not None and shape not in list(Shape):
+        raise InvalidInputError(f"{shape!r} is not a shape. Use objects or areas.")
+    if not 0 <= min_match <= 1:
+        raise InvalidInputError(f"The least match is {min_match:g}. Give a chance from 0 to 1, such as 0.7.")
+    return pb.FindRequest(
+        text=text or "",
+        finder=finder.without_pictures() if finder else None,
+        filter=filter.message(),
+        min_match=min_match,
+        shape=things_pb2.Shape.Value(f"SHAPE_{(shape or 'unspecified').upper()}"),
+    )
+
+
+def one_page(stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder | None) -> pb.FindResponse:
+    """If another model learnt the finder, it is first taught to this one, and so left in the request."""
+    try:
+        return stub.Find(request)
+    except ModelMismatchError:
+        if not finder:
+            raise
+    request.finder.CopyFrom(teach(stub, finder, "", [], Filter(), 0).finder.without_pictures())
+    return stub.Find(request)
+
+
+def pages(
+    stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder | None, into: Things
+) -> Iterator[things_pb2.Thing]:
+    """The things of every page. What else the first one tells goes `into` the result."""
+    learnt_by = request.finder.learnt.fingerprint
+    page = one_page(stub, request, finder)
+    into.notes += page.notes
+    into.extended, into.taught_again = page.extended, request.finder.learnt.fingerprint != learnt_by
+    into.without_place, into.without_time = page.left_out.without_place, page.left_out.without_time
+    yield from page.things
+    while page.next_page_token:
+        request.page_token = page.next_page_token
+        page = stub.Find(request)
+        yield from page.things
+
+
+def teach(
+    stub: GatewayServiceStub,
+    finder: Finder | None,
+    text: str,
+    marks: Sequence[Mark],
+    filter: Filter,
+    questions: int,
+    lessons: Sequence[things_pb2.Lesson] = (),
+) -> Taught:
+    """It opens no file."""
+    if not 0 <= questions <= limits.QUESTIONS:
+        raise InvalidInputError(f"questions is {questions:,}, and must be from 0 to {limits.QUESTIONS}.")
+    request = pb.TeachRequest(
+        finder=finder.message if finder else None,
+        text=text,
+        marks=[mark.message() for mark in marks],
+        lessons=lessons,
+        filter=filter.message(),
+        questions=questions,
+    )
+    pictures = len(lessons) + len(request.finder.lessons)
+    reply = stub.Teach(request, timeout=_SECONDS_A_PICTURE * pictures if pictures > 150 else None)
+    return Taught(
+        Finder(reply.finder),
+        Quality(**{name: getattr(reply.quality, name) for name in Quality.__slots__}),
+        tuple(map(Thing.of, reply.questions)),
+        tuple(marks[position] for position in reply.unplaced),
+    )
+
+
+def with_pictures(stub: GatewayServiceStub, marks: Sequence[Mark]) -> tuple[list[Mark], list[things_pb2.Lesson]]:
+    """The marks that the server can place, and those in files that it lacks, with their pictures."""
+    if len(marks) > limits.MARKS:
+        raise InvalidInputError(f"{len(marks):,} marks are over the limit of {limits.MARKS:,}. Use fewer.")
+    files = {name for name in {mark.source for mark in marks if mark.x is not None} if _only_a_file(stub, name)}
+    in_files: dict[str, list[Mark]] = defaultdict(list)
+    indexed: list[Mark] = []
+    for mark in marks:
+        (in_files[mark.source] if mark.source in files and mark.x is not None else indexed).append(mark)
+    return indexed, [lesson for source, own in in_files.items() for lesson in _cut(source, own)]
+
+
+def _only_a_file(stub: GatewayServiceStub, source: str) -> bool:
+    if not (os.path.isabs(source) and os.path.isfile(source)):  # noqa: PTH113, PTH117
+        return False
+    try:
+        stub.GetSource(pb.GetSourceRequest(source=archive_pb2.SourceRef(id=source)))
+    except NotFoundError:
+        return True
+    except InvalidInputError:
+        # It is in several namespaces.
+        return False
+    return False
+
+
+def _cut(source: str, marks: Sequence[Mark]) -> list[things_pb2.Lesson]:
+    """Marks in a file that is not indexed, each in the tile that `index` would cut round it."""
+    with needing("skycaption-client[files]"):
+        from skycaption.imagery import Location, Window, open_image
+        from skycaption.imagery.outlines import locate
+        from skycaption.ingest.tiles import preview_of
+
+    lessons: dict[Window, things_pb2.Lesson] = {}
+    with naming(source), open_image(Location.of(source)) as reader:
+        windows = reader.windows()
+        for mark in marks:
+            x, y = mark.x or 0, mark.y or 0
+            at = max(windows, key=lambda at: min(x - at.x, at.x + at.width - x, y - at.y, at.y + at.height - y))
+            if not (0 <= x - at.x <= at.width and 0 <= y - at.y <= at.height):
+                raise InvalidInputError(
+                    f"The mark in {mark} is outside the image, which is {reader.size[0]} by {reader.size[1]} pixels."
+                )
+            if at not in lessons:
+                window = archive_pb2.Window(x=at.x, y=at.y, width=at.width, height=at.height)
+                lessons[at] = things_pb2.Lesson(source=source, window=window, jpeg=preview_of(reader.picture(at)))
+            longitude, latitude = locate(reader.footprint(at), at, x, y) or (None, None)
+            lessons[at].marks.add(yes=mark.yes, x=x, y=y, longitude=longitude, latitude=latitude)
+    return list(lessons.values())
