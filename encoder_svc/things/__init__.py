@@ -1,0 +1,1 @@
+"""What `find` looks for: from words, and from marks."""

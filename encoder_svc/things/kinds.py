@@ -1,0 +1,37 @@
+"""Whether a query names ground or objects, and how large those are, going by the phrases that it is closest to."""
+
+import tomllib
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from skycaption.model.ground import Ground
+from skycaption.model.linalg import softmax
+from skycaption.values import Vector
+
+_SHARPNESS = 20
+# A query that is less like any phrase than this is something else, of whose size nothing is known.
+_ALIKE = 0.6
+
+
+class Kind(NamedTuple):
+    """`metres` is zero if it is not known."""
+
+    extended: bool
+    metres: float
+
+
+class Kinds:
+    def __init__(self, ground: Ground) -> None:
+        known = tomllib.loads(files(__package__).joinpath("kinds.toml").read_text(encoding="utf-8"))
+        metres = {phrase: float(length) for length, phrases in known["metres"].items() for phrase in phrases}
+        self._ground = ground
+        self._phrases = ground.centred(ground.glossary)
+        self._extended = np.isin(ground.phrases, known["extended"])
+        self._metres = [metres.get(phrase, 0.0) for phrase in ground.phrases]
+
+    def of(self, sentence: Vector) -> Kind:
+        likeness = self._phrases @ self._ground.centred(sentence)
+        extended = bool(softmax(_SHARPNESS * likeness) @ self._extended > 0.5)
+        return Kind(extended, self._metres[likeness.argmax()] if likeness.max() >= _ALIKE and not extended else 0.0)
