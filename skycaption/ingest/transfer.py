@@ -119,7 +119,7 @@ class Transfer:
                 if tile := self._read_tile(version, reader, window):
                     kept_from = earlier.content_hash if earlier and earlier.looks_like(tile) else ""
                     tiles.append(pack_tile(tile, version.content_hash, reader.size, kept_from))
-                    size += len(tiles[-1].pixels.data)
+                    size += len(tiles[-1].pixels.rgb)
                 full = self._sender.is_batch(len(self._batch) + len(tiles), self._batch_bytes + size)
                 if full or position == len(missing):
                     # Before they are staged, or tiles of the new content would be kept under the old one's hash.
