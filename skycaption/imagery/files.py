@@ -128,7 +128,7 @@ def look_again(path: str) -> None:
 
     _list_virtual.cache_clear()
     _tar_members.cache_clear()
-    libgdal.forget(gdal_path("/".join(path.split("/")[:3])))
+    libgdal.forget(gdal_path("/".join(path.split("/")[:3])), access.settings(path))
 
 
 def is_absent(path: str) -> bool:
@@ -149,7 +149,8 @@ def failure_of(path: str) -> str:
     """The cause to give when GDAL cannot read a path that is not a plain one."""
     if in_store(path) and not container_of(path):
         return (
-            f"the store has no such thing, or refuses it; check the name and the credentials ({_CREDENTIALS[path[:2]]})"
+            "the store has no such thing, or refuses it; check the name and the credentials "
+            f"({_CREDENTIALS[path[:2]]}; or {access.ROLE_VARIABLE}=1 for a cloud machine's own role)"
         )
     return _BAD_CONTAINER
 

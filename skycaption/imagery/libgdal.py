@@ -140,9 +140,10 @@ def headers_of(path: str, settings: Mapping[str, object]) -> dict[str, str]:
     return {name.lower(): value.strip() for name, _, value in pairs}
 
 
-def forget(prefix: str) -> None:
-    """Drops what GDAL remembers of the objects under a prefix."""
-    _forget(prefix.encode())
+def forget(prefix: str, settings: Mapping[str, object]) -> None:
+    """Drops what GDAL remembers of the objects under a prefix. It looks for credentials even for this."""
+    with session(settings):
+        _forget(prefix.encode())
 
 
 def driver_of(path: str, settings: Mapping[str, object]) -> str | None:
