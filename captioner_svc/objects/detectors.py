@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torchvision.models import detection
 from torchvision.ops import batched_nms, box_convert
 
-from captioner_svc.embedding.backbone import best_device
+from captioner_svc.embedding.embedder import best_device
 from captioner_svc.settings import DetectorName
 from skycaption.client.setups import LOWEST_SCORE
 from skycaption.errors import ModelError

@@ -31,5 +31,5 @@ class TextAdapter:
         covered = self._reader.coverage(tokens, self._half_known)
         by_look = config.cluster_look * clusters["vectors"] @ (read.vector - self._shared)
         borrowed = softmax(by_look + config.cluster_words * clusters["directions"] @ own) @ clusters["directions"]
-        direction: Vector = covered * own + (1 - covered * (1 - read.foreign)) * config.borrowed * borrowed
-        return direction
+        direction = covered * own + (1 - covered * (1 - read.foreign)) * config.borrowed * borrowed
+        return direction.astype(np.float32)

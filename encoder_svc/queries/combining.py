@@ -36,9 +36,8 @@ def by_odds(sentence: Query | None, examples: Sequence[Query], avoided: Sequence
     if sentence and examples:
         combined = replace(sentence, vector=_total([sentence, wanted]), offset=sentence.offset + wanted.offset)
     if avoided:
-        combined = replace(
-            combined, vector=_total([combined]) - sum(weight * _total([each]) for weight, each in avoided)
-        )
+        against = np.sum([weight * _total([each]) for weight, each in avoided], axis=0)
+        combined = replace(combined, vector=_total([combined]) - against)
     return judged_by(sentence or wanted, combined)
 
 

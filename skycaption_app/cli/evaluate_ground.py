@@ -78,7 +78,7 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
         legend.read(scene)
     out.mkdir(parents=True, exist_ok=True)
 
-    key = os.fsencode(f"{given.data.resolve()};{split};{tiling.key};{model.fingerprint}")
+    key = os.fsencode(f"{given.data.resolve()};{split};{tiling.size};{model.fingerprint}")
     archive = cache_folder(given.cache).absolute() / "ground" / hashlib.sha256(key).hexdigest()[:16]
     facts: dict[str, Any] = {"data": str(given.data), "protocol": "ground", "split": split, "tile": tiling.size}
     facts |= {"model": model.name, "fingerprint": model.fingerprint, "archive": str(archive), "scenes": len(scenes)}

@@ -31,7 +31,7 @@ _UCM = {
 }
 _UCM_PAVING = {"roads": ("freeway", "intersection", "overpass"), "pavement": ("airplane", "parkinglot", "runway")}
 
-RSICD = {
+RSICD: dict[str, tuple[list[tuple[str, ...]], tuple[str, ...]]] = {
     "BareLand": ([("bare ground",)], ("grass", "roads")),
     "Beach": ([("water",), ("bare ground",)], ("trees", "grass", "rock")),
     "DenseResidential": ([("buildings",)], ("trees", *_PAVED)),
