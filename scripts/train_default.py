@@ -21,7 +21,7 @@ def main(data: Path, out: Path) -> None:
         features = Features(None, stages)
         shallows = write_shallows(rough_land(data), Path(scratch))
         ground = learn_ground(backbone, GROUND, features, data, shallows)
-        samples = [each for path in (data / "rsicd", data / "ucm", shallows) for each in load_collection(path).samples]
+        samples = [each for name in ("rsicd", "ucm") for each in load_collection(data / name).samples]
         split = given_split(samples, DEFAULT.seed)
         used = [samples[row] for row in (*split.train, *split.val)]
         rows = list(range(len(used)))
@@ -31,7 +31,7 @@ def main(data: Path, out: Path) -> None:
             features.pictures(backbone, used),
             Split(rows[: len(split.train)], rows[len(split.train) :], []),
             out,
-            ["RSICD", "UCM-Captions", "shallows"],
+            ["RSICD", "UCM-Captions"],
         )
 
 

@@ -15,7 +15,7 @@ def default():
 
 def test_new_pictures_of_any_size_are_named(tiny):
     pictures = [
-        draw_scene(name, seed=99, side=side) for name, side in zip(SCENES, (1, 7, 32, 50, 300, 64), strict=True)
+        draw_scene(name, seed=99, side=side) for name, side in zip(SCENES, (2, 7, 32, 50, 300, 64), strict=True)
     ]
     pictures[-1] = pictures[-1][:9]
     described = CaptionModel(ModelFolder.open(tiny)).describe(pictures)

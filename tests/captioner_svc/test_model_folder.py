@@ -29,7 +29,7 @@ def test_fingerprint_ignores_the_place_the_card_and_line_endings(tiny, copy):
 
 def test_fingerprint_follows_the_config_and_the_weights(copy):
     seen = {ModelFolder.open(copy).fingerprint}
-    change_config(copy, lambda config: config["ranking"].update(text_wmd_weight=0.5))
+    change_config(copy, lambda config: config["ranking"].update(avoid=0.4))
     seen.add(ModelFolder.open(copy).fingerprint)
     for name in ("captioner.safetensors", "encoder.safetensors"):
         data = bytearray((copy / name).read_bytes())

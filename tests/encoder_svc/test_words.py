@@ -12,6 +12,7 @@ from encoder_svc.words.subwords import from_pieces
 from encoder_svc.words.training import fasttext_table, glove_table
 from skycaption.errors import InvalidInputError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.config import LexiconConfig
 from skycaption.model.training_data import CaptionedImages, Embeddings
 from skycaption.text.tokeniser import tokenise
 
@@ -90,7 +91,7 @@ def test_vectors_from_pieces_equal_fasttexts_own(tmp_path):
 
 
 def test_the_papers_words_are_weighed_by_frequency():
-    lexicon = Lexicon("fasttext", fasttext_table(PONDS, seed=0).part())
+    lexicon = Lexicon("fasttext", LexiconConfig(), fasttext_table(PONDS, seed=0).part())
     bag = lexicon.bag(["a", "pond", "a", "lake"])
     assert (bag.words, bag.weights.tolist()) == (("a", "lake", "pond"), [0.5, 0.25, 0.25])
     assert lexicon.vector("lake").shape == (50,)
@@ -99,7 +100,7 @@ def test_the_papers_words_are_weighed_by_frequency():
 def test_glove_keeps_its_vectors_and_skips_words_that_it_lacks(tmp_path):
     path = tmp_path / "glove.txt.gz"
     path.write_bytes(gzip.compress(b"3 2\n, 9 9\npond 1.0 -2.0\nroad 0.5 3\n"))
-    lexicon = Lexicon("glove", glove_table(path, PONDS).part())
+    lexicon = Lexicon("glove", LexiconConfig(), glove_table(path, PONDS).part())
     assert lexicon.vector("pond") == pytest.approx([1, -2], abs=0.01)
     assert lexicon.bag(["green", "pond"]).words == ("pond",)
     assert lexicon.bag(["green"]).words == ("green",)
