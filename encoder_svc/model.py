@@ -59,6 +59,12 @@ class TextModel:
         vector = self._vector_of(self.as_read(text))
         return self._in_mode(mode, words, vector, lambda: self._hybrid.get().sentence(words, tokens, vector))
 
+    def read(self, text: str) -> tuple[Query, Vector]:
+        """The `hybrid` query, and the unit vector that it was made from."""
+        tokens, vector, hybrid = self._words_of(text), self._vector_of(self.as_read(text)), self._hybrid.get()
+        query = hybrid.sentence(self._words_alone(self._lexicon.bag(tokens)), tokens, vector)
+        return query, hybrid.read(vector).vector if isinstance(hybrid, Hybrid) else vector
+
     def image_query(self, description: Description, mode: Mode) -> Query:
         """The words are those of all the picture's captions, by their weights."""
         bags, weights = zip(*((self.bag(each.text), each.weight) for each in description.captions), strict=True)

@@ -15,6 +15,7 @@ from skycaption.values import Bag, Description, Feedback, Query, Vector
 
 if TYPE_CHECKING:
     from encoder_svc.model import TextModel
+    from encoder_svc.things.service import Things
 
 # Each page of a search would otherwise run the text model again.
 _RECENT_QUERIES = 256
@@ -27,6 +28,11 @@ class Encoder:
         self._folder = folder
         self._model = Lazy(self._load)
         self._text_query = lru_cache(_RECENT_QUERIES)(lambda text, mode: self._model.get().text_query(text, mode))
+        self._things = Lazy(self._load_things)
+
+    @property
+    def things(self) -> "Things":
+        return self._things.get()
 
     def encode(self, text: str) -> tuple[Bag, dict[str, Vector]]:
         model = self._model.get()
@@ -73,6 +79,11 @@ class Encoder:
             return self._model.get().image_query(part, mode)
         # A wmd query is cheap to make, and must not push out those that are not.
         return self._model.get().text_query(part, mode) if mode is Mode.WMD else self._text_query(part, mode)
+
+    def _load_things(self) -> "Things":
+        from encoder_svc.things.service import Things
+
+        return Things(self._folder, lru_cache(_RECENT_QUERIES)(lambda text: self._model.get().read(text)))
 
     def _load(self) -> "TextModel":
         from encoder_svc.model import TextModel

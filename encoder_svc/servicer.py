@@ -44,3 +44,11 @@ class EncoderServicer(EncoderServiceServicer):
             return [wire.pack_query(self._encoder.query(wanted, avoided, _MODES.get(request.mode)))]
 
         return pb.EncodeQueryResponse(query=self._cache.through(EncodedQuery, [request], encode)[0])
+
+    def EncodeThingQuery(
+        self, request: pb.EncodeThingQueryRequest, context: grpc.ServicerContext
+    ) -> pb.EncodeThingQueryResponse:
+        return pb.EncodeThingQueryResponse(query=wire.pack_thing_query(self._encoder.things.query(request)))
+
+    def Learn(self, request: pb.LearnRequest, context: grpc.ServicerContext) -> pb.LearnResponse:
+        return self._encoder.things.learn(request)

@@ -12,9 +12,9 @@ from matcher_svc.catalog.database import Database, Write
 from matcher_svc.opening import open_catalog
 from matcher_svc.settings import MatcherSettings
 from skycaption.common.v1.search_pb2 import Hit, LeftOut
-from skycaption.errors import SkycaptionError, UnreachableError
+from skycaption.errors import ModelError, SkycaptionError, UnreachableError
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.model.config import FindingConfig
+from skycaption.model.config import GroundConfig
 from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
@@ -65,12 +65,12 @@ class Matcher:
     def find_things(self, request: pb.FindThingsRequest) -> pb.FindThingsResponse:
         from matcher_svc.things.pages import find_things
 
-        return find_things(request, self._existing(), self._finding)
+        return find_things(request, self._existing(), self._ground)
 
     def see_things(self, request: pb.SeeThingsRequest) -> pb.SeeThingsResponse:
         from matcher_svc.things.pages import see_things
 
-        return see_things(request, self._existing(), self._finding)
+        return see_things(request, self._existing(), self._ground)
 
     def warm(self) -> None:
         """Waits for a database that is still starting."""
@@ -95,9 +95,11 @@ class Matcher:
             self._database.loaded.close()
 
     @property
-    def _finding(self) -> FindingConfig:
-        ground = self._settings.model_folder.config.ground
-        return ground.finding if ground else FindingConfig()
+    def _ground(self) -> GroundConfig:
+        folder = self._settings.model_folder
+        if folder.config.ground is None:
+            raise ModelError(f"The model '{folder.name}' keeps no cells. Index with one that does.")
+        return folder.config.ground
 
     def _existing(self) -> Database:
         if not self._database.loaded:

@@ -55,7 +55,7 @@ class MatcherServicer(MatcherServiceServicer):
         from matcher_svc.things.marks import lesson_cells
 
         with self._matcher.read() as connection:
-            return pb.GetLessonCellsResponse(cells=lesson_cells(connection, request.lessons))
+            return lesson_cells(connection, request.lessons)
 
     def MeasureDistances(self, request: pb.MeasureDistancesRequest, context: Context) -> pb.MeasureDistancesResponse:
         from matcher_svc.distances import distances

@@ -25,9 +25,12 @@ class Hybrid:
         self._translator = Translator(self._ground, part) if self._ground else None
         self._adapter = TextAdapter(config.ranking.adapter, part, lexicon, self._ground) if config.traits else None
 
+    def read(self, vector: Vector) -> Translation:
+        return self._translator.translate(vector) if self._translator else Translation(vector)
+
     def sentence(self, words: Query, tokens: Sequence[str], vector: Vector) -> Query:
         ranking, weights, ground = self._ranking, self._ranking.sentence, self._ground
-        read = self._translator.translate(vector) if self._translator else Translation(vector)
+        read = self.read(vector)
         # A long sentence tells of a whole scene, which no one cell shows and the traits know best.
         length = 1 - min(1.0, ranking.length.short_words / len(words.word_vectors))
         for_tile = weights.tile * read.vector

@@ -36,7 +36,9 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
         lost = f" {len(placed.unplaced):,} of the marks lie in no indexed tile: check their sources and places."
         raise InvalidInputError(f"A finder needs at least one place marked 'yes'.{lost if placed.unplaced else ''}")
     lessons = finding.without_pictures(finder)
-    reply = backends.encoder.Learn(LearnRequest(text=words, lessons=lessons, cells=_cells(backends, finder)))
+    stored = backends.matchers.any.GetLessonCells(matcher.GetLessonCellsRequest(lessons=lessons))
+    cells = _cells(backends, finder, stored.cells)
+    reply = backends.encoder.Learn(LearnRequest(text=words, lessons=lessons, cells=cells, background=stored.background))
     finder.learnt.CopyFrom(reply.learnt)
     questions = _questions(backends, finder, request.filter, request.questions) if request.questions else []
     return pb.TeachResponse(finder=finder, quality=reply.quality, questions=questions, unplaced=placed.unplaced)
@@ -67,10 +69,9 @@ def _at_one_place(mark: Mark, other: Mark, lesson: Lesson) -> bool:
     )
 
 
-def _cells(backends: Backends, finder: Finder) -> list[Cells]:
+def _cells(backends: Backends, finder: Finder, stored: Sequence[Cells]) -> list[Cells]:
     """The archive's own where it has them, as making them again takes half a second a picture."""
-    request = matcher.GetLessonCellsRequest(lessons=finding.without_pictures(finder))
-    cells = list(backends.matchers.any.GetLessonCells(request).cells)
+    cells = list(stored)
     for positions in chunks((at for at, each in enumerate(cells) if not each.side), _PICTURES_AT_ONCE):
         pictures = [examples.pixels_of(pb.Image(file=finder.lessons[at].jpeg)) for at in positions]
         for at, description in zip(positions, backends.describe(pictures, urgent=False), strict=True):

@@ -48,6 +48,15 @@ def cells_of_window(connection: sa.Connection, content_hash: str, box: Box) -> C
     return _joined(codes_of(row.key_cells), row.other_cells) if row else None
 
 
+def spread_cells(connection: sa.Connection, count: int) -> list[Cells]:
+    """Those of up to `count` items, evenly spaced in the order in which they were published."""
+    first, last = (connection.scalar(sa.select(end(items.c.key))) for end in (sa.func.min, sa.func.max))
+    starts = np.unique(np.linspace(first, last, count).astype(int)).tolist() if first else []
+    keys = {connection.scalar(sa.select(sa.func.min(items.c.key)).where(items.c.key >= start)) for start in starts}
+    rows = sorted(connection.execute(_CELLS_OF, {"keys": list(keys)}))
+    return [_joined(codes_of(key_cells), other_cells) for _, key_cells, other_cells in rows]
+
+
 def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:
     positions = np.frombuffer(other_cells, _POSITION, len(key_codes))
     others = codes_of(other_cells, positions.nbytes)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 import sqlalchemy as sa
 
-from matcher_svc.catalog.cells import cells_of_window
+from matcher_svc.catalog.cells import cells_of_window, spread_cells
 from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.places import PLACE_COLUMNS
 from matcher_svc.catalog.rows import Box, Row
@@ -22,6 +22,7 @@ from skycaption.errors import InvalidInputError
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.rpc import checks, wire
 
+_BACKGROUND_TILES = 64
 _PLACES = sa.select(*PLACE_COLUMNS, items.c.source.label("source_key"), items.c.tile).select_from(published)
 
 
@@ -46,9 +47,12 @@ def place_marks(connection: sa.Connection, marks: Sequence[Mark], wanted: Filter
     return pb.PlaceMarksResponse(lessons=lessons.values(), unplaced=unplaced)
 
 
-def lesson_cells(connection: sa.Connection, lessons: Sequence[Lesson]) -> list[encoding_pb2.Cells]:
+def lesson_cells(connection: sa.Connection, lessons: Sequence[Lesson]) -> pb.GetLessonCellsResponse:
     found = (cells_of_window(connection, each.content_hash, Box.of(each.window)) for each in lessons)
-    return [wire.pack_cells(cells) if cells else encoding_pb2.Cells() for cells in found]
+    return pb.GetLessonCellsResponse(
+        cells=[wire.pack_cells(cells) if cells else encoding_pb2.Cells() for cells in found],
+        background=map(wire.pack_cells, spread_cells(connection, _BACKGROUND_TILES)),
+    )
 
 
 def _sources_named(connection: sa.Connection, name: str) -> list[int]:

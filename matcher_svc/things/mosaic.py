@@ -10,9 +10,7 @@ from scipy import ndimage
 
 from matcher_svc.things.tiles import Affine, Points, mapped
 from skycaption.imagery.types import Window
-
-POINTS_A_CELL = 2
-"""Along each side of a cell of the smallest tile."""
+from skycaption.model.hills import POINTS_A_CELL
 
 _UNIT_SQUARE = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float64)
 # A tile reaches this many cells past its edge, so that no point falls between two that meet.

@@ -16,7 +16,7 @@ from skycaption.common.v1.things_pb2 import Seen, Thing
 from skycaption.errors import NotFoundError
 from skycaption.imagery.types import Window
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.model.config import FindingConfig
+from skycaption.model.config import GroundConfig
 from skycaption.rpc import wire
 from skycaption.values import Description, Query
 
@@ -27,7 +27,7 @@ _PAGE_BYTES = limits.MESSAGE_BYTES // 8
 _SAME = np.eye(3)
 
 
-def find_things(request: pb.FindThingsRequest, database: Database, config: FindingConfig) -> pb.FindThingsResponse:
+def find_things(request: pb.FindThingsRequest, database: Database, config: GroundConfig) -> pb.FindThingsResponse:
     least = min(request.min_match, limits.DOUBTFUL_MATCH)
     reading = Reading(wire.unpack_thing_query(request.query), config, least, request.areas, request.lessons)
     scores = dict(zip(request.items.keys, request.items.scores, strict=True))
@@ -55,7 +55,7 @@ def find_things(request: pb.FindThingsRequest, database: Database, config: Findi
     return pb.FindThingsResponse(things=sorted(things, key=_best_first), doubtful=doubtful, last=last)
 
 
-def see_things(request: pb.SeeThingsRequest, database: Database, config: FindingConfig) -> pb.SeeThingsResponse:
+def see_things(request: pb.SeeThingsRequest, database: Database, config: GroundConfig) -> pb.SeeThingsResponse:
     query = wire.unpack_thing_query(request.query)
     reading = Reading(query, config, request.min_match, request.areas, request.lessons)
     rows = places.places_by_id(database, [bytes.fromhex(look.item_id) for look in request.looks])

@@ -10,13 +10,14 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from matcher_svc.things.mosaic import POINTS_A_CELL, Mosaic, Piece
+from matcher_svc.things.mosaic import Mosaic, Piece
 from matcher_svc.things.refusals import Refusals
 from matcher_svc.things.regions import Region, areas_in, objects_in
 from matcher_svc.things.tiles import PlacedTile, Points, mapped
 from skycaption.common.v1.things_pb2 import Lesson, Thing
 from skycaption.imagery import earth
-from skycaption.model.config import FindingConfig
+from skycaption.model.config import GroundConfig
+from skycaption.model.hills import POINTS_A_CELL, sharpened
 from skycaption.model.linalg import log_sum_exp
 from skycaption.values import Cells, ThingQuery
 
@@ -28,7 +29,7 @@ class Reading:
     """One request's way from cells to things. A thing that has a place must touch each of the `areas`."""
 
     def __init__(
-        self, query: ThingQuery, config: FindingConfig, least: float, areas: Sequence[str], lessons: Sequence[Lesson]
+        self, query: ThingQuery, config: GroundConfig, least: float, areas: Sequence[str], lessons: Sequence[Lesson]
     ) -> None:
         self._query, self._config, self._least = query, config, least
         self._rows = np.vstack([query.wanted, query.rivals])
@@ -39,7 +40,8 @@ class Reading:
     def strengths(self, cells: Cells) -> NDArray[np.float64]:
         logits = cells.codes.astype(np.float32) @ self._rows[:, :-1].T + self._rows[:, -1]
         wanted = len(self._query.wanted)
-        return log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
+        strengths = log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
+        return strengths if self._query.extended else sharpened(strengths, self._config)
 
     def things(self, tiles: Sequence[PlacedTile], pieces: Sequence[Piece], core: int, cell: Points) -> Iterator[Thing]:
         """Those that the first `core` pieces own. `cell` is a cell's width and height in the group's pixels."""
@@ -58,7 +60,7 @@ class Reading:
             holes = shapely.union_all(shapely.buffer(refused, POINTS_A_CELL)) if refused else None
             regions = areas_in(mosaic, core, query, holes, self._least)
         else:
-            found = objects_in(mosaic, core, query, self._config, self._least)
+            found = objects_in(mosaic, core, query, self._config.finding, self._least)
             regions = (region for region in found if not (refused and _is_refused(region, refused)))
         for region in regions:
             thing, footprint = self._thing(region, mosaic, tiles, pieces)

@@ -8,10 +8,10 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from matcher_svc.things.hills import hills_of
-from matcher_svc.things.mosaic import POINTS_A_CELL, Mosaic
+from matcher_svc.things.mosaic import Mosaic
 from skycaption import limits
 from skycaption.model.config import FindingConfig
+from skycaption.model.hills import POINTS_A_CELL, hills_of, matches_of
 from skycaption.model.linalg import sigmoid
 from skycaption.values import ThingQuery
 
@@ -35,21 +35,18 @@ def odds_of(mosaic: Mosaic, query: ThingQuery) -> NDArray[np.float64]:
 
 def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConfig, least: float) -> Iterator[Region]:
     """Those whose peak is in one of the first `core` pieces, and whose match is at least `least`."""
-    odds = odds_of(mosaic, query)
-    heights = query.cell_weight * mosaic.strengths
-    labels, rises = hills_of(heights, heights[sigmoid(odds) >= least].min(initial=np.inf) - config.extent, config.apart)
-    for number, box in enumerate(ndimage.find_objects(labels), 1):
-        own = np.where(labels[box] == number, heights[box], -np.inf)
-        corner = np.array([box[1].start, box[0].start])
-        row, column = np.unravel_index(own.argmax(), own.shape) + corner[::-1]
-        match, home = float(sigmoid(odds[row, column])), int(mosaic.home[row, column])
-        if match < least or home >= core:
-            continue
-        above = own - (own.max() - config.extent)
-        points = np.argwhere(above > 0)[:, ::-1] + corner
-        middle = np.average(points, axis=0, weights=above[above > 0])
-        hull = shapely.convex_hull(shapely.multipoints((points[:, None] + _CORNERS).reshape(-1, 2)))
-        yield Region((middle[0], middle[1]), hull, match, home, bool(rises[number - 1] < config.extent))
+    heights = mosaic.strengths
+    labels, peaks, rises = hills = hills_of(heights, config.floor, config.apart)
+    matches, (rows, columns) = matches_of(hills, heights, odds_of(mosaic, query), config), peaks.T
+    boxes = ndimage.find_objects(labels)
+    for hill in np.flatnonzero((matches >= least) & (mosaic.home[rows, columns] < core)).tolist():
+        box, peak = boxes[hill], (rows[hill], columns[hill])
+        above = np.where(labels[box] == hill + 1, heights[box] - heights[peak] + config.extent, 0)
+        points, weights = np.argwhere(above > 0)[:, ::-1] + np.array([box[1].start, box[0].start]), above[above > 0]
+        x, y = (weights @ points / weights.sum()).tolist()
+        hull = shapely.convex_hull(shapely.linestrings((points[:, None] + _CORNERS).reshape(-1, 2)))
+        crowded = bool(rises[hill] < config.extent)
+        yield Region((x, y), hull, float(matches[hill]), int(mosaic.home[peak]), crowded)
 
 
 def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:

@@ -28,7 +28,6 @@ from skycaption.runtime.environment import secret
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
-    from skycaption.client.closer import Looking
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.report import IndexReport, Progress
@@ -171,7 +170,7 @@ class Client:
         shape: Shape | str | None = None,
         closer: bool = False,
         known: PathOrUrl | None = None,
-        progress: "Looking | None" = None,
+        progress: "Progress | None" = None,
     ) -> Things:
         """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
 

@@ -67,7 +67,7 @@ class Thing:
 
 def is_unsure(thing: things_pb2.Thing) -> bool:
     """Whether a closer look could change it."""
-    return not thing.outline and (thing.crowded or thing.match < _SURE)
+    return not thing.outline and thing.match >= limits.DOUBTFUL_MATCH and (thing.crowded or thing.match < _SURE)
 
 
 class Things(Sequence[Thing]):
@@ -88,7 +88,9 @@ class Things(Sequence[Thing]):
         self._file = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         weakref.finalize(self, self._file.close)
         self._file.execute("PRAGMA journal_mode = OFF")
-        self._file.execute("CREATE TABLE things (miss, id, message, PRIMARY KEY (miss, id)) WITHOUT ROWID")
+        self._file.execute(
+            "CREATE TABLE things (miss, id, namespace, source, message, PRIMARY KEY (miss, id)) WITHOUT ROWID"
+        )
 
     def sort_out(
         self, found: Iterable[things_pb2.Thing], is_known: Callable[[things_pb2.Thing], bool] | None = None
@@ -110,18 +112,21 @@ class Things(Sequence[Thing]):
         self.add(kept())
 
     def add(self, messages: Iterable[things_pb2.Thing]) -> None:
-        rows = ((-each.match, each.id, each.SerializeToString()) for each in messages)
-        self._count += self._file.executemany("INSERT OR IGNORE INTO things VALUES (?, ?, ?)", rows).rowcount
+        rows = ((-each.match, each.id, each.namespace, each.source, each.SerializeToString()) for each in messages)
+        self._count += self._file.executemany("INSERT OR IGNORE INTO things VALUES (?, ?, ?, ?, ?)", rows).rowcount
 
-    def messages(self) -> Iterator[things_pb2.Thing]:
-        for (message,) in self._file.execute("SELECT message FROM things ORDER BY miss, id"):
+    def by_source(self) -> Iterator[things_pb2.Thing]:
+        return self._messages("namespace, source, miss, id")
+
+    def _messages(self, order: str) -> Iterator[things_pb2.Thing]:
+        for (message,) in self._file.execute(f"SELECT message FROM things ORDER BY {order}"):
             yield things_pb2.Thing.FromString(message)
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[Thing]:
-        return map(Thing.of, self.messages())
+        return map(Thing.of, self._messages("miss, id"))
 
     @overload
     def __getitem__(self, index: int) -> Thing: ...

@@ -181,14 +181,46 @@ class CaptionsConfig(_Section):
 
 
 class FindingConfig(_Section):
-    """How `find` reads things from cells. docs/finding.md explains each step."""
+    """How `find` reads things from cells. docs/finding.md explains each step.
+
+    Tiles that score `least_tile_score` are read. An ordinary word is a query's rival unless they are `alike`. The cells'
+    blur is undone but for `smoothing`. A hill above `floor` that rises `apart` is an object, and covers what is within
+    `extent` of its peak. Its match is
+
+        sigmoid(cell * peak + tile * tile's score + bias) * sigmoid(rise * sqrt(its rise) - gap * gap + own_bias)
+
+    where the gap is how far the peak is under the highest point within `reach` cells. A point of an area has the
+    log-odds `area_cell * strength + area_tile * tile's score + area_bias`.
+
+    A finder's weights start at `words_share` of its words', and are held there by `pull`. Its strength is `taught_peak`
+    at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
+    as the others. It reads the tiles in which a key cell has `least_key_strength`.
+    """
 
     least_tile_score: float = -3.0
-    cell: PositiveFloat = 0.5
-    tile: NonNegativeFloat = 0.3
-    bias: float = 0.0
-    apart: PositiveFloat = 0.5
-    extent: PositiveFloat = 2.0
+    alike: float = 0.45
+    smoothing: PositiveFloat = 0.1
+    floor: float = -4.0
+    apart: PositiveFloat = 0.15
+    extent: PositiveFloat = 3.0
+    reach: PositiveInt = 10
+    cell: PositiveFloat = 0.76
+    tile: NonNegativeFloat = 0.7
+    bias: float = -1.2
+    rise: NonNegativeFloat = 1.4
+    gap: NonNegativeFloat = 0.7
+    own_bias: float = -1.8
+    area_cell: PositiveFloat = 1.0
+    area_tile: NonNegativeFloat = 0.5
+    area_bias: float = 0.0
+    least_cover_score: float = -3.0
+    pull: PositiveFloat = 8.0
+    words_share: NonNegativeFloat = 0.2
+    usual_held_out: PositiveFloat = 0.8
+    taught_peak: float = 4.5
+    taught_ground: float = -7.0
+    taught_bias: float = -0.5
+    least_key_strength: float = -1.0
 
 
 class GroundConfig(_Section):

@@ -104,3 +104,17 @@ class IndexProgress(Progress):
 
     def _print(self, text: str, style: str | None = None) -> None:
         self._console.print(plain(text), style=style)
+
+
+class CloserProgress(IndexProgress):
+    """The same for the windows that `find --closer` reads."""
+
+    def planned(self, sources: int, tiles: int, seconds: float) -> None:
+        if tiles:
+            self._total = tiles
+            self._print(
+                f"Reading {counted(tiles, 'window')} of {counted(sources, 'source')} again: {rough_time(seconds)}."
+            )
+            self._bar.update(self._task, total=tiles)
+            if sys.stderr.isatty():
+                self._bar.start()

@@ -206,6 +206,7 @@ class LearnRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LESSONS_FIELD_NUMBER: _builtins.int
     CELLS_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What they are marks of. It may be empty."""
     @_builtins.property
@@ -216,16 +217,21 @@ class LearnRequest(_message.Message):
     def cells(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
         """One a lesson, in order."""
 
+    @_builtins.property
+    def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+        """A sample of the archive's tiles."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
         cells: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+        background: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "cells", b"cells", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

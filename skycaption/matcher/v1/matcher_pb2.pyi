@@ -1202,18 +1202,24 @@ class GetLessonCellsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CELLS_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def cells(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
         """One a lesson, in order, and empty if the archive has no such tile."""
+
+    @_builtins.property
+    def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+        """Those of a few dozen tiles, spread evenly over the archive."""
 
     def __init__(
         self,
         *,
         cells: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+        background: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "cells", b"cells"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
