@@ -132,7 +132,7 @@ def evaluate(
     from skycaption_lab.training.recipes import RECIPES
 
     facts: dict[str, object] = {"data": str(collection.path), "protocol": protocol, "seed": seed, "images": len(rows)}
-    if features and folder and not lab_options.vectors_suffice(folder.config):
+    if features and folder and not lab_options.vectors_suffice(folder.config, searching=True):
         features = None
     with shown_stages() as stages:
         evaluation = Evaluation(collection, Features(cache, stages, device), features, stages, max_queries, seed)

@@ -50,8 +50,9 @@ Device = Annotated[
 ]
 
 
-def vectors_suffice(model: "ModelConfig") -> bool:
+def vectors_suffice(model: "ModelConfig", *, searching: bool = False) -> bool:
     """Whether `--features` holds all that a trained model reads. If not, the user is told."""
-    if model.backbone.texture_layers:
-        say("The model also reads textures, which --features lacks, so the backbone runs on the images.")
-    return not model.backbone.texture_layers
+    lacking = "textures" if model.backbone.texture_layers else "cells" if searching and model.ground else None
+    if lacking:
+        say(f"The model also reads {lacking}, which --features lacks, so the backbone runs on the images.")
+    return not lacking

@@ -61,7 +61,7 @@ def test_text_without_words_is_refused(model, text):
 @pytest.mark.parametrize(
     ("word", "near", "far"),
     [
-        ("jets", "planes", "boats"),
+        ("jet", "planes", "boats"),
         ("vessels", "ships", "cars"),
         ("woodland", "forest", "desert"),
         ("stadum", "stadium", "station"),

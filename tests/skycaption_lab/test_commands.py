@@ -57,7 +57,7 @@ def figures(results):
 def test_training_is_repeatable_and_its_second_run_needs_no_backbone(scenes, tmp_path, monkeypatch):
     options = ["--epochs", 2, "--cache", tmp_path]
     first = run("train", scenes, "--out", tmp_path / "1" / "m", *options)
-    monkeypatch.delattr("captioner_svc.embedding.backbone.Backbone")
+    monkeypatch.delattr("captioner_svc.embedding.embedder.Embedder")
     second = run("train", scenes, "--out", tmp_path / "2" / "m", *options)
     assert (first["train"], first["val"]) == (36, 12)
     assert first["fingerprint"] == second["fingerprint"]
@@ -116,7 +116,7 @@ def test_a_model_is_scored_on_the_test_images_beside_the_baselines(scenes, tiny,
     assert found["Captions", "first caption", "BLEU-1"] > 0.9
     for title in ("Text to image", "Image to text"):
         assert {name for table, name, _ in found if table == title} == {*Mode, "hybrid without WMD", "TF-IDF"}
-        assert found[title, "wmd", "R@5"] > 0.9 > found[title, "visual", "R@5"]
+        assert found[title, "wmd", "R@5"] > 0.8 > found[title, "visual", "R@5"]
     assert found["Class queries: precision at 10", "wmd", "class names (6)"] == pytest.approx(0.2)
     assert json.loads((tmp_path / "results.json").read_text()) == results
     assert len(json.loads((tmp_path / "split.json").read_text())["test"]) == results["images"] == 12

@@ -7,6 +7,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
 from encoder_svc.words.lexicon import Lexicon, WordTable
+from skycaption.model.config import LexiconConfig
 from skycaption_lab.evaluation.caption_metrics import bleu, bleu_counts, cider, rouge_l, sentence_bleu
 from skycaption_lab.evaluation.details import detail_queries
 from skycaption_lab.evaluation.multilabel import by_hamming_distance, f_score, label_overlap
@@ -47,7 +48,9 @@ def test_sentence_bleu_equals_nltks():
 
 def test_the_papers_measure_equals_pot_and_nltk_step_by_step():
     rng = np.random.default_rng(0)
-    lexicon = Lexicon("fasttext", WordTable(WORDS, rng.normal(size=(5, 6)), np.ones(5, np.int32), 1).part())
+    lexicon = Lexicon(
+        "fasttext", LexiconConfig(), WordTable(WORDS, rng.normal(size=(5, 6)), np.ones(5, np.int32), 1).part()
+    )
 
     def distance(first, second):
         ours, theirs = ([lexicon.vector(word).astype(float) for word in sentence] for sentence in (first, second))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from PIL import Image
 from shapely.geometry import shape
 
 from skycaption import Client, Filter
+from skycaption.imagery import Tiling
 from skycaption.runtime.home import demo_folder
 from tests.support.cli import invoke
 from tests.support.data import DATA, ROOT, needs_data
@@ -34,9 +36,64 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
     with Client.local(demo_folder() / "archive-drawn") as client:
         for mode in ("hybrid", "wmd", "visual"):
             assert "airport_" in client.search("planes at an airport", mode=mode)[0].source
-        jets = client.search("jets", k=24)
-        assert {flow.query_word for flow in jets[0].flows} == {"jets"}
-        assert all(hit.matched_by == "appearance" and not hit.flows for hit in jets if "forest_" in hit.source)
+        hits = client.search("airliners", k=24)
+        assert {flow.query_word for flow in hits[0].flows} == {"airliners"}
+        assert {(hit.matched_by, hit.flows) for hit in hits if "forest_" in hit.source} == {("nothing close", ())}
+
+
+@pytest.fixture(scope="module")
+def coast(real):
+    """Two scenes of real ground that no model was fitted to: open sea with a few boats, and gardens among woods."""
+    scenes = [str(DATA / "coast" / name) for name in ("zone24.jpg", "zone11.jpg")]
+    real.index(scenes, tiling=Tiling("320px"))
+    return partial(real.search, filter=Filter(sources=scenes))
+
+
+@needs_data
+@pytest.mark.parametrize("query", ["a cat on a sofa", "asdfgh", "a glacier", "wind turbines"])
+def test_what_is_not_there_has_nothing_close(coast, query):
+    assert {(hit.matched_by, hit.flows) for hit in coast(query)} == {("nothing close", ())}
+
+
+@needs_data
+def test_a_pool_is_found_and_pointed_at(coast):
+    (hit,) = coast("swimming pool", k=1)
+    assert (Path(hit.source).name, hit.spots[0].x, hit.spots[0].y) == (
+        "zone11.jpg",
+        pytest.approx(1210, abs=20),
+        pytest.approx(100, abs=20),
+    )
+    assert hit.match > 0.5
+    assert not [flow for flow in hit.flows if flow.caption_word == "tennis"]
+
+
+@needs_data
+def test_boats_at_sea_are_named_plainly_and_explain_the_hit(coast):
+    (hit,) = coast("boats", k=1)
+    assert (hit.caption, hit.matched_by) == ("open water with boats", "words")
+
+
+@needs_data
+@pytest.mark.parametrize("query", ["des bateaux", "Boote", "barcos"])
+def test_another_language_finds_the_same_tile_and_shows_no_flows(coast, query):
+    (hit,) = coast(query, k=1)
+    assert (hit.id, hit.flows) == (coast("boats", k=1)[0].id, ())
+
+
+@needs_data
+def test_a_number_is_its_word(coast):
+    assert [(hit.id, hit.score) for hit in coast("2 boats")] == [(hit.id, hit.score) for hit in coast("two boats")]
+
+
+def test_a_supplied_caption_is_found_though_no_picture_bears_it_out(tmp_path):
+    from skycaption_app.demo import draw_scenes
+
+    draw_scenes(tmp_path / "scenes", each=1)
+    (tmp_path / "captions.csv").write_text("image,caption\nforest_1.png,illegal logging camp\n")
+    with Client.local(tmp_path / "archive") as client:
+        client.index(tmp_path / "scenes", captions=tmp_path / "captions.csv")
+        (hit,) = client.search("illegal logging", k=1)
+    assert (Path(hit.source).name, hit.caption, hit.matched_by) == ("forest_1.png", "illegal logging camp", "words")
 
 
 @needs_data

@@ -11,6 +11,7 @@ from skycaption.common.v1.archive_pb2 import ItemParts
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.gateway.v1.gateway_pb2 import ListItemsRequest
 from skycaption.model import ModelFolder
+from skycaption.modes import Mode
 from skycaption.text.bags import mixture
 from tests.support.pictures import picture
 from tests.support.tiny_model import draw_scene
@@ -56,7 +57,7 @@ def test_scores_are_those_of_exhaustive_pot_and_plain_dot_products(filled, tiny,
 
     folder = ModelFolder.open(tiny)
     words, captioner = TextModel(folder), CaptionModel(folder)
-    query = words.text_query(sentence, "hybrid")
+    query = words.text_query(sentence, Mode.HYBRID)
 
     def wmd(bag):
         ours, theirs = (np.array([*map(words.word_vectors(b.words).get, b.words)], float) for b in (query.bag, bag))
