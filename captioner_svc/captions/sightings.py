@@ -48,6 +48,7 @@ class Sighter:
         self._cell_vectors, offsets = (each.astype(np.float64) for each in ground.cell_queries(ground.glossary))
         weights = self._config.naming
         self._biases = weights.cell * offsets + weights.ordinary * ground.ordinariness(ground.glossary) + weights.bias
+        self._needs = _kinds_named(ground, self._kinds)
 
     def look(self, vector: Vector, cells: Cells) -> Sightings:
         config, codes = self._config, cells.codes.reshape(-1, CELL_WIDTH)
@@ -56,8 +57,12 @@ class Sighter:
         # For each phrase and cell, the log-odds that a search for the phrase would give, were that its best cell.
         odds = by_cell + (config.naming.tile * (cosines - self._ground.level(vector)) + self._biases)[:, None]
         things = self._things_in(odds[self._things])
-        cover = self._cover_in(codes, things)
-        possible = [self._ground.phrases[row] for row in np.flatnonzero(sigmoid(odds.max(1)) >= config.possible)]
+        chances = softmax(codes @ self._probe["weight"].T + self._probe["bias"]) @ self._probe["kinds"]
+        cover = self._cover_in(chances, things)
+        # The backbone sees a forest in dark water, and the probe knows better.
+        lacking = np.bincount(chances.argmax(1), minlength=len(self._kinds)) < config.some_cover * len(codes)
+        allowed = (sigmoid(odds.max(1)) >= config.possible) & ~self._needs[:, lacking].any(1)
+        possible = [self._ground.phrases[row] for row in np.flatnonzero(allowed)]
         overhead = float(sigmoid(config.overhead_sharpness * (cosines.mean() - config.overhead)))
         return Sightings(cover, things, possible + [each.name for each in cover], overhead)
 
@@ -76,11 +81,10 @@ class Sighter:
                 taken |= where
         return things
 
-    def _cover_in(self, codes: NDArray[np.int8], things: list[Sighting]) -> list[Sighting]:
+    def _cover_in(self, chances: NDArray[np.float64], things: list[Sighting]) -> list[Sighting]:
         """The widest kind is always named."""
-        chances = softmax(codes @ self._probe["weight"].T + self._probe["bias"]) @ self._probe["kinds"]
         # The probe has no kind for a ship, and would call it a building.
-        free = ~np.any([np.zeros(len(codes), np.bool_), *(thing.where for thing in things)], axis=0)
+        free = ~np.any([np.zeros(len(chances), np.bool_), *(thing.where for thing in things)], axis=0)
         kinds = np.where(free | ~free.any(), chances.argmax(1), -1)
         seen = [
             Sighting(name, float(np.quantile(chances[where, kind], _CLEAREST)), where)
@@ -92,3 +96,10 @@ class Sighter:
             widest,
             *(each for each in others if each.share >= self._config.least_cover and each.chance >= self._config.sure),
         ]
+
+
+def _kinds_named(ground: Ground, kinds: list[str]) -> NDArray[np.bool_]:
+    """For each phrase, the kinds of cover that one of its words stands for, as "forest" does for trees."""
+    vectors, rows = ground.centred(ground.glossary), {phrase: row for row, phrase in enumerate(ground.phrases)}
+    same = vectors @ vectors[[rows[kind] for kind in kinds]].T >= ground.config.captions.same_cover
+    return np.array([same[[rows[word] for word in phrase.split() if word in rows]].any(0) for phrase in ground.phrases])

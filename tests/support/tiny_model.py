@@ -125,7 +125,7 @@ def tiny_recipe(folder: Path):
     )
     config = DEFAULT.config
     decoder = config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12})
-    captions = CaptionsConfig(naming=Weights(bias=-10), possible=0, sure=0, overhead=-1)
+    captions = CaptionsConfig(naming=Weights(bias=-10), possible=0, same_cover=2, sure=0, overhead=-1)
     sentence = Weights(tile=1, cell=0.02, traits=6, words=3, bias=-2)
     recipe = recipe.configured(
         name="tiny",
