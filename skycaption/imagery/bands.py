@@ -83,14 +83,18 @@ def usual_order(count: int, eight_bit: bool) -> tuple[int, int, int]:
 
 
 def _nanometres(name: str) -> float:
+    if re.fullmatch(r"[4-9]\d\d(\.\d+)?", name.strip()):
+        return float(name)
     if not (found := _WAVELENGTH.search(unicodedata.normalize("NFKC", name).lower())):
         return 0
     return (float(found[1]) + float(found[2] or found[1])) / 2 * (1 if found[3][0] == "n" else 1000)
 
 
 def _by_number(names: Sequence[str]) -> tuple[int, ...] | None:
-    """Sentinel-2 and Landsat 8 and 9 call them B4, B3 and B2."""
+    """Sentinel-2 and Landsat 8 and 9 call them B4, B3 and B2. MODIS has an order of its own."""
     numbers = [found[1] if (found := _NUMBER.fullmatch(name.lower())) else None for name in names]
+    if all(name.lower().startswith("sur_refl") for name in names) and {"1", "3", "4"}.issubset(numbers):
+        return tuple(numbers.index(number) + 1 for number in "143")
     # Bands that are merely numbered in order say no more than their count does.
     counted = numbers[:4] == ["1", "2", "3", "4"] and "8a" not in numbers
     if counted or not {"2", "3", "4"}.issubset(numbers):

@@ -12,7 +12,7 @@ from skycaption.errors import UnreadableImageError
 from skycaption.imagery import files
 from skycaption.imagery.formats import suffix_of
 from skycaption.imagery.headers import header_of
-from skycaption.imagery.products import COLOUR, OTHER, TAGGED, Part, part_of
+from skycaption.imagery.products import COLOUR, OTHER, TAGGED, Part, part_of, scene_named_by
 from skycaption.imagery.references import files_behind, read_xml, vrt_members
 from skycaption.imagery.stacks import are_bands_of_one_scene, partners_of
 from skycaption.imagery.types import Location, SetAside
@@ -26,8 +26,14 @@ _ZOOM = "a finer zoom level shows the same ground"
 _PREVIEW = "it is a preview of a larger image"
 
 _WORDS = re.compile(r"[a-z]+")
-_MEASURED = re.compile(r"n?d[ste]m|chm|elev|elevation|heights?|slope|g?nd(vi|wi|re|mi)|evi|[om]?savi|aot|wvp")
-_MASKING = re.compile(r"(cloud|f|water|shadow)?masks?|msk|udm|clouds?|cld(prb)?|scl|b?qa|quality|hillshade")
+_MEASURED = re.compile(
+    r"n?d[steg]m|chm|mn[st]|srtm|elev|elevation|heights?|terrain|bathymetry|depth|slope|aspect"
+    r"|[gb]?nd(vi|wi|re|mi)|evi|[om]?savi|lci|aot|wvp"
+)
+_MASKING = re.compile(
+    r"(cloud|f|water|shadow|data)?masks?|msk|udm|clouds?|cl(ou)?d(pro?b)?|scl|b?qa|quality|hillshade"
+    r"|valid|nodata|footprint|labels?"
+)
 _LAYER_FOLDER = re.compile(r"(?<![a-z])(d[ste]m|masks?)$")
 _SMALL = re.compile(r"browse|thumb(nail)?s?|previews?|quicklooks?|quick|ql|pvi")
 _MAP_TILE = re.compile(r"(.*)/([12]?\d)/(0|[1-9]\d*)/(0|[1-9]\d*)(?:@2x)?\.(?:png|jpe?g|webp)", re.IGNORECASE)
@@ -121,6 +127,9 @@ def _parts(paths: Sequence[str]) -> Iterator[SetAside]:
     for path in paths:
         if part := part_of(path):
             scenes[part.scene][path] = part
+    for path in paths if scenes else ():
+        if (named := scene_named_by(path)) in scenes and not part_of(path):
+            scenes[named][path] = Part(named, COLOUR)
     for scene in scenes.values():
         if len(scene) > 1:
             yield from _parts_of_scene(scene)
@@ -183,8 +192,12 @@ def _coarse_zooms(paths: Sequence[str]) -> Iterator[SetAside]:
 
 def _layer(path: str) -> str | None:
     """Why it is no picture, if its name says so and its bands agree."""
-    *_, folder, name = path.lower().split("/")
-    words = _WORDS.findall(name.rpartition(".")[0]) + _LAYER_FOLDER.findall(folder)
+    *_, folder, name = path.split("/")
+    stem = name.rpartition(".")[0]
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", stem)
+    words = _WORDS.findall(f"{stem} {spaced}".lower()) + _LAYER_FOLDER.findall(folder.lower())
+    # Radar pictures are often called "terrain corrected".
+    words = [word for word in words if word != "terrain" or "corrected" not in words]
     measured, masking = (any(map(kind.fullmatch, words)) for kind in (_MEASURED, _MASKING))
     if not (measured or masking) or suffix_of(name) in (".jpg", ".jpeg") or not (header := header_of(path)):
         return None

@@ -1,4 +1,4 @@
-"""World files, projection files and QGIS's control points, as their many writers spell them.
+"""World files, projection files, KML overlays and QGIS's control points, as their many writers spell them.
 
 Each function raises `ValueError` for a text that it cannot read.
 """
@@ -7,6 +7,8 @@ import csv
 import json
 import math
 import re
+from urllib.parse import unquote
+from xml.etree.ElementTree import ParseError, fromstring
 
 from affine import Affine, loadsw
 from rasterio.crs import CRS
@@ -47,3 +49,33 @@ def control_points(text: str) -> tuple[list[list[float]], CRS | None]:
     _, *rows = csv.reader(line for line in lines if line.strip() and not line.startswith("#"))
     numbers = [list(map(float, row[:4])) for row in rows if row[4:5] != ["0"]]
     return [[column, -row, x, y] for x, y, column, row in numbers], crs
+
+
+def overlay(text: str, name: str, size: tuple[int, int]) -> list[list[float]]:
+    """The corners of the picture of this name as control points in WGS84, or none if no GroundOverlay shows it."""
+    if "GroundOverlay" not in text or "<!DOCTYPE" in text:
+        return []
+    try:
+        overlays = fromstring(text.lstrip()).findall(".//{*}GroundOverlay")
+    except ParseError as error:
+        raise ValueError(text) from error
+    for each in overlays:
+        if re.split(r"[/\\]", unquote(each.findtext("{*}Icon/{*}href", "").strip()))[-1].lower() != name.lower():
+            continue
+        if quad := each.findtext("{*}LatLonQuad/{*}coordinates"):
+            places = [tuple(map(float, corner.split(",")[:2])) for corner in quad.split()]
+        else:
+            sides = (each.findtext(f"{{*}}LatLonBox/{{*}}{side}", "") for side in ("west", "south", "east", "north"))
+            places = _turned(*map(float, sides), degrees=float(each.findtext("{*}LatLonBox/{*}rotation") or 0))
+        corners = ((0, size[1]), size, (size[0], 0), (0, 0))
+        return [[*corner, longitude, latitude] for corner, (longitude, latitude) in zip(corners, places, strict=True)]
+    return []
+
+
+def _turned(west: float, south: float, east: float, north: float, degrees: float) -> list[tuple[float, ...]]:
+    """A box's corners anticlockwise from the south-west one, turned that way on the ground about its centre."""
+    east += 360 * (east < west)
+    centre = Affine.translation((west + east) / 2, (south + north) / 2)
+    from_ground = centre @ Affine.scale(1 / math.cos(math.radians((south + north) / 2)), 1)
+    turn = from_ground @ Affine.rotation(degrees) @ ~from_ground
+    return [turn @ corner for corner in ((west, south), (east, south), (east, north), (west, north))]

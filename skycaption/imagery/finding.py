@@ -15,6 +15,7 @@ from skycaption.imagery.formats import (
     RAW_SUFFIXES,
     REMOTE,
     SUFFIXES,
+    UNKNOWN_FORMAT,
     format_of,
     head_of,
     signed_as,
@@ -31,8 +32,14 @@ _SYSTEM_FOLDERS = frozenset({"@eaDir", "__MACOSX", "$RECYCLE.BIN", "System Volum
 _PACKED = re.compile(r".*\.(zip|tar|7z|rar|tgz|(tar|tiff?|jp2|img)\.(gz|bz2|xz|zst))")
 # Text, and parts of other files that have a picture's first bytes.
 _NEVER_IMAGES = re.compile(r"\.(json|geojson|txt|csv|md|prj|ovr|msk|enp|ppg|pjg|ptf|..wx?)")
+# What GDAL would take for a raster, though it is only a part of one, and the usual company of imagery.
+_NEVER_RASTERS = re.compile(
+    r"|\.(aux|rrd|ige|rde|idx|til|gri|b\d\d|db|sqlite|shp|shx|dbf|sb[nx]|qix|obj|ply|np[yz]|bin)"
+)
+_BINARY = re.compile(rb"[\0-\x08]")
+_TEXT_HEADERS = frozenset({".lbl", ".grd", ".mpr", ".mpl", ".vic", ".xpm"})
 _NO_PICTURES = {
-    re.compile(r"\.(asc|hgt|dt[012]|dem|grd|adf|sdat|bt|xyz|flt|gri?b2?|bag|la[sz])"): deliveries.MEASUREMENTS,
+    re.compile(r"\.(asc|hgt|dt[012]|dem|adf|sdat|bt|xyz|flt|gri?b2?|bag|la[sz])"): deliveries.MEASUREMENTS,
     re.compile(r"\.(mp4|mov|avi|mkv|m4v|mts)"): "it is a video; save the frames that you want as pictures",
     re.compile(r"\.pdf"): "it is a PDF; if it holds imagery, convert it to GeoTIFF",
 }
@@ -142,6 +149,8 @@ def _in_folder(top: str) -> Iterator[Location | Skipped]:
         # A link to a folder further up would draw in everything beside the one that was asked for.
         if any(Path(ancestor).is_relative_to(folder) for ancestor in above):
             yield Skipped(printable(path), "it is a link that loops back to a folder above it")
+        elif suffix_of(folder) == ".zarr":
+            yield Skipped(printable(folder), "it is a Zarr store; save the bands that you want as GeoTIFF")
         elif folder not in visited:
             visited.add(folder)
             try:
@@ -207,6 +216,25 @@ def _by_content(path: str, suffix: str) -> Iterator[Location | Skipped]:
         yield SetAside(printable(path), "its name is that of a copy or a thumbnail; give it by name to index it")
     elif signed_as(head):
         yield _file(path)
+    elif suffix in _TEXT_HEADERS or (_BINARY.search(head) and not _NEVER_RASTERS.fullmatch(suffix)):
+        yield from _by_driver(path)
+
+
+def _by_driver(path: str) -> Iterator[Location | Skipped]:
+    """GDAL has formats with no suffix of their own, and others that are seldom imagery."""
+    from skycaption.imagery.headers import header_of
+
+    try:
+        # GDAL takes any file beside a header of its name for the pixels, which were found by their suffix.
+        if format_of(path) in ("ENVI", "EHdr"):
+            return
+    except UnreadableImageError as error:
+        if str(error) != UNKNOWN_FORMAT:
+            yield Skipped(printable(path), str(error))
+        return
+    header = header_of(path)
+    is_grid = header and header.dtype != "uint8" and (header.bands < 3 or header.dtype.startswith("float"))
+    yield SetAside(printable(path), deliveries.MEASUREMENTS) if is_grid else _file(path)
 
 
 def _file(path: str) -> Location | Skipped:

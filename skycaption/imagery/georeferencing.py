@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ from skycaption.imagery.files import read_file
 from skycaption.imagery.formats import PICTURE_FORMATS, REMOTE
 from skycaption.imagery.gdal import GDAL_ERRORS, Dataset
 from skycaption.imagery.placement import Georeference, measure
-from skycaption.imagery.sidecars import POINTS, PROJECTION, QGIS_PROJECTION, REFINED_WORLD, WORLD
+from skycaption.imagery.sidecars import OVERLAY, POINTS, PROJECTION, QGIS_PROJECTION, REFINED_WORLD, WORLD
 from skycaption.text.decoding import decode
 
 T = TypeVar("T")
@@ -89,6 +90,9 @@ def _models(raster: Any, kind: str, sidecars: Mapping[str, str], troubles: list[
         yield _Model(points, raster.gcps[1])
     if picked := _read(sidecars.get(POINTS), dialects.control_points, "a table of control points", troubles):
         yield _Model(*picked)
+    corners = partial(dialects.overlay, name=Path(raster.name).name, size=(raster.width, raster.height))
+    if points := _read(sidecars.get(OVERLAY), corners, "a KML overlay", troubles) or []:
+        yield _Model(points, CRS.from_string(_WGS84))
     if raster.rpcs:
         yield _Model(raster.rpcs, CRS.from_string(_WGS84))
 

@@ -19,8 +19,13 @@ _SYNONYMS = {"r": "red", "g": "green", "b": "blue", "gre": "green", "rgb": COLOU
 _GRANULE = re.compile(r".*/granule/[^/]+(?=/)")
 _RESOLUTION_FOLDER = re.compile(r"/r\d\dm$")
 _SENTINEL = re.compile(r"t\d\d[a-z]{3}_(?P<time>\d{8}t\d{6})(?=_)")
+# Earth Search names the folder alone.
+_SENTINEL_FOLDER = re.compile(r"s2[a-d]_t?\d\d?[a-z]{3}_(?P<time>\d{8})(?:_\d\d?|t\d{6})_l[12][ac]")
+_COPERNICUS_BROWSER = re.compile(r"(?P<time>\d{4}-\d\d-\d\d)-00[:_]00_(?P=time)-23[:_]59_sentinel-2_l[12][ac](?=_)")
+_THEIA = re.compile(r"sentinel2[a-d]_(?P<time>\d{8}-\d{6})-\d{3}_l2a_t\w{5}(?=_)")
 _SENTINEL_PRODUCT = re.compile(r"s2[a-d]_msil\w\w_(?P<time>\d{8}t\d{6})_")
 _LANDSAT = re.compile(r"l(?P<sensor>[cotem])0(?P<number>\d)_\w{4}_\d{6}_(?P<time>\d{8})_\d{8}_\d\d_\w\w(?=[_.]|$)")
+_LANDSAT_TILE = re.compile(r"l(?P<sensor>[cotem])0(?P<number>\d)_(?:cu|ak|hi)_\d{6}_(?P<time>\d{8})_\d{8}(?=_)")
 _OLD_LANDSAT = re.compile(r"l(?P<sensor>[cotem])(?P<number>\d)\d{6}(?P<time>\d{7})[a-z]{3}\d\d(?=[_.]|$)")
 _HARMONISED = re.compile(r"hls\.[ls]30\.t\w{5}\.(?P<time>\d{7}t\d{6})(?=\.)")
 _PLANET = re.compile(r"(?P<time>\d{8}_\d{6})_(?:\d\d?_)?[0-9a-f]{4}(?=_[13]b_)")
@@ -30,6 +35,9 @@ _SEQUOIA = re.compile(r"(img_\d{6}_\d{4})\d\d(_\d{4}_)(.*)")
 _TIMES = {
     _SENTINEL: "%Y%m%dt%H%M%S",
     _LANDSAT: "%Y%m%d",
+    _COPERNICUS_BROWSER: "%Y-%m-%d",
+    _THEIA: "%Y%m%d-%H%M%S",
+    _LANDSAT_TILE: "%Y%m%d",
     _OLD_LANDSAT: "%Y%j",
     _HARMONISED: "%Y%jt%H%M%S",
     _PLANET: "%Y%m%d_%H%M%S",
@@ -58,7 +66,7 @@ def part_of(path: str) -> Part | None:
     banded = _BANDED.fullmatch(stem)
     role = _role(banded["band"]) if banded else OTHER
     # Pieces that someone cut from a scene keep its name, with an ending.
-    ending = banded["after"] if banded else ""
+    ending = re.sub(r"^_vcid_[12]", "", banded["after"]) if banded else ""
     metres = int(banded["metres"] or 0) if banded else 0
     if found := _RESOLUTION_FOLDER.search(folder.lower()):
         folder, metres = folder[: found.start()], metres or int(found[0][2:4])
@@ -67,7 +75,14 @@ def part_of(path: str) -> Part | None:
         return Part((path[: found.end()],), _USUAL.get(role, role), metres, certain=True)
     if found := _SENTINEL.match(stem) or _HARMONISED.match(stem):
         return Part((folder, found[0], ending), _USUAL.get(role, role), metres, certain=True)
-    if found := _LANDSAT.match(stem) or _OLD_LANDSAT.match(stem):
+    if found := _THEIA.match(stem):
+        # Each band comes twice, with and without the correction for slopes.
+        return Part((folder, found[0], ending), _USUAL.get(role, role), int("_sre_" in stem), certain=True)
+    if _SENTINEL_FOLDER.fullmatch(folder.lower().rpartition("/")[2]) and (
+        stem == "l2a_pvi" or (banded and not banded["before"])
+    ):
+        return Part((folder, "", ending), _USUAL.get(role, role), metres, certain=True)
+    if found := _LANDSAT.match(stem) or _LANDSAT_TILE.match(stem) or _OLD_LANDSAT.match(stem):
         return Part((folder, found[0], ending), _landsat_colours(found).get(role, role), certain=True)
     if found := _PLANET.match(stem):
         rank = next((rank for rank, word in enumerate(("_visual", "_sr", "_analytic")) if word in stem), None)
@@ -82,12 +97,19 @@ def part_of(path: str) -> Part | None:
     return Part((folder, banded["before"], ending), role, metres) if banded else None
 
 
+def scene_named_by(path: str) -> tuple[str, ...]:
+    """The scene of band files that add a band to this file's name, as `result_red.tif` does to `result.tif`."""
+    folder, name = os.path.split(path)
+    return (folder, f"{name.lower().rpartition('.')[0]}_", "")
+
+
 def time_in_name(path: str) -> datetime | None:
-    """When a satellite took it, in UTC. Landsat's names give only the day."""
+    """When a satellite took it, in UTC. Some names give only the day."""
     lower = path.lower()
-    name = lower.rpartition("/")[2]
+    *_, folder, name = f"/{lower}".split("/")
     written = [(found["time"], form) for maker, form in _TIMES.items() if (found := maker.match(name))]
     written += [(time, _TIMES[_SENTINEL]) for time in reversed(_SENTINEL_PRODUCT.findall(lower))]
+    written += [(found["time"], "%Y%m%d")] if (found := _SENTINEL_FOLDER.fullmatch(folder)) else []
     try:
         return datetime.strptime(*written[0]).replace(tzinfo=UTC) if written else None
     except ValueError:

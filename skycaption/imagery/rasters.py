@@ -33,6 +33,9 @@ class RasterCanvas:
         with datasets[0].access() as raster:
             self.size: tuple[int, int] = (raster.width, raster.height)
             tags = [interpretation.name for interpretation in raster.colorinterp]
+            # GDAL puts an Idrisi picture's bands in order, and leaves them the tags of the file's own order.
+            if datasets[0].kind == "RST" and raster.count == 3:
+                tags = list(COLOURS)
             self._inks = tags[:4] == _INKS and not wanted
             if len(datasets) > 1:
                 tags = list(COLOURS[: len(datasets)])
@@ -46,6 +49,8 @@ class RasterCanvas:
             self._dtype = np.result_type(*(dtype for each in self._channels for dtype in each.dtypes))
             paletted = len(bands) == 1 and tags[first - 1] == "palette"
             self._palette = _palette(raster.colormap(first)) if paletted else None
+            if raster.count == len(datasets) == 1 and self._dtype.kind != "u" and not (wanted or paletted):
+                notes.append("it is one band of measurements, shown in grey; if they are heights, leave it out")
             bits = int(raster.tags(first, "IMAGE_STRUCTURE").get("NBITS", 8))
             # Eight bits are ready to show, but for a satellite's many bands, which use little of their range.
             ready = len(datasets) == 1 and (raster.count - tags.count("alpha") <= 5 or "red" in tags)

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.files import read_file
-from skycaption.imagery.formats import REMOTE, REMOTE_VRT, Format, format_of
+from skycaption.imagery.formats import REMOTE, REMOTE_VRT, UNKNOWN_FORMAT, Format, format_of, head_of
 from skycaption.imagery.sidecars import AUXILIARY, MASK, OVERVIEWS, find_sidecars
 from skycaption.imagery.types import printable
 from skycaption.imagery.urls import in_store
@@ -80,12 +80,23 @@ def check_sidecars(path: str) -> None:
             text = read_file(sidecar, -1 if kind == AUXILIARY else 0)
             elsewhere = b"overview_file" in text.lower()
             if kind in (MASK, OVERVIEWS):
-                elsewhere = format_of(sidecar) is not Format.TIFF
+                elsewhere = _leads_elsewhere(sidecar)
                 check_sidecars(sidecar)
         except UnreadableImageError as error:
             raise UnreadableImageError(f"{name} beside it cannot be used: {error}") from None
         if elsewhere:
             raise UnreadableImageError(f"{name} beside it points at other files or addresses; remove it")
+
+
+def _leads_elsewhere(sidecar: str) -> bool:
+    """GDAL passes over one that is empty or of no format at all."""
+    try:
+        return bool(head_of(sidecar)) and format_of(sidecar) is not Format.TIFF
+    except UnreadableImageError as error:
+        # In a store, telling the format is no proof that GDAL will do nothing with it.
+        if str(error) == UNKNOWN_FORMAT and not in_store(sidecar):
+            return False
+        raise
 
 
 def _format_of_member(file: str, above: tuple[str, ...]) -> str:

@@ -14,16 +14,18 @@ OVERVIEWS = ".ovr"
 REFINED_WORLD = "refined world"
 QGIS_PROJECTION = ".qpj"
 POINTS = ".points"
+OVERLAY = ".kml"
 XMP = ".xmp"
 VENDOR = "vendor"
 LANDSAT = "landsat"
 
-DESCRIPTIVE = frozenset({REFINED_WORLD, QGIS_PROJECTION, POINTS, XMP, VENDOR, LANDSAT, ".aux", ".map"})
+DESCRIPTIVE = frozenset({REFINED_WORLD, QGIS_PROJECTION, POINTS, OVERLAY, XMP, VENDOR, LANDSAT, ".aux", ".map"})
 """An image is still known as the same one if it is moved without these."""
 
 _LANDSAT_PRODUCT = re.compile(r"(l[a-z]0\d_\w{4}_\d{6}_\d{8}_\d{8}_\d\d_\w\w|l[a-z]\d{14}[a-z]{3}\d\d)_")
+_SAME_FORMAT = (("tif", "tiff"), ("jpg", "jpeg"))
 # Where formats without a signature here keep their header or their pixels.
-_HALVES = (".hdr", ".ige", ".rdc", ".idx", ".ppg", ".pjg", ".til")
+_HALVES = (".hdr", ".ige", ".rdc", ".gri", ".idx", ".ppg", ".pjg", ".til")
 
 
 def find_sidecars(path: str) -> dict[str, str]:
@@ -32,6 +34,8 @@ def find_sidecars(path: str) -> dict[str, str]:
     name = name.lower()
     stem, _, suffix = name.rpartition(".") if "." in name else (name, "", "")
     short = f"{stem}.{suffix[:1]}{suffix[-1:]}w"
+    # Those of the format's other suffix too, as in a.tiff with a.tifw.
+    others = [f"{stem}.{other}w" for pair in _SAME_FORMAT if suffix in pair for other in pair if other != suffix]
     candidates: dict[str, tuple[str, ...]] = {
         WORLD: (short, f"{name}w", f"{stem}.wld"),
         PROJECTION: (stem + PROJECTION, name + PROJECTION),
@@ -40,9 +44,10 @@ def find_sidecars(path: str) -> dict[str, str]:
         OVERVIEWS: (name + OVERVIEWS,),
         ".tab": (f"{stem}.tab",),
         ".rpb": (f"{stem}.rpb", f"{stem}_rpc.txt"),
-        REFINED_WORLD: (f"{short}x", f"{name}wx", f"{stem}.wldx", f"{name}.wld", name + short[len(stem) :]),
+        REFINED_WORLD: (f"{short}x", f"{name}wx", f"{stem}.wldx", f"{name}.wld", name + short[len(stem) :], *others),
         QGIS_PROJECTION: (stem + QGIS_PROJECTION,),
         POINTS: (name + POINTS, stem + POINTS),
+        OVERLAY: (stem + OVERLAY,),
         XMP: (name + XMP, stem + XMP),
         VENDOR: (f"{stem}.imd", f"{stem}_metadata.xml", f"{stem}_metadata.txt"),
         ".aux": (f"{name}.aux", f"{stem}.aux"),

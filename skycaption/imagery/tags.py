@@ -19,6 +19,17 @@ BAD_TAGS = (OSError, SyntaxError, ValueError, TypeError, KeyError, IndexError, A
 _XMP_PROPERTY = re.compile(
     r"""(?<![\w/-])([\w-]{1,40}:\w+)(?:\s*=\s*(["'])(.{0,200}?)\2|>\s*(?:<rdf:\w+[^<>]*>\s*){0,2}([^<]{1,200})<)"""
 )
+_XMP_NAMESPACE = re.compile(r"""xmlns:([\w-]{1,40})\s*=\s*["'](?:https?://)?(?:www\.)?([^"']{1,80}?)/?["']""")
+# A prefix is the writer's choice. Adobe's older software calls its own "xap".
+_USUAL_PREFIXES = {
+    "ns.adobe.com/xap/1.0": "xmp",
+    "ns.adobe.com/exif/1.0": "exif",
+    "ns.adobe.com/photoshop/1.0": "photoshop",
+    "ns.adobe.com/camera-raw-settings/1.0": "crs",
+    "dji.com/drone-dji/1.0": "drone-dji",
+    "parrot.com/drone-parrot/1.0": "drone-parrot",
+    "pix4d.com/camera/1.0": "Camera",
+}
 _NUMBER = re.compile(r"([-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d\d?)?)(?:/([1-9]\d*))?")
 _MAX_CHUNK_BYTES = 2**22
 
@@ -48,9 +59,12 @@ class Tags:
         xmp = dict(self.xmp)
         for packet in packets:
             text = packet.decode(errors="replace") if isinstance(packet, bytes) else packet
-            for name, _, attribute, element in _XMP_PROPERTY.findall(text if isinstance(text, str) else ""):
+            text = text if isinstance(text, str) else ""
+            usual = {prefix: _USUAL_PREFIXES.get(space, prefix) for prefix, space in _XMP_NAMESPACE.findall(text)}
+            for name, _, attribute, element in _XMP_PROPERTY.findall(text):
                 if value := (attribute or element).strip():
-                    xmp.setdefault(name, value)
+                    prefix, _, local = name.partition(":")
+                    xmp.setdefault(f"{usual.get(prefix, prefix)}:{local}", value)
         return replace(self, xmp=xmp)
 
     def with_gdal(self, metadata: Mapping[str, str]) -> Self:

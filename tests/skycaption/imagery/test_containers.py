@@ -23,6 +23,7 @@ SOIL = np.full((64, 64, 3), (200, 130, 70), np.uint8)
     [
         *{"a.gpkg": "GPKG", "a.mbtiles": "MBTiles", "a.kmz": "KMLSUPEROVERLAY", "a.img": "HFA", "a.bmp": "BMP"}.items(),
         *{"a.dat": "ENVI", "a.bil": "EHdr", "a.ers": "ERS", "a.pix": "PCIDSK", "a.mrf": "MRF"}.items(),
+        *{"a.rst": "RST", "a.grd": "RRASTER", "a.scan": "PCIDSK", "a.cube": "HFA"}.items(),
     ],
 )
 def test_gdals_other_formats_are_found_once_and_read_in_place(tmp_path, name, driver):
@@ -96,3 +97,12 @@ def test_a_tiff_is_read_by_its_largest_page_and_a_raw_file_under_any_name_is_ref
     full.save(tmp_path / "b.tif", tiffinfo={Base.DNGVersion: b"\1\4\0\0"})
     with pytest.raises(UnreadableImageError, match="raw camera file"):
         opened(tmp_path / "b.tif")
+
+
+def test_seldom_seen_formats_are_named_and_other_binary_files_are_not(tmp_path):
+    heights = write_raster(tmp_path / ".a.tif", noise(8, 8)[..., 0].astype(np.float32), crs="EPSG:4326")
+    rasterio.shutil.copy(heights, tmp_path / "geoid.gtx", driver="GTX")
+    (tmp_path / "cube.zarr").mkdir()
+    (tmp_path / "flight.log").write_bytes(bytes(range(256)))
+    found = [(type(each).__name__, each.source.rpartition("/")[2]) for each in find_images([tmp_path])]
+    assert found == [("SetAside", "geoid.gtx"), ("Skipped", "cube.zarr")]

@@ -148,3 +148,42 @@ def test_of_map_tiles_only_the_finest_that_shows_each_ground_is_kept(tmp_path):
     for name in (*finest, "tiles/17/400/400.png", "tiles/15/100/100.png"):
         put(tmp_path, name)
     assert list(sorted_out(tmp_path)[0]) == finest
+
+
+@pytest.mark.parametrize(
+    ("pattern", "bands", "time"),
+    [
+        ("LE07_L1TP_190026_20020503_20200916_02_T1_{}.TIF", "B3 B2 B1 B6_VCID_1 B6_VCID_2", (2002, 5, 3)),
+        ("LC08_CU_003008_20210503_20210510_02_{}.TIF", "SR_B4 SR_B3 SR_B2 ST_B10", (2021, 5, 3)),
+        ("S2A_33UUP_20230601_0_L2A/{}.tif", "B04 B03 B02 B8A L2A_PVI", (2023, 6, 1)),
+        ("2023-06-01-00_00_2023-06-01-23_59_Sentinel-2_L2A_{}_(Raw).tiff", "B04 B03 B02 B11", (2023, 6, 1)),
+        (
+            "SENTINEL2A_20230601-101112-000_L2A_T33UUP_C_V3-1_{}.tif",
+            "FRE_B4 FRE_B3 FRE_B2 SRE_B4 SRE_B3 SRE_B2",
+            (2023, 6, 1, 10, 11, 12),
+        ),
+    ],
+)
+def test_other_distributors_products_are_one_dated_scene(tmp_path, pattern, bands, time):
+    for name, colour in zip(bands.split(), "rgbnnn", strict=False):
+        put(tmp_path, pattern.format(name), band(colour))
+    kept, _ = sorted_out(tmp_path)
+    assert [shown(each) for each in kept.values()] == [datetime(*time, tzinfo=UTC)]
+
+
+def test_a_colour_mosaic_stands_for_the_bands_that_are_named_after_it(tmp_path):
+    for stem, east in (("result", 0), ("other", 5000)):
+        put(tmp_path, f"{stem}.tif", transform=Affine(0.5, 0, 500_000 + east, 0, -0.5, 5_000_000))
+        for name in ("Red", "Green", "Blue"):
+            put(tmp_path, f"{stem}_{name}.tif", band(name[0].lower()))
+    assert sorted(sorted_out(tmp_path)[0]) == ["other.tif", "other_Red.tif", "result.tif"]
+
+
+def test_heights_are_told_by_their_usual_names_and_any_other_gets_a_note(tmp_path):
+    heights = ["dgm1_32_500.tif", "siteDSM.tif", "srtm_38_03.tif", "terrain.tif"]
+    for name in (*heights, "sheet_7.tif", "vv_terrain_corrected.tif"):
+        put(tmp_path, name, band("n").astype(np.float32))
+    kept, aside = sorted_out(tmp_path)
+    assert list(aside) == heights
+    with open_image(kept["sheet_7.tif"]) as reader:
+        assert "if they are heights" in reader.notes[0]

@@ -285,6 +285,8 @@ def test_a_grey_town_beside_dark_water_is_not_taken_for_cloud(tmp_path):
         ("Proche infrarouge", "Bleu", "Rot", "Grün"),
         ("SR_B5", "SR_B2", "SR_B4", "SR_B3"),
         ("B08_10m", "B02_10m", "B04_10m", "B03_10m"),
+        ("842", "490", "665", "560"),
+        ("sur_refl_b02", "sur_refl_b03", "sur_refl_b01", "sur_refl_b04"),
         ("842 nm", "0.49 µm", "Band 3 (650-680nm)", "560.5 Nanometers"),
     ],
 )
@@ -308,3 +310,11 @@ def test_a_world_file_does_not_make_a_jpeg_with_a_quirk_damaged(tmp_path):
     alone = picture_of(path)
     (tmp_path / "a.jgw").write_text("1\n0\n0\n-1\n5\n5\n")
     assert likeness(picture_of(path), alone) > 0.999
+
+
+@pytest.mark.parametrize("sidecar", ["a.jpg.ovr", "a.jpg.msk", "a.jpg.aux.xml", "a.aux", "a.tab", "a.kml", "a.xmp"])
+@pytest.mark.parametrize("content", [b"", b"\xff\0 junk"])
+def test_an_empty_or_garbled_sidecar_leaves_a_jpeg_readable(tmp_path, sidecar, content):
+    (tmp_path / "a.jpg").write_bytes(encode(np.full((32, 32, 3), (200, 130, 70), np.uint8), "JPEG"))
+    (tmp_path / sidecar).write_bytes(content)
+    assert picture_of(tmp_path / "a.jpg")[9, 9] == pytest.approx((200, 130, 70), abs=3)

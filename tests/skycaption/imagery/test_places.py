@@ -325,3 +325,37 @@ def test_the_real_drone_photo_is_centred_on_its_position():
     assert distance((centre.x, centre.y), (-91.994084, 46.842282)) < 0.5
     assert tile.approximate
     assert tile.time == datetime(2016, 6, 23, 21, 33, 27, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(("name", "world"), [("a.tiff", "a.tifw"), ("a.jpeg", "a.jpgw"), ("a.jpg", "a.jpegw")])
+def test_a_world_file_may_be_named_for_the_formats_other_suffix(tmp_path, name, world):
+    Image.fromarray(noise(32, 32)).save(tmp_path / name)
+    (tmp_path / world).write_text(WORLD)
+    (tmp_path / "a.prj").write_text(UTM)
+    assert footprint_of(tmp_path / name).exterior.coords[0] == pytest.approx(CORNER)
+
+
+@pytest.mark.parametrize(
+    ("place", "top_left"),
+    [
+        ("<LatLonBox>{}</LatLonBox>", (3, 60.01)),
+        ("<LatLonBox>{}<rotation>90</rotation></LatLonBox>", (3, 59.99)),
+        ("<gx:LatLonQuad><coordinates>3.04,60,0 3.04,60.02,0 3,60.02,0 3,60,0</coordinates></gx:LatLonQuad>", (3, 60)),
+    ],
+)
+def test_a_kml_overlay_beside_a_picture_places_it(tmp_path, place, top_left):
+    (tmp_path / "a b.png").write_bytes(encode(noise(32, 32), "PNG"))
+    place = place.format("<north>60.01</north><south>59.99</south><east>3.04</east><west>3</west>")
+    kml = '<kml xmlns="urn:kml" xmlns:gx="urn:gx"><GroundOverlay><Icon><href>{}</href></Icon>{}</GroundOverlay></kml>'
+    (tmp_path / "a b.kml").write_text(kml.format("a%20b.png", place))
+    assert footprint_of(tmp_path / "a b.png").exterior.coords[0] == pytest.approx(top_left, abs=1e-5)
+    (tmp_path / "a b.kml").write_text(kml.format("another.png", place))
+    assert tiles_of(tmp_path / "a b.png")[0].footprint is None
+
+
+def test_xmp_is_read_by_its_namespaces_whatever_their_prefixes(tmp_path):
+    spaces = 'xmlns:xap="http://ns.adobe.com/xap/1.0/" xmlns:ns2="http://ns.adobe.com/exif/1.0/"'
+    tags = 'xap:CreateDate="2020-05-01T12:00:00" ns2:GPSLatitude="45,30.0N" ns2:GPSLongitude="3,0.0E"'
+    (tmp_path / "a.jpg").write_bytes(encode(noise(32, 32), "JPEG", xmp=f"<rdf:Description {spaces} {tags}/>".encode()))
+    [tile] = tiles_of(tmp_path / "a.jpg")
+    assert (tile.footprint["coordinates"], tile.time) == ([3, 45.5], datetime(2020, 5, 1, 10, tzinfo=UTC))

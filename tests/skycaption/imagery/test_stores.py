@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from skycaption.errors import InvalidInputError, UnreadableImageError
 from skycaption.imagery import Location, content_hash, find_images, stamp
+from tests.support.data import ROOT
 from tests.support.rasters import encode, noise, opened, picture_of, tiles_of, write_raster, write_vrt
 
 
@@ -82,3 +85,27 @@ def test_an_azure_container_is_listed_and_read(web, monkeypatch):
 class Signed:
     def __eq__(self, header):
         return (header or "").startswith("SharedKey me:")
+
+
+@pytest.mark.parametrize("scheme", ["s3", "gs", "az"])
+def test_a_machines_own_role_is_asked_for_only_when_allowed(web, tmp_path, scheme):
+    """Each store and each metadata service is the test's own server. GDAL remembers credentials, so it runs apart."""
+    own = {
+        "AWS_S3_ENDPOINT": web.url.removeprefix("http://"), "AWS_HTTPS": "NO", "AWS_VIRTUAL_HOSTING": "FALSE",
+        "CPL_AWS_EC2_API_ROOT_URL": f"{web.url}/role", "CPL_AWS_AUTODETECT_EC2": "NO",
+        "CPL_GS_ENDPOINT": web.url, "CPL_GCE_CREDENTIALS_URL": f"{web.url}/role", "CPL_GCE_CHECK_LOCAL_FILES": "NO",
+
+            "AZURE_STORAGE_ACCOUNT": "me",
+            "CPL_AZURE_ENDPOINT": web.url,
+            "CPL_AZURE_VM_API_ROOT_URL": f"{web.url}/role"
+        ,
+        "HOME": str(tmp_path), "PYTHONPATH": str(ROOT),
+    }
+    program = f"from skycaption.imagery import find_images; print(*find_images(['{scheme}://box/flights']))"
+
+    def asks(**more):
+        said = subprocess.run([sys.executable, "-c", program], env=own | more, capture_output=True, text=True).stdout
+        assert "SKYCAPTION_CLOUD_ROLE=1" in said
+        return any("/role" in request for request in web.requests)
+
+    assert (asks(), asks(SKYCAPTION_CLOUD_ROLE="1")) == (False, True)
