@@ -116,12 +116,12 @@ class PaperProtocol:
         # The upper bound: one true caption of each picture, picked at random, stands in for the generated one.
         rng, encoder = np.random.default_rng(self.seed), TextModel(model)
         picked = [sample.record.captions[rng.integers(len(sample.sentences))] for sample in self.samples]
-        shelf = ItemIndex(
+        index = ItemIndex(
             encoder, [as_item(picked[row], item.vector) for row, item in zip(self._archive, archive, strict=True)]
         )
         asked = [encoder.text_query(picked[row], Mode.WMD) for row in self.split.test]
         report = self.stages("Searching, true captions")
-        self._rankings[f"true captions, {words}"] = shelf.rank(asked, max(RETRIEVED), report)
+        self._rankings[f"true captions, {words}"] = index.rank(asked, max(RETRIEVED), report)
 
     def _bleu_tables(self, note: str) -> list[Table]:
         if not self._judge_words:

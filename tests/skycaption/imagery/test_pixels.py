@@ -317,4 +317,4 @@ def test_a_world_file_does_not_make_a_jpeg_with_a_quirk_damaged(tmp_path):
 def test_an_empty_or_garbled_sidecar_leaves_a_jpeg_readable(tmp_path, sidecar, content):
     (tmp_path / "a.jpg").write_bytes(encode(np.full((32, 32, 3), (200, 130, 70), np.uint8), "JPEG"))
     (tmp_path / sidecar).write_bytes(content)
-    assert picture_of(tmp_path / "a.jpg")[9, 9] == pytest.approx((200, 130, 70), abs=3)
+    assert picture_of(tmp_path / "a.jpg")[9, 9].tolist() == pytest.approx((200, 130, 70), abs=3)

@@ -98,7 +98,7 @@ def test_what_is_now_set_aside_is_named_and_pruned_once_its_ground_is_indexed(
     red = write_raster(folder / "site_red.tif", noise(32, 32)[..., 0])
     done = invoke(["index", folder, "--archive", archive], capsys, monkeypatch)
     assert ("2 set aside" in done.out, done.err.count("--prune removes it"), client.status().sources) == (True, 3, 4)
-    assert (client.index(folder, prune=True).removed, list(typed(client))) == (3, [str(red)])
+    assert (client.index(folder, prune=True).removed, list(typed(client, folder))) == (3, [red.name])
 
 
 @pytest.mark.parametrize("last_release", [False, True])
