@@ -1,6 +1,8 @@
 """What an archive is about, at a glance."""
 
+import json
 from collections import Counter
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 
@@ -32,7 +34,7 @@ def overview(connection: sa.Connection) -> pb.Overview:
     examples = {_subject(row.captions): row.id for row in by_confidence}
     for text, seen in Counter(_subject(row.captions) for row in sample).most_common(_SUBJECTS):
         result.subjects.add(text=text, items=round(seen * count / len(sample)), example=examples[text].hex())
-    result.coverage.extend(_coverage(connection, shown))
+    result.coverage.extend([*_coverage(connection, shown), *_split_coverage(connection, shown)])
     return result
 
 
@@ -61,3 +63,13 @@ def _coverage(connection: sa.Connection, shown: sa.Join) -> list[pb.Coverage]:
     cell = (sa.cast((tiles.c.west - west) / side, sa.Integer), sa.cast((tiles.c.south - south) / side, sa.Integer))
     rows = connection.execute(query.group_by(*cell).order_by(*bounds))
     return [pb.Coverage(west=row[0], south=row[1], east=row[2], north=row[3], items=row[4]) for row in rows]
+
+
+def _split_coverage(connection: sa.Connection, shown: sa.Join) -> Iterator[pb.Coverage]:
+    """The bounds of each part of the first items that the antimeridian splits. An item counts in its first part."""
+    query = sa.select(tiles.c.footprint).select_from(shown).where(tiles.c.east - tiles.c.west >= 180)
+    for text in connection.execute(query.limit(_CELLS_ACROSS)).scalars():
+        footprint = json.loads(text)
+        for index, part in enumerate(footprint["coordinates"] if footprint["type"] == "MultiPolygon" else ()):
+            xs, ys = ([point[axis] for point in part[0]] for axis in (0, 1))
+            yield pb.Coverage(west=min(xs), south=min(ys), east=max(xs), north=max(ys), items=int(not index))

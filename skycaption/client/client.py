@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
+from skycaption.client.notebooks import illustrated
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, image_message
 from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
+from skycaption.client.shapes import Area, as_area
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Geometry, Search, Tiling
+from skycaption.imagery.types import Search, Tiling
 from skycaption.modes import Mode
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
@@ -107,6 +109,7 @@ class Client:
         with disk_errors():
             return ArchiveFolder(self.archive).owner_namespace() if self.archive else user_namespace()
 
+    @illustrated
     def search(
         self,
         text: str | None = None,
@@ -190,7 +193,7 @@ class Client:
         paths: PathOrUrl | Iterable[PathOrUrl],
         *,
         tiling: Tiling = _DEFAULT_TILING,
-        within: Geometry | None = None,
+        within: Area | None = None,
         collections: str | Iterable[str] = (),
         since: datetime | None = None,
         before: datetime | None = None,
@@ -208,7 +211,7 @@ class Client:
         among the items of a STAC catalog or API, as `within` does too. A time with no zone is in UTC.
         """
         since, before = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (since, before))
-        search = Search(tuple(_several(collections)), within, since, before)
+        search = Search(tuple(_several(collections)), None if within is None else as_area(within), since, before)
         return self._indexing(progress, dry_run).paths(
             list(map(os.fspath, _several(paths))), tiling, search, captions, metadata, shard, prune=prune
         )

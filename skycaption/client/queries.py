@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TypeAlias
 
 from skycaption.client.records import Item
+from skycaption.client.shapes import as_areas
 from skycaption.common.v1 import search_pb2
 from skycaption.errors import UnreadableImageError, needing
 from skycaption.gateway.v1.gateway_pb2 import Image
@@ -48,10 +49,13 @@ class Filter:
 
     namespace: str = ""
     areas: Sequence[Geometry] = ()
-    """The footprint touches each of these GeoJSON geometries, in WGS84."""
+    """The footprint touches each of these GeoJSON geometries, in WGS84. Shapely's and GeoDataFrames are converted."""
 
     since: datetime | None = None
     before: datetime | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "areas", as_areas(self.areas))
 
     def message(self) -> search_pb2.Filter:
         message = search_pb2.Filter(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from skycaption.captions import CaptionKind
+from skycaption.client.notebooks import Feature, Gallery
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.imagery.outlines import locate
 from skycaption.imagery.types import Geometry, Window
@@ -63,7 +64,7 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Item:
+class Item(Feature):
     """A whole small image or one tile. `caption` is the one to show, and `captions` are all of them."""
 
     id: str
@@ -150,7 +151,7 @@ class Hit(Item):
 
 
 @dataclass(frozen=True, slots=True)
-class Hits(Sequence[Hit]):
+class Hits(Gallery, Sequence[Hit]):
     """A page of hits, best first. The counts are of items that a filter left out because it could not test them."""
 
     hits: tuple[Hit, ...]
@@ -173,6 +174,9 @@ class Hits(Sequence[Hit]):
 
     def __len__(self) -> int:
         return len(self.hits)
+
+    def _columns(self) -> list[str]:
+        return [each.name for each in fields(Hit) if each.name not in ("footprint", "vector", "preview")]
 
 
 @dataclass(frozen=True, slots=True)

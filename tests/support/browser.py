@@ -1,5 +1,6 @@
 """Real Chromium, and pages that fail their test if they throw, break their policy or call another host."""
 
+import base64
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -11,6 +12,13 @@ _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", _MAC_CHROME)
 _PATIENCE_MS = 120_000
 _QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+_SEND_FILE = """([kind, name, bytes]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([Uint8Array.from(atob(bytes), (c) => c.charCodeAt(0))], name, {type: "image/png"}));
+  document.body.dispatchEvent(kind === "drop"
+    ? new DragEvent("drop", {dataTransfer: data, bubbles: true})
+    : new ClipboardEvent("paste", {clipboardData: data, bubbles: true}));
+}"""
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
@@ -73,3 +81,7 @@ def ranking_after(page, action):
 
 def shown_ids(page, selector=".card"):
     return page.locator(selector).evaluate_all("all => all.map(each => each.dataset.id)")
+
+
+def send_file(page, kind, content, name="query.png"):
+    page.evaluate(_SEND_FILE, [kind, name, base64.b64encode(content).decode()])

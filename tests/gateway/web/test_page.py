@@ -10,23 +10,12 @@ import pytest
 from playwright.sync_api import expect
 
 from skycaption.client.queries import ItemId
-from tests.support.browser import PHONE, ranking_after, search, shown_ids
+from tests.support.browser import PHONE, ranking_after, search, send_file, shown_ids
 from tests.support.rasters import encode
 from tests.support.site import ITEMS, MARKUP, READER
 from tests.support.tiny_model import draw_scene
 
 PAGE = 40
-SEND_FILE = """([kind, name, bytes]) => {
-  const data = new DataTransfer();
-  data.items.add(new File([Uint8Array.from(atob(bytes), (c) => c.charCodeAt(0))], name, {type: "image/png"}));
-  document.body.dispatchEvent(kind === "drop"
-    ? new DragEvent("drop", {dataTransfer: data, bubbles: true})
-    : new ClipboardEvent("paste", {clipboardData: data, bubbles: true}));
-}"""
-
-
-def send_file(page, kind, content, name="query.png"):
-    page.evaluate(SEND_FILE, [kind, name, base64.b64encode(content).decode()])
 
 
 def button(page, name):
@@ -266,7 +255,11 @@ def test_a_search_that_gives_nothing_says_what_to_do(page, site):
         "q=boats&since=2030-01-01": "Try a larger area or a longer span of dates",
         "q=boats&area=here": "The area is not four numbers",
         "image=in-another-tab": "Drop it here",
-        f"like={'0' * 32}": "Take the id from a recent hit",
+        f"like={'0' * 32}": "An image of this search is not in the archive",
+        "q=boats&mode=wmd&not=snow": "Under “Rank by”, choose “Both”",
+        "q=boats&mode=best": "Choose one under “Rank by”",
+        "q=boats&since=2024-05-03&until=2024-05-01": "“From” is later than “To”",
+        "q=boats" + "".join(f"&unlike={number:032}" for number in range(17)): "up to 16 images and things to avoid",
     }.items():
         page.goto(f"{site.url}?{address}")
         expect(page.locator("#end")).to_contain_text(advice)

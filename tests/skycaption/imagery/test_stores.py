@@ -91,15 +91,19 @@ class Signed:
 def test_a_machines_own_role_is_asked_for_only_when_allowed(web, tmp_path, scheme):
     """Each store and each metadata service is the test's own server. GDAL remembers credentials, so it runs apart."""
     own = {
-        "AWS_S3_ENDPOINT": web.url.removeprefix("http://"), "AWS_HTTPS": "NO", "AWS_VIRTUAL_HOSTING": "FALSE",
-        "CPL_AWS_EC2_API_ROOT_URL": f"{web.url}/role", "CPL_AWS_AUTODETECT_EC2": "NO",
-        "CPL_GS_ENDPOINT": web.url, "CPL_GCE_CREDENTIALS_URL": f"{web.url}/role", "CPL_GCE_CHECK_LOCAL_FILES": "NO",
-
-            "AZURE_STORAGE_ACCOUNT": "me",
-            "CPL_AZURE_ENDPOINT": web.url,
-            "CPL_AZURE_VM_API_ROOT_URL": f"{web.url}/role"
-        ,
-        "HOME": str(tmp_path), "PYTHONPATH": str(ROOT),
+        "AWS_S3_ENDPOINT": web.url.removeprefix("http://"),
+        "AWS_HTTPS": "NO",
+        "AWS_VIRTUAL_HOSTING": "FALSE",
+        "CPL_AWS_EC2_API_ROOT_URL": f"{web.url}/role",
+        "CPL_AWS_AUTODETECT_EC2": "NO",
+        "CPL_GS_ENDPOINT": web.url,
+        "CPL_GCE_CREDENTIALS_URL": f"{web.url}/role",
+        "CPL_GCE_CHECK_LOCAL_FILES": "NO",
+        "AZURE_STORAGE_ACCOUNT": "me",
+        "CPL_AZURE_ENDPOINT": web.url,
+        "CPL_AZURE_VM_API_ROOT_URL": f"{web.url}/role",
+        "HOME": str(tmp_path),
+        "PYTHONPATH": str(ROOT),
     }
     program = f"from skycaption.imagery import find_images; print(*find_images(['{scheme}://box/flights']))"
 

@@ -20,7 +20,7 @@ export function state() {
 
 /** The address after `changes`. A new search starts with no cut-off and no open hit. */
 export function addressOf(changes) {
-  const isNewSearch = Object.keys(changes).some((name) => !(name in VIEW));
+  const isNewSearch = written({ ...state(), ...changes, ...VIEW }) !== searchKey();
   return written({ ...state(), ...(isNewSearch && VIEW), ...changes });
 }
 
@@ -51,10 +51,11 @@ export function onAddress(listener) {
   for (const name of ["popstate", "addresschange"]) addEventListener(name, listener);
 }
 
-/** West, south, east and north, or null if the text is not four numbers. */
+/** West, south, east and north, or null if the text is not four numbers. Across 180°, east is past it. */
 export function box(area) {
   const sides = area.split(",").map(Number);
-  return sides.length === 4 && sides.every(Number.isFinite) ? sides : null;
+  if (sides.length !== 4 || !sides.every(Number.isFinite)) return null;
+  return sides.with(2, sides[2] < sides[0] ? sides[2] + 360 : sides[2]);
 }
 
 function written(values) {

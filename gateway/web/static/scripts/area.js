@@ -1,8 +1,9 @@
 // Choosing an area on the map: by dragging, or by taking what is in view.
 
-import { go } from "./address.js";
 import { byId } from "./dom.js";
 import * as L from "./leaflet.js";
+import { near } from "./longitudes.js";
+import { narrow } from "./query.js";
 
 const LEAST_PIXELS = 6;
 
@@ -43,8 +44,10 @@ export function setUpArea(map) {
   byId("use-view").addEventListener("click", () => choose(map.getBounds()));
 }
 
+/** Across 180°, west is more than east. */
 function choose(bounds) {
-  const within = (limit, degrees) => Number(Math.max(-limit, Math.min(limit, degrees)).toFixed(6));
-  const sides = [within(180, bounds.getWest()), within(90, bounds.getSouth()), within(180, bounds.getEast()), within(90, bounds.getNorth())];
-  go({ area: sides.join(",") });
+  const isWorld = bounds.getEast() - bounds.getWest() >= 360;
+  const [west, east] = isWorld ? [-180, 180] : [near(bounds.getWest(), 0), near(bounds.getEast(), 0)];
+  const [south, north] = [bounds.getSouth(), bounds.getNorth()].map((degrees) => Math.max(-90, Math.min(90, degrees)));
+  narrow({ area: [west, south, east, north].map((degrees) => Number(degrees.toFixed(6))).join(",") });
 }

@@ -1,24 +1,24 @@
 // The base map. It comes from another host, so it is off until the user turns it on.
 
-import { call } from "./api.js";
+import { patientCall } from "./api.js";
 import { byId, h } from "./dom.js";
 import * as L from "./leaflet.js";
 
 export async function setUpBaseMap(map) {
   const button = byId("base-map");
-  const { url, credit } = await call("base-map");
+  const { url, credit } = await patientCall("base-map");
   const { host } = new URL(url);
   const tiles = L.tileLayer(url, {
     maxNativeZoom: 19,
     maxZoom: map.getMaxZoom(),
-    noWrap: true,
-    bounds: [[-85, -179.999], [85, 179.999]],
     // Tile servers ask who is calling. They get the origin, and never the query.
     referrerPolicy: "origin",
     // Leaflet takes this as markup.
     attribution: h("span", null, credit).outerHTML,
   });
-  tiles.on("tileerror", () => (byId("map-hint").textContent = `No base map came from ${host}. Check your connection.`));
+  const failed = `No base map came from ${host}. Check your connection.`;
+  tiles.on("tileerror", () => (byId("map-hint").textContent = failed));
+  tiles.on("tileload", () => byId("map-hint").textContent === failed && byId("map-hint").replaceChildren());
   button.title = `Loads from ${host}, which then sees the places that you look at`;
   button.addEventListener("click", () => {
     byId("map-hint").textContent = "";

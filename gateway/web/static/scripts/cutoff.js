@@ -10,9 +10,17 @@ let search = null;
 let onCut = null;
 let sliding = false;
 
-/** `cutAt` is told how many hits are kept. */
+/** `cutAt` is told how many hits to show as kept. Until the slider is touched, that is all of them. */
 export function setUpCutoff(cutAt, onFailure) {
   onCut = cutAt;
+  slider.addEventListener("pointerdown", () => (sliding = true));
+  // A drag that ends where it began is no change. Any other has been dealt with by the time that this runs.
+  for (const name of ["pointerup", "pointercancel", "blur"]) {
+    slider.addEventListener(name, () => setTimeout(() => {
+      sliding = false;
+      showCutoff(search);
+    }));
+  }
   slider.addEventListener("input", () => {
     sliding = true;
     apply();
@@ -27,6 +35,7 @@ export function setUpCutoff(cutAt, onFailure) {
   for (const button of byId("cutoff").querySelectorAll("button")) {
     button.addEventListener("click", async () => {
       button.ariaBusy = true;
+      put(byId("alert"));
       const name = `${search.asked.q.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "hits"}.${button.value}`;
       await search.download(slider.valueAsNumber, button.value).then((file) => save(file, name), onFailure);
       button.ariaBusy = false;
@@ -39,8 +48,11 @@ export function showCutoff(shown) {
   const count = search?.hits.length ?? 0;
   byId("cutoff").hidden = !count;
   if (!count) return;
-  slider.max = count;
-  if (!sliding) slider.value = Math.min(Number.parseInt(state().cut) || count, count);
+  // A longer scale would move the value under the user's thumb.
+  if (!sliding || slider.max > count) {
+    slider.max = count;
+    slider.value = Math.min(Number.parseInt(state().cut) || search.first.hits.length, count);
+  }
   apply();
 }
 
@@ -49,7 +61,7 @@ function apply() {
   const score = decimal(search.hits[kept - 1].score);
   put(byId("kept"), h("strong", null, `Top ${kept.toLocaleString("en")}`), h("small", null, `score ≥ ${score}`));
   slider.ariaValueText = `Top ${kept}, down to a score of ${score}`;
-  onCut(kept);
+  onCut(sliding || state().cut ? kept : Infinity);
 }
 
 function save(file, name) {

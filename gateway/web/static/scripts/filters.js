@@ -1,23 +1,34 @@
 // The filters' form, and the chips that show and remove each part of a search.
 
-import { go, state } from "./address.js";
+import { state } from "./address.js";
 import { byId, h, put } from "./dom.js";
 import { previewImage } from "./previews.js";
+import { narrow } from "./query.js";
 import { upload } from "./uploads.js";
 
 const form = byId("filters");
 const FIELDS = ["since", "until", "not", "mode"];
+const DATES = { since: "From", until: "To" };
+let shown = {};
 
 export function setUpFilters() {
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("change", ({ target }) => {
     // A year that is still being typed, such as 0020, is not valid.
     if (!target.checkValidity()) return;
-    go({ [target.name]: target.type === "checkbox" ? (target.checked ? "1" : "") : target.value.trim() });
+    narrow({ [target.name]: target.type === "checkbox" ? (target.checked ? "1" : "") : target.value.trim() });
   });
+  form.addEventListener("focusout", explainDates);
+  form.addEventListener("keydown", ({ key }) => key === "Enter" && explainDates());
+  form.addEventListener("input", () => byId("filter-hint").textContent && explainDates());
   byId("show-filters").addEventListener("click", ({ currentTarget }) => {
     currentTarget.ariaExpanded = form.classList.toggle("open");
   });
+}
+
+function explainDates() {
+  const name = Object.keys(DATES).find((each) => !form.elements[each].checkValidity());
+  byId("filter-hint").textContent = name ? `The date in “${DATES[name]}” is not used. Write it whole, with a year such as 2024.` : "";
 }
 
 /** Hides the filters that can do nothing in this archive. */
@@ -30,8 +41,12 @@ export function showFilters() {
   const asked = state();
   for (const name of FIELDS) {
     // Setting a date field would move its cursor.
-    if (form.elements[name].value !== asked[name]) form.elements[name].value = asked[name];
+    const field = form.elements[name];
+    const isUnfinished = !field.checkValidity() && asked[name] === shown[name];
+    if (field.value !== asked[name] && !isUnfinished) field.value = asked[name];
   }
+  shown = asked;
+  if (byId("filter-hint").textContent) explainDates();
   form.elements.overlaps.checked = Boolean(asked.overlaps);
   const without = (name, value) => ({ [name]: asked[name].filter((each) => each !== value) });
   const thumbnail = (name) => upload(name) && h("img.preview", { src: upload(name), alt: "" });
@@ -39,14 +54,14 @@ export function showFilters() {
     asked.image.map((name) => chip("Your image", without("image", name), thumbnail(name))),
     asked.like.map((id) => chip("More like", without("like", id), previewImage(id))),
     asked.unlike.map((id) => chip("Less like", without("unlike", id), previewImage(id))),
-    [["not", `Avoiding ${asked.not}`], ["area", "In the area"], ["since", `From ${asked.since}`], ["until", `To ${asked.until}`]]
+    [["not", `Avoiding ${asked.not}`], ["area", "In the area, or touching it"], ["since", `From ${asked.since}`], ["until", `To ${asked.until}`]]
       .filter(([name]) => asked[name])
       .map(([name, label]) => chip(label, { [name]: "" })));
 }
 
 function chip(label, removal, picture) {
   function remove() {
-    go(removal);
+    narrow(removal);
     byId("chips").querySelector("button")?.focus();
   }
   return h("li.chip", null, picture, h("span", null, label),

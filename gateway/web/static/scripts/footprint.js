@@ -2,14 +2,17 @@
 
 import { h, svg } from "./dom.js";
 import * as L from "./leaflet.js";
+import { shapeNear } from "./longitudes.js";
 import { preview } from "./previews.js";
 
 const VISIBLE_PIXELS = 14;
 
 export class Footprint {
-  constructor(hit, { onOpen, onPoint }) {
-    const isPoint = hit.footprint.type === "Point";
-    const outline = L.GeoJSON.geometryToLayer(hit.footprint, { className: "footprint", dashArray: hit.approximate ? "4 4" : null });
+  /** It lies on the copy of the world that is nearest to `longitude`. */
+  constructor(hit, longitude, { onOpen, onPoint }) {
+    const shape = shapeNear(hit.footprint, longitude);
+    const isPoint = shape.type === "Point";
+    const outline = L.GeoJSON.geometryToLayer(shape, { className: "footprint", dashArray: hit.approximate ? "4 4" : null });
     this.rank = hit.rank;
     this.bounds = isPoint ? outline.getLatLng().toBounds(1) : outline.getBounds();
     this.isPoint = isPoint;
@@ -17,10 +20,9 @@ export class Footprint {
     this.layer = L.featureGroup(isPoint ? [] : [outline])
       .bindTooltip(h("span", null, h("strong", null, `${hit.rank} `), hit.caption), { direction: "top", sticky: true })
       .on({ click: onOpen, mouseover: () => onPoint(hit.id), mouseout: () => onPoint(null) });
-    if (hit.footprint.type === "Polygon") {
-      const picture = draped(hit.footprint.coordinates[0], this.bounds, hit);
-      if (picture) this.layer.addLayer(picture);
-    }
+    const ring = shape.type === "Polygon" ? shape.coordinates[0] : !isPoint && !hit.approximate && northUp(shape);
+    const picture = ring && draped(ring, this.bounds, hit);
+    if (picture) this.layer.addLayer(picture);
   }
 
   fitTo(map) {
@@ -35,6 +37,13 @@ export class Footprint {
       if (isPointedAt && layer instanceof L.Path) layer.bringToFront();
     });
   }
+}
+
+/** The cut at 180° loses the order of a tile's corners, so its top is taken to be north. */
+function northUp({ coordinates }) {
+  const points = coordinates.flat(2);
+  const furthest = ([east, north]) => points.reduce((a, b) => ((b[0] - a[0]) * east + (b[1] - a[1]) * north > 0 ? b : a));
+  return [[-1, 1], [-1, -1], [1, -1], [1, 1], [-1, 1]].map(furthest);
 }
 
 /** An outline starts at the image's top left corner and runs down first, with as many points on each side. */

@@ -1,7 +1,7 @@
 // Starts the page, and keeps its parts in step with the address.
 
 import { asksSomething, go, NO_FILTERS, NO_QUERY, onAddress, searchKey, state } from "./address.js";
-import { call } from "./api.js";
+import { call, onRecovery, patientCall } from "./api.js";
 import { setUpCutoff, showCutoff } from "./cutoff.js";
 import { setUpDetail, showDetail } from "./detail.js";
 import { byId, h, isPlainClick, put } from "./dom.js";
@@ -61,13 +61,17 @@ async function start() {
   showGate(null);
   offerFilters(status);
   byId("map-pane").hidden = byId("show-map").hidden = !mapModule;
-  if (mapModule) map ??= new mapModule.ResultMap(pointAt, fail);
+  if (mapModule) map ??= new mapModule.ResultMap(pointAt);
   follow();
   if (!search && !matchMedia("(pointer: coarse)").matches) byId("text").focus();
   try {
     overview = await call("v1/overview");
   } catch (error) {
-    return fail(error, start);
+    fail(error, start);
+    if (error.reason === "ACCESS") return;
+    const shown = byId("alert").firstChild;
+    overview = await patientCall("v1/overview");
+    shown.remove();
   }
   map?.setCoverage(overview.coverage);
   if (status && !search) showHome(status, overview);
@@ -75,11 +79,11 @@ async function start() {
 
 function follow() {
   if (!status) return;
+  put(byId("alert"));
   if (shownKey !== searchKey()) {
     shownKey = searchKey();
     search?.cancel();
     search = asksSomething(state()) ? new Search(state(), showSearch) : null;
-    put(byId("alert"));
     showQuery();
     showFilters();
     byId("home").hidden = Boolean(search);
@@ -118,6 +122,10 @@ setUpCutoff((cut) => {
   map?.cutAt(cut);
 }, fail);
 onAddress(follow);
+onRecovery(() => {
+  byId("alert").querySelector("[data-reason=DOWN]")?.remove();
+  if (search?.failure?.reason === "DOWN") search.more();
+});
 // Pasting the link into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", start);
 // Another tab has signed in.

@@ -5,7 +5,9 @@ import { setUpArea } from "./area.js";
 import { setUpBaseMap } from "./base-map.js";
 import { byId } from "./dom.js";
 import { Footprint } from "./footprint.js";
+import { OwnImagery } from "./imagery.js";
 import * as L from "./leaflet.js";
+import { boxNear, firstLongitude } from "./longitudes.js";
 
 const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], maxZoom: 19, animate: false };
 const SMALL_PIXELS = 8;
@@ -17,6 +19,7 @@ export class ResultMap {
   #map;
   #onPoint;
   #footprints = new Map();
+  #imagery;
   #coverage = [];
   #covered = L.layerGroup();
   #area = L.rectangle([[0, 0], [0, 0]], { className: "area", interactive: false });
@@ -25,16 +28,17 @@ export class ResultMap {
   #wanted = null;
 
   /** `onPoint` is told the id of the hit under the pointer, or null. */
-  constructor(onPoint, onFailure) {
+  constructor(onPoint) {
     this.#onPoint = onPoint;
     const map = (this.#map = L.map("map", { maxZoom: 23, zoomSnap: 0.25, zoomControl: false, trackResize: false }).setView([0, 0], 1));
-    map.attributionControl.setPrefix("Shaded: where the archive has imagery");
+    map.attributionControl.setPrefix("Shaded: imagery that shows as you zoom in");
     map.createPane("coverage").style.zIndex = 250;
     map.createPane("previews").style.zIndex = 300;
     for (const layer of [L.control.zoom({ position: "bottomright" }), L.control.scale({ imperial: false }), this.#covered]) layer.addTo(map);
-    map.on("zoomend", () => this.#redraw());
+    map.on("moveend", () => this.#redraw());
+    this.#imagery = new OwnImagery(map);
     setUpArea(map);
-    setUpBaseMap(map).catch(onFailure);
+    setUpBaseMap(map);
     new ResizeObserver(() => {
       map.invalidateSize({ animate: false });
       this.#fit();
@@ -45,32 +49,35 @@ export class ResultMap {
   }
 
   setCoverage(coverage) {
-    this.#coverage = coverage.map(({ west, south, east, north }) => boundsOf([west, south, east, north]));
-    if (!this.#footprints.size) this.#fit(around(this.#coverage));
+    this.#coverage = coverage.map(({ west, south, east, north }) => [west, south, east, north]);
+    if (!this.#footprints.size && !box(state().area)) this.#fitCoverage();
     this.#redraw();
   }
 
   show(search) {
-    const area = box(state().area);
-    if (area) this.#area.setBounds(boundsOf(area)).addTo(this.#map);
+    const sides = box(state().area);
+    const area = sides && boundsOf(boxNear(sides, this.#map.getCenter().lng));
+    if (area) this.#area.setBounds(area).addTo(this.#map);
     else this.#area.remove();
-    if (search !== this.#search) {
+    if (search !== this.#search || !search) {
       for (const { layer } of this.#footprints.values()) layer.remove();
       this.#footprints.clear();
       this.#search = search;
-      if (!search && !area) this.#fit(around(this.#coverage));
+      this.#imagery.follow(state());
+      // The map stays where the user put it to choose an area.
+      if (area && !this.#isFramed(area)) this.#fit(area);
+      else if (!search && !area) this.#fitCoverage();
     }
     const isFirst = !this.#footprints.size;
-    for (const hit of search?.hits ?? []) {
-      if (!hit.footprint || this.#footprints.has(hit.id)) continue;
-      const footprint = new Footprint(hit, { onOpen: () => go({ hit: hit.id }, { mark: "opened" }), onPoint: this.#onPoint });
+    const placed = search?.hits.filter((hit) => hit.footprint) ?? [];
+    for (const hit of placed) {
+      if (this.#footprints.has(hit.id)) continue;
+      const longitude = area ? area.getCenter().lng : firstLongitude(placed[0].footprint);
+      const footprint = new Footprint(hit, longitude, { onOpen: () => go({ hit: hit.id }, { mark: "opened" }), onPoint: this.#onPoint });
       footprint.fitTo(this.#map);
       this.#footprints.set(hit.id, footprint);
     }
-    // The map stays where the user put it to choose an area.
-    if (isFirst && this.#footprints.size && !(area && this.#isFramed(boundsOf(area)))) {
-      this.#fit(around([...this.#footprints.values()].map(({ bounds }) => bounds)));
-    }
+    if (isFirst && placed.length && !area) this.#fit(around([...this.#footprints.values()].map(({ bounds }) => bounds)));
   }
 
   /** Shows only the first `cut` hits. */
@@ -89,6 +96,14 @@ export class ResultMap {
     return this.#map.getBounds().pad(0.05).contains(area) && this.#map.getBoundsZoom(area) - this.#map.getZoom() < 4;
   }
 
+  /** About Greenwich or about 180°, whichever shows it closer. */
+  #fitCoverage() {
+    if (!this.#coverage.length) return;
+    const [usual, other] = [0, 180].map((middle) => around(this.#coverage.map((each) => boundsOf(boxNear(each, middle)))));
+    const width = (bounds) => bounds.getEast() - bounds.getWest();
+    this.#fit(width(other) < width(usual) - 1 ? other : usual);
+  }
+
   /** A map that is folded away has no size, so it is fitted when it opens. */
   #fit(bounds = this.#wanted) {
     this.#wanted = bounds;
@@ -101,7 +116,8 @@ export class ResultMap {
     for (const footprint of this.#footprints.values()) footprint.fitTo(this.#map);
     this.#covered.clearLayers();
     const style = { className: "coverage", pane: "coverage", interactive: false };
-    for (const bounds of this.#coverage) {
+    for (const each of this.#coverage) {
+      const bounds = boundsOf(boxNear(each, this.#map.getCenter().lng));
       const size = this.#map.project(bounds.getNorthEast()).distanceTo(this.#map.project(bounds.getSouthWest()));
       this.#covered.addLayer(size < SMALL_PIXELS ? L.circleMarker(bounds.getCenter(), { ...style, radius: 5 }) : L.rectangle(bounds, style));
     }

@@ -1,6 +1,6 @@
 // Fetches previews in batches. An <img> cannot fetch its own, as it would not send the key.
 
-import { call } from "./api.js";
+import { patientCall } from "./api.js";
 import { h } from "./dom.js";
 
 const BATCH = 40;
@@ -30,7 +30,7 @@ async function fetchWaiting() {
   while (all.length) {
     const batch = all.splice(0, BATCH);
     const ids = new URLSearchParams(batch.map(({ id }) => ["id", id]));
-    const { items } = await call(`v1/items?previews=true&${ids}`).catch(() => ({ items: [] }));
+    const { items } = await patientCall(`v1/items?previews=true&${ids}`).catch(() => ({ items: [] }));
     for (const { id, resolve } of batch) {
       const jpeg = items.find((item) => item.id === id)?.preview;
       if (!jpeg) known.delete(id);

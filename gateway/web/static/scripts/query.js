@@ -6,6 +6,16 @@ import { keepUpload } from "./uploads.js";
 
 const MAX_IMAGES = 8;
 const text = byId("text");
+const caption = byId("example-caption");
+// The example whose caption is in that box.
+let captioned = null;
+
+const firstExample = ({ image, like }) => image[0] ?? like[0];
+
+/** Changes a part of the search. Words that are typed and not yet sent go with it, so that none is lost. */
+export function narrow(changes) {
+  go({ q: text.value.trim(), ...changes });
+}
 
 export function setUpQuery(onFailure) {
   async function searchWith(files) {
@@ -20,7 +30,7 @@ export function setUpQuery(onFailure) {
   byId("query").addEventListener("submit", (event) => {
     event.preventDefault();
     // Changed words refine the search that examples are part of. The chips take those away.
-    go({ q: text.value.trim() });
+    narrow();
     if (matchMedia("(pointer: coarse)").matches) text.blur();
   });
   byId("pick").addEventListener("click", () => byId("file").click());
@@ -30,13 +40,13 @@ export function setUpQuery(onFailure) {
   });
   addEventListener("paste", (event) => {
     // A word processor copies text together with a picture of it.
-    const isTyping = event.target.matches?.("input") && event.clipboardData.types.includes("text/rtf");
+    const isTyping = event.target.matches?.("input, textarea") && event.clipboardData.types.includes("text/rtf");
     if (isTyping || !event.clipboardData.files.length) return;
     event.preventDefault();
     searchWith(event.clipboardData.files);
   });
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input:not([type=range]), select") || byId("detail").open) return;
+    if (event.key !== "/" || event.target.matches("input:not([type=range]), select, textarea") || byId("detail").open) return;
     event.preventDefault();
     text.focus();
     text.select();
@@ -44,9 +54,21 @@ export function setUpQuery(onFailure) {
   acceptDrops(searchWith);
   byId("example").addEventListener("submit", (event) => {
     event.preventDefault();
-    const q = byId("example-caption").value.trim();
-    go(event.submitter?.value === "both" ? { q } : { ...NO_QUERY, q });
+    const q = caption.value.trim().replace(/\s+/g, " ");
+    go(event.submitter?.value === "both" ? { q } : { ...NO_QUERY, q, not: state().not });
   });
+  caption.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    byId("example").requestSubmit();
+  });
+  caption.addEventListener("input", fitCaption);
+  addEventListener("resize", fitCaption);
+}
+
+function fitCaption() {
+  caption.style.height = "auto";
+  caption.style.height = `${caption.scrollHeight + caption.offsetHeight - caption.clientHeight}px`;
 }
 
 function acceptDrops(searchWith) {
@@ -69,16 +91,20 @@ function acceptDrops(searchWith) {
 export function showQuery() {
   const { q } = state();
   text.value = q;
-  byId("example").hidden = true;
+  if (q || firstExample(state()) !== captioned) captioned = null;
+  byId("example").hidden = captioned === null;
   document.title = q ? `${q} · skycaption` : "skycaption";
 }
 
 /** Offers the first example's caption for editing, unless the user has given words of their own. */
 export function showExampleCaption(search) {
-  const [caption] = search.first.example_captions;
-  if (!caption || search.asked.q) return;
+  const [offered] = search.first.example_captions;
+  if (!offered || search.asked.q) return;
   byId("example").hidden = false;
-  byId("example-caption").value = caption.text;
-  byId("example-unsure").hidden = (caption.confidence ?? 1) >= 0.5;
+  // An edit lasts as long as its example does.
+  if (captioned === null) caption.value = offered.text;
+  captioned = firstExample(search.asked);
+  fitCaption();
+  byId("example-unsure").hidden = (offered.confidence ?? 1) >= 0.5;
   byId("example").querySelector("[value=both]").hidden = search.hits[0]?.cosine === null;
 }

@@ -6,6 +6,7 @@ import { upload } from "./uploads.js";
 
 const PAGE = 40;
 const MAX_PAGE = 1000;
+const MAX_EXAMPLES = 16;
 const DAY_MS = 86_400_000;
 
 export class Search {
@@ -68,6 +69,9 @@ export class Search {
 
 function request(asked) {
   const byId = (id) => ({ id });
+  if (asked.image.length + asked.like.length + asked.unlike.length + Boolean(asked.not) > MAX_EXAMPLES) {
+    throw new Failure("INVALID_INPUT", `A search takes up to ${MAX_EXAMPLES} images and things to avoid. Remove some above.`);
+  }
   return {
     text: asked.q,
     images: [...asked.image.map(uploaded), ...asked.like.map(byId)],
@@ -75,12 +79,12 @@ function request(asked) {
     not_images: asked.unlike.map(byId),
     mode: asked.mode || null,
     keep_overlaps: Boolean(asked.overlaps),
-    filter: {
-      areas: asked.area ? [polygon(asked.area)] : [],
-      since: asked.since ? midnight(asked.since, 0) : null,
-      before: asked.until ? midnight(asked.until, 1) : null,
-    },
+    filter: { areas: asked.area ? [polygon(asked.area)] : [], ...dates(asked) },
   };
+}
+
+export function dates({ since, until }) {
+  return { since: since ? midnight(since, 0) : null, before: until ? midnight(until, 1) : null };
 }
 
 function uploaded(name) {
@@ -92,7 +96,9 @@ function uploaded(name) {
 function polygon(area) {
   if (!box(area)) throw new Failure("INVALID_INPUT", "The area is not four numbers. Remove it above, and draw another.");
   const [west, south, east, north] = box(area);
-  return { type: "Polygon", coordinates: [[[west, south], [east, south], [east, north], [west, north], [west, south]]] };
+  const spans = (east > 180 ? [[west, 180], [-180, east - 360]] : [[west, east]]).filter(([from, to]) => from !== to);
+  const part = ([from, to]) => [[[from, south], [to, south], [to, north], [from, north], [from, south]]];
+  return { type: "MultiPolygon", coordinates: spans.map(part) };
 }
 
 function midnight(date, daysLater) {

@@ -1,0 +1,111 @@
+"""The archive's own imagery as squares of a web map, drawn from the stored previews."""
+
+import math
+from datetime import UTC, datetime
+from http import HTTPStatus
+from io import BytesIO
+from typing import Annotated
+
+from affine import Affine
+from fastapi import APIRouter, Path, Response
+from PIL import Image, ImageChops
+
+from gateway.web.caller import Caller, KeyFirstRoute
+from skycaption import limits
+from skycaption.client.queries import Filter
+from skycaption.client.records import Item
+from skycaption.errors import InvalidInputError
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.imagery.earth import LonLat
+from skycaption.imagery.outlines import corners
+from skycaption.imagery.types import Geometry
+
+SIDE = 512
+MOST_ITEMS = limits.PAGE
+_DEEPEST_ZOOM = 24
+_LEAST_PIXELS = 2
+# Ground that a tile does not cover is black, give or take the noise of JPEG.
+_BLACK = 6
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+router = APIRouter(route_class=KeyFirstRoute, tags=["archive"])
+
+
+@router.get(
+    "/map/{z}/{x}/{y}",
+    summary="Draw a square of a web map from the previews",
+    response_class=Response,
+    responses={200: {"content": {"image/webp": {}}}, 204: {"description": "Nothing to draw, or too much"}},
+)
+def map_square(
+    caller: Caller,
+    z: Annotated[int, Path(ge=0, le=_DEEPEST_ZOOM)],
+    x: int,
+    y: int,
+    since: datetime | None = None,
+    before: datetime | None = None,
+) -> Response:
+    """An XYZ tile in Web Mercator, 512 px wide. It is empty if over 1,000 items touch it."""
+    if not 0 <= min(x, y) <= max(x, y) < 2**z:
+        raise InvalidInputError(f"At zoom {z}, x and y are from 0 to {2**z - 1:,}.")
+    wanted = Filter(areas=[_area(z, x, y)], since=since, before=before)
+    page = caller.stub.ListItems(pb.ListItemsRequest(filter=wanted.message(), page_size=MOST_ITEMS))
+    items = [] if page.next_page_token else list(map(Item.of, page.items))
+    # The latest lies on top, and of one date the finest.
+    laid = sorted(
+        ((item, place) for item in items if (place := _placement(item, z, x, y))),
+        key=lambda each: (each[0].time or _UNDATED, -abs(each[1].determinant), each[0].id),
+    )
+    if not laid:
+        return Response(status_code=HTTPStatus.NO_CONTENT)
+    previews = {item.id: item.preview for item in caller.get_items([item.id for item, _ in laid], previews=True)}
+    square = Image.new("RGBA", (SIDE, SIDE))
+    for item, place in laid:
+        if preview := previews.get(item.id):
+            _draw(square, preview, place)
+    file = BytesIO()
+    square.save(file, "WEBP", quality=85, method=0)
+    return Response(file.getvalue(), media_type="image/webp")
+
+
+def _area(z: int, x: int, y: int) -> Geometry:
+    west, east = (360 * column / 2**z - 180 for column in (x, x + 1))
+    north, south = (math.degrees(math.atan(math.sinh(math.pi * (1 - 2 * row / 2**z)))) for row in (y, y + 1))
+    ring = [(west, south), (east, south), (east, north), (west, north), (west, south)]
+    return {"type": "Polygon", "coordinates": [ring]}
+
+
+def _placement(item: Item, z: int, x: int, y: int) -> Affine | None:
+    """From shares of a preview's width and height to the square's pixels. None if it would not be seen or known."""
+    if not item.footprint or (item.approximate and item.footprint["type"] != "Polygon"):
+        return None
+    if not (points := corners(item.footprint)):
+        return None
+    middle = (points[1][0] + points[2][0]) / 2
+    shift = 360 * round((360 * (x + 0.5) / 2**z - 180 - middle) / 360)
+
+    def pixel(point: LonLat) -> complex:
+        down = 0.5 - math.asinh(math.tan(math.radians(max(-89, min(89, point[1]))))) / math.tau
+        return SIDE * complex((point[0] + shift + 180) / 360 * 2**z - x, down * 2**z - y)
+
+    origin, below, beside = map(pixel, points)
+    across, down = beside - origin, below - origin
+    place = Affine(across.real, down.real, origin.real, across.imag, down.imag, origin.imag)
+    return place if abs(place.determinant) >= _LEAST_PIXELS**2 else None
+
+
+def _draw(square: Image.Image, jpeg: bytes, place: Affine) -> None:
+    xs, ys = zip(*(place @ corner for corner in ((0, 0), (0, 1), (1, 1), (1, 0))), strict=True)
+    left, top = (max(0, math.floor(min(values))) for values in (xs, ys))
+    right, bottom = (min(SIDE, math.ceil(max(values))) for values in (xs, ys))
+    if left >= right or top >= bottom:
+        return
+    preview = Image.open(BytesIO(jpeg))
+    # A transform skips pixels where it shrinks, so the preview is reduced first.
+    preview.thumbnail((math.ceil(math.hypot(place.a, place.d)), math.ceil(math.hypot(place.b, place.e))))
+    back = Affine.scale(*preview.size) @ ~place @ Affine.translation(left, top)
+    size = (right - left, bottom - top)
+    picture = preview.convert("RGB").transform(size, Image.Transform.AFFINE, back[:6], Image.Resampling.BILINEAR)
+    red, green, blue = picture.split()
+    shown = ImageChops.lighter(ImageChops.lighter(red, green), blue).point(lambda level: 255 * (level > _BLACK))
+    square.paste(picture, (left, top), shown)
