@@ -9,13 +9,16 @@ import torch
 from captioner_svc.captions.formats.writer import SecondWriter
 from captioner_svc.captions.summaries import BLANK
 from captioner_svc.captions.writer import CaptionWriter
+from captioner_svc.devices import is_shortage, needing_gpu_memory
 from captioner_svc.embedding.embedder import Embedder
-from skycaption.errors import ModelError
 from skycaption.model import ModelFolder, Part
 from skycaption.model.config import ModelConfig
 from skycaption.model.formats.second_config import SecondConfig
 from skycaption.model.ground import Ground
 from skycaption.values import Description, Pixels
+
+# After this many batches that fit, twice the size is tried again, as another program may have let its memory go.
+_BATCHES_BEFORE_GROWING = 16
 
 
 def writer_of(config: ModelConfig, part: Part, device: torch.device | None = None) -> CaptionWriter:
@@ -29,26 +32,37 @@ class CaptionModel:
 
     def __init__(self, folder: ModelFolder, device: str | None = None) -> None:
         config, part = folder.config, folder.part("captioner")
-        self._embedder = Embedder(config.backbone, device, Ground.of(config.ground, part))
-        self.device = self._embedder.device
-        self._writer = writer_of(config, part, self.device)
+        with needing_gpu_memory():
+            self._embedder = Embedder(config.backbone, device, Ground.of(config.ground, part))
+            self.device = self._embedder.device
+            self._writer = writer_of(config, part, self.device)
         self._most_at_once: int | None = None
+        self._fitted = 0
 
     def describe(self, pictures: Sequence[Pixels]) -> list[Description]:
         """The same picture gets the same captions, whatever else is in the batch."""
         described: list[Description] = []
-        while batch := pictures[len(described) :][: self._most_at_once]:
-            try:
-                described += self._writer.describe(self._embedder.embed(batch))
-            except torch.OutOfMemoryError:
-                if len(batch) == 1:
-                    raise ModelError("The GPU has no memory left. Free some, or set SKYCAPTION_DEVICE=cpu.") from None
-                # Kept for later batches, which would only run out again.
-                self._most_at_once = len(batch) // 2
+        with needing_gpu_memory():
+            while batch := pictures[len(described) :][: self._most_at_once]:
+                described += self._if_it_fits(batch)
         return [
             replace(each, captions=(BLANK,)) if each.cells and _is_blank(picture) else each
             for each, picture in zip(described, pictures, strict=True)
         ]
+
+    def _if_it_fits(self, batch: Sequence[Pixels]) -> list[Description]:
+        """None of them if memory runs out, and the next batch is then half the size."""
+        try:
+            described = self._writer.describe(self._embedder.embed(batch))
+        except RuntimeError as error:
+            if len(batch) == 1 or not is_shortage(error):
+                raise
+            self._most_at_once, self._fitted = len(batch) // 2, 0
+            return []
+        self._fitted += len(batch) == self._most_at_once
+        if self._fitted == _BATCHES_BEFORE_GROWING:
+            self._most_at_once, self._fitted = 2 * len(batch), 0
+        return described
 
 
 def _is_blank(picture: Pixels) -> bool:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from captioner_svc.devices import needing_gpu_memory, usable_device
 from captioner_svc.embedding.cells import CellCoder
 from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
-from skycaption.errors import InvalidInputError
 from skycaption.model.backbones import Seen, backbone_of
 from skycaption.model.config import BackboneConfig
 from skycaption.model.ground import Ground
@@ -18,21 +18,16 @@ from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 
 
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 class Embedder:
     """Pictures of any size are squeezed to the network's square, so nothing is cropped away. `exact` keeps float32."""
 
     def __init__(
         self, config: BackboneConfig, device: str | None = None, ground: Ground | None = None, *, exact: bool = False
     ) -> None:
-        self.device = _usable(device or best_device())
+        self.device = usable_device(device)
         self._tower = backbone_of(config).image_tower(config)
-        self._tower.network.to(self.device)
+        with needing_gpu_memory():
+            self._tower.network.to(self.device)
         self._precision = Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device)
         self._coder = CellCoder(ground, self.device) if ground else None
 
@@ -62,11 +57,3 @@ def _texture(patches: Tensor) -> Tensor:
     normed = functional.layer_norm(patches.float(), patches.shape[-1:])
     mean = normed.mean(1)
     return torch.cat([mean, (normed - mean[:, None]).square().mean(1).sqrt()], dim=1)
-
-
-def _usable(name: str) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).device
-    # torch asserts when it was built without the device.
-    except (RuntimeError, AssertionError):
-        raise InvalidInputError(f"torch cannot use the device {name!r}. Name cpu, cuda or mps, or none.") from None

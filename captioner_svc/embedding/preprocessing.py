@@ -19,7 +19,7 @@ def squares_by_pillow(pictures: Sequence[Pixels], side: int, device: torch.devic
 
 
 def squares_on_device(pictures: Sequence[Pixels], side: int, device: torch.device) -> Tensor:
-    """The same but for rounding, for a GPU that Pillow could not keep fed."""
+    """The same but for a rare value that is off by one, for a GPU that Pillow could not keep fed."""
     by_shape: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for position, picture in enumerate(pictures):
         by_shape[picture.shape].append(position)
@@ -28,10 +28,10 @@ def squares_on_device(pictures: Sequence[Pixels], side: int, device: torch.devic
         staged = torch.empty((len(positions), *shape), dtype=torch.uint8, pin_memory=device.type == "cuda")
         np.stack([pictures[position] for position in positions], out=staged.numpy())
         pixels = staged.to(device, non_blocking=True).permute(0, 3, 1, 2).float()
-        if shape[:2] != (side, side):
-            # With antialiasing, torch uses Pillow's kernel.
-            pixels = (
-                functional.interpolate(pixels, (side, side), mode="bicubic", antialias=True).round_().clamp_(0, 255)
-            )
+        # Pillow resizes across and then down, and rounds to bytes after each. With antialiasing, torch has its kernel.
+        for size in ((shape[0], side), (side, side)):
+            if pixels.shape[2:] != size:
+                pixels = functional.interpolate(pixels, size, mode="bicubic", antialias=True)
+                pixels = pixels.add_(0.5).floor_().clamp_(0, 255)
         batch[positions] = pixels
     return batch

@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from torchvision.models import detection
 from torchvision.ops import batched_nms, box_convert
 
-from captioner_svc.embedding.embedder import best_device
+from captioner_svc.devices import needing_gpu_memory, usable_device
 from captioner_svc.settings import DetectorName
 from skycaption.client.setups import LOWEST_SCORE
 from skycaption.errors import ModelError
 from skycaption.model.config import Pretrained
-from skycaption.model.pretrained import load_transformer, reading_weights
+from skycaption.model.pretrained import WEIGHTS, load_transformer, reading_weights, weights_hash
 from skycaption.rpc.scenes import Box, Detection
 from skycaption.values import Pixels
 
@@ -36,8 +36,9 @@ _SAME_OBJECT_IOU = 0.7
 
 class Detector(ABC):
     def __init__(self, network: nn.Module, device: str | None) -> None:
-        self._device = torch.device(device or best_device())
-        self._network = network.eval().to(self._device)
+        self._device = usable_device(device)
+        with needing_gpu_memory():
+            self._network = network.eval().to(self._device)
 
     @torch.inference_mode()
     def detect(self, picture: Pixels) -> list[Detection]:
@@ -46,7 +47,9 @@ class Detector(ABC):
         scale = min(_SHORT_SIDE / min(image.size), _LONG_SIDE / max(image.size))
         width, height = (max(round(side * scale), _LEAST_SIDE) for side in image.size)
         resized = torch.from_numpy(np.array(image.resize((width, height), Image.Resampling.BILINEAR)))
-        boxes, scores, numbers = (part.cpu() for part in self._run(resized.to(self._device).permute(2, 0, 1) / 255))
+        with needing_gpu_memory():
+            outputs = self._run(resized.to(self._device).permute(2, 0, 1) / 255)
+            boxes, scores, numbers = (part.cpu() for part in outputs)
         kept = batched_nms(boxes, scores, numbers, _SAME_OBJECT_IOU)
         rows = zip(boxes[kept].clamp(0, 1).tolist(), scores[kept].tolist(), numbers[kept].tolist(), strict=True)
         found = (
@@ -65,7 +68,11 @@ class Detr(Detector):
     """`weights` is a folder that holds a copy of the hub's config.json and model.safetensors."""
 
     def __init__(self, weights: Path | None = None, device: str | None = None) -> None:
-        pretrained = Pretrained(source=str(weights.absolute()), revision="") if weights else DETR
+        pretrained = DETR
+        if weights:
+            # No model was trained on the detector, so whichever weights are there will do.
+            revision = weights_hash(weights) if (weights / WEIGHTS).is_file() else ""
+            pretrained = Pretrained(source=str(weights.absolute()), revision=revision)
         super().__init__(load_transformer("DetrForObjectDetection", pretrained), device)
 
     def _run(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,7 +1,6 @@
 """One indexing run: find the images, see what each needs, say how long it will take, and do it."""
 
 import hashlib
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -167,15 +166,22 @@ class Indexing:
     def _planned(self, jobs: Sequence[Job], other_tiles: Sequence[int] = ()) -> Iterator[None]:
         report, tiles = self._report, [*(job.tiles - job.rechecked for job in jobs), *other_tiles]
         report.planned_tiles, report.rechecked_tiles = sum(tiles), sum(job.rechecked for job in jobs)
-        seconds = report.planned_tiles / speed.expected_rate(self._server)
+        setting, seconds = "", 0.0
+        if report.planned_tiles:
+            setting = f"{self._server} {self._holdings.fingerprint()}"
+            if not (rate := speed.remembered_rate(setting)):
+                self._account.progress.guessing()
+            seconds = speed.LOADING_SECONDS + report.planned_tiles / (rate or speed.guessed_rate())
         report.estimated_seconds = round(seconds + report.rechecked_tiles / speed.RECHECKED_A_SECOND)
         if report.rechecked_tiles:
             self._account.progress.rechecking(sum(bool(job.rechecked) for job in jobs), report.rechecked_tiles)
         self._account.progress.planned(sum(map(bool, tiles)), report.planned_tiles, report.estimated_seconds)
-        started = time.monotonic()
-        yield
-        if not report.rechecked_tiles:
-            speed.remember_rate(self._server, report.captioned_tiles, time.monotonic() - started)
+        try:
+            yield
+        finally:
+            # Also of a run that was stopped, whose next is the likeliest to be long.
+            if setting and not report.rechecked_tiles and (rate := self._account.pace.rate):
+                speed.remember_rate(setting, rate)
 
     def _transfer(self, jobs: Sequence[Job]) -> None:
         if self._dry_run:

@@ -63,7 +63,7 @@ class Previews:
         for item in listed(self._old.stub.ListItems, pb.ListItemsRequest(), "items"):
             if (item.namespace, item.source) in wanted:
                 windows[item.namespace, item.source][item.id] = unpack_window(item.window)
-        with Sender(self._new.stub, partial(self._account.progress.advanced, captioned=True)) as sender:
+        with Sender(self._new.stub, self._account.captioned) as sender:
             for group in chunks(stranded, _AT_ONCE):
                 self._bring(group, [windows[each.source.message.namespace, each.source.id] for each in group], sender)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.imagery.types import SetAside, Skipped
+from skycaption.ingest.speed import Pace
 
 
 @dataclass(slots=True)
@@ -45,6 +46,9 @@ class Progress:
     def rechecking(self, sources: int, tiles: int) -> None:
         """An earlier release read these. They are dealt with, and advance the run, beside the planned tiles."""
 
+    def guessing(self) -> None:
+        """No run with this server and model has been timed, so the seconds that are planned next are a guess."""
+
     def planned(self, sources: int, tiles: int, seconds: float) -> None:
         """All headers are read, and nothing is captioned yet. Tiles that turn out to be known will take no time."""
 
@@ -67,6 +71,11 @@ class Account:
 
     progress: Progress
     report: IndexReport = field(default_factory=IndexReport)
+    pace: Pace = field(default_factory=Pace)
+
+    def captioned(self, tiles: int) -> None:
+        self.pace.add(tiles)
+        self.progress.advanced(tiles, captioned=True)
 
     def note(self, source: str, notes: Iterable[str]) -> None:
         for note in dict.fromkeys(notes):

@@ -110,6 +110,10 @@ class Holdings:
         """Makes the archive if there is none yet, as any plan does."""
         self.look_up([])
 
+    def fingerprint(self) -> str:
+        """That of the archive's model."""
+        return self.stub.GetStatus(pb.GetStatusRequest()).status.fingerprint
+
     def look_up(self, names: Sequence[str]) -> list[tuple[StoredSource | None, int]]:
         """For each name its source, if any, and the revision to publish with."""
         entries = [archive.PlanEntry(source=self._reference(name)) for name in names]

@@ -42,7 +42,7 @@ class Transfer:
         self._account = account
         self._report = account.report
         self._progress = account.progress
-        self._sender = Sender(self._stub, lambda tiles: account.progress.advanced(tiles, captioned=True))
+        self._sender = Sender(self._stub, account.captioned)
         self._batch: list[pb.Tile] = []
         self._batch_bytes = 0
         self._conflicts: list[tuple[Job, str]] = []

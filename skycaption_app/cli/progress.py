@@ -1,5 +1,6 @@
 """Shows how an indexing run is going."""
 
+import math
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ from rich.progress import Progress as Bar
 
 from skycaption.imagery.types import SetAside, Skipped
 from skycaption.ingest.report import Progress
+from skycaption.ingest.speed import Pace
 from skycaption_app.terminal import counted, plain, rough_time, short_path
 
 _LOG_SECONDS = 10
@@ -31,9 +33,10 @@ class IndexProgress(Progress):
         self._lock = threading.Lock()
         self._notes: Counter[str] = Counter()
         self._aside: dict[str, list[str]] = defaultdict(list)
-        self._total = self._done = self._timed = 0
-        self._first_batch: float | None = None
-        self._logged = 0.0
+        self._total = self._done = 0
+        self._pace = Pace()
+        self._guessing = False
+        self._logged = -math.inf
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +51,9 @@ class IndexProgress(Progress):
     def rechecking(self, sources: int, tiles: int) -> None:
         self._total = tiles
 
+    def guessing(self) -> None:
+        self._guessing = True
+
     def planned(self, sources: int, tiles: int, seconds: float) -> None:
         self._list_set_aside()
         work = [f"{counted(tiles, 'tile')} to caption in {counted(sources, 'source')}"] if tiles else []
@@ -57,7 +63,8 @@ class IndexProgress(Progress):
         if not work:
             self._print("No tiles to caption.")
             return
-        self._print(f"{', and '.join(work)}: {rough_time(seconds)}.")
+        doubt = ", at a guess: no run has been timed yet" if self._guessing else ""
+        self._print(f"{', and '.join(work)}: {rough_time(seconds)}{doubt}.")
         self._bar.update(self._task, total=self._total)
         if sys.stderr.isatty() and not self._dry_run:
             self._bar.start()
@@ -69,17 +76,14 @@ class IndexProgress(Progress):
             self._bar.update(self._task, completed=self._done)
             if not captioned:
                 return
-            # The first batch also waits for the model to load, so the clock starts when it ends.
-            if self._first_batch is None:
-                self._first_batch = now
+            self._pace.add(tiles)
+            if not (rate := self._pace.rate):
                 self._bar.update(self._task, description="")
                 return
-            self._timed += tiles
-            rate = self._timed / max(now - self._first_batch, 1e-3)
             minutes, seconds = divmod(round((self._total - self._done) / rate), 60)
             pace = f"{rate:.1f} a second, {minutes // 60}:{minutes % 60:02}:{seconds:02} left"
             self._bar.update(self._task, description=pace)
-            if not self._bar.live.is_started and now - max(self._logged, self._first_batch) >= _LOG_SECONDS:
+            if not self._bar.live.is_started and now - self._logged >= _LOG_SECONDS:
                 self._logged = now
                 self._print(f"{self._done:,}/{self._total:,} tiles, {pace}")
 

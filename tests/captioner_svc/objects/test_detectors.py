@@ -4,8 +4,9 @@ import torch
 from safetensors.torch import save_file
 from torchvision.models import detection
 
-from captioner_svc.objects.detectors import LABELS, load_detector
+from captioner_svc.objects.detectors import DETR, LABELS, Detr, load_detector
 from skycaption.errors import ModelError
+from skycaption.model.pretrained import WEIGHTS, locate
 from skycaption_lab.evaluation.describing.captions import read_photo
 from skycaption_lab.evaluation.describing.data import PhotoRow, read_rows
 from tests.support.data import DATA, needs_data
@@ -46,3 +47,7 @@ def test_weights_that_are_missing_or_wrong_are_refused(tmp_path):
     save_file({"other": torch.zeros(1)}, tmp_path / "weights.safetensors")
     with pytest.raises(ModelError, match="another architecture"):
         load_detector("faster-rcnn", tmp_path / "weights.safetensors")
+
+
+def test_detr_loads_from_a_folder_of_ones_own():
+    assert isinstance(load_detector("detr", locate(DETR, ["config.json", WEIGHTS]), "cpu"), Detr)

@@ -1,0 +1,54 @@
+"""Chooses where the networks run, and knows when that device is out of memory."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from skycaption.errors import ExhaustedError, InvalidInputError
+
+log = logging.getLogger(__name__)
+
+# Only CUDA's own allocator raises OutOfMemoryError. Apple's MPS and NVIDIA's libraries raise plain errors.
+_SHORTAGE = re.compile(r"(MPS backend|CUDA error:) out of memory|Invalid buffer size|STATUS_ALLOC\w*_FAILED")
+
+
+def usable_device(name: str | None) -> torch.device:
+    """The one named. With none named, the first of CUDA, Apple's MPS and the CPU that torch can compute on."""
+    if name:
+        if isinstance(tried := _tried(name), str):
+            raise InvalidInputError(f"torch cannot use the device {name!r} ({tried}). Name cpu, cuda or mps, or none.")
+        return tried
+    for each, is_there in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
+        if is_there():
+            if not isinstance(tried := _tried(each), str):
+                return tried
+            log.warning("The GPU cannot be used (%s), so the CPU is. Check it, and the build of torch.", tried)
+    return torch.device("cpu")
+
+
+def is_shortage(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or bool(_SHORTAGE.search(str(error)))
+
+
+@contextmanager
+def needing_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_shortage(error):
+            raise
+        raise ExhaustedError("The GPU has no memory left. Free some, or set SKYCAPTION_DEVICE=cpu.") from None
+
+
+def _tried(name: str) -> torch.device | str:
+    """The device, or why not. A card that torch has no kernels for is available, and fails at the first sum."""
+    try:
+        ones = torch.ones(2, 2, device=name)
+        (ones @ ones).sum().item()
+    # torch asserts when it was built without the device.
+    except (RuntimeError, AssertionError, ImportError) as error:
+        return str(error).partition("\n")[0][:120]
+    return ones.device
