@@ -81,8 +81,8 @@ class Gallery(Layer):
 
     def _repr_html_(self) -> str:
         hits, previews = list(self), cast(Mapping[str, bytes | None], {})
-        # A channel that was closed raises ValueError.
-        with suppress(AttributeError, SkycaptionError, ValueError):
+        # A copy has no way to them, and the client may be closed.
+        with suppress(AttributeError, SkycaptionError):
             previews = self._previews()
         cards = "".join(_card(rank, hit, previews.get(hit.id)) for rank, hit in enumerate(hits[:_SHOWN], 1))
         notes = ["No hits."] * (not hits) + [f"The first {_SHOWN} of {len(hits):,} hits."] * (len(hits) > _SHOWN)

@@ -1,14 +1,16 @@
 """Channels whose calls always have a deadline, retry a short outage and fail with our own errors."""
 
 import json
+import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
 
 from skycaption import limits
+from skycaption.errors import UnreachableError
 from skycaption.rpc.access import check_key
 from skycaption.rpc.statuses import to_error
 from skycaption.rpc.tls import Tls
@@ -103,8 +105,12 @@ class _Interceptor(grpc.UnaryUnaryClientInterceptor):
     timeout: float
     peer: str
     remedy: str
+    closed: threading.Event = field(default_factory=threading.Event)
 
     def intercept_unary_unary(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
+        # gRPC crashes the process if a method is first called after its channel is closed.
+        if self.closed.is_set():
+            raise UnreachableError(f"The connection to {self.peer} has been closed. Make a new client.")
         timeout, headers = details.timeout or self.timeout, dict(self.headers) | dict(details.metadata or ())
         if serving := current_call.get():
             # With no deadline this is centuries, which gRPC cannot represent and fails at once.
@@ -133,5 +139,14 @@ def open_channel(
     interceptor = _Interceptor(tuple((name, value) for name, value in headers.items() if value), timeout, peer, remedy)
     options = (*_OPTIONS, *patience.options())
     if tls and not address.startswith("unix:"):
-        return grpc.intercept_channel(grpc.secure_channel(address, tls.for_channel(), options), interceptor)
-    return grpc.intercept_channel(grpc.insecure_channel(address, options), interceptor)
+        plain = grpc.secure_channel(address, tls.for_channel(), options)
+    else:
+        plain = grpc.insecure_channel(address, options)
+
+    def close() -> None:
+        interceptor.closed.set()
+        plain.close()
+
+    channel = grpc.intercept_channel(plain, interceptor)
+    channel.close = close  # type: ignore[method-assign]
+    return channel

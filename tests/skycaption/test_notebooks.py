@@ -12,7 +12,7 @@ import pytest
 import shapely
 from affine import Affine
 
-from skycaption import Client, Filter
+from skycaption import Client, Filter, SkycaptionError
 from skycaption.errors import InvalidInputError
 from tests.support.pictures import picture
 from tests.support.rasters import ORIGIN, UTM, noise, write_raster
@@ -84,5 +84,7 @@ def test_a_closed_client_leaves_a_notebook_its_pictures(filled, archive, monkeyp
     filled.close()
     with Client.local(archive) as client:
         hits = client.search("a field")
+    with pytest.raises(SkycaptionError, match="has been closed"):
+        client.status()
     grid = hits._repr_html_()
     assert (grid.count("<img"), "1.tif" in grid) == (4 * in_jupyter, True)
