@@ -11,15 +11,17 @@ from skycaption import limits
 from skycaption.client import finding
 from skycaption.client.finders import Finder, Taught
 from skycaption.client.marks import Mark, read_marks
+from skycaption.client.notebooks import illustrated
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
 from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
+from skycaption.client.shapes import Area, as_area
 from skycaption.client.things import Things
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Geometry, Search, Tiling
+from skycaption.imagery.types import Search, Tiling
 from skycaption.modes import Mode, Shape
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
@@ -111,6 +113,7 @@ class Client:
         with disk_errors():
             return ArchiveFolder(self.archive).owner_namespace() if self.archive else user_namespace()
 
+    @illustrated
     def search(
         self,
         text: str | None = None,
@@ -249,7 +252,7 @@ class Client:
         paths: PathOrUrl | Iterable[PathOrUrl],
         *,
         tiling: Tiling = _DEFAULT_TILING,
-        within: Geometry | None = None,
+        within: Area | None = None,
         collections: str | Iterable[str] = (),
         since: datetime | None = None,
         before: datetime | None = None,
@@ -267,7 +270,7 @@ class Client:
         among the items of a STAC catalog or API, as `within` does too. A time with no zone is in UTC.
         """
         since, before = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (since, before))
-        search = Search(tuple(_several(collections)), within, since, before)
+        search = Search(tuple(_several(collections)), None if within is None else as_area(within), since, before)
         return self._indexing(progress, dry_run).paths(
             list(map(os.fspath, _several(paths))), tiling, search, captions, metadata, shard, prune=prune
         )
