@@ -81,7 +81,7 @@ def _cells(backends: Backends, finder: Finder, stored: Sequence[Cells]) -> list[
 
 def _questions(backends: Backends, finder: Finder, narrowed: Filter, count: int) -> list[Thing]:
     """Unmarked places whose match is nearest to even, from as many tiles as there are."""
-    request = pb.FindRequest(finder=finder, filter=narrowed, min_match=limits.DOUBTFUL_MATCH / 2)
+    request = pb.FindRequest(finder=finder, filter=narrowed, min_match=limits.DEFAULT_DOUBTFUL / 2)
     marks = [(lesson.source, mark) for lesson in finder.lessons for mark in lesson.marks]
     by_tile: dict[str, list[Thing]] = {}
     for thing in sorted(finding.find(backends, request).things, key=_certainty):

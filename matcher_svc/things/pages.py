@@ -28,7 +28,7 @@ _SAME = np.eye(3)
 
 
 def find_things(request: pb.FindThingsRequest, database: Database, config: GroundConfig) -> pb.FindThingsResponse:
-    least = min(request.min_match, limits.DOUBTFUL_MATCH)
+    least = min(request.min_match, limits.DEFAULT_DOUBTFUL)
     reading = Reading(wire.unpack_thing_query(request.query), config, least, request.areas, request.lessons)
     scores = dict(zip(request.items.keys, request.items.scores, strict=True))
     rows = places.extents(database, scores)
@@ -49,7 +49,7 @@ def find_things(request: pb.FindThingsRequest, database: Database, config: Groun
             if thing.match >= request.min_match:
                 things.append(thing)
                 size += thing.ByteSize()
-            elif thing.match >= limits.DOUBTFUL_MATCH:
+            elif thing.match >= limits.DEFAULT_DOUBTFUL:
                 doubtful += 1
     last = pb.GroupCursor(score=-groups[done - 1].rank[0], key=groups[done - 1].rank[1]) if done < len(groups) else None
     return pb.FindThingsResponse(things=sorted(things, key=_best_first), doubtful=doubtful, last=last)

@@ -56,7 +56,7 @@ def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: 
         rows, columns = np.indices(chances.shape)
         chances[shapely.contains_xy(refused, columns, rows)] = 0
     sure = chances >= limits.DEFAULT_MATCH
-    doubtful, _ = ndimage.label(chances >= limits.DOUBTFUL_MATCH)
+    doubtful, _ = ndimage.label(chances >= limits.DEFAULT_DOUBTFUL)
     labels, _ = ndimage.label(sure | ((doubtful > 0) & ~np.isin(doubtful, doubtful[sure])))
     for number, box in enumerate(ndimage.find_objects(labels), 1):
         own = labels[box] == number

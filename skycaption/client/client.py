@@ -182,13 +182,13 @@ class Client:
         """
         taught = _finder(finder)
         request, things = finding.find_request(text, taught, filter, min_match, shape), Things(min_match)
-        request.min_match = min(min_match, limits.DOUBTFUL_MATCH)
+        request.min_match = min(min_match, limits.DEFAULT_DOUBTFUL)
         found = finding.pages(self.stub, request, taught, things)
         if closer:
             with needing(_FILES):
                 from skycaption.client.closer import looked_closer
 
-            found = looked_closer(self.stub, self.namespace, self._server, request, found, things, progress)
+            found = looked_closer(self.stub, self.namespace, self.tiles_a_second(), request, found, things, progress)
         is_known = None
         if known is not None:
             with needing(_FILES):
@@ -356,6 +356,13 @@ class Client:
 
     def status(self) -> Status:
         return Status.of(self.stub.GetStatus(pb.GetStatusRequest()).status)
+
+    def tiles_a_second(self) -> float:
+        """How fast the captioner was when this user last indexed here, or else a guess."""
+        with needing(_FILES):
+            from skycaption.ingest import speed
+
+        return speed.remembered_rate(f"{self._server} {self.status().fingerprint}") or speed.guessed_rate()
 
     def _indexing(self, progress: "Progress | None", dry_run: bool) -> "Indexing":
         with needing(_FILES):

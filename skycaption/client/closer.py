@@ -14,7 +14,6 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery import MAX_TILE_SIDE, Window
 from skycaption.ingest.report import Progress
-from skycaption.ingest.speed import expected_rate
 from skycaption.rpc import wire
 from skycaption.rpc.pages import chunks
 
@@ -37,17 +36,17 @@ class Visit:
 def looked_closer(
     stub: GatewayServiceStub,
     namespace: str,
-    server: str,
+    rate: float,
     request: pb.FindRequest,
     found: Iterable[Thing],
     result: Things,
     progress: Progress | None,
 ) -> Iterator[Thing]:
-    """The things, with each unsure one replaced by what a closer look makes of it. Notes go to the `result`."""
+    """The things, with each unsure one replaced by what a closer look makes of it. `rate` is in windows a second."""
     first, progress = Things(0), progress or Progress()
     first.add(found)
     counts = [len(plan(own)) for (owner, _), own in _by_source(first) if owner == namespace]
-    progress.planned(sum(map(bool, counts)), sum(counts), sum(counts) / expected_rate(server))
+    progress.planned(sum(map(bool, counts)), sum(counts), sum(counts) / rate)
     unread = 0
     for (owner, source), things in _by_source(first):
         visits, seen = plan(things), None

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Self, overload
 
 from skycaption import limits
+from skycaption.client.notebooks import Feature, Layer
 from skycaption.common.v1 import things_pb2
 from skycaption.imagery.types import Geometry, Window
 
@@ -16,7 +17,7 @@ _SURE = 0.8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Thing:
+class Thing(Feature):
     """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels.
 
     `match` is the chance that it is what was asked for. Only an area has an `outline`. `item` is its tile's id.
@@ -67,10 +68,10 @@ class Thing:
 
 def is_unsure(thing: things_pb2.Thing) -> bool:
     """Whether a closer look could change it."""
-    return not thing.outline and thing.match >= limits.DOUBTFUL_MATCH and (thing.crowded or thing.match < _SURE)
+    return not thing.outline and thing.match >= limits.DEFAULT_DOUBTFUL and (thing.crowded or thing.match < _SURE)
 
 
-class Things(Sequence[Thing]):
+class Things(Layer, Sequence[Thing]):
     """All that was found, best first. They lie in a temporary file, so any number of them fit in memory.
 
     `doubtful` counts those that fell a little short of `min_match`, `known` those that an earlier layer had, and
@@ -104,7 +105,7 @@ class Things(Sequence[Thing]):
                     self.known += likely
                     continue
                 self.unsure += is_unsure(thing)
-                self.doubtful += not likely and thing.match >= limits.DOUBTFUL_MATCH
+                self.doubtful += not likely and thing.match >= limits.DEFAULT_DOUBTFUL
                 if likely:
                     self.square_metres += thing.square_metres
                     yield thing
@@ -121,6 +122,9 @@ class Things(Sequence[Thing]):
     def _messages(self, order: str) -> Iterator[things_pb2.Thing]:
         for (message,) in self._file.execute(f"SELECT message FROM things ORDER BY {order}"):
             yield things_pb2.Thing.FromString(message)
+
+    def _columns(self) -> list[str]:
+        return [name for name in Thing.__slots__ if name != "footprint"]
 
     def __len__(self) -> int:
         return self._count

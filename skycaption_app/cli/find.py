@@ -92,9 +92,7 @@ def find(
         )
         say(summary(things) + (f" Wrote {out}" if out else ""))
         if things.unsure and not closer:
-            from skycaption.ingest.speed import expected_rate
-
-            time = rough_time(things.unsure / expected_rate("local" if client.archive else client.address))
+            time = rough_time(things.unsure / client.tiles_a_second())
             say(f"--closer would read up to {counted(things.unsure, 'place')} again, in {time}.")
         if not (things or things.doubtful or things.known or client.status().items):
             say("The archive is empty.")

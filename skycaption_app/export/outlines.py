@@ -30,7 +30,7 @@ def outlined(picture: Picture, rings: Sequence[Ring], side: int, colour: str = _
     image, window = ImageOps.contain(picture.image.convert("RGB"), (side * _FINER,) * 2), picture.window
     draw = ImageDraw.Draw(image)
     across, down = image.width / window.width, image.height / window.height
-    for fill, width in ((_EDGE, 3 * _FINER), (colour, 2 * _FINER - 1)):
+    for fill, width in ((_EDGE, 4 * _FINER), (colour, 3 * _FINER - 1)):
         for ring in rings:
             draw.line([((x - window.x) * across, (y - window.y) * down) for x, y in ring], fill, width, "curve")
     return image.reduce(_FINER)

@@ -178,7 +178,7 @@ def test_examples_and_things_to_avoid_move_the_vector_and_leave_the_words(filled
         hit = next(hit for hit in filled.search("boats", k=24, **refinement) if hit.source == "North/7")
         return hit.cosine, hit.wmd
 
-    plain, liked, avoided = parts(), parts(image=picture(7)), parts(not_images=[picture(7)])
+    plain, liked, avoided = parts(), parts(image=picture(7)), parts(not_images=[picture(8)])
     assert avoided[0] < plain[0] < liked[0]
     assert avoided[1] == plain[1] == liked[1]
 
