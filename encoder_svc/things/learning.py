@@ -92,7 +92,7 @@ def learn(
     ]
     final = problem.fit(answers)
     held_out = [(weights, answer) for weights, fold in tried for answer in fold] or [(final, each) for each in answers]
-    slope, offset = _scale(held_out, extended, config)
+    slope, offset = _scale(held_out, problem.noise(final), extended, config)
 
     def scaled(weights: Vector) -> Vector:
         return np.append(slope * weights[:-1], slope * weights[-1] + offset).astype(np.float32)
@@ -142,6 +142,11 @@ class _Problem:
         for_codes = fitted[:-1] / self._spread / height
         return np.append(for_codes, -for_codes @ self._mean).astype(np.float32)
 
+    def noise(self, weights: Vector) -> float:
+        """The deviation of unmarked cells' scores, by their quartiles, as some of them are the thing."""
+        low, high = np.quantile(self._unmarked[:, :-1] @ (weights[:-1] * self._spread), [0.25, 0.75])
+        return max(float(high - low) / 1.35, 1e-6)
+
     def _standard(self, codes: Matrix) -> Matrix:
         return np.column_stack([(codes - self._mean) / self._spread, np.ones(len(codes))]).astype(np.float32)
 
@@ -158,7 +163,9 @@ def _folds(answers: Sequence[_Answer]) -> list[list[_Answer]]:
     return list(filter(None, folds)) if len(yes) > 1 else []
 
 
-def _scale(held_out: Sequence[tuple[Vector, _Answer]], extended: bool, config: GroundConfig) -> tuple[float, float]:
+def _scale(
+    held_out: Sequence[tuple[Vector, _Answer]], noise: float, extended: bool, config: GroundConfig
+) -> tuple[float, float]:
     """The slope and offset that put a usual "yes" at `taught_peak`, and both other ground and most "no" well below."""
     finding = config.finding
     yes, no = (
@@ -167,12 +174,17 @@ def _scale(held_out: Sequence[tuple[Vector, _Answer]], extended: bool, config: G
     )
     # Few marks say little, so they are joined by what is usual.
     usual = max(float(np.median([*yes, finding.usual_held_out])), 0.2)
-    slope = (finding.taught_peak - finding.taught_ground) / usual
+    even = -finding.taught_bias / finding.cell
+    # An area ends half way between its own look and that of other ground.
+    slope = (2 * (finding.taught_peak - even) if extended else finding.taught_peak - finding.taught_ground) / usual
+    # Marks that hardly stand out must not lift other ground with them.
+    slope = slope if extended else min(slope, finding.taught_noise / noise)
+    ground = finding.taught_peak - slope * usual if extended else finding.taught_ground
     if no:
-        even = -finding.taught_bias / finding.cell
-        between = max(usual - float(np.quantile(no, 0.75)), 1e-6)
-        slope = float(np.clip((finding.taught_peak - even) / between, slope, 2 * slope))
-    return slope, finding.taught_peak - slope * usual
+        peak, between = ground + slope * usual, max(usual - float(np.quantile(no, 0.75)), 1e-6)
+        slope = float(np.clip((peak - even) / between, slope, 2 * slope))
+        ground = peak - slope * usual
+    return slope, ground
 
 
 def _is_found(cells: Cells, weights: Vector, point: tuple[float, float], extended: bool, config: GroundConfig) -> bool:

@@ -16,6 +16,7 @@ from skycaption.model.linalg import sigmoid
 from skycaption.values import ThingQuery
 
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)])
+_LONG = 3.5 * POINTS_A_CELL
 _LEAST_AREA = 2 * POINTS_A_CELL**2
 
 
@@ -45,7 +46,7 @@ def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConf
         points, weights = np.argwhere(above > 0)[:, ::-1] + np.array([box[1].start, box[0].start]), above[above > 0]
         x, y = (weights @ points / weights.sum()).tolist()
         hull = shapely.convex_hull(shapely.linestrings((points[:, None] + _CORNERS).reshape(-1, 2)))
-        crowded = bool(rises[hill] < config.extent)
+        crowded = bool(rises[hill] < config.extent or np.ptp(points, axis=0).max() >= _LONG)
         yield Region((x, y), hull, float(matches[hill]), int(mosaic.home[peak]), crowded)
 
 

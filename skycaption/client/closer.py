@@ -21,8 +21,8 @@ _ENLARGED = 2
 # A thing's box may take up this share of a window's side. A larger thing gets a wider window.
 _MOST_OF_WINDOW = 0.7
 _LOOKS_AT_ONCE = 16
-_CLOSER_SHARE = 0.5
-_UNSEEN = 0.02
+# What a look that shows nothing counts as.
+_UNSEEN = 0.05
 
 
 @dataclass(slots=True)
@@ -159,8 +159,5 @@ def _holds(thing: Thing, part: Thing) -> bool:
 
 
 def _together(far: float, close: float) -> float:
-    """A weighted mean of their log-odds."""
-    odds = [min(max(each, 1e-3), 1 - 1e-3) for each in (far, close)]
-    odds = [each / (1 - each) for each in odds]
-    mean = math.pow(odds[0], 1 - _CLOSER_SHARE) * math.pow(odds[1], _CLOSER_SHARE)
-    return round(mean / (1 + mean), 4)
+    """A closer look that doubts counts half, as it may only have lost the surroundings that told what the thing is."""
+    return round(max(close, math.sqrt(far * close)), 4)

@@ -222,6 +222,7 @@ class FindingConfig(_Section):
     usual_held_out: PositiveFloat = 0.8
     taught_peak: float = 4.5
     taught_ground: float = -7.0
+    taught_noise: PositiveFloat = 1.8
     taught_bias: float = -0.5
     least_key_strength: float = -1.0
 

@@ -10,16 +10,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skycaption.captions import CaptionKind
 from skycaption.errors import NotFoundError
+from skycaption_app.cli import find
 from skycaption_app.cli.index import summary
 from skycaption_app.export import results
 from skycaption_app.terminal import say
 
 if TYPE_CHECKING:
-    from skycaption import Hits
+    from skycaption import Hits, Things
 
 _MOST_IMAGES = 100
 _HITS = 3
+_DRAWN_THING = "airplane"
 _DRAWN_QUERY = "boats moored in a harbour"
 
 
@@ -29,7 +32,7 @@ def demo(
         bool | None, typer.Option("--open/--no-open", help="Then open the web page. [default: ask, in a terminal]")
     ] = None,
 ) -> None:
-    """Try it out: index a few images into an archive of their own, search them twice, and open the web page."""
+    """Try it out: index a few images into an archive of their own, find things in them, search them, and open the web page."""
     from skycaption.client.client import Client
     from skycaption.runtime.home import demo_folder
     from skycaption_app.cli.progress import IndexProgress
@@ -43,6 +46,9 @@ def demo(
         items = list(client.items())
         if not items:
             raise NotFoundError(f"No image in {folder} could be read. Name another folder, or none for drawn scenes.")
+        things = Counter(each.text for item in items for each in item.captions if each.kind is CaptionKind.THING)
+        for name in [each for each, _ in things.most_common(1)] if folder else [_DRAWN_THING]:
+            _show_things(name, client.find(name))
         # In someone's own imagery, the commonest caption is something that is surely there.
         text = Counter(item.caption for item in items).most_common(1)[0][0] if folder else _DRAWN_QUERY
         _show(["search", text], client.search(text, k=_HITS))
@@ -52,7 +58,8 @@ def demo(
     here = f"--archive {shlex.quote(str(archive))}"
     say()
     say("Try next:")
-    say(f"  skycaption search 'round storage tanks' --sheet hits.png {here}")
+    say(f"  skycaption find 'storage tank' --sheet tanks.png {here}")
+    say(f"  skycaption search 'a sandy beach' --sheet hits.png {here}")
     say(f"  skycaption serve --open {here}")
     say("  skycaption index YOUR_FOLDER && skycaption search 'what you are looking for'")
     if open_page is None and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
@@ -85,6 +92,14 @@ def _sample(folder: Path) -> list[str]:
         return [str(folder)]
     say(f"To be quick, this takes {_MOST_IMAGES} of the {len(found):,} images. 'skycaption index' takes them all.")
     return [found[position * len(found) // _MOST_IMAGES] for position in range(_MOST_IMAGES)]
+
+
+def _show_things(name: str, things: "Things") -> None:
+    from skycaption_app.export.things import rows_of, thing_line
+
+    typer.secho(f"\n$ skycaption {shlex.join(['find', name])}", bold=True)
+    results.write_rows(rows_of(things[:_HITS]), "things", results.RowFormat.TABLE, None, line=thing_line)
+    typer.echo(("    ...\n" if len(things) > _HITS else "") + find.summary(things))
 
 
 def _show(arguments: list[str], hits: "Hits") -> None:

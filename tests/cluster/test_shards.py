@@ -8,6 +8,7 @@ from skycaption import Client, Filter, Shard, Tiling
 from skycaption.errors import ShardError, UnreachableError
 from skycaption_app.launcher.roles import Role
 from skycaption_app.launcher.stack import Stack
+from tests.support.gardens import ROOFS, TILING, garden, teach_roofs, write_garden
 from tests.support.pictures import picture, write_pictures
 from tests.support.rasters import noise, write_raster
 
@@ -93,3 +94,13 @@ def test_ingest_shards_split_a_folder_with_no_gap_and_no_overlap(client, tmp_pat
     reports = [client.index(photos, shard=Shard(index, 3)) for index in range(3)]
     assert all(report.added and not report.unchanged for report in reports)
     assert sum(report.added for report in reports) == client.status().sources == 30
+
+
+def test_a_thing_on_sheets_of_different_shards_is_one(cluster, tmp_path):
+    one, three = (cluster.client(next(cluster.matchers(count))) for count in (1, 3))
+    finder = teach_roofs(three, tmp_path).finder
+    pixels = garden([(64, 40), (128, 24)], (192, 64))
+    sheets = [write_garden(tmp_path / f"{left}.tif", pixels[:, left : left + 64], left) for left in (0, 64, 128)]
+    one.index(sheets, tiling=TILING)
+    assert list(three.find(finder=finder)) == list(one.find(finder=finder))
+    assert len(three.find(finder=finder)) == len(ROOFS) + 2

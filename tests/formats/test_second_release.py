@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,8 @@ from PIL import Image
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
-from skycaption import Client, ItemId
+from skycaption import Client, ItemId, Mark
+from skycaption.errors import ModelError
 from skycaption.model import ModelFolder
 from skycaption.model.progress import unreported
 from skycaption.modes import Mode
@@ -43,6 +45,12 @@ def test_the_archive_gives_the_same_scores_and_explanations(stored):
         assert {hit.source: hit.score for hit in hits} == pytest.approx(answer["scores"], abs=1e-4)
         assert [hits[0].caption, hits[0].matched_by] == answer["best"]
         assert {(hit.match, hit.spots) for hit in hits} == {(None, ())}
+
+
+def test_finding_names_the_command_that_upgrades_it(stored):
+    for call in (lambda: stored.find("boats"), lambda: stored.teach(marks=[Mark(True, "a", 1, 1)])):
+        with pytest.raises(ModelError, match=re.escape(f"skycaption index --from {stored.archive} --archive")):
+            call()
 
 
 def test_a_picture_is_described_as_it_was(stored, tmp_path):

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +19,9 @@ from skycaption_lab.evaluation.ground.labels import read_scenes
 from skycaption_lab.evaluation.ground.objects import Ranking
 from skycaption_lab.evaluation.ground.run import Answers
 from skycaption_lab.evaluation.ground.scenes import Box
+from skycaption_lab.evaluation.ground.things import Points
 from tests.support.cli import invoke
+from tests.support.gardens import garden
 from tests.support.tiny_model import draw_scene
 
 SIDE = 48
@@ -183,3 +186,27 @@ def test_mistakes_are_refused_before_anything_is_indexed(evaluate, tmp_path):
     assert "Give --split all" in evaluate("--split", "val").err
     assert "The classes are: harbour, town" in evaluate("--partly-labelled", "car").err
     assert not (tmp_path / "cache").exists()
+
+
+def test_object_measures_are_those_worked_out_by_hand():
+    objects = {"a": [Box("ship", 0, 0, 20, 20), Box("ship", 100, 0, 120, 20)], "b": [Box("ship", 0, 0, 20, 20)]}
+    # Right; the same ship again; in a scene that is not scored; right within the margin; too far; right but doubtful.
+    found = [("a", 10, 0.9), ("a", 12, 0.8), ("c", 10, 0.8), ("a", 131, 0.7), ("b", 33, 0.6), ("b", 10, 0.3)]
+    things = [SimpleNamespace(source=source, x=x, y=10, match=match) for source, x, match in found]
+    points = Points.judged(things, objects, {"a": 0, "b": 1, "c": 2})
+    expected = {"object_ap": (1 + 2 / 3 + 3 / 5) / 3, "precision": 2 / 4, "recall": 2 / 3, "count_error": 1 / 3}
+    assert points.measures(np.ones(3)) == pytest.approx(expected)
+    assert points.measures(np.array([0.0, 1, 1]))["object_ap"] == 1 / 2
+
+
+def test_finders_are_scored_on_the_scenes_that_they_have_no_mark_in(ground, evaluate):
+    rows = []
+    for seed in range(3):
+        roofs = [(24, 24), (72, 120), (120, 24)]
+        Image.fromarray(garden(roofs, (144, 144), seed=seed, side=14)).save(ground / f"images/{seed}.png")
+        objects = [{"label": "roof", "box": [x - 7, y - 7, x + 7, y + 7]} for x, y in roofs]
+        rows.append({"image": f"images/{seed}.png", "objects": objects})
+    write_lines(ground / "objects.jsonl", rows)
+    found = evaluate("--closer", "--format", "json").json()["find"]
+    assert list(found) == ["words", "words, closer", "five marks, no words"]
+    assert (found["five marks, no words"]["object_map"], found["five marks, no words"]["count_error"]) == (1, 0)

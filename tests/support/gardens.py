@@ -13,14 +13,13 @@ TILING = Tiling("64px")
 ROOFS = [(40, 40), (168, 24), (104, 104), (232, 88), (24, 168), (152, 216), (216, 168)]
 """The middles of those in `teach_roofs`, in pixels."""
 
-RED, BLUE = (190, 50, 40), (30, 60, 170)
+RED = (190, 50, 40)
 
 
-def garden(roofs, size=(256, 256), ponds=(), seed=0, side=20):
+def garden(roofs, size=(256, 256), seed=0, side=30):
     pixels = np.random.default_rng(seed).normal((30, 110, 40), 4, (size[1], size[0], 3))
-    for colour, places in ((RED, roofs), (BLUE, ponds)):
-        for x, y in places:
-            pixels[max(y - side // 2, 0) : y + side // 2, max(x - side // 2, 0) : x + side // 2] = colour
+    for x, y in roofs:
+        pixels[max(y - side // 2, 0) : y + side // 2, max(x - side // 2, 0) : x + side // 2] = RED
     return pixels.clip(1, 254).astype(np.uint8)
 
 

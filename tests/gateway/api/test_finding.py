@@ -63,7 +63,7 @@ def test_a_thing_on_a_seam_or_in_several_tiles_is_one(client, find, tmp_path, ti
     things = find()
     assert_one_at_each(things, AWKWARD)
     for thing in things:
-        assert thing.box.x < thing.x < thing.box.x + thing.box.width <= thing.box.x + 48
+        assert thing.box.x < thing.x < thing.box.x + thing.box.width <= thing.box.x + 56
         assert (thing.longitude, thing.latitude) == pytest.approx(on_earth(thing.x, thing.y), abs=1e-6)
         assert shape(thing.footprint).contains(Point(thing.longitude, thing.latitude))
         assert 0.4 < thing.square_metres / (thing.box.width * thing.box.height / 4) <= 1.01
@@ -86,7 +86,7 @@ def test_adjacent_sheets_share_a_thing_and_two_dates_do_not(client, find, tmp_pa
 
 def test_pages_and_squares_change_nothing(client, find, tmp_path, monkeypatch):
     rng = np.random.default_rng(1)
-    roofs = [(x + int(rng.integers(16)), y + int(rng.integers(16))) for x in range(20, 500, 56) for y in (20, 120, 185)]
+    roofs = [(x + int(rng.integers(16)), y + int(rng.integers(16))) for x in range(20, 480, 72) for y in (20, 120, 185)]
     client.index(write_garden(tmp_path / "a.tif", garden(roofs, (512, 256))), tiling=TILING)
     whole = list(find())
     assert_one_at_each(whole, roofs, within=10)
@@ -146,7 +146,7 @@ def test_marks_of_no_teach_it_to_pass_over_what_only_looks_alike(client, tmp_pat
     def scene(seed):
         pixels = garden(ROOFS, seed=seed)
         for x, y in ROOFS[::2]:
-            pixels[y - 10 : y + 10, x - 10 : x + 10] = (190, 50, 130)
+            pixels[y - 15 : y + 15, x - 15 : x + 15] = (190, 50, 80)
         return pixels
 
     taught, other = (write_garden(tmp_path / f"{seed}.tif", scene(seed), top=1000 * seed) for seed in (1, 2))
@@ -196,8 +196,8 @@ def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(clie
 
 
 def test_a_closer_look_splits_neighbours_and_says_what_it_could_not_read(client, find, tmp_path):
-    pair = [(88, 104), (116, 104)]
-    path = write_garden(tmp_path / "a.tif", garden(pair, side=14))
+    pair = [(72, 80), (120, 80)]
+    path = write_garden(tmp_path / "a.tif", garden(pair))
     client.index(path, tiling=Tiling("128px"))
     assert len(find(min_match=0.2)) == 1
     assert_one_at_each(find(min_match=0.2, closer=True), pair)

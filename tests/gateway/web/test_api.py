@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gateway.web.fence import MAX_BODY_BYTES
-from skycaption import Filter, limits
+from skycaption import Filter, Finder, limits
 from tests.support.pictures import picture
 from tests.support.site import EACH, ITEMS, MARKUP, READER, fetch
 
@@ -149,3 +149,15 @@ def test_a_download_stops_at_the_score_and_keeps_formulas_out_of_spreadsheets(si
     rows = list(csv.DictReader(io.StringIO(site.call("POST", "download", asked | {"format": "csv"}).body.decode())))
     assert [row["id"] for row in rows] == [hit.id for hit in hits]
     assert f"'{MARKUP}" in [row["source"] for row in rows]
+
+
+def test_teaching_and_finding_over_http_equal_those_over_grpc(site):
+    marks = [{"source": f"town_{number}.tif", "x": 24, "y": 24, "answer": "yes"} for number in range(3)]
+    taught = site.call("POST", "teach", {"marks": [*marks, marks[0] | {"source": "none"}]}, key=READER).json()
+    assert (taught["unplaced"], taught["quality"]["yes"]) == ([3], 3)
+    found = site.call("POST", "find", {"finder": taught["finder"], "shape": "areas"}, key=READER).json()
+    expected = site.client.find(finder=Finder.from_json(taught["finder"]), shape="areas")
+    assert found["things"] == [thing.to_json() for thing in expected]
+    assert found["count"] == sum("/town_" in thing.source for thing in expected) == EACH
+    assert site.call("GET", "find?text=boats&min_match=2").failure == (400, "INVALID_INPUT")
+    assert site.call("POST", "find", {"finder": {"text": "a"}}).failure == (400, "INVALID_INPUT")
