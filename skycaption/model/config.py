@@ -217,14 +217,14 @@ class FindingConfig(_Section):
     area_tile: NonNegativeFloat = 0.5
     area_bias: float = 0.0
     least_cover_score: float = -3.0
-    pull: PositiveFloat = 8.0
-    words_share: NonNegativeFloat = 0.2
+    pull: PositiveFloat = 20.0
+    words_share: NonNegativeFloat = 0.05
     usual_held_out: PositiveFloat = 0.8
     taught_peak: float = 4.5
     taught_ground: float = -7.0
     taught_noise: PositiveFloat = 1.8
-    taught_bias: float = -0.5
-    least_key_strength: float = -1.0
+    taught_bias: float = -0.8
+    least_key_strength: float = -3.0
 
 
 class GroundConfig(_Section):
