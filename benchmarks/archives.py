@@ -25,8 +25,8 @@ from skycaption_lab.data.features import Features
 
 ITEMS_A_SOURCE = 100
 
-_PICTURES = 2000
-_EXAMPLES = 100
+_PICTURES = 1000
+_EXAMPLES = 50
 _NEIGHBOURS = 20
 _VARIANTS = 200
 _PERTURBATION = 0.3
@@ -99,7 +99,7 @@ class ModelledArchives:
         from skycaption_lab.evaluation.ranking import describe
 
         config = self._folder.config
-        samples = [sample for name in ("rsicd", "ucm") for sample in load_collection(data / name).samples]
+        samples = [each for each in load_collection(data / "rsicd").samples if each.record.split == "test"]
         picked = [samples[at] for at in np.random.default_rng(3).permutation(len(samples))[: _PICTURES + _EXAMPLES]]
         ground = Ground.of(config.ground, self._folder.part("captioner"))
         embeddings = Features(cache, unreported).pictures(config.backbone, picked, ground)

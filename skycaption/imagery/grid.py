@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.types import MAX_TILE_SIDE, MIN_WINDOW_SIDE, Defaults, Tiling, Window
 
-# A compromise between what is found and the time to index, measured by benchmarks/tiling.py.
-DEFAULT_METRES = 128
+# Small things are found only in small tiles, which benchmarks/tiling.py measures.
+DEFAULT_METRES = 64
 DEFAULT_OVERLAP = 0.0
 MAX_TILES = 2_000_000
 
 # The backbone's input. A smaller window would be enlarged, and show it no more.
 _LEAST_DEFAULT_PIXELS = 224
-_UNSCALED_PIXELS = 512
-_UNSCALED_WHOLE_PIXELS = 1024
+_UNSCALED_PIXELS = 224
+# Up to this, a picture is likely to be a cut-out of one subject.
+_UNSCALED_WHOLE_PIXELS = 640
 # An image this much longer than a default tile stays whole, since two tiles of it would be nearly the same.
 _SLACK = 1.25
 

@@ -69,7 +69,7 @@ def test_a_truncated_tiff_is_refused_before_any_tile_is_read(tmp_path):
 @pytest.mark.parametrize("compress", ["deflate", "jpeg"])
 def test_a_corrupt_block_fails_its_tile_alone(tmp_path, compress, through_vrt):
     path = damage_block(write_raster(tmp_path / "a.tif", noise(512, 256) // 8 + 99, tiled=True, compress=compress))
-    with opened(write_vrt(tmp_path / "a.vrt", "a.tif", (512, 256)) if through_vrt else path, overlap=0) as reader:
+    with opened(write_vrt(tmp_path / "a.vrt", "a.tif", (512, 256)) if through_vrt else path, size="256px") as reader:
         sound, corrupt = reader.windows()
         with pytest.raises(UnreadableImageError, match="damaged"):
             reader.read(corrupt)

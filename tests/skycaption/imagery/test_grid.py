@@ -32,8 +32,8 @@ def test_windows_cover_every_pixel_stay_inside_and_overlap_as_asked(seed):
         assert left.x + left.width - right.x >= overlap * left.width - 1e-6
 
 
-@pytest.mark.parametrize(("resolution", "side"), [(0.1, 1280), (0.5, 256), (10, 224)])
-def test_default_tile_is_128_metres_but_never_smaller_than_the_models_input(resolution, side):
+@pytest.mark.parametrize(("resolution", "side"), [(0.1, 640), (0.25, 256), (0.5, 224), (10, 224)])
+def test_default_tile_is_64_metres_but_never_smaller_than_the_models_input(resolution, side):
     assert windows((20_000, 20_000), resolution)[0] == Window(0, 0, side, side)
 
 
@@ -44,14 +44,15 @@ def test_explicit_sizes_are_exact():
 
 
 def test_small_pictures_are_one_tile():
-    assert windows((1024, 768)) == [Window(0, 0, 1024, 768)]
+    assert windows((640, 480)) == [Window(0, 0, 640, 480)]
+    assert {window.width for window in windows((1024, 768))} == {224}
     assert windows((448, 448), 30) == [Window(0, 0, 448, 448)]
 
 
 def test_metres_without_a_resolution_fall_back_to_pixels_and_say_so(tmp_path):
     (path := tmp_path / "map.jpg").write_bytes(encode(np.full((600, 2000, 3), 90, np.uint8), "JPEG"))
     with opened(path, size="50m") as reader:
-        assert reader.windows()[0].width == 512
+        assert reader.windows()[0].width == 224
         assert "resolution is unknown" in reader.notes[0]
 
 

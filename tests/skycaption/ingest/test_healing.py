@@ -14,6 +14,7 @@ from PIL.ExifTags import Base
 from skycaption import Filter, Tiling
 from skycaption.imagery import Location, content_hash, grid, opening, stretch
 from skycaption.ingest import jobs
+from skycaption.ingest.formats.first_reader import DEFAULTS
 from skycaption.ingest.recipe import Recipe
 from skycaption.ingest.tiles import version_hash
 from tests.support.cli import invoke
@@ -35,6 +36,7 @@ def first_reader():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(jobs.Job, "content_hash", lambda job: first_hash(job.location))
         patch.setattr(Recipe, "text", lambda *_, **__: '{"reader":1,"bands":null,"scales":[[null,null]]}')
+        patch.setattr("skycaption.ingest.recipe.current_defaults", lambda: DEFAULTS)
         patch.setattr(opening, "time_taken", lambda *_: None)
         patch.setattr("skycaption.imagery.georeferencing.georeference", lambda *_: None)
         patch.setattr(stretch, "_without_fill", lambda values: values)
@@ -57,13 +59,12 @@ def test_the_first_readers_hash_is_the_one_that_it_stored(tmp_path):
 
 
 @pytest.mark.usefixtures("either_store")
-def test_a_place_and_date_are_corrected_with_no_captioning_and_the_same_ids(client, folder, monkeypatch):
+def test_a_place_and_date_are_corrected_with_no_captioning_and_the_same_ids(client, folder):
     write_raster(folder / "a.tif", noise(1100, 64), tags={"ACQUISITION_DATE": TAKEN.isoformat()})
     (folder / "b.png").write_bytes(encode(noise(64, 64), "PNG"))
     with first_reader():
         client.index(folder, captions={"a.tif": ["a quarry"]})
     before = {item.id: item for item in client.items(vectors=True, previews=True)}
-    monkeypatch.setattr(grid, "_UNSCALED_PIXELS", 300)
     assert client.index(folder, dry_run=True).planned_tiles == 0
     report = client.index(folder)
     assert (report.updated, report.unchanged, report.rechecked_tiles, report.captioned_tiles) == (1, 1, 4, 0)

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("either_store")
 
 @pytest.fixture
 def scene(tmp_path):
-    """512 m square, so 16 tiles of the default 128 m."""
+    """512 m square, so 16 tiles of 128 m."""
     tags = {"TIFFTAG_DATETIME": "2024:05:31 12:00:00"}
     return write_raster(tmp_path / "scene.tif", noise(1024, 1024), tags=tags, tiled=True)
 
