@@ -177,8 +177,9 @@ def _scale(
     even = -finding.taught_bias / finding.cell
     # An area ends half way between its own look and that of other ground.
     slope = (2 * (finding.taught_peak - even) if extended else finding.taught_peak - finding.taught_ground) / usual
-    # Marks that hardly stand out must not lift other ground with them.
-    slope = slope if extended else min(slope, finding.taught_noise / noise)
+    # Marks that hardly stand out must not lift other ground with them, though they must themselves be found.
+    if not extended:
+        slope = max(min(slope, finding.taught_noise / noise), slope * min(usual, 1))
     ground = finding.taught_peak - slope * usual if extended else finding.taught_ground
     if no:
         peak, between = ground + slope * usual, max(usual - float(np.quantile(no, 0.75)), 1e-6)

@@ -213,9 +213,9 @@ class FindingConfig(_Section):
     rise: NonNegativeFloat = 1.4
     gap: NonNegativeFloat = 0.7
     own_bias: float = -1.8
-    area_cell: PositiveFloat = 1.0
-    area_tile: NonNegativeFloat = 0.5
-    area_bias: float = 0.0
+    area_cell: PositiveFloat = 0.8
+    area_tile: NonNegativeFloat = 0.15
+    area_bias: float = 2.4
     least_cover_score: float = -3.0
     pull: PositiveFloat = 20.0
     words_share: NonNegativeFloat = 0.05
