@@ -119,7 +119,7 @@ def test_on_a_phone_no_caption_is_cut_off_and_no_word_is_broken(site, visits):
 
     page = visits.open(site.link, **PHONE)
     page.locator(".subjects").wait_for()
-    page.route(re.compile("/overview|/search"), lengthened)
+    page.route(re.compile("/v1/(overview|search)"), lengthened)
     page.reload()
     expect(page.locator(".subjects")).to_contain_text("residential")
     assert page.evaluate(SPOILT_TEXTS, ".subjects strong") == []
