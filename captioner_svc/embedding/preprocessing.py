@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -28,10 +29,19 @@ def squares_on_device(pictures: Sequence[Pixels], side: int, device: torch.devic
         staged = torch.empty((len(positions), *shape), dtype=torch.uint8, pin_memory=device.type == "cuda")
         np.stack([pictures[position] for position in positions], out=staged.numpy())
         pixels = staged.to(device, non_blocking=True).permute(0, 3, 1, 2).float()
-        # Pillow resizes across and then down, and rounds to bytes after each. With antialiasing, torch has its kernel.
-        for size in ((shape[0], side), (side, side)):
+        # Pillow resizes one way at a time, and rounds to bytes after each. With antialiasing, torch has its kernel.
+        for size in (_after_first_pass(shape[0], shape[1], side), (side, side)):
             if pixels.shape[2:] != size:
                 pixels = functional.interpolate(pixels, size, mode="bicubic", antialias=True)
                 pixels = pixels.add_(0.5).floor_().clamp_(0, 255)
         batch[positions] = pixels
     return batch
+
+
+@lru_cache(maxsize=4096)
+def _after_first_pass(height: int, width: int, side: int) -> tuple[int, int]:
+    """The height and width then. Which way Pillow goes first depends on the shape and its release, so it is tried."""
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (height, width), np.uint8))
+    bicubic = Image.Resampling.BICUBIC
+    across_first = noise.resize((side, height), bicubic).resize((side, side), bicubic)
+    return (height, side) if across_first == noise.resize((side, side), bicubic) else (side, width)

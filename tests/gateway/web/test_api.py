@@ -75,7 +75,7 @@ def test_a_source_can_be_added_and_deleted_but_not_with_a_read_only_key(site):
 @pytest.mark.parametrize("headers", [{}, {"authorization": "Bearer guess"}, {"authorization": "Bearer cl\xe9"}])
 def test_every_route_of_the_openapi_document_needs_a_key(site, headers):
     routes = [
-        (method.upper(), path.replace("{id}", NO_SUCH_ID))
+        (method.upper(), path.format(id=NO_SUCH_ID, z=0, x=0, y=0))
         for path, methods in fetch(site.url, "GET", "/openapi.json").json()["paths"].items()
         for method in methods
     ]
