@@ -31,7 +31,7 @@ export class ResultMap {
   constructor(onPoint) {
     this.#onPoint = onPoint;
     const map = (this.#map = L.map("map", { maxZoom: 23, zoomSnap: 0.25, zoomControl: false, trackResize: false }).setView([0, 0], 1));
-    map.attributionControl.setPrefix("Shaded: imagery that shows as you zoom in");
+    map.attributionControl.setPrefix("Shaded: where the archive has imagery");
     map.createPane("coverage").style.zIndex = 250;
     map.createPane("previews").style.zIndex = 300;
     for (const layer of [L.control.zoom({ position: "bottomright" }), L.control.scale({ imperial: false }), this.#covered]) layer.addTo(map);
