@@ -37,13 +37,13 @@ def fit_points(points: Sequence[Sequence[float]], crs: CRS, size: tuple[int, int
         (xs, ys), crs = np.array(warp.transform(crs, polar, xs, ys)), polar
     elif crs.is_geographic and np.ptp(xs) > 180 and 0 < np.ptp(xs % 360) < 180:
         xs = xs % 360
-    corners = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * np.array(size)[:, None]
+    across, down = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * np.array(size)[:, None]
     for powers in _POLYNOMIALS:
         terms = _terms(columns, rows, powers, size)
         if np.linalg.matrix_rank(terms, tol=1e-9) < len(powers):
             continue
         inverse = np.linalg.pinv(terms)
-        if np.linalg.norm(_terms(*corners, powers, size) @ inverse, axis=1).max() <= _MAX_GAIN[len(powers)]:
+        if np.linalg.norm(_terms(across, down, powers, size) @ inverse, axis=1).max() <= _MAX_GAIN[len(powers)]:
             return _polynomial(inverse @ np.stack([xs, ys], axis=1), powers, size), crs
     return None
 

@@ -66,14 +66,15 @@ def overlay(text: str, name: str, size: tuple[int, int]) -> list[list[float]]:
             places = [tuple(map(float, corner.split(",")[:2])) for corner in quad.split()]
         else:
             sides = (each.findtext(f"{{*}}LatLonBox/{{*}}{side}", "") for side in ("west", "south", "east", "north"))
-            places = _turned(*map(float, sides), degrees=float(each.findtext("{*}LatLonBox/{*}rotation") or 0))
+            places = _turned([*map(float, sides)], float(each.findtext("{*}LatLonBox/{*}rotation") or 0))
         corners = ((0, size[1]), size, (size[0], 0), (0, 0))
         return [[*corner, longitude, latitude] for corner, (longitude, latitude) in zip(corners, places, strict=True)]
     return []
 
 
-def _turned(west: float, south: float, east: float, north: float, degrees: float) -> list[tuple[float, ...]]:
+def _turned(box: list[float], degrees: float) -> list[tuple[float, ...]]:
     """A box's corners anticlockwise from the south-west one, turned that way on the ground about its centre."""
+    west, south, east, north = box
     east += 360 * (east < west)
     centre = Affine.translation((west + east) / 2, (south + north) / 2)
     from_ground = centre @ Affine.scale(1 / math.cos(math.radians((south + north) / 2)), 1)

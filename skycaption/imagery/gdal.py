@@ -74,8 +74,8 @@ class Dataset:
         page = 1
         if kind is Format.TIFF:
             # First, since closing a remote file drops all that GDAL has fetched of it.
-            with self._open_file() as file:
-                self.tags, page = tiff_tags(file), main_page(file, self.notes)
+            with self._open_file() as opened:
+                self.tags, page = tiff_tags(opened), main_page(opened, self.notes)
         self._open(self._path if page == 1 else f"GTIFF_DIR:{page}:{self._path}")
 
     @contextmanager

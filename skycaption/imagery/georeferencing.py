@@ -91,8 +91,8 @@ def _models(raster: Any, kind: str, sidecars: Mapping[str, str], troubles: list[
     if picked := _read(sidecars.get(POINTS), dialects.control_points, "a table of control points", troubles):
         yield _Model(*picked)
     corners = partial(dialects.overlay, name=Path(raster.name).name, size=(raster.width, raster.height))
-    if points := _read(sidecars.get(OVERLAY), corners, "a KML overlay", troubles) or []:
-        yield _Model(points, CRS.from_string(_WGS84))
+    if overlaid := _read(sidecars.get(OVERLAY), corners, "a KML overlay", troubles):
+        yield _Model(overlaid, CRS.from_string(_WGS84))
     if raster.rpcs:
         yield _Model(raster.rpcs, CRS.from_string(_WGS84))
 

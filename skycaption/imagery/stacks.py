@@ -27,7 +27,7 @@ def partners_of(location: Location) -> tuple[Location, ...]:
         return ()
     folder = os.path.dirname(path)  # noqa: PTH120
     scene = _scenes_in(folder, files.listing(folder)).get((part.scene, part.rank), {})
-    red, *others = _visible_bands(scene) or [None]
+    red, *others = _visible_bands(scene) or [""]
     return tuple(Location(other, other) for other in others if other) if red == path else ()
 
 

@@ -71,7 +71,7 @@ def _without_fill(values: NDArray[Any]) -> NDArray[Any]:
 def _clear_ground(values: NDArray[Any]) -> NDArray[Any]:
     """The values between the clouds, or none if the scene does not fall into ground and far brighter white."""
     pixels = values[:, ~np.isnan(values).any(axis=0)]
-    light = pixels.mean(axis=0)
+    light: NDArray[Any] = pixels.mean(axis=0)
     if light.size < 2 or light.min() == light.max():
         return light[:0]
     bright = light > _otsu(np.log(np.maximum(light, abs(light.max()) / 1000)), light)

@@ -93,8 +93,8 @@ def _next_step(link: Json, document: Json, step: _Step, search: Search) -> _Step
     collection = document if document["type"] == "Collection" else step.collection
     method = str(link.get("method") or "GET").upper()
     if link["rel"] == "search" and method == "POST":
-        parameters = _parameters(address, search, method)
-        return _Step({"href": address, "method": method, "body": parameters}, parameters)
+        body = _parameters(address, search, method)
+        return _Step({"href": address, "method": method, "body": body}, body)
     if link["rel"] in ("search", "items") and is_url(address):
         return _by_get(address, search, collection)
     if link["rel"] != "next":
@@ -122,7 +122,7 @@ def _parameters(url: str, search: Search, method: str) -> Json:
         url,
         method=method,
         limit=_PAGE,
-        collections=search.collections or None,
+        collections=list(search.collections) or None,
         bbox=shape(search.area).bounds if search.area else None,
         datetime=(search.since, last) if search.since or last else None,
     ).get_parameters()
