@@ -71,7 +71,7 @@ def test_the_grid_shows_previews_and_captions_and_grows_as_it_is_scrolled(page, 
 
 
 def test_an_opened_hit_shows_the_transport_plan_and_the_parts_of_its_score(page, site):
-    query = "Boats, boats in a blue harbour near zebras"
+    query = "Trees, trees in a green forest near zebras"
     hits = site.client.search(query, k=PAGE)
     position, hit = next((position, hit) for position, hit in enumerate(hits) if len(hit.flows) > 1)
     search(page, query)
