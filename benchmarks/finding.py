@@ -50,9 +50,9 @@ def write_archive(real: Path, folder: Path, text: str, count: int, share: float)
             footprint = json.dumps({"type": "Polygon", "coordinates": [ring]})
             copied = int(random.choice(pools[random.random() < share]))
             catalog.execute(
-                "INSERT INTO tiles (key, content_hash, x, y, width, height, whole, west, south, east, north, approximate, "
-                "footprint, captions, vector) SELECT ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, 0, ?, captions, vector "
-                "FROM tiles WHERE key = ?",
+                "INSERT INTO tiles (key, content_hash, x, y, width, height, whole, west, south, east, north, "
+                "approximate, footprint, captions, vector) "
+                "SELECT ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, 0, ?, captions, vector FROM tiles WHERE key = ?",
                 (
                     key,
                     str(sheet),

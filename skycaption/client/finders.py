@@ -96,7 +96,7 @@ class Quality:
 
 @dataclass(frozen=True, slots=True)
 class Taught:
-    """`questions` are the places whose answers would teach it most. `unplaced` marks lie in no tile, and were not used."""
+    """`questions` are the places whose answers would teach it most. `unplaced` marks lie in no tile."""
 
     finder: Finder
     quality: Quality

@@ -186,9 +186,9 @@ class CaptionsConfig(_Section):
 class FindingConfig(_Section):
     """How `find` reads things from cells. docs/finding.md explains each step.
 
-    Tiles that score `least_tile_score` are read. An ordinary word is a query's rival unless they are `alike`. The cells'
-    blur is undone but for `smoothing`. A hill above `floor` that rises `apart` is an object, and covers what is within
-    `extent` of its peak. Its match is
+    Tiles that score `least_tile_score` are read. An ordinary word is a query's rival unless they are `alike`. The
+    cells' blur is undone but for `smoothing`. A hill above `floor` that rises `apart` is an object, and covers what is
+    within `extent` of its peak. Its match is
 
         sigmoid(cell * peak + tile * tile's score + bias) * sigmoid(rise * sqrt(its rise) - gap * gap + own_bias)
 
@@ -197,7 +197,8 @@ class FindingConfig(_Section):
 
     A finder's weights start at `words_share` of its words', and are held there by `pull`. Its strength is `taught_peak`
     at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
-    as the others. It reads the tiles in which a key cell has `least_key_strength`.
+    as the others, and other ground deviates by at most `taught_noise`. A finder reads the tiles in which a key cell has
+    `least_key_strength`, and a kind of cover those in which one has `least_cover_score`.
     """
 
     least_tile_score: float = -3.0

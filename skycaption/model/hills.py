@@ -15,7 +15,7 @@ POINTS_A_CELL = 2
 
 
 class Hills(NamedTuple):
-    """`labels` numbers each point's hill from 1. Each hill has its peak's row and column, and its rise above its pass."""
+    """`labels` numbers each point's hill from 1. Each has its peak's row and column, and its rise above its pass."""
 
     labels: NDArray[np.intp]
     peaks: NDArray[np.intp]
@@ -31,7 +31,7 @@ def sharpened(strengths: NDArray[np.float64], config: GroundConfig) -> NDArray[n
 def matches_of(
     hills: Hills, heights: NDArray[np.float64], odds: NDArray[np.float64], config: FindingConfig
 ) -> NDArray[np.float64]:
-    """The chance that such a thing is there, by the `odds`, and that the hill is not just the shoulder of a better one."""
+    """The chance that such a thing is there, by the `odds`, and that the hill is no mere shoulder of another."""
     at = tuple(hills.peaks.T)
     gaps = ndimage.maximum_filter(heights, 2 * POINTS_A_CELL * config.reach + 1)[at] - heights[at]
     return sigmoid(odds[at]) * sigmoid(config.rise * np.sqrt(hills.rises) - config.gap * gaps + config.own_bias)

@@ -32,7 +32,7 @@ def demo(
         bool | None, typer.Option("--open/--no-open", help="Then open the web page. [default: ask, in a terminal]")
     ] = None,
 ) -> None:
-    """Try it out: index a few images into an archive of their own, find things in them, search them, and open the web page."""
+    """Try it out: index a few images into an archive of their own, find and search, and open the web page."""
     from skycaption.client.client import Client
     from skycaption.runtime.home import demo_folder
     from skycaption_app.cli.progress import IndexProgress

@@ -88,9 +88,7 @@ def teach(
 def _tell(taught: "Taught", file: Path) -> None:
     if unplaced := taught.unplaced:
         some = "; ".join(map(str, unplaced[:_UNPLACED_SHOWN])) + ("; ..." if len(unplaced) > _UNPLACED_SHOWN else "")
-        warn(
-            f"Not used, as no indexed tile holds {'it' if len(unplaced) == 1 else 'them'}: {counted(len(unplaced), 'mark')} ({some})."
-        )
+        warn(f"Left out {counted(len(unplaced), 'mark')} that no indexed tile holds: {some}")
     marks, quality = taught.finder.marks, taught.quality
     yes = sum(mark.yes for mark in marks)
     say(f"Saved {file}, with {counted(len(marks), 'mark')}: {yes:,} yes and {len(marks) - yes:,} no.")

@@ -37,7 +37,7 @@ _SEARCH_NOTE = (
     "more, and Best F1 the one cut-off that suits these labels best. Present: the best hit is not 'nothing close'."
 )
 _FIND_NOTE = (
-    "Means over the classes. A point is right if it lies in an object's box, grown by 12 px, that no better point took. "
+    "Means over the classes. A point is right if it lies in an object's box, grown by 12 px, that no better one took. "
     "The last three are at the default cut-off. A finder has only 'yes' marks, and is scored on the other scenes."
 )
 _COVER_NOTE = (
