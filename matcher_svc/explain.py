@@ -55,7 +55,7 @@ def explain(query: Query, index: Index, found: Sequence[Found]) -> list[pb.Hit]:
     roles = [each.role for each in query.feedback]
     for hit, moves in zip(hits, feedback.moves(index, query, [each.match.key for each in found]), strict=True):
         hit.moved_by.extend(
-            pb.Move(role=f"ROLE_{role.name}", position=roles[:column].count(role), by=by)
+            pb.Move(role=pb.Role.ValueType(role), position=roles[:column].count(role), by=by)
             for column, (role, by) in enumerate(zip(roles, moves.tolist(), strict=True))
             if query.feedback[column].weight and math.isfinite(by)
         )

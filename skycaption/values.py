@@ -131,6 +131,13 @@ class Query:
     calibration: Calibration | None = None
     feedback: tuple[Feedback, ...] = ()
 
+    def score_by_look(self, picture: Description) -> float:
+        """The score without its words and feedback, for a picture that no index holds."""
+        score = self.offset + (0.0 if self.vector is None else float(self.vector @ picture.joined))
+        if self.cell_vector is not None and picture.cells:
+            score += float((picture.cells.key_codes @ self.cell_vector).max())
+        return score
+
 
 @dataclass(frozen=True, slots=True)
 class ThingQuery:

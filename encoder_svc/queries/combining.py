@@ -34,7 +34,7 @@ def by_odds(sentence: Query | None, examples: Sequence[Query]) -> Query:
     wanted = sentence or examples[0]
     if examples:
         offset = float(np.mean([each.offset for each in examples]))
-        wanted = replace(examples[0], vector=_total(examples) / len(examples), offset=offset)
+        wanted = replace(examples[0], vector=_total(examples) / np.float32(len(examples)), offset=offset)
     combined = wanted
     if sentence and examples:
         combined = replace(sentence, vector=_total([sentence, wanted]), offset=sentence.offset + wanted.offset)

@@ -54,9 +54,18 @@ class _Answer:
         return cls(mark.yes, picture, point, cells.astype(np.float32), near | ndimage.binary_dilation(inside))
 
 
+class Words(NamedTuple):
+    """A finder's words: their weight for each code of a cell, their score for each picture, and if they name ground."""
+
+    weights: Vector
+    scores: NDArray[np.float64]
+    extended: bool
+
+
 class Learnt(NamedTuple):
     weights: Vector
     extended: bool
+    words_fit: bool
     quality: Quality
 
 
@@ -64,18 +73,22 @@ def learn(
     lessons: Sequence[Lesson],
     cells: Sequence[Cells],
     background: Sequence[Cells],
-    words: Vector | None,
-    extended: bool | None,
+    words: Words | None,
     config: GroundConfig,
 ) -> Learnt:
-    """`words` is their weight for each code of a cell. `background` is a sample of the archive's other tiles."""
+    """`background` is a sample of the archive's other tiles."""
     answers = [
         _Answer.of(mark, lesson, picture, cells[picture].codes)
         for picture, lesson in enumerate(lessons)
         for mark in lesson.marks
     ]
-    if extended is None:
-        extended = _are_wide(lessons)
+    extended = bool(words and words.extended) or _are_wide(lessons)
+    # A tile as a whole tells much of what is in it, but only by words that the backbone knows.
+    context, words_fit = np.zeros(len(cells)), False
+    if words and not extended:
+        marked = words.scores[[each.picture for each in answers if each.yes]]
+        words_fit = bool(np.quantile(marked, 0.2) >= config.finding.least_tile_score)
+        context = config.finding.taught_tile * words.scores * words_fit
     beside = [each.codes[~_covered(answers, picture, len(each.codes))] for picture, each in enumerate(cells)]
     own = {each.codes.tobytes() for each in cells}
     elsewhere = [each.codes.reshape(-1, CELL_WIDTH) for each in background if each.codes.tobytes() not in own]
@@ -84,7 +97,7 @@ def learn(
     samples = [
         _some(np.concatenate(each), _MOST_UNMARKED).astype(np.float32) for each in unmarked if sum(map(len, each))
     ]
-    problem = _Problem(samples or [np.zeros((1, CELL_WIDTH), np.float32)], words, config)
+    problem = _Problem(samples or [np.zeros((1, CELL_WIDTH), np.float32)], words.weights if words else None, config)
 
     folds = _folds(answers)
     tried = [
@@ -99,12 +112,14 @@ def learn(
 
     quality = Quality()
     for weights, answer in held_out if tried else ():
-        found = _is_found(cells[answer.picture], scaled(weights), answer.point, extended, config)
+        found = _is_found(
+            cells[answer.picture], scaled(weights), context[answer.picture], answer.point, extended, config
+        )
         quality.yes += answer.yes
         quality.found += answer.yes and found
         quality.no += not answer.yes
         quality.passed_over += not (answer.yes or found)
-    return Learnt(scaled(final), extended, quality)
+    return Learnt(scaled(final), extended, words_fit, quality)
 
 
 class _Problem:
@@ -188,13 +203,15 @@ def _scale(
     return slope, ground
 
 
-def _is_found(cells: Cells, weights: Vector, point: tuple[float, float], extended: bool, config: GroundConfig) -> bool:
+def _is_found(
+    cells: Cells, weights: Vector, context: float, point: tuple[float, float], extended: bool, config: GroundConfig
+) -> bool:
     """Whether `find` would give a thing at the point, were the picture all that it read."""
     finding, strengths = config.finding, (cells.codes @ weights[:-1] + weights[-1]).astype(np.float64)
     strengths = strengths if extended else sharpened(strengths, config)
     heights = ndimage.zoom(strengths, POINTS_A_CELL, order=1, mode="nearest", grid_mode=True)
     at = tuple(np.clip((np.add(point, 0.5) * POINTS_A_CELL).astype(int), 0, len(heights) - 1))
-    odds = finding.cell * heights + finding.taught_bias
+    odds = finding.cell * heights + context + finding.taught_bias
     if extended:
         return bool(odds[at] >= 0)
     hills = hills_of(heights, finding.floor, finding.apart)

@@ -28,10 +28,7 @@ class ThingQueries:
         # No cell beats ordinary ground for its own name, so the words that are like the query are no rivals of it.
         unlike = ground.centred(ground.ordinary) @ ground.centred(sentence) < config.alike
         rivals = _rows(ground.cell_queries(ground.ordinary[unlike])) if unlike.any() else NO_RIVALS
-        # Captions' words say nothing of where a thing is, so they count as if none were close.
-        offset = hybrid.offset - hybrid.wmd_weight * hybrid.emphasis.unrelated
-        tile = Query(None, {}, hybrid.vector, 0.0, cell_vector=hybrid.cell_vector, offset=offset)
-        query = ThingQuery(tile, config.least_tile_score, _rows(ground.cell_queries(sentence[None])), rivals)
+        query = ThingQuery(by_look(hybrid), config.least_tile_score, _rows(ground.cell_queries(sentence[None])), rivals)
         if not (kind.extended if extended is None else extended):
             return replace(
                 query, cell_weight=config.cell, tile_weight=config.tile, bias=config.bias, metres=kind.metres
@@ -47,14 +44,24 @@ class ThingQueries:
             query, cell_weight=config.area_cell, tile_weight=config.area_tile, bias=config.area_bias, extended=True
         )
 
-    def of_finder(self, weights: Vector, kind: Kind) -> ThingQuery:
+    def of_finder(self, weights: Vector, kind: Kind, hybrid: Query | None) -> ThingQuery:
+        """`hybrid` is the search for its words, if they fit its marks."""
         config = self._config
         query = ThingQuery(self._by_cells(weights), config.least_key_strength, weights[None], NO_RIVALS, config.cell)
+        if hybrid:
+            least = config.least_taught_score
+            query = replace(query, tile=by_look(hybrid), least_tile_score=least, tile_weight=config.taught_tile)
         return replace(query, bias=config.taught_bias, extended=kind.extended, metres=kind.metres)
 
     def _by_cells(self, row: Vector) -> Query:
         """A tile scores what its best key cell does."""
         return Query(None, {}, np.zeros(self._width, np.float32), 0.0, cell_vector=row[:-1], offset=float(row[-1]))
+
+
+def by_look(hybrid: Query) -> Query:
+    """Captions' words say nothing of where a thing is, so they count as if none were close."""
+    offset = hybrid.offset - hybrid.wmd_weight * hybrid.emphasis.unrelated
+    return Query(None, {}, hybrid.vector, 0.0, cell_vector=hybrid.cell_vector, offset=offset)
 
 
 def _rows(queries: CellQueries) -> Matrix:

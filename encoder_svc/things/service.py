@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from encoder_svc.things.kinds import Kind
-from encoder_svc.things.learning import learn
-from encoder_svc.things.queries import ThingQueries
+from encoder_svc.things.learning import Words, learn
+from encoder_svc.things.queries import ThingQueries, by_look
 from skycaption.common.v1 import things_pb2
 from skycaption.encoder.v1 import encoder_pb2 as pb
 from skycaption.errors import InvalidInputError, ModelError, ModelMismatchError
@@ -40,20 +40,28 @@ class Things:
         weights = np.array(learnt.weights, np.float32)
         if weights.shape != (CELL_WIDTH + 1,) or not np.abs(weights).max() < _LARGEST_WEIGHT:
             raise InvalidInputError("What the finder learnt is damaged. Teach it again, which needs no new marks.")
-        return self._queries.of_finder(weights, Kind(learnt.extended if extended is None else extended, learnt.metres))
+        kind = Kind(learnt.extended if extended is None else extended, learnt.metres)
+        hybrid = self._read(request.text)[0] if learnt.words_fit and request.text else None
+        return self._queries.of_finder(weights, kind, hybrid)
 
     def learn(self, request: pb.LearnRequest) -> pb.LearnResponse:
-        words = kind = None
+        described = list(map(wire.unpack_description, request.descriptions))
+        words, metres = None, 0.0
         if request.text:
-            sentence = self._read(request.text)[1]
-            words, kind = self._ground.cell_queries(sentence[None]).vectors[0], self._queries.kinds.of(sentence)
-        cells, background = ([wire.unpack_cells(each) for each in own] for own in (request.cells, request.background))
-        extended = True if kind and kind.extended else None
-        found = learn(request.lessons, cells, background, words, extended, self._ground.config)
+            hybrid, sentence = self._read(request.text)
+            scores = np.array(list(map(by_look(hybrid).score_by_look, described)))
+            extended, metres, _ = self._queries.kinds.of(sentence)
+            words = Words(self._ground.cell_queries(sentence[None]).vectors[0], scores, extended)
+        cells, background = (
+            [each.cells for each in described if each.cells],
+            list(map(wire.unpack_cells, request.background)),
+        )
+        found = learn(request.lessons, cells, background, words, self._ground.config)
         learnt = things_pb2.Learnt(
             fingerprint=self._fingerprint,
             weights=found.weights.tolist(),
             extended=found.extended,
-            metres=kind.metres if kind else 0,
+            metres=metres,
+            words_fit=found.words_fit,
         )
         return pb.LearnResponse(learnt=learnt, quality=found.quality)

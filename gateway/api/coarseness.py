@@ -2,8 +2,8 @@
 
 from skycaption.matcher.v1.matcher_pb2 import TooCoarse
 
-LEAST_SHARE_OF_TILE = 1 / 20
-"""A thing shorter than this is well under a cell, and is seldom found."""
+LEAST_SHARE_OF_TILE = 1 / 14
+"""A thing shorter than this is under a cell, and is seldom found."""
 
 LEAST_PIXELS = 8
 
@@ -24,5 +24,5 @@ def too_coarse_note(coarse: TooCoarse, metres: float) -> str:
         )
     return (
         f"{start}: tiles are {coarse.tile_metres:,.0f} m or more, so many will be missed. "
-        f"Index it again with --tile {widest_tile(metres) / 2:.0f}m."
+        f"Index it again with --tile {widest_tile(metres) / 2.5:.0f}m."
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from gateway.api import examples, finding
 from gateway.api.backends import Backends
 from skycaption import limits
-from skycaption.common.v1.encoding_pb2 import Cells
+from skycaption.common.v1.encoding_pb2 import Description
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.common.v1.things_pb2 import Finder, Lesson, Mark, Thing
 from skycaption.encoder.v1.encoder_pb2 import LearnRequest
@@ -37,8 +37,10 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
         raise InvalidInputError(f"A finder needs at least one place marked 'yes'.{lost if placed.unplaced else ''}")
     lessons = finding.without_pictures(finder)
     stored = backends.matchers.any.GetLessonCells(matcher.GetLessonCellsRequest(lessons=lessons))
-    cells = _cells(backends, finder, stored.cells)
-    reply = backends.encoder.Learn(LearnRequest(text=words, lessons=lessons, cells=cells, background=stored.background))
+    descriptions = _described(backends, finder, stored.descriptions)
+    reply = backends.encoder.Learn(
+        LearnRequest(text=words, lessons=lessons, descriptions=descriptions, background=stored.background)
+    )
     finder.learnt.CopyFrom(reply.learnt)
     questions = _questions(backends, finder, request.filter, request.questions) if request.questions else []
     return pb.TeachResponse(finder=finder, quality=reply.quality, questions=questions, unplaced=placed.unplaced)
@@ -69,14 +71,14 @@ def _at_one_place(mark: Mark, other: Mark, lesson: Lesson) -> bool:
     )
 
 
-def _cells(backends: Backends, finder: Finder, stored: Sequence[Cells]) -> list[Cells]:
+def _described(backends: Backends, finder: Finder, stored: Sequence[Description]) -> list[Description]:
     """The archive's own where it has them, as making them again takes half a second a picture."""
-    cells = list(stored)
-    for positions in chunks((at for at, each in enumerate(cells) if not each.side), _PICTURES_AT_ONCE):
+    described = list(stored)
+    for positions in chunks((at for at, each in enumerate(stored) if not each.cells.side), _PICTURES_AT_ONCE):
         pictures = [examples.pixels_of(pb.Image(file=finder.lessons[at].jpeg)) for at in positions]
         for at, description in zip(positions, backends.describe(pictures, urgent=False), strict=True):
-            cells[at] = description.cells
-    return cells
+            described[at] = description
+    return described
 
 
 def _questions(backends: Backends, finder: Finder, narrowed: Filter, count: int) -> list[Thing]:

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.rows import Box, in_chunks
+from matcher_svc.catalog.rows import Box, in_chunks, vector_of
 from matcher_svc.catalog.schema import cells, items, tiles
-from skycaption.values import CELL_WIDTH, Cells
+from skycaption.values import CELL_WIDTH, Cells, Description
 
 _POSITION = np.dtype("<u2")
 _CELLS_OF = (
@@ -36,16 +36,14 @@ def cells_by_key(database: Database, keys: Iterable[int]) -> dict[int, Cells]:
     return {key: _joined(codes_of(key_cells), other_cells) for key, key_cells, other_cells in rows}
 
 
-def cells_of_window(connection: sa.Connection, content_hash: str, box: Box) -> Cells | None:
-    """If the catalog has that tile of that content, whichever sources hold it."""
+def described_window(connection: sa.Connection, content_hash: str, box: Box) -> Description | None:
+    """Its joined vector and cells, if the catalog has that tile of that content, whichever sources hold it."""
+    query = sa.select(tiles.c.vector, cells.c.key_cells, cells.c.other_cells).select_from(cells.join(tiles))
     window = (tiles.c[name] == value for name, value in box._asdict().items())
-    query = (
-        sa.select(cells.c.key_cells, cells.c.other_cells)
-        .join(tiles)
-        .where(tiles.c.content_hash == content_hash, *window)
-    )
-    row = connection.execute(query).first()
-    return _joined(codes_of(row.key_cells), row.other_cells) if row else None
+    if row := connection.execute(query.where(tiles.c.content_hash == content_hash, *window)).first():
+        vector = vector_of(row.vector).astype(np.float32)
+        return Description((), vector, cells=_joined(codes_of(row.key_cells), row.other_cells))
+    return None
 
 
 def spread_cells(connection: sa.Connection, count: int) -> list[Cells]:

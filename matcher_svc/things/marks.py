@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 import sqlalchemy as sa
 
-from matcher_svc.catalog.cells import cells_of_window, spread_cells
+from matcher_svc.catalog.cells import described_window, spread_cells
 from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.places import PLACE_COLUMNS
 from matcher_svc.catalog.rows import Box, Row
@@ -48,9 +48,9 @@ def place_marks(connection: sa.Connection, marks: Sequence[Mark], wanted: Filter
 
 
 def lesson_cells(connection: sa.Connection, lessons: Sequence[Lesson]) -> pb.GetLessonCellsResponse:
-    found = (cells_of_window(connection, each.content_hash, Box.of(each.window)) for each in lessons)
+    found = (described_window(connection, each.content_hash, Box.of(each.window)) for each in lessons)
     return pb.GetLessonCellsResponse(
-        cells=[wire.pack_cells(cells) if cells else encoding_pb2.Cells() for cells in found],
+        descriptions=[wire.pack_description(each) if each else encoding_pb2.Description() for each in found],
         background=map(wire.pack_cells, spread_cells(connection, _BACKGROUND_TILES)),
     )
 

@@ -81,4 +81,5 @@ class Mosaic:
 
 def _from_square(piece: Piece) -> Affine:
     window = piece.window
-    return np.array([(window.width, 0, 0), (0, window.height, 0), (window.x, window.y, 1)]) @ piece.to_group
+    to_source: Affine = np.array([(window.width, 0, 0), (0, window.height, 0), (window.x, window.y, 1)], np.float64)
+    return to_source @ piece.to_group

@@ -18,7 +18,6 @@ from skycaption.imagery.types import Window
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.model.config import GroundConfig
 from skycaption.rpc import wire
-from skycaption.values import Description, Query
 
 TILES_A_PAGE = 4000
 
@@ -65,7 +64,7 @@ def see_things(request: pb.SeeThingsRequest, database: Database, config: GroundC
         if look.item_id not in rows or description.cells is None:
             raise NotFoundError(f"The archive has no item {look.item_id}. Take the id from a recent thing.")
         window = Window(at.x, at.y, at.width, at.height)
-        piece = Piece(window, reading.strengths(description.cells), _score(query.tile, description), _SAME)
+        piece = Piece(window, reading.strengths(description.cells), query.tile.score_by_look(description), _SAME)
         cell = np.array([window.width, window.height]) / len(piece.strengths)
         things = reading.things([PlacedTile(rows[look.item_id])], [piece], 1, cell)
         reply.seen.append(Seen(things=sorted(things, key=_best_first)))
@@ -95,14 +94,6 @@ def _things_of(
         cell = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / len(pieces[0].strengths)
         things += reading.things([tiles[key] for key in members], pieces, len(core), cell)
     return things
-
-
-def _score(query: Query, description: Description) -> float:
-    """As the index would score the picture, for a query without words."""
-    score = query.offset + (0.0 if query.vector is None else float(query.vector @ description.joined))
-    if query.cell_vector is not None and description.cells:
-        score += float((description.cells.key_codes @ query.cell_vector).max())
-    return score
 
 
 def _best_first(thing: Thing) -> tuple[float, str]:

@@ -15,12 +15,13 @@ from skycaption.imagery.types import Window
 Points: TypeAlias = NDArray[np.float64]
 """Of shape (n, 2)."""
 
-Affine: TypeAlias = NDArray[np.float64]
+Affine: TypeAlias = NDArray[np.floating]
 """Of shape (3, 3). It multiplies a row of x, y and 1 from the right."""
 
 
 def mapped(points: Points, affine: Affine) -> Points:
-    return points @ affine[:2, :2] + affine[2, :2]
+    moved: Points = points @ affine[:2, :2] + affine[2, :2]
+    return moved
 
 
 class PlacedTile:

@@ -198,7 +198,8 @@ class FindingConfig(_Section):
     A finder's weights start at `words_share` of its words', and are held there by `pull`. Its strength is `taught_peak`
     at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
     as the others, and other ground deviates by at most `taught_noise`. A finder reads the tiles in which a key cell has
-    `least_key_strength`, and a kind of cover those in which one has `least_cover_score`.
+    `least_key_strength`, and a kind of cover those in which one has `least_cover_score`. If a finder's words fit its
+    marks, it reads the tiles that they give `least_taught_score`, and their score counts `taught_tile`.
     """
 
     least_tile_score: float = -3.0
@@ -219,12 +220,14 @@ class FindingConfig(_Section):
     area_bias: float = 2.4
     least_cover_score: float = -3.0
     pull: PositiveFloat = 20.0
-    words_share: NonNegativeFloat = 0.05
+    words_share: NonNegativeFloat = 0.1
     usual_held_out: PositiveFloat = 0.8
     taught_peak: float = 4.5
     taught_ground: float = -7.0
     taught_noise: PositiveFloat = 1.8
     taught_bias: float = -0.8
+    taught_tile: NonNegativeFloat = 0.4
+    least_taught_score: float = -4.5
     least_key_strength: float = -3.0
 
 

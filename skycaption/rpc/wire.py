@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skycaption.captions import CaptionKind
-from skycaption.common.v1 import archive_pb2, encoding_pb2, things_pb2
+from skycaption.common.v1 import archive_pb2, encoding_pb2, search_pb2, things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.values import (
     CELL_WIDTH,
@@ -127,7 +127,7 @@ def pack_query(query: Query) -> encoding_pb2.EncodedQuery:
         calibration=calibration,
         feedback=[
             encoding_pb2.Feedback(
-                role=f"ROLE_{each.role.name}",
+                role=search_pb2.Role.ValueType(each.role),
                 query=pack_query(each.query),
                 weight=each.weight,
                 same_from=each.same_from,

@@ -84,8 +84,8 @@ def find(
             export.save_thing_chips(client, things, chips)
         layer = UNNAMED
         if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
-            made = {"finder": finder and finder.name, "closer": closer or None, "known": known and known.name}
-            layer = layer_of(client, title, "match", min_match=min_match, **made)
+            made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}
+            layer = layer_of(client, title, "match", min_match=min_match, closer=closer or None, **made)
         totals = {"count": len(things), "doubtful": things.doubtful, "known": things.known, "notes": things.notes}
         results.write_rows(
             export.rows_of(things), "things", output, out, layer=layer, line=export.thing_line, totals=totals

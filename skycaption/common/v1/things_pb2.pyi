@@ -255,12 +255,15 @@ class Learnt(_message.Message):
     WEIGHTS_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
     METRES_FIELD_NUMBER: _builtins.int
+    WORDS_FIT_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """The model's fingerprint."""
     extended: _builtins.bool
     """Whether it gives areas: its words name ground, or its marks are wide shapes."""
     metres: _builtins.float
     """How long such a thing usually is, going by its words. Zero if that is not known."""
+    words_fit: _builtins.bool
+    """Whether its words fit the marked tiles, and so help to judge other tiles."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """A cell's strength is the product of these with its codes, plus the last one."""
@@ -272,10 +275,11 @@ class Learnt(_message.Message):
         weights: _abc.Iterable[_builtins.float] | None = ...,
         extended: _builtins.bool = ...,
         metres: _builtins.float = ...,
+        words_fit: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

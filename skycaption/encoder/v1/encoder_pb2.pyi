@@ -205,7 +205,7 @@ class LearnRequest(_message.Message):
 
     TEXT_FIELD_NUMBER: _builtins.int
     LESSONS_FIELD_NUMBER: _builtins.int
-    CELLS_FIELD_NUMBER: _builtins.int
+    DESCRIPTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What they are marks of. It may be empty."""
@@ -214,7 +214,7 @@ class LearnRequest(_message.Message):
         """Without their pictures."""
 
     @_builtins.property
-    def cells(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+    def descriptions(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
         """One a lesson, in order."""
 
     @_builtins.property
@@ -226,12 +226,12 @@ class LearnRequest(_message.Message):
         *,
         text: _builtins.str = ...,
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
-        cells: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+        descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
         background: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "cells", b"cells", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "descriptions", b"descriptions", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1201,11 +1201,11 @@ class GetLessonCellsResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    CELLS_FIELD_NUMBER: _builtins.int
+    DESCRIPTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def cells(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
-        """One a lesson, in order, and empty if the archive has no such tile."""
+    def descriptions(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
+        """One a lesson, in order, and empty if the archive has no such tile. Its vector ends in its traits."""
 
     @_builtins.property
     def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
@@ -1214,12 +1214,12 @@ class GetLessonCellsResponse(_message.Message):
     def __init__(
         self,
         *,
-        cells: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+        descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
         background: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "cells", b"cells"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "descriptions", b"descriptions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -195,7 +195,7 @@ def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(clie
 
 
 def test_a_closer_look_confirms_what_was_too_small_and_says_what_it_could_not_read(client, find, tmp_path):
-    path = write_garden(tmp_path / "a.tif", garden([(80, 80)]))
+    path = write_garden(tmp_path / "a.tif", garden([(80, 80)], side=40))
     client.index(path, tiling=Tiling("128px"))
     (far,), (close,) = find(min_match=0.2), find(min_match=0.2, closer=True)
     assert close.match > far.match
@@ -219,7 +219,7 @@ def test_coarse_imagery_is_said_to_be_so_with_the_remedy(client, finder, tmp_pat
     )
     assert by_pixels.startswith("The imagery is too coarse")
     assert "pixels are 10 m" in by_pixels
-    assert by_tiles.endswith("--tile 100m.")
+    assert by_tiles.endswith("--tile 56m.")
     assert client.find(finder=finder).notes[0].startswith("2 of the 18 tiles")
 
 
