@@ -109,7 +109,7 @@ def test_a_match_means_the_same_in_visual_mode_and_beside_feedback_and_is_unknow
         hits = filled.search("red roofs", k=24, **options)
         return {hit.id: (hit.match, hit.spots) for hit in hits if not hit.captions[0].supplied}
 
-    assert found() == found(mode="visual") == found(image=picture(3), not_texts=["snow"])
+    assert found() == found(mode="visual") == found(image=picture(3), not_images=[picture(99)])
     assert set(found(mode="wmd").values()) == {(None, ())}
 
 

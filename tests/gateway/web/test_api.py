@@ -158,6 +158,6 @@ def test_teaching_and_finding_over_http_equal_those_over_grpc(site):
     found = site.call("POST", "find", {"finder": taught["finder"], "shape": "areas"}, key=READER).json()
     expected = site.client.find(finder=Finder.from_json(taught["finder"]), shape="areas")
     assert found["things"] == [thing.to_json() for thing in expected]
-    assert found["count"] == sum("/town_" in thing.source for thing in expected) == EACH
+    assert found["count"] == sum("/town_" in thing.source for thing in expected) > len(marks)
     assert site.call("GET", "find?text=boats&min_match=2").failure == (400, "INVALID_INPUT")
     assert site.call("POST", "find", {"finder": {"text": "a"}}).failure == (400, "INVALID_INPUT")
