@@ -20,8 +20,8 @@ class Refusals:
         for lesson in lessons:
             for mark in (mark for mark in lesson.marks if not mark.yes):
                 shape = shapely.from_geojson(mark.outline) if mark.outline else shapely.Point(mark.x, mark.y)
-                # A name may have been given to other pixels since, so it counts only for a file that was not indexed.
-                self._in_pixels[lesson.content_hash or lesson.source].append(shape)
+                for name in filter(None, (lesson.content_hash, lesson.source)):
+                    self._in_pixels[name].append(shape)
                 if mark.footprint:
                     on_earth.append(shapely.from_geojson(mark.footprint))
                 elif mark.HasField("longitude"):

@@ -81,7 +81,8 @@ def test_every_route_of_the_openapi_document_needs_a_key(site, headers):
     ]
     assert {("POST", "/api/v1/search"), ("DELETE", "/api/v1/sources")} < set(routes)
     for method, path in [*routes, ("GET", "/api/base-map"), ("POST", "/api/v1/download/shown")]:
-        reply = fetch(site.url, method, f"{path}?text=a&id={NO_SUCH_ID}", {"text": "a", "k": 1}, headers)
+        body = {"text": "a", "k": 1} if "download" in path else {"text": "a"}
+        reply = fetch(site.url, method, f"{path}?text=a&id={NO_SUCH_ID}", body, headers)
         assert reply.failure == (401, "ACCESS"), path
 
 

@@ -3,7 +3,7 @@
 import { go, state } from "./address.js";
 import { byId, h, put } from "./dom.js";
 import { explainWords } from "./flows.js";
-import { chance, day, fileName, percent } from "./format.js";
+import { chance, day, fileName, percent, signed } from "./format.js";
 import { cardOf } from "./grid.js";
 import { refineButtons } from "./refine.js";
 import { explainScore } from "./score.js";
@@ -75,6 +75,7 @@ function facts(hit) {
     [hit.whole ? "Size" : "Tile", `${width} × ${height} px${hit.whole ? "" : ` at ${x}, ${y}`}`],
     ["Place", hit.footprint && centre(hit.footprint) + (hit.approximate ? " (approximate)" : "")],
     ["Taken", hit.time && day(hit.time)],
+    ["Moved by", hit.moved_by.filter(({ by }) => Math.abs(by) >= 0.25).map(mover).join("; ")],
     ["Caption", hit.confidence !== null && `${percent(hit.confidence)} sure of the subject`],
     ...Object.entries(hit.metadata),
   ];
@@ -83,6 +84,12 @@ function facts(hit) {
     others.length > 0 && h("details", null,
       h("summary", null, `Its other captions (${others.length})`),
       h("ul", null, others.map((text) => h("li", null, text)))));
+}
+
+function mover({ name, avoided, by }) {
+  const { like, unlike } = state();
+  const number = (avoided ? unlike : like).indexOf(name) + 1;
+  return `${number ? `${avoided ? "rejected" : "liked"} result ${number}` : name} ${signed(by)}`;
 }
 
 /** The end of a long path, which opens to the whole. */
