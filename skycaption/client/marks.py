@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,6 +140,10 @@ def _text(value: object) -> str:
 def _number(fields: Mapping[str, Any], name: str) -> float | None:
     if not (text := _text(fields.get(name))):
         return None
+    if name in ("x", "y") and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise InvalidInputError(
+            f"its {name} is {text!r}, which may be thousands or decimals. Write it without a comma."
+        )
     try:
         number = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
