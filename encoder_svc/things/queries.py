@@ -33,23 +33,19 @@ class ThingQueries:
             return replace(
                 query, cell_weight=config.cell, tile_weight=config.tile, bias=config.bias, metres=kind.metres
             )
+        query = replace(query, least_tile_score=config.least_helped_score, tile_weight=config.area_tile, extended=True)
         if kind.cover in self._cover:
             # The probe was taught these kinds on masks, and draws them far better than their names do.
             own = self._probed == self._cover.index(kind.cover)
-            wanted, others = self._probe[own], self._probe[~own]
-            return ThingQuery(
-                self._by_cells(wanted.mean(0) - others.mean(0)), config.least_cover_score, wanted, others, extended=True
-            )
-        return replace(
-            query, cell_weight=config.area_cell, tile_weight=config.area_tile, bias=config.area_bias, extended=True
-        )
+            return replace(query, wanted=self._probe[own], rivals=self._probe[~own])
+        return replace(query, cell_weight=config.area_cell, bias=config.area_bias)
 
     def of_finder(self, weights: Vector, kind: Kind, hybrid: Query | None) -> ThingQuery:
         """`hybrid` is the search for its words, if they fit its marks."""
         config = self._config
         query = ThingQuery(self._by_cells(weights), config.least_key_strength, weights[None], NO_RIVALS, config.cell)
         if hybrid:
-            least = config.least_taught_score
+            least = config.least_helped_score
             query = replace(query, tile=by_look(hybrid), least_tile_score=least, tile_weight=config.taught_tile)
         return replace(query, bias=config.taught_bias, extended=kind.extended, metres=kind.metres)
 

@@ -53,10 +53,13 @@ def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConf
 def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
     """The ground that is likelier right than wrong, and then the doubtful ground that touches none of it."""
     chances = np.where((mosaic.home >= 0) & (mosaic.home < core), sigmoid(odds_of(mosaic, query)), 0)
+    gaps, _ = ndimage.label(chances < limits.DEFAULT_MATCH)
+    # A hole is no likelier to be real than an area of its size.
+    sure = (gaps == 0) | ((np.bincount(gaps.ravel())[gaps] < _LEAST_AREA) & (chances > 0))
     if refused is not None:
         rows, columns = np.indices(chances.shape)
-        chances[shapely.contains_xy(refused, columns, rows)] = 0
-    sure = chances >= limits.DEFAULT_MATCH
+        holes = shapely.contains_xy(refused, columns, rows)
+        chances[holes], sure[holes] = 0, False
     doubtful, _ = ndimage.label(chances >= limits.DEFAULT_DOUBTFUL)
     labels, _ = ndimage.label(sure | ((doubtful > 0) & ~np.isin(doubtful, doubtful[sure])))
     for number, box in enumerate(ndimage.find_objects(labels), 1):

@@ -193,13 +193,13 @@ class FindingConfig(_Section):
         sigmoid(cell * peak + tile * tile's score + bias) * sigmoid(rise * sqrt(its rise) - gap * gap + own_bias)
 
     where the gap is how far the peak is under the highest point within `reach` cells. A point of an area has the
-    log-odds `area_cell * strength + area_tile * tile's score + area_bias`.
+    log-odds `area_cell * strength + area_bias`, or else the cover probe's, plus `area_tile` times its tile's score.
 
     A finder's weights start at `words_share` of its words', and are held there by `pull`. Its strength is `taught_peak`
     at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
-    as the others, and other ground deviates by at most `taught_noise`. A finder reads the tiles in which a key cell has
-    `least_key_strength`, and a kind of cover those in which one has `least_cover_score`. If a finder's words fit its
-    marks, it reads the tiles that they give `least_taught_score`, and their score counts `taught_tile`.
+    as the others, and other ground deviates by at most `taught_noise`. It reads the tiles in which a key cell has
+    `least_key_strength`. If its words fit its marks, their score for a tile counts `taught_tile` instead. Where a
+    tile's score only helps, there and for areas, tiles are read from `least_helped_score`.
     """
 
     least_tile_score: float = -3.0
@@ -216,9 +216,8 @@ class FindingConfig(_Section):
     gap: NonNegativeFloat = 0.7
     own_bias: float = -1.8
     area_cell: PositiveFloat = 0.8
-    area_tile: NonNegativeFloat = 0.15
+    area_tile: NonNegativeFloat = 0.2
     area_bias: float = 2.4
-    least_cover_score: float = -3.0
     pull: PositiveFloat = 20.0
     words_share: NonNegativeFloat = 0.1
     usual_held_out: PositiveFloat = 0.8
@@ -227,7 +226,7 @@ class FindingConfig(_Section):
     taught_noise: PositiveFloat = 1.8
     taught_bias: float = -0.8
     taught_tile: NonNegativeFloat = 0.4
-    least_taught_score: float = -4.5
+    least_helped_score: float = -4.5
     least_key_strength: float = -3.0
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from skycaption import Window
 from skycaption.imagery import Geometry
@@ -25,12 +25,21 @@ def rings_of(box: Window, outline: Geometry | None = None) -> list[Ring]:
     return [[(box.x, box.y), (right, box.y), (right, bottom), (box.x, bottom), (box.x, box.y)]]
 
 
-def outlined(picture: Picture, rings: Sequence[Ring], side: int, colour: str = _COLOUR) -> Image.Image:
-    """The picture, enlarged or reduced to fit `side`, with the rings on it."""
+def outlined(
+    picture: Picture, rings: Sequence[Ring], side: int, colour: str = _COLOUR, *, tinted: bool = False
+) -> Image.Image:
+    """The picture, enlarged or reduced to fit `side`, with the rings on it. A tint tells inside from out."""
     image, window = ImageOps.contain(picture.image.convert("RGB"), (side * _FINER,) * 2), picture.window
     draw = ImageDraw.Draw(image)
     across, down = image.width / window.width, image.height / window.height
+    lines = [[((x - window.x) * across, (y - window.y) * down) for x, y in ring] for ring in rings]
+    if tinted:
+        inside = Image.new("1", image.size)
+        for line in lines:
+            ImageDraw.Draw(ring := Image.new("1", image.size)).polygon(line, 1)
+            inside = ImageChops.logical_xor(inside, ring)
+        image.paste(colour, mask=inside.convert("L").point(lambda value: value // 5))
     for fill, width in ((_EDGE, 4 * _FINER), (colour, 3 * _FINER - 1)):
-        for ring in rings:
-            draw.line([((x - window.x) * across, (y - window.y) * down) for x, y in ring], fill, width, "curve")
+        for line in lines:
+            draw.line(line, fill, width, "curve")
     return image.reduce(_FINER)

@@ -39,7 +39,9 @@ def save_thing_sheet(client: Client, things: Sequence[Thing], title: str, path: 
     drawn = {}
     for picture in pictures_of(client, views, 2 * sheet.SIDE):
         thing = shown[picture.position]
-        drawn[picture.position] = outlined(picture, rings_of(thing.box, thing.outline), sheet.SIDE)
+        drawn[picture.position] = outlined(
+            picture, rings_of(thing.box, thing.outline), sheet.SIDE, tinted=bool(thing.outline)
+        )
     cards = []
     for position, thing in enumerate(shown):
         size = f", {extent(thing.square_metres)}" if thing.outline and thing.square_metres else ""

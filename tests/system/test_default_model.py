@@ -31,6 +31,8 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
     done = invoke(["demo"], capsys, monkeypatch)
     assert done.status == 0, done.err
     assert "drawn" in done.err
+    found = done.out.partition("$ skycaption search")[0]
+    assert ("$ skycaption find airplane" in found, found.count("airport_"), "Found " in found) == (True, 3, True)
     by_text, by_image = done.out.split("$ skycaption search --image")
     assert (by_text.count("harbour_"), by_image.count("airport_")) == (3, 4)
     with Client.local(demo_folder() / "archive-drawn") as client:
