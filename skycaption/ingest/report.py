@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.imagery.types import SetAside, Skipped
-from skycaption.ingest.speed import Pace
+from skycaption.ingest.pace import Pace
 
 
 @dataclass(slots=True)

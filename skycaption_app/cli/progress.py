@@ -12,8 +12,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from skycaption.imagery.types import SetAside, Skipped
+from skycaption.ingest.pace import Pace
 from skycaption.ingest.report import Progress
-from skycaption.ingest.speed import Pace
 from skycaption_app.terminal import counted, plain, rough_time, short_path
 
 _LOG_SECONDS = 10

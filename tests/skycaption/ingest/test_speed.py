@@ -6,7 +6,8 @@ from itertools import count
 import pytest
 
 from skycaption import Progress
-from skycaption.ingest import indexing, speed
+from skycaption.ingest import indexing
+from skycaption.ingest.pace import Pace
 from skycaption.ingest.report import Account
 from tests.support.cli import invoke
 from tests.support.pictures import write_pictures
@@ -14,7 +15,7 @@ from tests.support.pictures import write_pictures
 
 def test_the_rate_leaves_out_loading_and_follows_a_change_within_a_minute():
     times = iter([100, 102, *range(104, 400, 2), *range(406, 480, 8)])
-    pace, rates = speed.Pace(lambda: next(times)), []
+    pace, rates = Pace(lambda: next(times)), []
     for _ in range(160):
         pace.add(8)
         rates.append(pace.rate)
@@ -39,6 +40,6 @@ def test_a_guess_is_called_one_and_even_a_stopped_run_replaces_it(client, archiv
     client.index(photos, dry_run=True)
     assert "at a guess" in invoke(plan, capsys, monkeypatch).err
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(indexing, "Account", partial(Account, pace=speed.Pace(count(step=400).__next__)))
+        patch.setattr(indexing, "Account", partial(Account, pace=Pace(count(step=400).__next__)))
         client.index(photos, progress=Stopping())
     assert "12 tiles to caption in 12 sources: about 10 minutes.\n" in invoke(plan, capsys, monkeypatch).err
