@@ -31,7 +31,8 @@ def by_odds(sentence: Query | None, examples: Sequence[Query], avoided: Sequence
     wanted = sentence or examples[0]
     if examples:
         offset = float(np.mean([each.offset for each in examples]))
-        wanted = replace(examples[0], vector=_total(examples) / len(examples), offset=offset)
+        mean: Vector = _total(examples) / np.float32(len(examples))
+        wanted = replace(examples[0], vector=mean, offset=offset)
     combined = wanted
     if sentence and examples:
         combined = replace(sentence, vector=_total([sentence, wanted]), offset=sentence.offset + wanted.offset)
