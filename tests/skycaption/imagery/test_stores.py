@@ -72,6 +72,8 @@ def test_an_azure_container_is_listed_and_read(web, monkeypatch):
     account = f"DefaultEndpointsProtocol=http;AccountName=me;AccountKey=ZHVtbXk=;BlobEndpoint={web.url}/me"
     monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", account)
     monkeypatch.setenv("CPL_AZURE_VM_API_ROOT_URL", "disabled")
+    # Else GDAL asks for overviews while rasterio holds the interpreter's lock, which this server needs to answer.
+    monkeypatch.setenv("GDAL_DISABLE_READDIR_ON_OPEN", "EMPTY_DIR")
     (web.folder / "me/box").mkdir(parents=True)
     size = write_raster(web.folder / "me/box/a.tif", noise(32, 32)).stat().st_size
     blob = f"<Blob><Name>a.tif</Name><Properties><Content-Length>{size}</Content-Length></Properties></Blob>"
