@@ -24,7 +24,7 @@ def search(cli, tmp_path, monkeypatch):
     of_hit = Hit.of_hit
 
     def run(match, *options):
-        def spotted(message):
+        def spotted(message, names):
             del message.spots[:]
             for x, y in ((100, 50), (300, 150)):
                 message.spots.add(x=message.item.window.x + x, y=y, match=match)
