@@ -53,7 +53,7 @@ def teach(
         raise typer.BadParameter("A new finder needs some. See docs/finding.md for their form.", param_hint="--marks")
     results.check_sheet(sheet)
     output = results.choose_format(output, out, results.RowFormat.TABLE)
-    results.check_out(output, out, [file])
+    results.check_out(output, out, [file, *(marks or ())])
     given = [mark for path in marks or () for mark in read_marks(path)]
     narrowed = filters.make_filter(where, sources, within, near, since, until)
 

@@ -38,6 +38,9 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
     with Client.local(demo_folder() / "archive-drawn") as client:
         for mode in ("hybrid", "wmd", "visual"):
             assert "airport_" in client.search("planes at an airport", mode=mode)[0].source
+        planes, forest = client.find("airliners", min_match=0.2), client.find("forest")
+        assert (planes.extended, "airport_" in planes[0].source, planes[0].outline) == (False, True, None)
+        assert (forest.extended, "forest_" in forest[0].source, forest[0].box.width > 200) == (True, True, True)
         hits = client.search("airliners", k=24)
         assert {flow.query_word for flow in hits[0].flows} == {"airliners"}
         assert {(hit.matched_by, hit.flows) for hit in hits if "forest_" in hit.source} == {("nothing close", ())}
