@@ -1,0 +1,49 @@
+"""Reads the tiles of a date, and what is stored of their looks."""
+
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from matcher_svc.catalog.filters import Conditions
+from matcher_svc.catalog.rows import Row, in_chunks
+from matcher_svc.catalog.schema import cells, items, previews, published, sources, tiles
+from skycaption.common.v1.search_pb2 import Filter
+
+_PLACES = sa.select(
+    *items.c["key", "id", "tile"],
+    sources.c.id.label("source"),
+    sources.c.namespace,
+    *tiles.c["x", "y", "width", "height", "time", "approximate", "footprint"],
+).select_from(published)
+_LOOKS = (
+    sa.select(cells.c.tile, cells.c.key_cells, cells.c.other_cells, previews.c.jpeg, tiles.c.vector)
+    .select_from(tiles.join(cells).join(previews))
+    .where(tiles.c.key.in_(sa.bindparam("keys", expanding=True)))
+)
+
+
+def passing(connection: sa.Connection, *filters: Filter) -> Sequence[Row]:
+    """The places of the items that pass every filter, in an order that does not hang on when they were indexed."""
+    conditions = list(map(Conditions, filters))
+    rows = connection.execute(_PLACES.where(*(each for own in conditions for each in own.all))).all()
+    for own in conditions:
+        rows = own.in_areas(rows)
+    return sorted(rows, key=lambda row: row.id)
+
+
+def undated(connection: sa.Connection, *filters: Filter) -> int:
+    """How many items of the filters' sources have no time."""
+    wanted = (each for own in filters for each in Conditions(own).source)
+    count = sa.select(sa.func.count()).select_from(published).where(tiles.c.time.is_(None), *wanted)
+    return connection.execute(count).scalar_one()
+
+
+def times(connection: sa.Connection) -> Sequence[int]:
+    """Each distinct time of an item, in order."""
+    query = sa.select(tiles.c.time).select_from(items.join(tiles)).where(tiles.c.time.is_not(None))
+    return connection.execute(query.distinct().order_by(tiles.c.time)).scalars().all()
+
+
+def looks(connection: sa.Connection, tile_keys: Iterable[int]) -> dict[int, Row]:
+    """Each tile's stored cells, preview and vector."""
+    return {row.tile: row for chunk in in_chunks(tile_keys) for row in connection.execute(_LOOKS, {"keys": chunk})}

@@ -1,0 +1,89 @@
+"""The flat surface on which two dates meet: the Earth in Mercator's projection, or the pixels of two pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.rows import Row
+from matcher_svc.things.tiles import PlacedTile, Points
+
+DAY = 86_400_000_000
+NO_DAY = -(2**30)
+
+_RADIUS = 6_378_137.0
+_ECCENTRICITY_SQUARED = 6.69437999014e-3
+_LAST_LATITUDE = 89.9
+_SQUARE = np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 1)], np.float64)
+
+
+@dataclass(frozen=True, slots=True)
+class Tiles:
+    """A point that is a share `across` and `down` of a tile lies at `(across, down, 1) @ frames[tile]` of the plane."""
+
+    rows: NDArray[np.object_]
+    frames: NDArray[np.float64]
+    days: NDArray[np.int64]
+
+    @classmethod
+    def on_earth(cls, rows: Sequence[Row]) -> Self:
+        """Those whose place is exact. An estimate from a camera's position is out by more than most things are wide."""
+        located = [(row, PlacedTile(row).corners) for row in rows if row.footprint and not row.approximate]
+        placed = [(row, at) for row, at in located if at is not None and abs(at[:, 1]).max() < _LAST_LATITUDE]
+        corners = np.array([at for _, at in placed]).reshape(-1, 4, 2)
+        return cls._of([row for row, _ in placed], np.linalg.pinv(_SQUARE) @ from_degrees(corners))
+
+    @classmethod
+    def in_pixels(cls, rows: Sequence[Row]) -> Self:
+        return cls._of(rows, np.array([[(row.width, 0), (0, row.height), (row.x, row.y)] for row in rows], np.float64))
+
+    @classmethod
+    def _of(cls, rows: Sequence[Row], frames: NDArray[np.float64]) -> Self:
+        days = np.array([NO_DAY if row.time is None else row.time // DAY for row in rows], np.int64)
+        return cls(np.fromiter(rows, object, len(rows)), frames, days)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: NDArray[np.intp]) -> "Tiles":
+        return Tiles(self.rows[which], self.frames[which], self.days[which])
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        return _SQUARE @ self.frames
+
+    @property
+    def sides(self) -> NDArray[np.float64]:
+        """Those of squares of the same areas."""
+        sides: NDArray[np.float64] = np.sqrt(abs(np.linalg.det(self.frames[:, :2])))
+        return sides
+
+    def outlines(self) -> NDArray[np.object_]:
+        outlines: NDArray[np.object_] = shapely.polygons(self.corners[:, [0, 1, 3, 2]])
+        return outlines
+
+    def in_source(self, tile: int, points: Points) -> Points:
+        """Points of the plane in the pixels of a tile's source."""
+        row, frame = self.rows[tile], self.frames[tile]
+        pixels: Points = (points - frame[2]) @ np.linalg.inv(frame[:2]) * (row.width, row.height) + (row.x, row.y)
+        return pixels
+
+
+def from_degrees(points: Points) -> Points:
+    """The second axis runs south, as a picture's rows do. Small shapes keep their form at any latitude."""
+    longitudes, latitudes = np.moveaxis(np.radians(points), -1, 0)
+    return _RADIUS * np.stack([longitudes, -np.arcsinh(np.tan(latitudes))], -1)
+
+
+def to_degrees(points: Points) -> Points:
+    east, south = points.T / _RADIUS
+    return np.degrees(np.column_stack([east, np.arctan(np.sinh(-south))]))
+
+
+def metres_a_unit(south: float) -> float:
+    """On the ellipsoid, as the mean of the two directions, which differ by under one in a hundred."""
+    sine = np.tanh(south / _RADIUS)
+    return float(np.sqrt((1 - sine**2) * (1 - _ECCENTRICITY_SQUARED)) / (1 - _ECCENTRICITY_SQUARED * sine**2))
