@@ -57,6 +57,12 @@ class MatcherServicer(MatcherServiceServicer):
         with self._matcher.read() as connection:
             return pb.GetLessonCellsResponse(cells=lesson_cells(connection, request.lessons))
 
+    def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
+        from matcher_svc.changes.pages import compare
+
+        with self._matcher.read() as connection:
+            return compare(connection, request, context.is_active)
+
     def MeasureDistances(self, request: pb.MeasureDistancesRequest, context: Context) -> pb.MeasureDistancesResponse:
         from matcher_svc.distances import distances
 

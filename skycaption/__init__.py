@@ -15,6 +15,7 @@ from skycaption.errors import SkycaptionError
 from skycaption.modes import Mode
 
 if TYPE_CHECKING:
+    from skycaption.client.changes import Change, Changes
     from skycaption.client.client import Client
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.client.finders import Finder, Taught
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Caption",
+    "Change",
+    "Changes",
     "Client",
     "Crop",
     "Filter",
@@ -67,6 +70,7 @@ _MODULES = (
     "ingest.report",
     "client.client",
     "client.descriptions",
+    "client.changes",
 )
 
 

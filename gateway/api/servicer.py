@@ -6,6 +6,7 @@ import grpc
 
 from gateway.api import examples, finding, ingest
 from gateway.api.backends import Backends
+from gateway.api.changes import changes
 from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
@@ -41,6 +42,9 @@ class GatewayServicer(GatewayServiceServicer):
 
     def Teach(self, request: pb.TeachRequest, context: Context) -> pb.TeachResponse:
         return teach(self._backends, request)
+
+    def Changes(self, request: pb.ChangesRequest, context: Context) -> pb.ChangesResponse:
+        return changes(self._backends, request)
 
     def CaptionImage(self, request: pb.CaptionImageRequest, context: Context) -> pb.CaptionImageResponse:
         (description,) = examples.describe(self._backends, [request.image])

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from gateway.web import archive, downloads, finding, replies, searching
+from gateway.web import archive, changes, downloads, finding, replies, searching
 from gateway.web.caller import Caller, check_key
 from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
@@ -31,7 +31,7 @@ def create_app(
     )
     app.state.gateway, app.state.write_features = gateway, write_features
     answer_failures(app)
-    for router in (searching.router, finding.router, downloads.router, archive.router):
+    for router in (searching.router, finding.router, changes.router, downloads.router, archive.router):
         app.include_router(
             router, prefix="/api/v1", responses={"default": {"model": replies.Failure, "description": "A failure"}}
         )

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
+from skycaption.values import Cells
+from matcher_svc.catalog.cells import _joined, codes_of
 from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.rows import Row, in_chunks
 from matcher_svc.catalog.schema import cells, items, previews, published, sources, tiles
@@ -13,12 +15,12 @@ _PLACES = sa.select(
     *items.c["key", "id", "tile"],
     sources.c.id.label("source"),
     sources.c.namespace,
-    *tiles.c["x", "y", "width", "height", "time", "approximate", "footprint"],
+    *tiles.c["content_hash", "x", "y", "width", "height", "time", "approximate", "footprint"],
 ).select_from(published)
 _LOOKS = (
-    sa.select(cells.c.tile, cells.c.key_cells, cells.c.other_cells, previews.c.jpeg, tiles.c.vector)
-    .select_from(tiles.join(cells).join(previews))
-    .where(tiles.c.key.in_(sa.bindparam("keys", expanding=True)))
+    sa.select(cells.c.tile, cells.c.key_cells, cells.c.other_cells, previews.c.jpeg)
+    .join(previews, previews.c.tile == cells.c.tile)
+    .where(cells.c.tile.in_(sa.bindparam("keys", expanding=True)))
 )
 
 
@@ -44,6 +46,9 @@ def times(connection: sa.Connection) -> Sequence[int]:
     return connection.execute(query.distinct().order_by(tiles.c.time)).scalars().all()
 
 
-def looks(connection: sa.Connection, tile_keys: Iterable[int]) -> dict[int, Row]:
-    """Each tile's stored cells, preview and vector."""
-    return {row.tile: row for chunk in in_chunks(tile_keys) for row in connection.execute(_LOOKS, {"keys": chunk})}
+def looks(connection: sa.Connection, places: Sequence[Row]) -> list[tuple[Cells, bytes]]:
+    """The cells and the preview of each."""
+    chunks = in_chunks({row.tile for row in places})
+    rows = (row for chunk in chunks for row in connection.execute(_LOOKS, {"keys": chunk}))
+    found = {row.tile: (_joined(codes_of(row.key_cells), row.other_cells), row.jpeg) for row in rows}
+    return [found[row.tile] for row in places]

@@ -18,6 +18,7 @@ BLOCK = 256
 
 # Tiles that meet part by a rounding error, and a date that is a little out of place must still reach its neighbour.
 _GAP = 0.05
+_STEPS_AN_OCTAVE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +36,11 @@ class Stretch:
 
     dates: tuple[Tiles, Tiles]
 
-    def step(self, cells_a_side: int) -> float:
+    def step(self, cells_a_side: int, *, on_earth: bool) -> float:
         """The side of a square of the grid: that of a cell, on the date whose cells are larger."""
-        return max(float(np.median(date.sides)) for date in self.dates) / cells_a_side
+        cell = max(float(np.median(date.sides)) for date in self.dates) / cells_a_side
+        # Rounded, so that a part of the ground gets the same grid as the whole.
+        return float(2 ** (np.floor(_STEPS_AN_OCTAVE * np.log2(cell)) / _STEPS_AN_OCTAVE)) if on_earth else cell
 
     def blocks(self, step: float, margin: int) -> Iterator[Block]:
         """Only those that both dates reach, so that a long thin survey costs no more than a square one."""

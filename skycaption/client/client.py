@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
-from skycaption.client import finding
+from skycaption.client import comparing, finding
+from skycaption.client.changes import Changes
+from skycaption.client.dates import When
 from skycaption.client.finders import Finder, Taught
 from skycaption.client.marks import Mark, read_marks
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
@@ -209,6 +211,23 @@ class Client:
         given = read_marks(Path(marks)) if isinstance(marks, str | os.PathLike) else list(marks)
         indexed, lessons = finding.with_pictures(self.stub, given)
         return finding.teach(self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
+
+    def changes(
+        self,
+        text: str | None = None,
+        *,
+        before: When,
+        after: When,
+        finder: Finder | PathOrUrl | None = None,
+        filter: Filter = _NO_FILTER,
+        min_match: float = limits.DEFAULT_MATCH,
+    ) -> Changes:
+        """Where that appeared or vanished between two dates, or with no text or finder where anything changed.
+
+        A date is a year, month or day, a span such as "2021..2022", a source's id or path, or any `Filter`.
+        """
+        taught = _finder(finder)
+        return comparing.all_pages(self.stub, comparing.request(text, taught, before, after, filter, min_match), taught)
 
     def caption(self, image: Example) -> list[Caption]:
         """The picture's captions, best first. Nothing is stored."""

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skycaption.errors import InvalidInputError
 from skycaption_app.cli.options import pairs
 from skycaption_app.terminal import counted, say
 
 if TYPE_CHECKING:
     from skycaption import Client, Filter
-
-_PERIOD = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 
 Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only sources with this metadata.")]
 Sources = Annotated[
@@ -85,17 +84,9 @@ def as_stored(client: "Client", narrowed: "Filter") -> "Filter":
 
 
 def _period(text: str, option: str) -> tuple[datetime, datetime]:
-    """When a year, month, day or moment starts, and when the next one does."""
+    from skycaption.client.dates import period
+
     try:
-        if not (match := _PERIOD.fullmatch(text.strip())):
-            moment = datetime.fromisoformat(text.strip())
-            date_only = ":" not in text and "T" not in text.upper()
-            start = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-            return start, start + (timedelta(days=1) if date_only else timedelta(microseconds=1))
-        year, month, day = (int(part) if part else None for part in match.groups())
-        start = datetime(year or 0, 1 if month is None else month, 1 if day is None else day, tzinfo=UTC)
-        if day:
-            return start, start + timedelta(days=1)
-        return start, (start + timedelta(days=31 if month else 366)).replace(day=1)
-    except (ValueError, OverflowError):
-        raise typer.BadParameter(f"{text!r} is not a date. Write it as 2024-05-31.", param_hint=option) from None
+        return period(text)
+    except InvalidInputError as error:
+        raise typer.BadParameter(str(error), param_hint=option) from None

@@ -15,6 +15,7 @@ from skycaption.errors import SkycaptionError, disk_errors
 from skycaption.runtime.exhaustion import exhaustion, require_threads
 from skycaption_app.cli import (
     caption,
+    changes,
     demo,
     describe,
     evaluate,
@@ -43,6 +44,7 @@ for command in (
     search.search,
     find.find,
     teach.teach,
+    changes.changes,
     caption.caption,
     describe.describe,
     manage.status,

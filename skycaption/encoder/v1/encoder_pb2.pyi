@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from skycaption.common.v1 import changes_pb2 as _changes_pb2
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
 from skycaption.common.v1 import things_pb2 as _things_pb2
@@ -260,3 +261,44 @@ class LearnResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LearnResponse: _TypeAlias = LearnResponse  # noqa: Y015
+
+@_typing.final
+class GetContrastRequest(_message.Message):
+    """It takes nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetContrastRequest: _TypeAlias = GetContrastRequest  # noqa: Y015
+
+@_typing.final
+class GetContrastResponse(_message.Message):
+    """How cells are compared."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTRAST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def contrast(self) -> _changes_pb2.Contrast:
+        """The same for every request."""
+
+    def __init__(
+        self,
+        *,
+        contrast: _changes_pb2.Contrast | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contrast", b"contrast"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrast", b"contrast"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetContrastResponse: _TypeAlias = GetContrastResponse  # noqa: Y015

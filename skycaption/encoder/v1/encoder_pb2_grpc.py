@@ -40,6 +40,11 @@ class EncoderServiceStub:
                 request_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeTextsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeTextsResponse.FromString,
                 _registered_method=True)
+        self.GetContrast = channel.unary_unary(
+                '/skycaption.encoder.v1.EncoderService/GetContrast',
+                request_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.GetContrastRequest.SerializeToString,
+                response_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.GetContrastResponse.FromString,
+                _registered_method=True)
         self.EncodeQuery = channel.unary_unary(
                 '/skycaption.encoder.v1.EncoderService/EncodeQuery',
                 request_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeQueryRequest.SerializeToString,
@@ -63,6 +68,13 @@ class EncoderServiceServicer:
 
     def EncodeTexts(self, request, context):
         """Encodes captions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetContrast(self, request, context):
+        """Tells how this model's cells are compared between dates.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -96,6 +108,11 @@ def add_EncoderServiceServicer_to_server(servicer, server):
                     servicer.EncodeTexts,
                     request_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeTextsRequest.FromString,
                     response_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeTextsResponse.SerializeToString,
+            ),
+            'GetContrast': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetContrast,
+                    request_deserializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.GetContrastRequest.FromString,
+                    response_serializer=skycaption_dot_encoder_dot_v1_dot_encoder__pb2.GetContrastResponse.SerializeToString,
             ),
             'EncodeQuery': grpc.unary_unary_rpc_method_handler(
                     servicer.EncodeQuery,
@@ -141,6 +158,33 @@ class EncoderService:
             '/skycaption.encoder.v1.EncoderService/EncodeTexts',
             skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeTextsRequest.SerializeToString,
             skycaption_dot_encoder_dot_v1_dot_encoder__pb2.EncodeTextsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetContrast(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.encoder.v1.EncoderService/GetContrast',
+            skycaption_dot_encoder_dot_v1_dot_encoder__pb2.GetContrastRequest.SerializeToString,
+            skycaption_dot_encoder_dot_v1_dot_encoder__pb2.GetContrastResponse.FromString,
             options,
             channel_credentials,
             insecure,

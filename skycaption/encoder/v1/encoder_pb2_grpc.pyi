@@ -35,6 +35,8 @@ class EncoderServiceStub:
     def __new__(cls, channel: _aio.Channel) -> EncoderServiceAsyncStub: ...
     EncodeTexts: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.EncodeTextsRequest, _encoder_pb2.EncodeTextsResponse]
     """Encodes captions."""
+    GetContrast: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.GetContrastRequest, _encoder_pb2.GetContrastResponse]
+    """Tells how this model's cells are compared between dates."""
     EncodeQuery: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.EncodeQueryRequest, _encoder_pb2.EncodeQueryResponse]
     """Encodes a query."""
     EncodeThingQuery: _grpc.UnaryUnaryMultiCallable[_encoder_pb2.EncodeThingQueryRequest, _encoder_pb2.EncodeThingQueryResponse]
@@ -49,6 +51,8 @@ class EncoderServiceAsyncStub(EncoderServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     EncodeTexts: _aio.UnaryUnaryMultiCallable[_encoder_pb2.EncodeTextsRequest, _encoder_pb2.EncodeTextsResponse]  # type: ignore[assignment]
     """Encodes captions."""
+    GetContrast: _aio.UnaryUnaryMultiCallable[_encoder_pb2.GetContrastRequest, _encoder_pb2.GetContrastResponse]  # type: ignore[assignment]
+    """Tells how this model's cells are compared between dates."""
     EncodeQuery: _aio.UnaryUnaryMultiCallable[_encoder_pb2.EncodeQueryRequest, _encoder_pb2.EncodeQueryResponse]  # type: ignore[assignment]
     """Encodes a query."""
     EncodeThingQuery: _aio.UnaryUnaryMultiCallable[_encoder_pb2.EncodeThingQueryRequest, _encoder_pb2.EncodeThingQueryResponse]  # type: ignore[assignment]
@@ -66,6 +70,14 @@ class EncoderServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_encoder_pb2.EncodeTextsResponse, _abc.Awaitable[_encoder_pb2.EncodeTextsResponse]]:
         """Encodes captions."""
+
+    @_abc_1.abstractmethod
+    def GetContrast(
+        self,
+        request: _encoder_pb2.GetContrastRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_pb2.GetContrastResponse, _abc.Awaitable[_encoder_pb2.GetContrastResponse]]:
+        """Tells how this model's cells are compared between dates."""
 
     @_abc_1.abstractmethod
     def EncodeQuery(

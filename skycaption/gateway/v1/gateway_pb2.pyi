@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
+from skycaption.common.v1 import changes_pb2 as _changes_pb2
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import scene_pb2 as _scene_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
@@ -1375,3 +1376,107 @@ class DescribeImageResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DescribeImageResponse: _TypeAlias = DescribeImageResponse  # noqa: Y015
+
+@_typing.final
+class ChangesRequest(_message.Message):
+    """Two dates, and what to look for between them. With neither a text nor a finder, it looks for any change."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    FINDER_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    MIN_MATCH_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """What appeared or vanished."""
+    min_match: _builtins.float
+    """A change is the ground whose match is at least this: 0.5 if unset."""
+    page_size: _builtins.int
+    """At most 10,000, which is the default. Each page compares all the ground again."""
+    page_token: _builtins.str
+    """From the last response to this same request."""
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """In place of a text, as for `Find`."""
+
+    @_builtins.property
+    def before(self) -> _search_pb2.Filter:
+        """The items of the earlier date: most often a span of time, or a source. Those that are also `after` are not used."""
+
+    @_builtins.property
+    def after(self) -> _search_pb2.Filter:
+        """The items of the later date."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """Narrows both dates. A change must itself touch the areas."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        finder: _things_pb2.Finder | None = ...,
+        before: _search_pb2.Filter | None = ...,
+        after: _search_pb2.Filter | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        min_match: _builtins.float | None = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_size", b"page_size", "page_token", b"page_token", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
+    _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_match) -> _WhichOneofReturnType__min_match | None: ...
+
+Global___ChangesRequest: _TypeAlias = ChangesRequest  # noqa: Y015
+
+@_typing.final
+class ChangesResponse(_message.Message):
+    """What changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    COMPARED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty if there are no more."""
+    count: _builtins.int
+    """How many there are in all pages."""
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[_changes_pb2.Change]:
+        """Best first."""
+
+    @_builtins.property
+    def compared(self) -> _changes_pb2.Compared:
+        """How much was compared, and from which flights."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should be told, such as that the dates were cut into tiles of unlike sizes."""
+
+    def __init__(
+        self,
+        *,
+        changes: _abc.Iterable[_changes_pb2.Change] | None = ...,
+        next_page_token: _builtins.str = ...,
+        count: _builtins.int = ...,
+        compared: _changes_pb2.Compared | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "compared", b"compared", "count", b"count", "next_page_token", b"next_page_token", "notes", b"notes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChangesResponse: _TypeAlias = ChangesResponse  # noqa: Y015

@@ -56,6 +56,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
                 _registered_method=True)
+        self.Changes = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/Changes',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesResponse.FromString,
+                _registered_method=True)
         self.CaptionImage = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/CaptionImage',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.SerializeToString,
@@ -156,6 +161,13 @@ class GatewayServiceServicer:
 
     def Teach(self, request, context):
         """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Changes(self, request, context):
+        """Lists what changed between two dates, from the index alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -282,6 +294,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Teach,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.SerializeToString,
+            ),
+            'Changes': grpc.unary_unary_rpc_method_handler(
+                    servicer.Changes,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesResponse.SerializeToString,
             ),
             'CaptionImage': grpc.unary_unary_rpc_method_handler(
                     servicer.CaptionImage,
@@ -464,6 +481,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/Teach',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Changes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/Changes',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -43,6 +43,8 @@ class GatewayServiceStub:
     """Finds things in windows that the caller has read again. Nothing is stored."""
     Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+    Changes: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]
+    """Lists what changed between two dates, from the index alone."""
     CaptionImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]
     """Captions a picture without storing it."""
     DescribeImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]
@@ -89,6 +91,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Finds things in windows that the caller has read again. Nothing is stored."""
     Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+    Changes: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]  # type: ignore[assignment]
+    """Lists what changed between two dates, from the index alone."""
     CaptionImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]  # type: ignore[assignment]
     """Captions a picture without storing it."""
     DescribeImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]  # type: ignore[assignment]
@@ -156,6 +160,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.TeachResponse, _abc.Awaitable[_gateway_pb2.TeachResponse]]:
         """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+
+    @_abc_1.abstractmethod
+    def Changes(
+        self,
+        request: _gateway_pb2.ChangesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ChangesResponse, _abc.Awaitable[_gateway_pb2.ChangesResponse]]:
+        """Lists what changed between two dates, from the index alone."""
 
     @_abc_1.abstractmethod
     def CaptionImage(

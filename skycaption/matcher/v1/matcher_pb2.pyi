@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
+from skycaption.common.v1 import changes_pb2 as _changes_pb2
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
 from skycaption.common.v1 import things_pb2 as _things_pb2
@@ -1218,3 +1219,147 @@ class GetLessonCellsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetLessonCellsResponse: _TypeAlias = GetLessonCellsResponse  # noqa: Y015
+
+@_typing.final
+class ChangeCursor(_message.Message):
+    """A position among changes, which are in the order of these three."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOUBT_FIELD_NUMBER: _builtins.int
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    doubt: _builtins.float
+    """Minus the log-odds of the last change's surest place."""
+    x: _builtins.float
+    """Where that is, on the plane that the dates are compared on."""
+    y: _builtins.float
+    """Likewise."""
+    def __init__(
+        self,
+        *,
+        doubt: _builtins.float = ...,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubt", b"doubt", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChangeCursor: _TypeAlias = ChangeCursor  # noqa: Y015
+
+@_typing.final
+class CompareRequest(_message.Message):
+    """A page of changes to find."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    CONTRAST_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    MIN_MATCH_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    min_match: _builtins.float
+    """Above 0 and under 1."""
+    page_size: _builtins.int
+    """How many at most."""
+    @_builtins.property
+    def before(self) -> _search_pb2.Filter:
+        """The items of the earlier date."""
+
+    @_builtins.property
+    def after(self) -> _search_pb2.Filter:
+        """Those of the later date."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """Narrows both."""
+
+    @_builtins.property
+    def contrast(self) -> _changes_pb2.Contrast:
+        """How cells are compared."""
+
+    @_builtins.property
+    def query(self) -> _things_pb2.EncodedThingQuery:
+        """What appeared or vanished. Unset for any change."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """A finder's marks, without their pictures. What is marked "no" neither appears nor vanishes."""
+
+    @_builtins.property
+    def last(self) -> Global___ChangeCursor:
+        """Start after this change."""
+
+    def __init__(
+        self,
+        *,
+        before: _search_pb2.Filter | None = ...,
+        after: _search_pb2.Filter | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        contrast: _changes_pb2.Contrast | None = ...,
+        query: _things_pb2.EncodedThingQuery | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        min_match: _builtins.float = ...,
+        page_size: _builtins.int = ...,
+        last: Global___ChangeCursor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "page_size", b"page_size", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareRequest: _TypeAlias = CompareRequest  # noqa: Y015
+
+@_typing.final
+class CompareResponse(_message.Message):
+    """A page of changes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    COMPARED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """How many there are in all pages."""
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[_changes_pb2.Change]:
+        """Best first."""
+
+    @_builtins.property
+    def last(self) -> Global___ChangeCursor:
+        """Unset if there are no more."""
+
+    @_builtins.property
+    def compared(self) -> _changes_pb2.Compared:
+        """How much was compared."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should be told."""
+
+    def __init__(
+        self,
+        *,
+        changes: _abc.Iterable[_changes_pb2.Change] | None = ...,
+        last: Global___ChangeCursor | None = ...,
+        count: _builtins.int = ...,
+        compared: _changes_pb2.Compared | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "last", b"last"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "compared", b"compared", "count", b"count", "last", b"last", "notes", b"notes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareResponse: _TypeAlias = CompareResponse  # noqa: Y015

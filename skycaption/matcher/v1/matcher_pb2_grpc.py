@@ -65,6 +65,11 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsResponse.FromString,
                 _registered_method=True)
+        self.Compare = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/Compare',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.FromString,
+                _registered_method=True)
         self.MeasureDistances = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/MeasureDistances',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.SerializeToString,
@@ -163,6 +168,13 @@ class MatcherServiceServicer:
 
     def GetLessonCells(self, request, context):
         """Returns the cells of those lessons whose pictures are tiles of the archive.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Compares two dates' cells, whichever shards they are on.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -277,6 +289,11 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     servicer.GetLessonCells,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsResponse.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.SerializeToString,
             ),
             'MeasureDistances': grpc.unary_unary_rpc_method_handler(
                     servicer.MeasureDistances,
@@ -497,6 +514,33 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/GetLessonCells',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.GetLessonCellsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/Compare',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,6 +45,8 @@ class MatcherServiceStub:
     """Finds the tile that each mark lies in."""
     GetLessonCells: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]
     """Returns the cells of those lessons whose pictures are tiles of the archive."""
+    Compare: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.CompareRequest, _matcher_pb2.CompareResponse]
+    """Compares two dates' cells, whichever shards they are on."""
     MeasureDistances: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]
     """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]
@@ -85,6 +87,8 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     """Finds the tile that each mark lies in."""
     GetLessonCells: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]  # type: ignore[assignment]
     """Returns the cells of those lessons whose pictures are tiles of the archive."""
+    Compare: _aio.UnaryUnaryMultiCallable[_matcher_pb2.CompareRequest, _matcher_pb2.CompareResponse]  # type: ignore[assignment]
+    """Compares two dates' cells, whichever shards they are on."""
     MeasureDistances: _aio.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]  # type: ignore[assignment]
     """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]  # type: ignore[assignment]
@@ -158,6 +162,14 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.GetLessonCellsResponse, _abc.Awaitable[_matcher_pb2.GetLessonCellsResponse]]:
         """Returns the cells of those lessons whose pictures are tiles of the archive."""
+
+    @_abc_1.abstractmethod
+    def Compare(
+        self,
+        request: _matcher_pb2.CompareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.CompareResponse, _abc.Awaitable[_matcher_pb2.CompareResponse]]:
+        """Compares two dates' cells, whichever shards they are on."""
 
     @_abc_1.abstractmethod
     def MeasureDistances(

@@ -1,0 +1,63 @@
+"""Changes between two dates. Every shard can read the whole catalog, so one of them compares all the ground."""
+
+from gateway.api import finding
+from gateway.api.backends import Backends
+from gateway.api.paging import Pages
+from skycaption import limits
+from skycaption.common.v1.things_pb2 import Shape
+from skycaption.encoder.v1.encoder_pb2 import GetContrastRequest
+from skycaption.errors import InvalidInputError
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.matcher.v1.matcher_pb2 import ChangeCursor, CompareRequest
+from skycaption.rpc import checks
+
+
+def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesResponse:
+    size, token = request.page_size or limits.CHANGES_PAGE, request.page_token
+    request.page_size, request.page_token = 0, ""
+    checks.count(size, limits.CHANGES_PAGE, "changes of a page")
+    _check_dates(request)
+    backends.require_cells()
+    pages = Pages("ddd", request)
+    asked = CompareRequest(
+        before=request.before,
+        after=request.after,
+        filter=request.filter,
+        min_match=_min_match(request),
+        page_size=size,
+        lessons=finding.without_pictures(request.finder),
+    )
+    if token:
+        asked.last.doubt, asked.last.x, asked.last.y = pages.position(token)
+    if request.text.strip() or request.finder.ByteSize():
+        asked.query.CopyFrom(finding.encode(backends, request.text, request.finder, Shape.SHAPE_UNSPECIFIED))
+    asked.contrast.CopyFrom(backends.encoder.GetContrast(GetContrastRequest()).contrast)
+    page = backends.matchers.any.Compare(asked)
+    last: ChangeCursor = page.last
+    return pb.ChangesResponse(
+        changes=page.changes,
+        next_page_token=pages.token(last.doubt, last.x, last.y) if page.HasField("last") else "",
+        count=page.count,
+        compared=page.compared,
+        notes=page.notes,
+    )
+
+
+def _check_dates(request: pb.ChangesRequest) -> None:
+    before, after = request.before, request.after
+    for name, date in (("before", before), ("after", after)):
+        if not date.ByteSize():
+            raise InvalidInputError(f"'{name}' is empty. Give a date such as 2022, a span, or a source.")
+    for each in (before, after, request.filter):
+        checks.search_filter(each)
+    ends = [date.before.ToMicroseconds() for date in (before, after) if date.HasField("before")]
+    if len(ends) == 2 and ends[0] > ends[1]:
+        raise InvalidInputError("'before' ends later than 'after' does. Swap them.")
+
+
+def _min_match(request: pb.ChangesRequest) -> float:
+    if not request.HasField("min_match"):
+        return limits.DEFAULT_MATCH
+    if not 0 <= request.min_match <= 1:
+        raise InvalidInputError(f"The least match is {request.min_match:g}. Give a chance from 0 to 1, such as 0.7.")
+    return min(max(request.min_match, 0.01), 0.9999)

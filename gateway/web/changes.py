@@ -1,0 +1,110 @@
+"""The routes that list what changed between two dates."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from gateway.web import requests
+from gateway.web.caller import Caller, KeyFirstRoute
+from skycaption import limits
+from skycaption.client import comparing
+from skycaption.client.changes import Change, Compared, Kind
+from skycaption.client.finders import Finder
+from skycaption.imagery.types import Window
+
+router = APIRouter(route_class=KeyFirstRoute, tags=["changes"])
+
+
+class Between(BaseModel):
+    """Two dates, and what to look for. With neither a text nor a finder, it looks for any change."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        use_attribute_docstrings=True,
+        json_schema_extra={"examples": [{"text": "buildings", "before": "2022", "after": "2024"}]},
+    )
+
+    text: str = ""
+    finder: dict[str, Any] | None = None
+    """As `/teach` gave it, or as its file holds it."""
+
+    before: str | int | requests.Filter
+    """A year, month or day, a span such as `2021..2022`, a source's id, or a filter."""
+
+    after: str | int | requests.Filter
+    filter: requests.Filter = requests.Filter()
+    min_match: float = limits.DEFAULT_MATCH
+    page_size: int = Field(default=limits.CHANGES_PAGE, ge=1, le=limits.CHANGES_PAGE)
+    """Each page compares all the ground again."""
+
+    page_token: str | None = None
+    """From the last reply to this same request."""
+
+
+class Sight(BaseModel, use_attribute_docstrings=True):
+    """A changed place as one date shows it. `box` and `outline` are in the source's pixels."""
+
+    source: str
+    box: Window
+    time: str | None
+    shows: str | None
+    """If nothing was asked for: what is there, such as "bare ground"."""
+
+    outline: dict[str, Any]
+    namespace: str
+    item: str
+    """The id of the tile that shows most of it."""
+
+
+class Changed(BaseModel, use_attribute_docstrings=True):
+    kind: Kind
+    match: float
+    """The chance, from 0 to 1, that it changed so."""
+
+    footprint: dict[str, Any] | None
+    """A GeoJSON geometry in WGS84. Null for pictures that were compared pixel for pixel."""
+
+    square_metres: float | None
+    before: Sight
+    after: Sight
+
+
+class Changes(BaseModel, use_attribute_docstrings=True):
+    changes: list[Changed]
+    """Best first."""
+
+    count: int
+    """In all pages."""
+
+    compared: Compared
+    notes: list[str]
+    next_page_token: str | None
+
+
+@router.get("/changes", summary="List what changed between two dates")
+def changes_by_text(
+    caller: Caller,
+    before: str,
+    after: str,
+    text: str = "",
+    min_match: float = limits.DEFAULT_MATCH,
+    page_token: str | None = None,
+) -> Changes:
+    return changes(caller, Between(text=text, before=before, after=after, min_match=min_match, page_token=page_token))
+
+
+@router.post("/changes", summary="List what changed between two dates, by words, a finder or neither")
+def changes(caller: Caller, asked: Between) -> Changes:
+    finder = None if asked.finder is None else Finder.from_json(asked.finder)
+    before, after = (at.narrowed() if isinstance(at, requests.Filter) else at for at in (asked.before, asked.after))
+    request = comparing.request(asked.text, finder, before, after, asked.filter.narrowed(), asked.min_match)
+    request.page_size, request.page_token = asked.page_size, asked.page_token or ""
+    page = comparing.one_page(caller.stub, request, finder)
+    return Changes(
+        changes=[Changed(**Change.of(each).to_json()) for each in page.changes],
+        count=page.count,
+        compared=Compared.of(page.compared),
+        notes=list(page.notes),
+        next_page_token=page.next_page_token or None,
+    )

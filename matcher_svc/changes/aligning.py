@@ -1,0 +1,38 @@
+"""Makes up for an error in the georeferencing that is larger than half a square of the grid."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skycaption.model.linalg import Matrix
+
+ERROR_METRES = 5.0
+"""How far out of place one date may be."""
+
+_FURTHEST = 16
+_SAMPLES = 1000
+# The dates stay where they are unless a move brings them this much closer, as on even ground any move is as good.
+_CLOSER = 0.9
+
+
+def reach(square_metres: float) -> int:
+    """In squares of that side."""
+    return min(round(ERROR_METRES / square_metres), _FURTHEST)
+
+
+def best_shift(before: Matrix, seen_before: NDArray[np.bool_], after: Matrix, seen_after: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The columns and rows by which the earlier date lies from the later. Its arrays are wider by the reach all round."""
+    furthest = (len(before) - len(after)) // 2
+    rows, columns = np.nonzero(seen_after & seen_before[furthest:, furthest:][: after.shape[0], : after.shape[1]])
+    if not (furthest and len(rows)):
+        return np.zeros(2, np.int64)
+    some = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLES)).astype(np.intp)
+    rows, columns, later = rows[some] + furthest, columns[some] + furthest, after[rows[some], columns[some]]
+    unmoved = np.linalg.norm(before[rows, columns] - later, axis=1)
+    best, least = (0, 0), _CLOSER * unmoved.sum()
+    for across, down in product(range(-furthest, furthest + 1), repeat=2):
+        at = rows + down, columns + across
+        if (apart := np.where(seen_before[at], np.linalg.norm(before[at] - later, axis=1), unmoved).sum()) < least:
+            best, least = (across, down), apart
+    return np.array(best)

@@ -1,0 +1,120 @@
+"""One request: compare the dates, rank what changed, and tell a page of it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import shapely
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from matcher_svc.catalog import dated
+from matcher_svc.changes.blocks import Stretch, stretches
+from matcher_svc.changes.dates import Dates, choose
+from matcher_svc.changes.judging import judge_of
+from matcher_svc.changes.planes import DAY, NO_DAY, from_degrees, metres_a_unit, to_degrees
+from matcher_svc.changes.regions import Region, regions
+from matcher_svc.changes.squares import Comparison, Tally
+from matcher_svc.things.refusals import Refusals
+from matcher_svc.things.tiles import PlacedTile
+from skycaption import limits
+from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, Compared
+from skycaption.errors import InvalidInputError
+from skycaption.matcher.v1 import matcher_pb2 as pb
+
+_PAGE_BYTES = limits.MESSAGE_BYTES // 2
+# The model sees a thing otherwise in a tile this many times as wide.
+_UNLIKE_TILES = 1.5
+_REFUSED_SQUARES = 2
+
+
+def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
+    dates = choose(connection, request.before, request.after, request.filter)
+    judge = judge_of(request)
+    least_odds = math.log(request.min_match / (1 - request.min_match))
+    comparison = Comparison(connection, judge, least_odds, dates.on_earth, is_wanted)
+    ((cells, _),) = dated.looks(connection, [dates.after.rows[0]])
+    refusals, common = Refusals(request.lessons), list(stretches(dates.before, dates.after))
+    found: list[Region] = []
+    for stretch in common:
+        step = stretch.step(len(cells.codes), on_earth=dates.on_earth)
+        squares = comparison.changed(stretch, step)
+        found += regions(stretch, step, squares[~_refused(stretch, step, squares, refusals)] if request.lessons else squares)
+    if not comparison.tally.area:
+        raise InvalidInputError(_why_apart(dates, touching=bool(common)))
+    for area in shapely.from_geojson(list(request.filter.areas)) if dates.on_earth and request.filter.areas else ():
+        shapely.prepare(area)
+        found = [region for region in found if shapely.intersects(area, _boxes(region)).any()]
+
+    response = pb.CompareResponse(count=len(found), compared=_compared(dates, comparison.tally))
+    response.notes.extend([*judge.notes, *_unlike_tiles(common)])
+    ranked, size = sorted((region.rank, number) for number, region in enumerate(found)), 0
+    if request.HasField("last"):
+        ranked = [each for each in ranked if each[0] > (request.last.doubt, request.last.x, request.last.y)]
+    for rank, number in ranked:
+        response.changes.append(found[number].message(judge.names, on_earth=dates.on_earth))
+        size += response.changes[-1].ByteSize()
+        if (len(response.changes) == request.page_size or size > _PAGE_BYTES) and number != ranked[-1][1]:
+            response.last.doubt, response.last.x, response.last.y = rank
+            break
+    return response
+
+
+def _boxes(region: Region) -> NDArray[np.object_]:
+    corners = [to_degrees((region.squares["at"] + corner) * region.step).T for corner in ((0, 1), (1, 0))]
+    boxes: NDArray[np.object_] = shapely.box(*corners[0], *corners[1])
+    return boxes
+
+
+def _refused(stretch: Stretch, step: float, squares: NDArray[np.void], refusals: Refusals) -> NDArray[np.bool_]:
+    """The squares at a place marked "no", on the date that is said to have the thing."""
+    refused = np.zeros(len(squares), np.bool_)
+    for date, tiles in enumerate(stretch.dates):
+        own = np.flatnonzero((squares["kind"] == CHANGE_KIND_APPEARED) == date)
+        own = own[np.argsort(squares["tile"][own, date])]
+        homes, starts = np.unique(squares["tile"][own, date], return_index=True)
+        for home, members in zip(homes, np.split(own, starts[1:]), strict=False):
+            row = tiles.rows[home]
+            if shapes := refusals.near(PlacedTile(row)):
+                middles = step * (squares["at"][members] + 0.5 + (0 if date else squares["shift"][members]))
+                reach = _REFUSED_SQUARES * step * math.sqrt(row.width * row.height) / tiles[np.array([home])].sides[0]
+                refused[members] = shapely.dwithin(shapely.union_all(shapes), shapely.points(tiles.in_source(home, middles)), reach)
+    return refused
+
+
+def _compared(dates: Dates, tally: Tally) -> Compared:
+    compared = dates.compared
+    if dates.on_earth:
+        compared.square_metres = round(tally.area, 1)
+    else:
+        compared.pixels = round(tally.area)
+    both = zip((compared.before, compared.after), (dates.before, dates.after), tally.by_day, tally.items, strict=True)
+    for used, tiles, by_day, items in both:
+        used.items_compared = len(items)
+        for day in np.unique(tiles.days)[::-1].tolist():
+            flight = used.flights.add(share=round(by_day[day] / tally.area, 6))
+            if day != NO_DAY:
+                flight.day.FromMicroseconds(day * DAY)
+    return compared
+
+
+def _unlike_tiles(common: Sequence[Stretch]) -> list[str]:
+    for stretch in common:
+        sides = [date.sides for date in stretch.dates]
+        if max(each.min() for each in sides) > _UNLIKE_TILES * min(each.max() for each in sides):
+            return [
+                f"One date's tiles are {max(map(np.median, sides)) / min(map(np.median, sides)):.1f} times as wide as "
+                "the other's, which makes false changes. Index the finer date again with the other's --tile."
+            ]
+    return []
+
+
+def _why_apart(dates: Dates, *, touching: bool) -> str:
+    if touching:
+        return "The two dates have no ground in common: where they meet, one has no data. Name dates of the same place."
+    ends = [to_degrees(tiles.corners.reshape(-1, 2)) for tiles in (dates.before, dates.after)]
+    before, after = ("{:.4f},{:.4f},{:.4f},{:.4f}".format(*each.min(0), *each.max(0)) for each in ends)
+    return (
+        f"The two dates have no ground in common: 'before' lies within {before} and 'after' within {after} (west, "
+        "south, east, north). Name dates of the same place, or check the files' georeferencing."
+    )

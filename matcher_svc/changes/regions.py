@@ -1,0 +1,94 @@
+"""Joins changed squares into changes, and tells each as both dates show it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from matcher_svc.changes.blocks import Stretch
+from matcher_svc.changes.planes import metres_a_unit, to_degrees
+from skycaption.common.v1.changes_pb2 import Change, Sight
+from skycaption.model.linalg import sigmoid
+
+# About a centimetre.
+_DECIMALS = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """Squares of one kind that meet at a side or a corner, row by row."""
+
+    stretch: Stretch
+    step: float
+    squares: NDArray[np.void]
+
+    @property
+    def rank(self) -> tuple[float, float, float]:
+        """The lower, the sooner it is listed. No two are equal."""
+        surest = self.squares[self.squares["odds"].argmax()]
+        x, y = (self.step * surest["at"]).tolist()
+        return -float(surest["odds"]), x, y
+
+    def message(self, names: Sequence[str], *, on_earth: bool) -> Change:
+        outline = self._outline()
+        # float32 products differ in their last digits with the machine.
+        change = Change(kind=int(self.squares["kind"][0]), match=round(float(sigmoid(self.squares["odds"].max())), 4))
+        change.before.CopyFrom(self._sight(0, outline, names))
+        change.after.CopyFrom(self._sight(1, outline, names))
+        if on_earth:
+            footprint = shapely.transform(outline, lambda points: to_degrees(points).clip(-180, 180).round(_DECIMALS))
+            change.footprint = shapely.to_geojson(shapely.orient_polygons(footprint))
+            change.square_metres = round(outline.area * metres_a_unit(outline.centroid.y) ** 2, 1)
+        return change
+
+    def _outline(self) -> Any:
+        at = self.squares["at"]
+        breaks = np.flatnonzero((np.diff(at, axis=0) != (1, 0)).any(1))
+        runs = shapely.box(*at[np.r_[0, breaks + 1]].T, *(at[np.r_[breaks, -1]] + 1).T)
+        return shapely.transform(shapely.union_all(runs).simplify(0), lambda points: points * self.step)
+
+    def _sight(self, date: int, outline: Any, names: Sequence[str]) -> Sight:
+        tiles, homes = self.stretch.dates[date], self.squares["tile"][:, date]
+        counts = Counter(homes.tolist())
+        by_source = Counter((row.namespace, row.source) for row in tiles.rows[homes])
+        ((source, _),) = by_source.most_common(1)
+        own = [tile for tile, _ in counts.most_common() if (tiles.rows[tile].namespace, tiles.rows[tile].source) == source]
+        row, rows = tiles.rows[own[0]], tiles.rows[own]
+        shift = 0 if date else self.step * self.squares["shift"][(homes == own[0]).argmax()]
+        shape = shapely.transform(outline, lambda points: tiles.in_source(own[0], points + shift).round(1))
+        # Beyond these it is on another sheet.
+        low = np.min([(each.x, each.y) for each in rows], 0)
+        high = np.max([(each.x + each.width, each.y + each.height) for each in rows], 0)
+        first = np.floor(shape.bounds[:2]).clip(low, high - 1).astype(int)
+        size = np.ceil(shape.bounds[2:]).clip(first + 1, high).astype(int) - first
+        sight = Sight(source=row.source, namespace=row.namespace, item_id=row.id.hex(), outline=shapely.to_geojson(shape))
+        sight.box.x, sight.box.y, sight.box.width, sight.box.height = *first.tolist(), *size.tolist()
+        if row.time is not None:
+            sight.time.FromMicroseconds(row.time)
+        if names:
+            sight.shows = names[np.bincount(self.squares["name"][:, date], sigmoid(self.squares["odds"])).argmax()]
+        return sight
+
+
+def regions(stretch: Stretch, step: float, squares: NDArray[np.void]) -> Iterator[Region]:
+    if not len(squares):
+        return
+    columns, rows = (squares["at"] - squares["at"].min(0)).T
+    # With an empty column, so that the end of one row is no neighbour of the start of the next.
+    width = columns.max() + 2
+    order = np.argsort(numbers := rows * width + columns)
+    squares, numbers = squares[order], numbers[order]
+    wanted = numbers[:, None] + [1, width - 1, width, width + 1]
+    found = np.searchsorted(numbers, wanted).clip(max=len(numbers) - 1)
+    one, way = np.nonzero((numbers[found] == wanted) & (squares["kind"][found] == squares["kind"][:, None]))
+    links = coo_array((np.ones(len(one), np.bool_), (one, found[one, way])), shape=(len(numbers),) * 2)
+    labels = connected_components(links, directed=False)[1]
+    order = np.argsort(labels, kind="stable")
+    for own in np.split(squares[order], np.flatnonzero(np.diff(labels[order])) + 1):
+        yield Region(stretch, step, own)

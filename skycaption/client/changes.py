@@ -1,0 +1,155 @@
+"""What `changes` returns. Field names are those of the JSON output."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from typing import Any, Literal, Self, TypeAlias, overload
+
+from skycaption.common.v1 import changes_pb2 as pb
+from skycaption.imagery.types import Geometry, Window
+
+Kind: TypeAlias = Literal["appeared", "vanished", "changed"]
+
+_KINDS: dict[int, Kind] = {
+    pb.CHANGE_KIND_APPEARED: "appeared",
+    pb.CHANGE_KIND_VANISHED: "vanished",
+    pb.CHANGE_KIND_CHANGED: "changed",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sight:
+    """A changed place as one date shows it. `box` and `outline` are in the source's pixels, and `item` is a tile's id.
+
+    `shows` is what is there, such as "bare ground", if nothing was asked for.
+    """
+
+    source: str
+    box: Window
+    time: datetime | None
+    shows: str | None
+    outline: Geometry
+    namespace: str
+    item: str
+
+    @classmethod
+    def of(cls, message: pb.Sight) -> Self:
+        return cls(
+            source=message.source,
+            box=Window(message.box.x, message.box.y, message.box.width, message.box.height),
+            time=message.time.ToDatetime(UTC) if message.HasField("time") else None,
+            shows=message.shows or None,
+            outline=json.loads(message.outline),
+            namespace=message.namespace,
+            item=message.item_id,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in self.__slots__}
+        return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """One piece of ground that changed. Pictures that were compared pixel for pixel give no footprint."""
+
+    kind: Kind
+    match: float
+    footprint: Geometry | None
+    square_metres: float | None
+    before: Sight
+    after: Sight
+
+    @classmethod
+    def of(cls, message: pb.Change) -> Self:
+        return cls(
+            kind=_KINDS[message.kind],
+            match=message.match,
+            footprint=json.loads(message.footprint or "null"),
+            square_metres=message.square_metres if message.HasField("square_metres") else None,
+            before=Sight.of(message.before),
+            after=Sight.of(message.after),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dumps`."""
+        values = {name: getattr(self, name) for name in self.__slots__}
+        return values | {"before": self.before.to_json(), "after": self.after.to_json()}
+
+
+@dataclass(frozen=True, slots=True)
+class Flight:
+    """The imagery of one day in UTC, and the share of the compared ground that was taken from it."""
+
+    day: date | None
+    share: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DateUsed:
+    """`flights` are the latest first. `items_compared` of the date's `items` lie on ground that was compared."""
+
+    flights: tuple[Flight, ...]
+    items: int
+    items_compared: int
+    without_place: int
+    without_time: int
+
+    @classmethod
+    def of(cls, message: pb.DateUsed) -> Self:
+        return cls(
+            flights=tuple(
+                Flight(each.day.ToDatetime().date() if each.HasField("day") else None, each.share)
+                for each in message.flights
+            ),
+            items=message.items,
+            items_compared=message.items_compared,
+            without_place=message.left_out.without_place,
+            without_time=message.left_out.without_time,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        flights = [{"day": each.day and each.day.isoformat(), "share": each.share} for each in self.flights]
+        return asdict(self) | {"flights": flights}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Compared:
+    """The ground that both dates show: in `square_metres`, or for pictures with no place in `pixels`."""
+
+    square_metres: float | None
+    pixels: int | None
+    before: DateUsed
+    after: DateUsed
+
+    @classmethod
+    def of(cls, message: pb.Compared) -> Self:
+        return cls(
+            square_metres=message.square_metres if message.HasField("square_metres") else None,
+            pixels=message.pixels if message.HasField("pixels") else None,
+            before=DateUsed.of(message.before),
+            after=DateUsed.of(message.after),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"before": self.before.to_json(), "after": self.after.to_json()}
+
+
+@dataclass(frozen=True, slots=True)
+class Changes(Sequence[Change]):
+    """All that changed, best first. `notes` is what a person should be told."""
+
+    changes: tuple[Change, ...]
+    compared: Compared
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.changes)
+
+    @overload
+    def __getitem__(self, index: int) -> Change: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Change]: ...
+    def __getitem__(self, index: int | slice) -> Change | Sequence[Change]:
+        return self.changes[index]

@@ -1,0 +1,124 @@
+"""`skycaption changes`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skycaption import limits
+from skycaption.errors import InvalidInputError
+from skycaption_app.cli import filters, options
+from skycaption_app.export import results
+from skycaption_app.export.layers import UNNAMED, layer_of
+from skycaption_app.terminal import counted, say, warn
+
+if TYPE_CHECKING:
+    from skycaption import Changes, Filter
+    from skycaption.client.changes import DateUsed
+
+_WHEN = "a year, month or day, a span such as 2021..2022, or an indexed file or folder."
+_MOST_FLIGHTS = 4
+
+
+def changes(
+    context: typer.Context,
+    before: Annotated[str, typer.Option(metavar="WHEN", help=f"The earlier date: {_WHEN}")],
+    after: Annotated[str, typer.Option(metavar="WHEN", help="The later date.")],
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]", help="What appeared or vanished. [default: any change]")
+    ] = None,
+    finder: Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")] = None,
+    min_match: Annotated[
+        float, typer.Option(metavar="P", help="Only ground that is at least this likely to have changed, from 0 to 1.")
+    ] = limits.DEFAULT_MATCH,
+    where: filters.Where = None,
+    sources: filters.Sources = None,
+    within: filters.Within = None,
+    near: filters.Near = None,
+    since: filters.Since = None,
+    until: filters.Until = None,
+    sheet: results.Sheet = None,
+    chips: results.Chips = None,
+    out: results.Out = None,
+    output: results.Formats = None,
+    archive: options.Archive = None,
+    server: options.Server = None,
+) -> None:
+    """List what appeared, vanished or changed between two dates."""
+    from skycaption.client.finders import Finder
+    from skycaption_app.export import changes as export
+
+    text = " ".join(words or ())
+    if text and finder:
+        raise typer.BadParameter("Give words or a --finder, not both.", param_hint="TEXT")
+    if not 0 <= min_match <= 1:
+        raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
+    results.check_sheet(sheet)
+    output = results.choose_format(output, out, results.RowFormat.TABLE)
+    results.check_out(output, out, [finder])
+    asked = _date(before, "--before"), _date(after, "--after"), filters.make_filter(where, sources, within, near, since, until)
+    taught = Finder.read(finder) if finder else None
+    wanted = text or (taught and taught.text) or (finder and finder.stem)
+    title = f"{wanted or 'changes'} from {Path(before).name} to {Path(after).name}"
+
+    with options.connect(context, archive, server) as client:
+        earlier, later, narrowed = (filters.as_stored(client, each) for each in asked)
+        found = client.changes(text, before=earlier, after=later, finder=taught, filter=narrowed, min_match=min_match)
+        _tell_compared(found)
+        # The pictures come first, as a reader such as `head` may end the command before all is printed.
+        if sheet and found:
+            export.save_change_sheet(client, found, f"{title}: {_count(found)}", sheet, " ".join(found.notes))
+        if chips and found:
+            export.save_change_chips(client, found, chips)
+        layer, is_layer = UNNAMED, output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG)
+        if is_layer:
+            made = {"before": before, "after": after, "finder": finder and finder.name}
+            layer = layer_of(client, title, "kind", min_match=min_match, **made)
+        rows = export.rows_of(found, flat=is_layer or output is results.RowFormat.CSV)
+        totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
+        results.write_rows(rows, "changes", output, out, layer=layer, line=export.change_line, totals=totals)
+        say(f"Found {_count(found)}." + (f" Wrote {out}" if out else ""))
+        if not found and min_match > limits.DOUBTFUL_MATCH:
+            say(f"To see doubtful ones too, add --min-match {limits.DOUBTFUL_MATCH}.")
+
+
+def _date(typed: str, option: str) -> "Filter":
+    from skycaption.client.dates import span
+    from skycaption.client.queries import Filter
+
+    try:
+        return span(typed) or Filter(sources=list(dict.fromkeys(filters.source_names(typed))))
+    except (InvalidInputError, typer.BadParameter) as error:
+        folder = f" For the folder, write ./{typed}" if typed and Path(typed).is_dir() else ""
+        raise typer.BadParameter(f"{error}{folder}", param_hint=option) from None
+
+
+def _count(found: "Changes") -> str:
+    appeared, vanished = (sum(each.kind == kind for each in found) for kind in ("appeared", "vanished"))
+    kinds = f" ({appeared:,} appeared, {vanished:,} vanished)" if appeared or vanished else ""
+    return f"{counted(len(found), 'change') if found else 'no change'}{kinds}"
+
+
+def _tell_compared(found: "Changes") -> None:
+    from skycaption_app.export.things import extent
+
+    compared = found.compared
+    if compared.square_metres is None:
+        say(f"Compared {compared.pixels:,} pixels, pixel for pixel, as the pictures do not both have an exact place.")
+    else:
+        say(f"Compared {extent(compared.square_metres)} of ground that both dates show.")
+    for name, date in (("Before", compared.before), ("After", compared.after)):
+        lacking = ((date.without_place, "no exact place"), (date.without_time, "no known time"))
+        left_out = "".join(f" Left out {counted(count, 'tile')} with {what}." for count, what in lacking if count)
+        say(f"{name}: {date.items_compared:,} of {counted(date.items, 'tile')}{_flights(date)}.{left_out}")
+    for note in found.notes:
+        warn(note)
+
+
+def _flights(date: "DateUsed") -> str:
+    if len(date.flights) == 1:
+        return f", of {day}" if (day := date.flights[0].day) else ""
+    used = sorted((each for each in date.flights if each.share), key=lambda each: -each.share)
+    shares = ", ".join(f"{each.day or 'undated'} ({max(each.share, 0.01):.0%})" for each in used[:_MOST_FLIGHTS])
+    more = f" and {len(used) - _MOST_FLIGHTS:,} more" if len(used) > _MOST_FLIGHTS else ""
+    return f". Of {len(date.flights):,} flights, each place is from the latest that shows it: {shares}{more}"

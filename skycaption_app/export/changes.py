@@ -1,0 +1,114 @@
+"""Changes as lines of text, as the rows of a layer, as a contact sheet and as chips."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from skycaption import Change, Client, Window
+from skycaption.client.changes import Sight
+from skycaption.rpc.pages import chunks
+from skycaption_app.export import results
+from skycaption_app.export.things import extent
+from skycaption_app.terminal import plain, say, short_path
+
+if TYPE_CHECKING:
+    from skycaption_app.export.views import View
+
+_DATES = ("before", "after")
+_CHIPS_AT_ONCE = 1000
+# As in a layer's style.
+_COLOURS = {"appeared": "#00c8ff", "vanished": "#ff2d55", "changed": "#ffd60a"}
+
+
+def rows_of(changes: Iterable[Change], *, flat: bool) -> Iterator[results.Row]:
+    """A GIS cannot look inside a column, so there each date's fields are columns of their own."""
+    for rank, change in enumerate(changes, 1):
+        row = {"rank": rank, **change.to_json()}
+        for date in _DATES if flat else ():
+            row |= {f"{date}_{name}": value for name, value in row.pop(date).items() if name != "outline"}
+        yield row
+
+
+def change_line(row: results.Row) -> str:
+    size = f"  {extent(row['square_metres'])}" if row["square_metres"] else ""
+    heading = f"{row['rank']:3} {results.match_label(row):>10}  {typer.style(plain(_what(row)), bold=True)}{size}"
+    lines = [heading + _middle(row)]
+    for date in _DATES:
+        box, day = "[{x},{y},{width},{height}]".format(**row[date]["box"]), (row[date]["time"] or date)[:10]
+        lines.append(f"{day:>14}  {plain(short_path(row[date]['source']))}  {box}")
+    return "\n".join(lines)
+
+
+def save_change_sheet(client: Client, changes: Sequence[Change], title: str, path: Path, notice: str) -> None:
+    from skycaption_app.export import sheet
+    from skycaption_app.export.outlines import outlined, rings_of
+    from skycaption_app.export.views import pictures_of
+
+    shown = changes[: sheet.MOST_CARDS]
+    drawn = {}
+    for picture in pictures_of(client, _views(shown), 2 * sheet.SIDE):
+        change = shown[picture.position // 2]
+        sight = _sights(change)[picture.position % 2]
+        rings = rings_of(sight.box, sight.outline)
+        drawn[picture.position] = outlined(picture, rings, sheet.SIDE, _COLOURS[change.kind])
+    cards = []
+    for position, (change, row) in enumerate(zip(shown, rows_of(shown, flat=False), strict=True)):
+        size = f", {extent(change.square_metres)}" if change.square_metres else ""
+        verdict = sheet.Text(results.match_label(row) + size, sheet.GOOD if change.match >= 0.5 else sheet.WARNING)
+        dates = " -> ".join(f"{each.time:%Y-%m-%d}" if each.time else Path(each.source).name for each in _sights(change))
+        pictures = [drawn.get(2 * position), drawn.get(2 * position + 1)]
+        texts = [sheet.Text(_what(row)), verdict]
+        cards.append(sheet.Card(pictures, f"{position + 1}. {dates}", _middle(row).strip(), texts))
+    sheet.draw_cards(cards, title, path, notice)
+    say(f"Drew {'them' if len(shown) == len(changes) else f'the first {len(shown)}'} in {path}")
+
+
+def save_change_chips(client: Client, changes: Sequence[Change], folder: Path) -> None:
+    from skycaption_app.export.chips import chip_name, save_views, tell_saved
+
+    previews = 0
+    for chunk in chunks(enumerate(changes, 1), _CHIPS_AT_ONCE):
+        # Both are named for one source, and numbered, so that a pair lies together and in order in a folder.
+        names = [chip_name(rank, each.after.source, end) for rank, each in chunk for end in ("1_before", "2_after")]
+        previews += save_views(client, _views([each for _, each in chunk]), names, folder)
+    tell_saved(2 * len(changes), previews, folder)
+
+
+def _sights(change: Change) -> tuple[Sight, Sight]:
+    return change.before, change.after
+
+
+def _views(changes: Iterable[Change]) -> "list[View]":
+    """Before and after for each, which show the same ground whatever their resolutions."""
+    from shapely.geometry import shape
+
+    from skycaption_app.export.views import View, around
+
+    views = []
+    for change in changes:
+        outlines = [shape(sight.outline) for sight in _sights(change)]
+        left, top, right, bottom = map(round, outlines[1].bounds)
+        later_side = around(Window(left, top, right - left, bottom - top)).width
+        for sight, outline in zip(_sights(change), outlines, strict=True):
+            side, middle = max(1, round(later_side * (outline.area / outlines[1].area) ** 0.5)), outline.envelope.centroid
+            window = Window(round(middle.x - side / 2), round(middle.y - side / 2), side, side)
+            views.append(View(sight.source, sight.namespace, window, sight.item))
+    return views
+
+
+def _what(row: results.Row) -> str:
+    was, now = (row[date]["shows"] for date in _DATES)
+    if not was:
+        return str(row["kind"])
+    return f"{was} -> {now}" if was != now else f"{now}, altered"
+
+
+def _middle(row: results.Row) -> str:
+    if not row["footprint"]:
+        return ""
+    from shapely.geometry import shape
+
+    point = shape(row["footprint"]).representative_point()
+    return f"  {point.x:.6f},{point.y:.6f}"
