@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from encoder_svc.contrast.encoding import contrast_of
 from encoder_svc.queries.combining import by_direction, by_odds, not_example, not_text
 from skycaption.errors import InvalidInputError
 from skycaption.model import ModelFolder
@@ -25,6 +26,7 @@ class Encoder:
 
     def __init__(self, folder: ModelFolder) -> None:
         self._folder = folder
+        self.contrast = Lazy(lambda: contrast_of(folder))
         self._model = Lazy(self._load)
         self._text_query = lru_cache(_RECENT_QUERIES)(lambda text, mode: self._model.get().text_query(text, mode))
 

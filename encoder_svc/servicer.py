@@ -34,6 +34,9 @@ class EncoderServicer(EncoderServiceServicer):
             table |= vectors
         return pb.EncodeTextsResponse(encoded=wire.pack_bags(bags, table))
 
+    def GetContrast(self, request: pb.GetContrastRequest, context: grpc.ServicerContext) -> pb.GetContrastResponse:
+        return pb.GetContrastResponse(contrast=self._encoder.contrast.get())
+
     def EncodeQuery(self, request: pb.EncodeQueryRequest, context: grpc.ServicerContext) -> pb.EncodeQueryResponse:
         def encode(_: list[int]) -> list[EncodedQuery]:
             if request.unprompted:

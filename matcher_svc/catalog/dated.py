@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+from typing import NamedTuple
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from skycaption.values import Cells
 from matcher_svc.catalog.cells import _joined, codes_of
 from matcher_svc.catalog.filters import Conditions
-from matcher_svc.catalog.rows import Row, in_chunks
+from matcher_svc.catalog.rows import Row, in_chunks, vector_of
 from matcher_svc.catalog.schema import cells, items, previews, published, sources, tiles
 from skycaption.common.v1.search_pb2 import Filter
 
@@ -18,10 +21,16 @@ _PLACES = sa.select(
     *tiles.c["content_hash", "x", "y", "width", "height", "time", "approximate", "footprint"],
 ).select_from(published)
 _LOOKS = (
-    sa.select(cells.c.tile, cells.c.key_cells, cells.c.other_cells, previews.c.jpeg)
-    .join(previews, previews.c.tile == cells.c.tile)
+    sa.select(cells.c.tile, cells.c.key_cells, cells.c.other_cells, previews.c.jpeg, tiles.c.vector)
+    .select_from(tiles.join(cells).join(previews))
     .where(cells.c.tile.in_(sa.bindparam("keys", expanding=True)))
 )
+
+
+class Look(NamedTuple):
+    cells: Cells
+    vector: NDArray[np.float16]
+    preview: bytes
 
 
 def passing(connection: sa.Connection, *filters: Filter) -> Sequence[Row]:
@@ -46,9 +55,8 @@ def times(connection: sa.Connection) -> Sequence[int]:
     return connection.execute(query.distinct().order_by(tiles.c.time)).scalars().all()
 
 
-def looks(connection: sa.Connection, places: Sequence[Row]) -> list[tuple[Cells, bytes]]:
-    """The cells and the preview of each."""
+def looks(connection: sa.Connection, places: Sequence[Row]) -> list[Look]:
     chunks = in_chunks({row.tile for row in places})
     rows = (row for chunk in chunks for row in connection.execute(_LOOKS, {"keys": chunk}))
-    found = {row.tile: (_joined(codes_of(row.key_cells), row.other_cells), row.jpeg) for row in rows}
+    found = {row.tile: Look(_joined(codes_of(row.key_cells), row.other_cells), vector_of(row.vector), row.jpeg) for row in rows}
     return [found[row.tile] for row in places]

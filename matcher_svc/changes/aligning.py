@@ -24,7 +24,7 @@ def reach(square_metres: float) -> int:
 def best_shift(before: Matrix, seen_before: NDArray[np.bool_], after: Matrix, seen_after: NDArray[np.bool_]) -> NDArray[np.int64]:
     """The columns and rows by which the earlier date lies from the later. Its arrays are wider by the reach all round."""
     furthest = (len(before) - len(after)) // 2
-    rows, columns = np.nonzero(seen_after & seen_before[furthest:, furthest:][: after.shape[0], : after.shape[1]])
+    rows, columns = np.nonzero(seen_after & seen_before[furthest : furthest + after.shape[0], furthest : furthest + after.shape[1]])
     if not (furthest and len(rows)):
         return np.zeros(2, np.int64)
     some = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLES)).astype(np.intp)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from matcher_svc.catalog import dated
 from matcher_svc.changes.blocks import Stretch, stretches
 from matcher_svc.changes.dates import Dates, choose
-from matcher_svc.changes.judging import judge_of
-from matcher_svc.changes.planes import DAY, NO_DAY, from_degrees, metres_a_unit, to_degrees
+from matcher_svc.changes.judging import Judge
+from matcher_svc.changes.planes import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.squares import Comparison, Tally
 from matcher_svc.things.refusals import Refusals
@@ -30,14 +30,14 @@ _REFUSED_SQUARES = 2
 
 def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
     dates = choose(connection, request.before, request.after, request.filter)
-    judge = judge_of(request)
+    judge = Judge(request)
     least_odds = math.log(request.min_match / (1 - request.min_match))
     comparison = Comparison(connection, judge, least_odds, dates.on_earth, is_wanted)
-    ((cells, _),) = dated.looks(connection, [dates.after.rows[0]])
+    (look,) = dated.looks(connection, [dates.after.rows[0]])
     refusals, common = Refusals(request.lessons), list(stretches(dates.before, dates.after))
     found: list[Region] = []
     for stretch in common:
-        step = stretch.step(len(cells.codes), on_earth=dates.on_earth)
+        step = stretch.step(len(look.cells.codes), on_earth=dates.on_earth)
         squares = comparison.changed(stretch, step)
         found += regions(stretch, step, squares[~_refused(stretch, step, squares, refusals)] if request.lessons else squares)
     if not comparison.tally.area:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from matcher_svc.catalog import dated
 from matcher_svc.changes import aligning
-from matcher_svc.changes.blanks import blank_cells
+from matcher_svc.changes.previews import blank_cells, light_of
+from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.blocks import Block, Stretch
 from matcher_svc.changes.judging import Judge
 from matcher_svc.changes.mosaics import Mosaic
@@ -39,6 +40,11 @@ class _Laid(NamedTuple):
     mosaic: Mosaic
     codes: Matrix
     values: Matrix
+    light: Light
+
+    @property
+    def home(self) -> NDArray[np.intp]:
+        return self.mosaic.home
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,51 +57,48 @@ class Comparison:
     tally: Tally = field(default_factory=Tally)
 
     def changed(self, stretch: Stretch, step: float) -> NDArray[np.void]:
-        south = float(stretch.dates[1].frames[0, 2, 1])
-        reach = aligning.reach(step * metres_a_unit(south)) if self.on_earth else 0
-        blocks = stretch.blocks(step, reach + self.judge.margin)
+        reach = aligning.reach(step * metres_a_unit(stretch.dates[1].frames[0, 2, 1])) if self.on_earth else 0
+        blocks = stretch.blocks(step, reach + MARGIN)
         return np.concatenate([np.empty(0, SQUARE), *(self._block(stretch, each, step, reach) for each in blocks)])
 
     def _block(self, stretch: Stretch, block: Block, step: float, reach: int) -> NDArray[np.void]:
         if not self.is_wanted():
             raise DeadlineError("The comparison ran out of time. Narrow it to a smaller area.")
-        margin = self.judge.margin
         before, after = (
             self._lay(date[tiles], step, block.first - wider, block.last + wider)
-            for date, tiles, wider in zip(stretch.dates, block.tiles, (margin + reach, margin), strict=True)
+            for date, tiles, wider in zip(stretch.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
         )
-        seen_before, seen_after = before.mosaic.home >= 0, after.mosaic.home >= 0
-        shift = aligning.best_shift(self.judge.looks(before.values), seen_before, self.judge.looks(after.values), seen_after)
-        (left, top), (height, width) = reach + shift, seen_after.shape
-        moved = np.s_[top : top + height, left : left + width]
-        odds, kinds = self.judge.odds(before.values[moved], seen_before[moved], after.values, seen_after)
+        inner = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        vectors = [self.judge.vectors(each.values[inner]) for each in (before, after)]
+        shift = aligning.best_shift(vectors[0], before.home[inner] >= 0, vectors[1], after.home[inner] >= 0)
+        # The block's own squares, in each date's arrays.
+        corners, (width, height) = (MARGIN + reach + shift, np.array([MARGIN, MARGIN])), block.last - block.first
+        own = [np.s_[top : top + height, left : left + width] for left, top in corners]
+        common = (before.home[own[0]] >= 0) & (after.home[own[1]] >= 0)
+        homes = block.tiles[0][before.home[own[0]]], block.tiles[1][after.home[own[1]]]
+        metres = metres_a_unit(step * (block.first[1] + height / 2)) if self.on_earth else 1
+        self._count(stretch, [home[common] for home in homes], step * metres)
 
-        common = np.zeros_like(seen_after)
-        own = np.s_[margin : height - margin, margin : width - margin]
-        common[own] = (seen_before[moved] & seen_after)[own]
-        homes = [block.tiles[0][before.mosaic.home[moved]], block.tiles[1][after.mosaic.home]]
-        middle = step * (block.first[1] + block.last[1]) / 2
-        self._count(stretch, [home[common] for home in homes], step * (metres_a_unit(middle) if self.on_earth else 1))
-
+        odds, kinds = self.judge.odds(before.values[own[0]], after.values[own[1]])
         rows, columns = np.nonzero(common & (odds >= self.least_odds))
-        squares = np.zeros(len(rows), SQUARE)
-        squares["at"], squares["shift"] = np.column_stack([columns, rows]) + block.first - margin, shift
-        squares["odds"], squares["kind"] = odds[rows, columns], kinds[rows, columns]
-        for date, (laid, at) in enumerate([(before, (rows + top, columns + left)), (after, (rows, columns))]):
+        at = np.column_stack([columns, rows])
+        squares = np.zeros(len(at), SQUARE)
+        squares["at"], squares["shift"], squares["kind"] = at + block.first, shift, kinds[rows, columns]
+        squares["odds"] = odds[rows, columns] - sameness(before.light, at + corners[0], after.light, at + corners[1])
+        for date, (laid, corner) in enumerate(zip((before, after), corners, strict=True)):
             squares["tile"][:, date] = homes[date][rows, columns]
             if self.judge.names:
-                shares = laid.mosaic.shares[np.ravel_multi_index(at, laid.mosaic.home.shape)]
+                shares = laid.mosaic.shares[(rows + corner[1]) * laid.home.shape[1] + columns + corner[0]]
                 squares["name"][:, date] = self.judge.named(shares @ laid.codes)
-        return squares
+        return squares[squares["odds"] >= self.least_odds]
 
     def _lay(self, tiles: Tiles, step: float, first: NDArray[np.int64], last: NDArray[np.int64]) -> _Laid:
-        looks = dated.looks(self.connection, list(tiles.rows))
-        codes = np.array([cells.codes for cells, _ in looks], np.float32).reshape(-1, CELL_WIDTH)
-        blank = np.array([blank_cells(preview, len(cells.codes)) for cells, preview in looks])
-        frames = tiles.frames / step
+        looks, frames = dated.looks(self.connection, list(tiles.rows)), tiles.frames / step
         frames[:, 2] -= first
-        mosaic = Mosaic.of(frames, tiles.days, blank, last - first)
-        return _Laid(mosaic, codes, mosaic.laid(self.judge.values(codes)))
+        codes = np.array([look.cells.codes for look in looks], np.float32).reshape(-1, CELL_WIDTH)
+        lights = np.array([light_of(look.preview, len(look.cells.codes)) for look in looks])
+        mosaic = Mosaic.of(frames, tiles.days, blank_cells(lights), last - first)
+        return _Laid(mosaic, codes, mosaic.laid(self.judge.values(looks, codes)), Light(lights, frames, mosaic.home))
 
     def _count(self, stretch: Stretch, homes: list[NDArray[np.intp]], side: float) -> None:
         self.tally.area += len(homes[0]) * side**2

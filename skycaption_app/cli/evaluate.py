@@ -25,6 +25,7 @@ _GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or mas
 class Protocol(StrEnum):
     MODEL = "model"
     GROUND = "ground"
+    CHANGES = "changes"
     PAPER = "paper"
     PREPOSITIONS = "prepositions"
     DESCRIBE = "describe"

@@ -1,0 +1,1 @@
+"""How cells are compared between dates, and named."""

@@ -1,0 +1,70 @@
+"""From what two dates show at a place to the log-odds that it changed. docs/changes.md explains both formulas."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.dated import Look
+from skycaption.common.v1 import changes_pb2 as pb
+from skycaption.matcher.v1.matcher_pb2 import CompareRequest
+from skycaption.model.linalg import Matrix, log_sum_exp
+from skycaption.rpc import wire
+from skycaption.values import CELL_WIDTH, ThingQuery
+
+_TINY = np.float32(1e-12)
+_WEAK = "Without words, expect about half of these to be season, crops or light. Say what to look for if you can."
+_NOT_LEARNT = "Nothing was learnt about change for this model's backbone, so a match only ranks, and is no true chance."
+
+
+class Judge:
+    """A cell's values are its vector and then, if something was asked for, the log-odds that it shows that."""
+
+    def __init__(self, request: CompareRequest) -> None:
+        self._contrast = contrast = request.contrast
+        self._axes, self._things, self._cover = (
+            wire.unpack_vector(rows).reshape(-1, CELL_WIDTH + 1)
+            for rows in (contrast.axes, contrast.things, contrast.cover)
+        )
+        self._query = wire.unpack_thing_query(request.query) if request.HasField("query") else None
+        self.names = [] if self._query else [*contrast.thing_names, *contrast.cover_names]
+        self.notes = [] if self._query else [_WEAK if contrast.learnt else _NOT_LEARNT]
+
+    def values(self, looks: Sequence[Look], codes: Matrix) -> Matrix:
+        """`codes` has a row for each cell of the looks."""
+        vectors = _applied(self._axes, codes)
+        return np.column_stack([vectors, _presence(self._query, looks, codes)]) if self._query else vectors
+
+    def vectors(self, values: Matrix) -> Matrix:
+        return values[..., : len(self._axes)]
+
+    def odds(self, before: Matrix, after: Matrix) -> tuple[Matrix, NDArray[np.int8]]:
+        """With the kind of change that they are for."""
+        if not self._query:
+            apart, size, contrast = _length(after - before), _length(before) + _length(after), self._contrast
+            odds = contrast.bias + contrast.apart * np.log(apart + _TINY) + contrast.size * np.log(size + _TINY)
+            return odds, np.full(odds.shape, pb.CHANGE_KIND_CHANGED, np.int8)
+        was, now = before[..., -1], after[..., -1]
+        # The chance that it is there on one date and not on the other.
+        log_chance = -np.logaddexp(0, -np.maximum(was, now)) - np.logaddexp(0, np.minimum(was, now)) - _TINY
+        kinds = np.where(now > was, pb.CHANGE_KIND_APPEARED, pb.CHANGE_KIND_VANISHED).astype(np.int8)
+        return log_chance - np.log(-np.expm1(log_chance)), kinds
+
+    def named(self, codes: Matrix) -> NDArray[np.intp]:
+        """What each cell shows, as a position in `names`."""
+        things, cover = _applied(self._things, codes), _applied(self._cover, codes)
+        return np.where(things.max(1) > 0, things.argmax(1), len(self._things) + cover.argmax(1))
+
+
+def _presence(query: ThingQuery, looks: Sequence[Look], codes: Matrix) -> Matrix:
+    strengths = log_sum_exp(_applied(query.wanted, codes)) - log_sum_exp(_applied(query.rivals, codes))
+    return (query.bias + query.cell_weight * strengths).astype(np.float32)
+
+
+def _applied(rows: Matrix, codes: Matrix) -> Matrix:
+    return codes @ rows[:, :-1].T + rows[:, -1]
+
+
+def _length(vectors: Matrix) -> Matrix:
+    length: Matrix = np.sqrt(np.einsum("...w,...w->...", vectors, vectors))
+    return length

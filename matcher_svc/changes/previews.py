@@ -1,0 +1,41 @@
+"""What a tile's stored preview adds to its cells: where it is light and dark, and where it has no data."""
+
+from io import BytesIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+FINENESS = 4
+"""How many points of a preview are read along the side of a cell."""
+
+# JPEG's rounding.
+_NEARLY = 3
+_LEAST_WHITE_CELLS = 2
+
+
+def light_of(preview: bytes, side: int) -> NDArray[np.uint8]:
+    size = (FINENESS * side,) * 2
+    with Image.open(BytesIO(preview), formats=["JPEG"]) as image:
+        # A JPEG is much quicker to decode small and grey.
+        image.draft("L", size)
+        return np.asarray(image.convert("L").resize(size, Image.Resampling.BOX))
+
+
+def blank_cells(lights: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Each tile's cells with nodata, which is black or white, and their neighbours, into which those were blurred."""
+    quarters = sum(lights[:, row::2, column::2].astype(np.int16) for row in (0, 1) for column in (0, 1)) / np.float32(4)
+    blank, white = quarters <= _NEARLY, quarters >= 255 - _NEARLY
+    for tile in np.flatnonzero(white.sum((1, 2)) >= 4 * _LEAST_WHITE_CELLS):
+        blank[tile] |= _margins(white[tile])
+    cells = blank[:, ::2, ::2] | blank[:, 1::2, ::2] | blank[:, ::2, 1::2] | blank[:, 1::2, 1::2]
+    return ndimage.maximum_filter(cells, (1, 3, 3))
+
+
+def _margins(white: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A bright roof is as white as nodata, but seldom both large and at the tile's edge."""
+    patches, count = ndimage.label(white)
+    at_edge = np.isin(np.arange(count + 1), np.concatenate([patches[[0, -1]], patches.T[[0, -1]]]))
+    margins: NDArray[np.bool_] = white & (at_edge & (np.bincount(patches.flat) >= 4 * _LEAST_WHITE_CELLS))[patches]
+    return margins

@@ -1,0 +1,1 @@
+"""Measuring `changes` on labelled pairs of pictures."""
