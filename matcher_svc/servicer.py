@@ -55,7 +55,7 @@ class MatcherServicer(MatcherServiceServicer):
         from matcher_svc.things.marks import lesson_cells
 
         with self._matcher.read() as connection:
-            return pb.GetLessonCellsResponse(cells=lesson_cells(connection, request.lessons))
+            return lesson_cells(connection, request.lessons)
 
     def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
         from matcher_svc.changes.pages import compare

@@ -37,8 +37,10 @@ class Light(NamedTuple):
         """For each square of the block, a patch of that many points with it in the middle. Only these are filled in."""
         wanted = np.zeros(self.home.shape, np.bool_)
         wanted[squares[:, 1], squares[:, 0]] = True
-        rows, columns = np.nonzero(ndimage.maximum_filter(wanted, 2 * MARGIN + 1) & (self.home >= 0))
-        tile, inner = self.home[rows, columns], (np.arange(FINENESS) + 0.5) / FINENESS
+        # Past the imagery's edge, the nearest tile's last points stand in.
+        home = np.where(self.home < 0, ndimage.maximum_filter(self.home, 2 * MARGIN + 1), self.home)
+        rows, columns = np.nonzero(ndimage.maximum_filter(wanted, 2 * MARGIN + 1))
+        tile, inner = home[rows, columns], (np.arange(FINENESS) + 0.5) / FINENESS
         back = (len(self.tiles[0]) * np.linalg.inv(self.frames[:, :2]))[tile, ..., None, None]
         x = (columns - self.frames[tile, 2, 0])[:, None, None] + inner
         y = (rows - self.frames[tile, 2, 1])[:, None, None] + inner[:, None]
@@ -47,7 +49,7 @@ class Light(NamedTuple):
         points = ndimage.map_coordinates(stacked, [tile[:, None, None] * len(self.tiles[0]) + down, across], np.float32, 1)
 
         height, width = self.home.shape
-        laid = np.full((height, FINENESS, width, FINENESS), points.mean() if len(points) else 0, np.float32)
+        laid = np.zeros((height, FINENESS, width, FINENESS), np.float32)
         laid[rows, :, columns] = points
         fine = laid.reshape(height * FINENESS, width * FINENESS)
         # Smoothed, as the two dates' points do not fall on each other.

@@ -13,15 +13,17 @@ from skycaption.client.changes import Changes
 from skycaption.client.dates import When
 from skycaption.client.finders import Finder, Taught
 from skycaption.client.marks import Mark, read_marks
+from skycaption.client.notebooks import illustrated
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
 from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
+from skycaption.client.shapes import Area, as_area
 from skycaption.client.things import Things
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Geometry, Search, Tiling
+from skycaption.imagery.types import Search, Tiling
 from skycaption.modes import Mode, Shape
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
@@ -30,7 +32,6 @@ from skycaption.runtime.environment import secret
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
-    from skycaption.client.closer import Looking
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.report import IndexReport, Progress
@@ -114,6 +115,7 @@ class Client:
         with disk_errors():
             return ArchiveFolder(self.archive).owner_namespace() if self.archive else user_namespace()
 
+    @illustrated
     def search(
         self,
         text: str | None = None,
@@ -173,7 +175,7 @@ class Client:
         shape: Shape | str | None = None,
         closer: bool = False,
         known: PathOrUrl | None = None,
-        progress: "Looking | None" = None,
+        progress: "Progress | None" = None,
     ) -> Things:
         """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
 
@@ -269,7 +271,7 @@ class Client:
         paths: PathOrUrl | Iterable[PathOrUrl],
         *,
         tiling: Tiling = _DEFAULT_TILING,
-        within: Geometry | None = None,
+        within: Area | None = None,
         collections: str | Iterable[str] = (),
         since: datetime | None = None,
         before: datetime | None = None,
@@ -287,7 +289,7 @@ class Client:
         among the items of a STAC catalog or API, as `within` does too. A time with no zone is in UTC.
         """
         since, before = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (since, before))
-        search = Search(tuple(_several(collections)), within, since, before)
+        search = Search(tuple(_several(collections)), None if within is None else as_area(within), since, before)
         return self._indexing(progress, dry_run).paths(
             list(map(os.fspath, _several(paths))), tiling, search, captions, metadata, shard, prune=prune
         )

@@ -23,7 +23,7 @@ Texts = Annotated[
 ]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class ChangesOptions:
     data: Path
     images: Path | None

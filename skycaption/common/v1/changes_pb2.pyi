@@ -273,14 +273,25 @@ class Contrast(_message.Message):
     THING_NAMES_FIELD_NUMBER: _builtins.int
     COVER_FIELD_NUMBER: _builtins.int
     COVER_NAMES_FIELD_NUMBER: _builtins.int
+    APART_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    BIAS_FIELD_NUMBER: _builtins.int
     axes: _builtins.bytes
-    """Two cells are as far apart as the values of these rows are for them."""
+    """These rows make a vector of a cell. For two such, the log-odds of a change are
+    `bias + apart * log |before - after| + size * log (|before| + |after|)`.
+    """
     learnt: _builtins.bool
-    """Whether those were learnt from real change. If not, they are the backbone's own."""
+    """Whether all that was learnt from real change. If not, the axes are the backbone's own."""
     things: _builtins.bytes
     """A cell shows the thing whose row is greatest, if that is above zero."""
     cover: _builtins.bytes
     """Otherwise it shows the cover whose row is greatest."""
+    apart: _builtins.float
+    """See `axes`."""
+    size: _builtins.float
+    """See `axes`."""
+    bias: _builtins.float
+    """See `axes`."""
     @_builtins.property
     def thing_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """One a row."""
@@ -298,10 +309,13 @@ class Contrast(_message.Message):
         thing_names: _abc.Iterable[_builtins.str] | None = ...,
         cover: _builtins.bytes = ...,
         cover_names: _abc.Iterable[_builtins.str] | None = ...,
+        apart: _builtins.float = ...,
+        size: _builtins.float = ...,
+        bias: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["axes", b"axes", "cover", b"cover", "cover_names", b"cover_names", "learnt", b"learnt", "thing_names", b"thing_names", "things", b"things"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apart", b"apart", "axes", b"axes", "bias", b"bias", "cover", b"cover", "cover_names", b"cover_names", "learnt", b"learnt", "size", b"size", "thing_names", b"thing_names", "things", b"things"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
