@@ -16,7 +16,7 @@ SHIPPED = Path(__file__).with_name("metric.safetensors")
 
 @dataclass(frozen=True, slots=True)
 class Metric:
-    """`axes` are columns in the backbone's own space, so they serve every model on it. changes.proto has the formula."""
+    """`axes` are columns in the backbone's space, so they serve every model on it. changes.proto has the formula."""
 
     backbone: str
     axes: Matrix

@@ -30,7 +30,8 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
     if token:
         asked.last.doubt, asked.last.x, asked.last.y = pages.position(token)
     if request.text.strip() or request.finder.ByteSize():
-        asked.query.CopyFrom(finding.encode(backends, request.text, request.finder, Shape.SHAPE_UNSPECIFIED))
+        # Each cell is judged by itself, as it is for an area.
+        asked.query.CopyFrom(finding.encode(backends, request.text, request.finder, Shape.SHAPE_AREAS))
     asked.contrast.CopyFrom(backends.encoder.GetContrast(GetContrastRequest()).contrast)
     page = backends.matchers.any.Compare(asked)
     last: ChangeCursor = page.last

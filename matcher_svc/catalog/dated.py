@@ -1,18 +1,18 @@
 """Reads the tiles of a date, and what is stored of their looks."""
 
-from collections.abc import Iterable, Sequence
-
+from collections.abc import Sequence
 from typing import NamedTuple
+
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from skycaption.values import Cells
 from matcher_svc.catalog.cells import _joined, codes_of
 from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.rows import Row, in_chunks, vector_of
 from matcher_svc.catalog.schema import cells, items, previews, published, sources, tiles
 from skycaption.common.v1.search_pb2 import Filter
+from skycaption.values import Cells
 
 _PLACES = sa.select(
     *items.c["key", "id", "tile"],
@@ -58,5 +58,8 @@ def times(connection: sa.Connection) -> Sequence[int]:
 def looks(connection: sa.Connection, places: Sequence[Row]) -> list[Look]:
     chunks = in_chunks({row.tile for row in places})
     rows = (row for chunk in chunks for row in connection.execute(_LOOKS, {"keys": chunk}))
-    found = {row.tile: Look(_joined(codes_of(row.key_cells), row.other_cells), vector_of(row.vector), row.jpeg) for row in rows}
+    found = {
+        row.tile: Look(_joined(codes_of(row.key_cells), row.other_cells), vector_of(row.vector), row.jpeg)
+        for row in rows
+    }
     return [found[row.tile] for row in places]

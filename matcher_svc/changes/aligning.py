@@ -21,10 +21,13 @@ def reach(square_metres: float) -> int:
     return min(round(ERROR_METRES / square_metres), _FURTHEST)
 
 
-def best_shift(before: Matrix, seen_before: NDArray[np.bool_], after: Matrix, seen_after: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The columns and rows by which the earlier date lies from the later. Its arrays are wider by the reach all round."""
+def best_shift(
+    before: Matrix, seen_before: NDArray[np.bool_], after: Matrix, seen_after: NDArray[np.bool_]
+) -> NDArray[np.int64]:
+    """How far the earlier date lies from the later, in columns and rows. Its arrays are wider by the reach."""
     furthest = (len(before) - len(after)) // 2
-    rows, columns = np.nonzero(seen_after & seen_before[furthest : furthest + after.shape[0], furthest : furthest + after.shape[1]])
+    height, width = seen_after.shape
+    rows, columns = np.nonzero(seen_after & seen_before[furthest : furthest + height, furthest : furthest + width])
     if not (furthest and len(rows)):
         return np.zeros(2, np.int64)
     some = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLES)).astype(np.intp)

@@ -48,7 +48,9 @@ def choose(connection: sa.Connection, before: Filter, after: Filter, narrowed: F
         for used, tiles in zip((compared.before, compared.after), placed, strict=True):
             used.left_out.without_place = used.items - len(tiles)
         return Dates(placed[0], placed[1], True, compared)
-    _check_pair(rows, lacking=" and ".join(f"'{name}'" for name, tiles in zip(_NAMES, placed, strict=True) if not tiles))
+    _check_pair(
+        rows, lacking=" and ".join(f"'{name}'" for name, tiles in zip(_NAMES, placed, strict=True) if not tiles)
+    )
     return Dates(Tiles.in_pixels(rows[0]), Tiles.in_pixels(rows[1]), False, compared)
 
 

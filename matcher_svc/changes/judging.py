@@ -13,12 +13,14 @@ from skycaption.rpc import wire
 from skycaption.values import CELL_WIDTH, ThingQuery
 
 _TINY = np.float32(1e-12)
+# Cells that differ only as much as those of unchanged ground usually do are about this far under even odds.
+_ANY_DIFFERENCE = 3.0
 _WEAK = "Without words, expect about half of these to be season, crops or light. Say what to look for if you can."
 _NOT_LEARNT = "Nothing was learnt about change for this model's backbone, so a match only ranks, and is no true chance."
 
 
 class Judge:
-    """A cell's values are its vector and then, if something was asked for, the log-odds that it shows that."""
+    """A cell's values are its vector and then, for a query, its own and its tile's parts of its log-odds."""
 
     def __init__(self, request: CompareRequest) -> None:
         self._contrast = contrast = request.contrast
@@ -40,13 +42,16 @@ class Judge:
 
     def odds(self, before: Matrix, after: Matrix) -> tuple[Matrix, NDArray[np.int8]]:
         """With the kind of change that they are for."""
+        contrast, earlier, later = self._contrast, self.vectors(before), self.vectors(after)
+        apart, size = _length(later - earlier), _length(earlier) + _length(later)
+        odds = contrast.bias + contrast.apart * np.log(apart + _TINY) + contrast.size * np.log(size + _TINY)
         if not self._query:
-            apart, size, contrast = _length(after - before), _length(before) + _length(after), self._contrast
-            odds = contrast.bias + contrast.apart * np.log(apart + _TINY) + contrast.size * np.log(size + _TINY)
             return odds, np.full(odds.shape, pb.CHANGE_KIND_CHANGED, np.int8)
-        was, now = before[..., -1], after[..., -1]
-        # The chance that it is there on one date and not on the other.
-        log_chance = -np.logaddexp(0, -np.maximum(was, now)) - np.logaddexp(0, np.minimum(was, now)) - _TINY
+        # Both get the better tile's part, as a thing must not vanish only because its surroundings changed.
+        was, now = (each[..., -2] + np.maximum(before[..., -1], after[..., -1]) for each in (before, after))
+        # It is there on one date, it is not on the other, and the place looks different at all.
+        terms = np.maximum(was, now), -np.minimum(was, now), odds + _ANY_DIFFERENCE
+        log_chance = -np.logaddexp(0, np.negative(terms)).sum(0) - _TINY
         kinds = np.where(now > was, pb.CHANGE_KIND_APPEARED, pb.CHANGE_KIND_VANISHED).astype(np.int8)
         return log_chance - np.log(-np.expm1(log_chance)), kinds
 
@@ -58,7 +63,11 @@ class Judge:
 
 def _presence(query: ThingQuery, looks: Sequence[Look], codes: Matrix) -> Matrix:
     strengths = log_sum_exp(_applied(query.wanted, codes)) - log_sum_exp(_applied(query.rivals, codes))
-    return (query.bias + query.cell_weight * strengths).astype(np.float32)
+    tile, scores = query.tile, np.full(len(looks), query.tile.offset)
+    if query.tile_weight and tile.vector is not None and tile.cell_vector is not None:
+        scores += [look.vector @ tile.vector + (look.cells.key_codes @ tile.cell_vector).max() for look in looks]
+    by_tile = np.repeat(query.tile_weight * scores, len(codes) // len(looks))
+    return np.column_stack([query.bias + query.cell_weight * strengths, by_tile]).astype(np.float32)
 
 
 def _applied(rows: Matrix, codes: Matrix) -> Matrix:

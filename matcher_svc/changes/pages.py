@@ -39,7 +39,9 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
     for stretch in common:
         step = stretch.step(len(look.cells.codes), on_earth=dates.on_earth)
         squares = comparison.changed(stretch, step)
-        found += regions(stretch, step, squares[~_refused(stretch, step, squares, refusals)] if request.lessons else squares)
+        found += regions(
+            stretch, step, squares[~_refused(stretch, step, squares, refusals)] if request.lessons else squares
+        )
     if not comparison.tally.area:
         raise InvalidInputError(_why_apart(dates, touching=bool(common)))
     for area in shapely.from_geojson(list(request.filter.areas)) if dates.on_earth and request.filter.areas else ():
@@ -78,7 +80,9 @@ def _refused(stretch: Stretch, step: float, squares: NDArray[np.void], refusals:
             if shapes := refusals.near(PlacedTile(row)):
                 middles = step * (squares["at"][members] + 0.5 + (0 if date else squares["shift"][members]))
                 reach = _REFUSED_SQUARES * step * math.sqrt(row.width * row.height) / tiles[np.array([home])].sides[0]
-                refused[members] = shapely.dwithin(shapely.union_all(shapes), shapely.points(tiles.in_source(home, middles)), reach)
+                refused[members] = shapely.dwithin(
+                    shapely.union_all(shapes), shapely.points(tiles.in_source(home, middles)), reach
+                )
     return refused
 
 

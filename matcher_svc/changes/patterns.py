@@ -44,9 +44,13 @@ class Light(NamedTuple):
         back = (len(self.tiles[0]) * np.linalg.inv(self.frames[:, :2]))[tile, ..., None, None]
         x = (columns - self.frames[tile, 2, 0])[:, None, None] + inner
         y = (rows - self.frames[tile, 2, 1])[:, None, None] + inner[:, None]
-        across, down = ((x * back[:, 0, axis] + y * back[:, 1, axis] - 0.5).clip(0, len(self.tiles[0]) - 1) for axis in (0, 1))
+        across, down = (
+            (x * back[:, 0, axis] + y * back[:, 1, axis] - 0.5).clip(0, len(self.tiles[0]) - 1) for axis in (0, 1)
+        )
         stacked = self.tiles.reshape(-1, len(self.tiles[0]))
-        points = ndimage.map_coordinates(stacked, [tile[:, None, None] * len(self.tiles[0]) + down, across], np.float32, 1)
+        points = ndimage.map_coordinates(
+            stacked, [tile[:, None, None] * len(self.tiles[0]) + down, across], np.float32, 1
+        )
 
         height, width = self.home.shape
         laid = np.zeros((height, FINENESS, width, FINENESS), np.float32)
@@ -55,7 +59,9 @@ class Light(NamedTuple):
         # Smoothed, as the two dates' points do not fall on each other.
         fine = (fine[1:] + fine[:-1]) / 2
         start = (FINENESS - side) // 2 + MARGIN * FINENESS
-        return sliding_window_view(((fine[:, 1:] + fine[:, :-1]) / 2)[start:, start:], (side, side))[::FINENESS, ::FINENESS]
+        return sliding_window_view(((fine[:, 1:] + fine[:, :-1]) / 2)[start:, start:], (side, side))[
+            ::FINENESS, ::FINENESS
+        ]
 
 
 def sameness(before: Light, earlier: NDArray[np.intp], after: Light, later: NDArray[np.intp]) -> Matrix:

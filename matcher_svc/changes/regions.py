@@ -58,7 +58,9 @@ class Region:
         counts = Counter(homes.tolist())
         by_source = Counter((row.namespace, row.source) for row in tiles.rows[homes])
         ((source, _),) = by_source.most_common(1)
-        own = [tile for tile, _ in counts.most_common() if (tiles.rows[tile].namespace, tiles.rows[tile].source) == source]
+        own = [
+            tile for tile, _ in counts.most_common() if (tiles.rows[tile].namespace, tiles.rows[tile].source) == source
+        ]
         row, rows = tiles.rows[own[0]], tiles.rows[own]
         shift = 0 if date else self.step * self.squares["shift"][(homes == own[0]).argmax()]
         shape = shapely.transform(outline, lambda points: tiles.in_source(own[0], points + shift).round(1))
@@ -67,7 +69,9 @@ class Region:
         high = np.max([(each.x + each.width, each.y + each.height) for each in rows], 0)
         first = np.floor(shape.bounds[:2]).clip(low, high - 1).astype(int)
         size = np.ceil(shape.bounds[2:]).clip(first + 1, high).astype(int) - first
-        sight = Sight(source=row.source, namespace=row.namespace, item_id=row.id.hex(), outline=shapely.to_geojson(shape))
+        sight = Sight(
+            source=row.source, namespace=row.namespace, item_id=row.id.hex(), outline=shapely.to_geojson(shape)
+        )
         sight.box.x, sight.box.y, sight.box.width, sight.box.height = *first.tolist(), *size.tolist()
         if row.time is not None:
             sight.time.FromMicroseconds(row.time)

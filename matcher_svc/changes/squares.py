@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from matcher_svc.catalog import dated
 from matcher_svc.changes import aligning
-from matcher_svc.changes.previews import blank_cells, light_of
-from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.blocks import Block, Stretch
 from matcher_svc.changes.judging import Judge
 from matcher_svc.changes.mosaics import Mosaic
+from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.planes import Tiles, metres_a_unit
+from matcher_svc.changes.previews import blank_cells, light_of
 from skycaption.errors import DeadlineError
 from skycaption.model.linalg import Matrix
 from skycaption.values import CELL_WIDTH
@@ -25,6 +26,9 @@ SQUARE = np.dtype(
     [("at", "i8", 2), ("shift", "i1", 2), ("odds", "f4"), ("kind", "i1"), ("tile", "i4", 2), ("name", "i2", 2)]
 )
 """`at` is its column and row on the later date, and `at + shift` on the earlier. `tile` and `name` are of each date."""
+
+# In log-odds. At the edge of a date's imagery, an error in its place cuts off what the other date shows.
+_RIM_DOUBT = 2.0
 
 
 @dataclass(slots=True)
@@ -80,6 +84,9 @@ class Comparison:
         self._count(stretch, [home[common] for home in homes], step * metres)
 
         odds, kinds = self.judge.odds(before.values[own[0]], after.values[own[1]])
+        if self.on_earth:
+            rims = [ndimage.minimum_filter(each.home, 3)[at] < 0 for each, at in zip((before, after), own, strict=True)]
+            odds -= _RIM_DOUBT * (rims[0] | rims[1])
         rows, columns = np.nonzero(common & (odds >= self.least_odds))
         at = np.column_stack([columns, rows])
         squares = np.zeros(len(at), SQUARE)

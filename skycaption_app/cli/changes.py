@@ -56,7 +56,11 @@ def changes(
     results.check_sheet(sheet)
     output = results.choose_format(output, out, results.RowFormat.TABLE)
     results.check_out(output, out, [finder])
-    asked = _date(before, "--before"), _date(after, "--after"), filters.make_filter(where, sources, within, near, since, until)
+    asked = (
+        _date(before, "--before"),
+        _date(after, "--after"),
+        filters.make_filter(where, sources, within, near, since, until),
+    )
     taught = Finder.read(finder) if finder else None
     wanted = text or (taught and taught.text) or (finder and finder.stem)
     title = f"{wanted or 'changes'} from {Path(before).name} to {Path(after).name}"

@@ -42,7 +42,9 @@ def evaluate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, plot and split.")] = Path("evaluation"),
     protocol: Annotated[
         Protocol,
-        typer.Option(help="Score a model on captions, labelled ground or changes, repeat the paper, or measure describe."),
+        typer.Option(
+            help="Score a model on captions, labelled ground or changes, repeat the paper, or measure describe."
+        ),
     ] = Protocol.MODEL,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to score. [default: ours]")] = None,
     on: Annotated[Scored | None, typer.Option(help="The images to score the model on. [default: test]")] = None,
@@ -53,7 +55,9 @@ def evaluate(
     glove: lab_options.Glove = None,
     split_file: Annotated[
         Path | None,
-        typer.Option("--split", metavar="FILE|NAME", help="A saved split.json. ground, changes: train, val, test or all."),
+        typer.Option(
+            "--split", metavar="FILE|NAME", help="A saved split.json. ground, changes: train, val, test or all."
+        ),
     ] = None,
     tile: evaluate_ground.Tile = None,
     absent: evaluate_ground.Absent = None,

@@ -1,9 +1,8 @@
 """The options that narrow a search or an export."""
 
 import os
-import re
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer

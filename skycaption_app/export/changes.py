@@ -57,7 +57,9 @@ def save_change_sheet(client: Client, changes: Sequence[Change], title: str, pat
     for position, (change, row) in enumerate(zip(shown, rows_of(shown, flat=False), strict=True)):
         size = f", {extent(change.square_metres)}" if change.square_metres else ""
         verdict = sheet.Text(results.match_label(row) + size, sheet.GOOD if change.match >= 0.5 else sheet.WARNING)
-        dates = " -> ".join(f"{each.time:%Y-%m-%d}" if each.time else Path(each.source).name for each in _sights(change))
+        dates = " -> ".join(
+            f"{each.time:%Y-%m-%d}" if each.time else Path(each.source).name for each in _sights(change)
+        )
         pictures = [drawn.get(2 * position), drawn.get(2 * position + 1)]
         texts = [sheet.Text(_what(row)), verdict]
         cards.append(sheet.Card(pictures, f"{position + 1}. {dates}", _middle(row).strip(), texts))
@@ -92,7 +94,10 @@ def _views(changes: Iterable[Change]) -> "list[View]":
         left, top, right, bottom = map(round, outlines[1].bounds)
         later_side = around(Window(left, top, right - left, bottom - top)).width
         for sight, outline in zip(_sights(change), outlines, strict=True):
-            side, middle = max(1, round(later_side * (outline.area / outlines[1].area) ** 0.5)), outline.envelope.centroid
+            side, middle = (
+                max(1, round(later_side * (outline.area / outlines[1].area) ** 0.5)),
+                outline.envelope.centroid,
+            )
             window = Window(round(middle.x - side / 2), round(middle.y - side / 2), side, side)
             views.append(View(sight.source, sight.namespace, window, sight.item))
     return views

@@ -10,7 +10,7 @@ from skycaption_lab.evaluation.tables import Estimate
 
 
 def chosen_steps(scored: Sequence[Tally], others: Sequence[Tally]) -> list[int]:
-    """For each scored pair, the threshold that is best on the others, or if there are none on the rest of the scored."""
+    """For each scored pair, the threshold that is best on the others, or with none on the rest of the scored."""
     total = np.sum(others or scored, axis=0)
     return [int(_f1((total if others else total - own).T).argmax()) for own in scored]
 

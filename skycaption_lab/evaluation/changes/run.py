@@ -38,7 +38,9 @@ class Trial:
         scored = [pair for pair in own if split in ("all", pair.split)]
         others = [pair for pair in own if pair.split == "val" and pair not in scored]
         if len(scored) == 1 and not others:
-            raise InvalidInputError(f"The set '{name}' has one pair, and a threshold must be chosen on others. Add one.")
+            raise InvalidInputError(
+                f"The set '{name}' has one pair, and a threshold must be chosen on others. Add one."
+            )
         return cls(name, text, scored, others)
 
     @property
@@ -86,7 +88,9 @@ def score(client: Client, trial: Trial, report: Report) -> tuple[Table, dict[str
             thresholds[default] = limits.DEFAULT_MATCH
     chosen = f"on its {len(trial.others):,} 'val' pairs" if trial.others else "for each pair on all the others"
     matches = ", and ".join(f"{thresholds[name]:g} with {name}" for name in texts)
-    note = f"{count:,} pairs, in cells of {tallies.CELL_PIXELS} px. Thresholds are chosen {chosen}: --min-match {matches}."
+    note = (
+        f"{count:,} pairs, in cells of {tallies.CELL_PIXELS} px. Thresholds are chosen {chosen}: --min-match {matches}."
+    )
     values = {
         name: {key.lower().replace(" ", "_"): cell.value for key, cell in row.items()} | {"threshold": thresholds[name]}
         for name, row in rows.items()
