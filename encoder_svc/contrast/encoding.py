@@ -14,8 +14,8 @@ from skycaption.values import CELL_WIDTH
 
 # With nothing learnt: the first of the model's axes, and an even chance where two cells are 70 degrees apart.
 _PLAIN_AXES, _PLAIN_SLOPE, _PLAIN_EVEN = 32, 5.0, 0.57
-# How far a thing must beat ordinary ground to be named in its place.
-_CLEARLY = 2.0
+# A caption names a thing by its cell and its tile together. Here the tile is taken to give this little.
+_TILE_ODDS = -4.4
 
 
 def contrast_of(folder: ModelFolder) -> Contrast:
@@ -30,8 +30,10 @@ def contrast_of(folder: ModelFolder) -> Contrast:
         axes = np.eye(_PLAIN_AXES, CELL_WIDTH - 1)
         contrast = Contrast(apart=_PLAIN_SLOPE, size=-_PLAIN_SLOPE, bias=-_PLAIN_SLOPE * math.log(_PLAIN_EVEN))
     contrast.axes = wire.pack_vector(np.pad(axes * ground.steps[:-1], ((0, 0), (0, 2))))
-    vectors, offsets = ground.cell_queries(ground.glossary[things])
-    contrast.things = wire.pack_vector(np.column_stack([vectors, offsets - _CLEARLY]))
+    (vectors, offsets), naming = ground.cell_queries(ground.glossary[things]), ground.config.captions.naming
+    contrast.things = wire.pack_vector(
+        np.column_stack([naming.cell * vectors, naming.cell * offsets + naming.bias + _TILE_ODDS])
+    )
     contrast.thing_names.extend(ground.phrases[row] for row in things)
     contrast.cover = wire.pack_vector(np.column_stack([cover["weight"], cover["bias"]]))
     contrast.cover_names.extend(part.lists["cover"][kind] for kind in cover["kinds"].argmax(1))

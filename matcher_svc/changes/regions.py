@@ -36,7 +36,7 @@ class Region:
         return -float(surest["odds"]), x, y
 
     def message(self, names: Sequence[str], *, on_earth: bool) -> Change:
-        outline = self._outline()
+        outline = self.outline()
         # float32 products differ in their last digits with the machine.
         change = Change(kind=int(self.squares["kind"][0]), match=round(float(sigmoid(self.squares["odds"].max())), 4))
         change.before.CopyFrom(self._sight(0, outline, names))
@@ -47,7 +47,7 @@ class Region:
             change.square_metres = round(outline.area * metres_a_unit(outline.centroid.y) ** 2, 1)
         return change
 
-    def _outline(self) -> Any:
+    def outline(self) -> Any:
         at = self.squares["at"]
         breaks = np.flatnonzero((np.diff(at, axis=0) != (1, 0)).any(1))
         runs = shapely.box(*at[np.r_[0, breaks + 1]].T, *(at[np.r_[breaks, -1]] + 1).T)

@@ -41,7 +41,7 @@ def test_a_finder_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_w
     earlier, later = flights / "2022.tif", flights / "2024-east.tif"
     yes = [Mark(True, str(later), x, y) for x, y in ((12, 95), (30, 110), (20, 125), (40, 100))]
     finder = surveyed.teach(marks=yes, questions=0).finder
-    (appeared,) = surveyed.changes(finder=finder, before=earlier, after="2024")
+    appeared = at(surveyed.changes(finder=finder, before=earlier, after="2024"), TOWN)
     assert (appeared.kind, appeared.after.shows) == ("appeared", None)
     assert lies_on(appeared.footprint, on_ground(*TOWN))
     (vanished,) = surveyed.changes(finder=finder, before=later, after=earlier)

@@ -8,6 +8,7 @@ from skycaption import Client, Filter, Shard, Tiling
 from skycaption.errors import ShardError, UnreachableError
 from skycaption_app.launcher.roles import Role
 from skycaption_app.launcher.stack import Stack
+from tests.support.flights import fly, landscape, paint
 from tests.support.pictures import picture, write_pictures
 from tests.support.rasters import noise, write_raster
 
@@ -93,3 +94,12 @@ def test_ingest_shards_split_a_folder_with_no_gap_and_no_overlap(client, tmp_pat
     reports = [client.index(photos, shard=Shard(index, 3)) for index in range(3)]
     assert all(report.added and not report.unchanged for report in reports)
     assert sum(report.added for report in reports) == client.status().sources == 30
+
+
+def test_three_shards_give_exactly_the_changes_of_one_though_the_dates_are_on_different_shards(cluster, tmp_path):
+    one, three = (cluster.client(next(cluster.matchers(count))) for count in (1, 3))
+    later = paint(landscape(), "town", 96, 64, 64, 48)
+    sheets = [fly(tmp_path / f"{left}.tif", later, "2024-01-01", part=(left, 0, 128, 192)) for left in (0, 128)]
+    one.index([fly(tmp_path / "earlier.tif", landscape(), "2022-01-01"), *sheets], tiling=Tiling("32m"))
+    assert len(changes := one.changes(before=2022, after=2024)) == 1
+    assert three.changes(before=2022, after=2024) == changes

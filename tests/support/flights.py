@@ -3,7 +3,7 @@
 import numpy as np
 from affine import Affine
 from PIL import Image
-from rasterio.warp import Resampling, calculate_default_transform, reproject, transform_geom
+from rasterio.warp import Resampling, reproject, transform_bounds, transform_geom
 from shapely.geometry import box, mapping, shape
 
 from tests.support.rasters import ORIGIN, UTM, utm_grid, write_raster
@@ -31,9 +31,9 @@ def fly(path, ground, day, *, metres=1.0, crs=UTM, turn=0, error=(0, 0), part=No
     left, top, width, height = part or (0, 0, *ground.shape[1::-1])
     pixels = np.moveaxis(ground[top : top + height, left : left + width], -1, 0)
     true = Affine.translation(*error) @ utm_grid(scale) @ Affine.translation(left, top)
-    bounds = (*true @ (0, height), *true @ (width, 0))
-    size = {"dst_width": round(width * scale / metres), "dst_height": round(height * scale / metres)}
-    grid, columns, rows = calculate_default_transform(UTM, crs, width, height, *bounds, **size)
+    west, south, east, north = transform_bounds(UTM, crs, *true @ (0, height), *true @ (width, 0))
+    columns, rows = round(width * scale / metres), round(height * scale / metres)
+    grid = Affine((east - west) / columns, 0, west, 0, (south - north) / rows, north)
     grid @= Affine.rotation(turn, (columns / 2, rows / 2))
     flown = np.zeros((3, rows, columns), np.uint8)
     reproject(pixels, flown, true, src_crs=UTM, dst_transform=grid, dst_crs=crs, resampling=Resampling.bilinear)
