@@ -30,17 +30,23 @@ def learn_metric(folder: ModelFolder, features: Features, pairs: Sequence[Pair])
     train, val = (
         _cells(folder, ground, features, [pair for pair in pairs if pair.split == split]) for split in ("train", "val")
     )
-    axes = telling_axes(train[1] - train[0], train[2])
+    # A pair that changed all over shows one kind of change, and must not outweigh many that show others.
+    counts = np.broadcast_to(train[2].sum(1, keepdims=True), train[2].shape)
+    axes = telling_axes(train[1] - train[0], train[2].ravel(), counts[train[2]] ** -0.5)
     before, after = val[0] @ axes, val[1] @ axes
     apart, first, second = (np.linalg.norm(each, axis=1) for each in (after - before, before, after))
-    odds = LogisticRegression().fit(np.log(np.column_stack([apart, first + second]) + 1e-12), val[2])
+    odds = LogisticRegression().fit(np.log(np.column_stack([apart, first + second]) + 1e-12), val[2].ravel())
     return Metric(name_of(folder.config.backbone), ground.axes @ axes, *odds.coef_[0], odds.intercept_[0])
 
 
-def telling_axes(differences: Matrix, changed: NDArray[np.bool_]) -> Matrix:
-    """If differences are Gaussian, with one spread where the ground changed and another where not, the log of the
-    ratio of their likelihoods is half the square of a difference's length along these axes, plus a constant."""
-    same, other = (each.T @ each / len(each) for each in (differences[~changed], differences[changed]))
+def telling_axes(differences: Matrix, changed: NDArray[np.bool_], weights: NDArray[np.float64]) -> Matrix:
+    """`weights` are those of the changed rows.
+
+    Let differences be Gaussian, with one spread where the ground changed and another where not. The log of the ratio
+    of their likelihoods is then half the square of a difference's length along these axes, plus a constant.
+    """
+    same = differences[~changed].T @ differences[~changed] / (~changed).sum()
+    other = differences[changed].T * weights @ differences[changed] / weights.sum()
     even = _SHRINKAGE * np.trace(same) / len(same) * np.eye(len(same))
     ratios, axes = linalg.eigh(other + even, same + even)
     telling: Matrix = (axes * np.sqrt((1 - 1 / ratios).clip(0)))[:, ::-1][:, :_AXES].astype(np.float32)
@@ -50,7 +56,7 @@ def telling_axes(differences: Matrix, changed: NDArray[np.bool_]) -> Matrix:
 def _cells(
     folder: ModelFolder, ground: Ground, features: Features, pairs: Sequence[Pair]
 ) -> tuple[Matrix, Matrix, NDArray[np.bool_]]:
-    """A row for each cell before and after, along the ground's axes, and whether it changed."""
+    """A row for each cell before and after, along the ground's axes, and for each pair which of them changed."""
     if not pairs:
         raise InvalidInputError("It needs pairs marked 'train' and pairs marked 'val'. Give each a 'split'.")
     coder, dates, masks = CellCoder(ground, torch.device("cpu")), [], []
@@ -61,4 +67,4 @@ def _cells(
         mask = Image.fromarray(pair.changed(pictures[1].shape).astype(np.float32))
         masks.append(np.asarray(mask.resize(cells[0].codes.shape[:2], Image.Resampling.BOX)) >= CHANGED_SHARE)
     before, after = np.moveaxis(np.array(dates), 1, 0).reshape(2, -1, ground.axes.shape[1])
-    return before, after, np.ravel(masks)
+    return before, after, np.reshape(masks, (len(pairs), -1))

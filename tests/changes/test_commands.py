@@ -78,7 +78,7 @@ def test_changes_over_http_equal_those_over_grpc(site):
         for end in ("forest_0.tif", "town_1.tif")
     )
     refused = site.call("POST", "changes", {"before": before, "after": {"sources": [after]}}, key=READER)
-    assert (refused.status, "no ground in common" in refused.json()["error"]["message"]) == (400, True)
+    assert (refused.status, b"no ground in common" in refused.body) == (400, True)
     for name, pixels in (("then", landscape()), ("now", paint(landscape(), "town", 64, 48, 128, 96))):
         site.client.add(encode(pixels, "PNG"), id=name)
     try:

@@ -80,7 +80,7 @@ def test_a_pattern_that_is_only_relit_and_nudged_loses_its_odds_and_another_keep
         dates = [Light(each[None].astype(np.uint8), tiles_at([(0, 0)]).frames, home) for each in (one, later)]
         return sameness(dates[0], squares, dates[1], squares)
 
-    assert lost(0.6 * np.roll(one, (2, -1), (0, 1)) + 40).min() > 4
+    assert lost(0.6 * np.roll(one, (2, -1), (0, 1)) + 40).min() > 3
     assert lost(other).mean() < 0.01
 
 
@@ -89,5 +89,5 @@ def test_the_learnt_axes_ignore_a_wide_spread_that_unchanged_ground_has_too():
     changed = rng.random(4000) < 0.2
     differences = rng.normal(size=(4000, 40)) * np.r_[10, np.ones(39)]
     differences[changed, 1] *= 6
-    weights = np.linalg.norm(telling_axes(differences, changed), axis=1)
+    weights = np.linalg.norm(telling_axes(differences, changed, np.ones(changed.sum())), axis=1)
     assert weights[1] > 5 * weights[0]

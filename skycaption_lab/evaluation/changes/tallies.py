@@ -11,7 +11,7 @@ from skycaption.values import Pixels
 from skycaption_lab.data.pairs import CHANGED_SHARE, Pair
 
 CELL_PIXELS = 16
-MATCHES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+MATCHES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 PIXEL_DISTANCES = tuple(range(0, 300, 3))
 EVENED_DISTANCES = tuple(step / 20 for step in range(100))
 
