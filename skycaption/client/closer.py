@@ -14,7 +14,6 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery import MAX_TILE_SIDE, Window
 from skycaption.ingest.report import Progress
-from skycaption.ingest.speed import expected_rate
 from skycaption.rpc import wire
 from skycaption.rpc.pages import chunks
 
@@ -22,8 +21,8 @@ _ENLARGED = 2
 # A thing's box may take up this share of a window's side. A larger thing gets a wider window.
 _MOST_OF_WINDOW = 0.7
 _LOOKS_AT_ONCE = 16
-_CLOSER_SHARE = 0.5
-_UNSEEN = 0.02
+# What a look that shows nothing counts as.
+_UNSEEN = 0.05
 
 
 @dataclass(slots=True)
@@ -37,17 +36,17 @@ class Visit:
 def looked_closer(
     stub: GatewayServiceStub,
     namespace: str,
-    server: str,
+    rate: float,
     request: pb.FindRequest,
     found: Iterable[Thing],
     result: Things,
     progress: Progress | None,
 ) -> Iterator[Thing]:
-    """The things, with each unsure one replaced by what a closer look makes of it. Notes go to the `result`."""
+    """The things, with each unsure one replaced by what a closer look makes of it. `rate` is in windows a second."""
     first, progress = Things(0), progress or Progress()
     first.add(found)
     counts = [len(plan(own)) for (owner, _), own in _by_source(first) if owner == namespace]
-    progress.planned(sum(map(bool, counts)), sum(counts), sum(counts) / expected_rate(server))
+    progress.planned(sum(map(bool, counts)), sum(counts), sum(counts) / rate)
     unread = 0
     for (owner, source), things in _by_source(first):
         visits, seen = plan(things), None
@@ -160,8 +159,5 @@ def _holds(thing: Thing, part: Thing) -> bool:
 
 
 def _together(far: float, close: float) -> float:
-    """A weighted mean of their log-odds."""
-    odds = [min(max(each, 1e-3), 1 - 1e-3) for each in (far, close)]
-    odds = [each / (1 - each) for each in odds]
-    mean = math.pow(odds[0], 1 - _CLOSER_SHARE) * math.pow(odds[1], _CLOSER_SHARE)
-    return round(mean / (1 + mean), 4)
+    """A closer look that doubts counts half, as it may only have lost the surroundings that told what the thing is."""
+    return round(max(close, math.sqrt(far * close)), 4)

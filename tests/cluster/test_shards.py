@@ -9,6 +9,9 @@ from skycaption.errors import ShardError, UnreachableError
 from skycaption_app.launcher.roles import Role
 from skycaption_app.launcher.stack import Stack
 from tests.support.flights import fly, landscape, paint
+
+
+from tests.support.gardens import ROOFS, TILING, garden, teach_roofs, write_garden
 from tests.support.pictures import picture, write_pictures
 from tests.support.rasters import noise, write_raster
 
@@ -103,3 +106,13 @@ def test_three_shards_give_exactly_the_changes_of_one_though_the_dates_are_on_di
     one.index([fly(tmp_path / "earlier.tif", landscape(), "2022-01-01"), *sheets], tiling=Tiling("32m"))
     assert len(changes := one.changes(before=2022, after=2024)) == 1
     assert three.changes(before=2022, after=2024) == changes
+
+
+def test_a_thing_on_sheets_of_different_shards_is_one(cluster, tmp_path):
+    one, three = (cluster.client(next(cluster.matchers(count))) for count in (1, 3))
+    finder = teach_roofs(three, tmp_path).finder
+    pixels = garden([(64, 40), (128, 24)], (192, 64))
+    sheets = [write_garden(tmp_path / f"{left}.tif", pixels[:, left : left + 64], left) for left in (0, 64, 128)]
+    one.index(sheets, tiling=TILING)
+    assert list(three.find(finder=finder)) == list(one.find(finder=finder))
+    assert len(three.find(finder=finder)) == len(ROOFS) + 2
