@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
 from matcher_svc.catalog.dated import Look
 from skycaption.common.v1 import changes_pb2 as pb
@@ -15,7 +16,7 @@ from skycaption.values import CELL_WIDTH, ThingQuery
 _TINY = np.float32(1e-12)
 # Cells that differ only as much as those of unchanged ground usually do are about this far under even odds.
 _ANY_DIFFERENCE = 3.0
-_WEAK = "Without words, expect about half of these to be season, crops or light. Say what to look for if you can."
+_WEAK = "Without words this is a rough guide: it misses much, and takes some season for change. Name what to look for."
 _NOT_LEARNT = "Nothing was learnt about change for this model's backbone, so a match only ranks, and is no true chance."
 
 
@@ -55,10 +56,15 @@ class Judge:
         kinds = np.where(now > was, pb.CHANGE_KIND_APPEARED, pb.CHANGE_KIND_VANISHED).astype(np.int8)
         return log_chance - np.log(-np.expm1(log_chance)), kinds
 
-    def named(self, codes: Matrix) -> NDArray[np.intp]:
-        """What each cell shows, as a position in `names`."""
-        things, cover = _applied(self._things, codes), _applied(self._cover, codes)
-        return np.where(things.max(1) > 0, things.argmax(1), len(self._things) + cover.argmax(1))
+    def named(self, codes: Matrix, other: Matrix) -> NDArray[np.intp]:
+        """What each cell shows, as a position in `names`: a thing, or the cover that sets it apart from the other date.
+
+        A new house in a garden is more grass than building. So a kind counts by its part of the dates' divergence.
+        """
+        things = _applied(self._things, codes)
+        own, theirs = (log_softmax(_applied(self._cover, each), axis=1) for each in (codes, other))
+        cover = (np.exp(own) * (own - theirs)).argmax(1)
+        return np.where(things.max(1) > 0, things.argmax(1), len(self._things) + cover)
 
 
 def _presence(query: ThingQuery, looks: Sequence[Look], codes: Matrix) -> Matrix:

@@ -50,6 +50,10 @@ class _Laid(NamedTuple):
     def home(self) -> NDArray[np.intp]:
         return self.mosaic.home
 
+    def codes_at(self, squares: NDArray[np.intp]) -> Matrix:
+        codes: Matrix = self.mosaic.shares[squares[:, 1] * self.home.shape[1] + squares[:, 0]] @ self.codes
+        return codes
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
@@ -92,11 +96,10 @@ class Comparison:
         squares = np.zeros(len(at), SQUARE)
         squares["at"], squares["shift"], squares["kind"] = at + block.first, shift, kinds[rows, columns]
         squares["odds"] = odds[rows, columns] - sameness(before.light, at + corners[0], after.light, at + corners[1])
-        for date, (laid, corner) in enumerate(zip((before, after), corners, strict=True)):
-            squares["tile"][:, date] = homes[date][rows, columns]
-            if self.judge.names:
-                shares = laid.mosaic.shares[(rows + corner[1]) * laid.home.shape[1] + columns + corner[0]]
-                squares["name"][:, date] = self.judge.named(shares @ laid.codes)
+        squares["tile"] = np.column_stack([home[rows, columns] for home in homes])
+        if self.judge.names:
+            was, now = before.codes_at(at + corners[0]), after.codes_at(at + corners[1])
+            squares["name"] = np.column_stack([self.judge.named(was, now), self.judge.named(now, was)])
         return squares[squares["odds"] >= self.least_odds]
 
     def _lay(self, tiles: Tiles, step: float, first: NDArray[np.int64], last: NDArray[np.int64]) -> _Laid:

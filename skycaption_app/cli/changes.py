@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _WHEN = "a year, month or day, a span such as 2021..2022, or an indexed file or folder."
 _MOST_FLIGHTS = 4
+_DOUBTFUL_MATCH = 0.25
 
 
 def changes(
@@ -82,8 +83,8 @@ def changes(
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
         results.write_rows(rows, "changes", output, out, layer=layer, line=export.change_line, totals=totals)
         say(f"Found {_count(found)}." + (f" Wrote {out}" if out else ""))
-        if not found and min_match > limits.DOUBTFUL_MATCH:
-            say(f"To see doubtful ones too, add --min-match {limits.DOUBTFUL_MATCH}.")
+        if min_match == limits.DEFAULT_MATCH:
+            say(f"To see doubtful ones too, add --min-match {_DOUBTFUL_MATCH}.")
 
 
 def _date(typed: str, option: str) -> "Filter":
