@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from matcher_svc.changes.planes import Tiles
 
-BLOCK = 256
+BLOCK = 384
 """The side of a block, in squares of the grid."""
 
 # Tiles that meet part by a rounding error, and a date that is a little out of place must still reach its neighbour.

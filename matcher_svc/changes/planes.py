@@ -1,12 +1,13 @@
 """The flat surface on which two dates meet: the Earth in Mercator's projection, or the pixels of two pictures."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from matcher_svc.catalog.rows import Row
 from matcher_svc.things.tiles import PlacedTile, Points
@@ -31,10 +32,10 @@ class Tiles:
     @classmethod
     def on_earth(cls, rows: Sequence[Row]) -> Self:
         """Those whose place is exact. An estimate from a camera's position is out by more than most things are wide."""
-        located = [(row, PlacedTile(row).corners) for row in rows if row.footprint and not row.approximate]
-        placed = [(row, at) for row, at in located if at is not None and abs(at[:, 1]).max() < _LAST_LATITUDE]
-        corners = np.array([at for _, at in placed]).reshape(-1, 4, 2)
-        return cls._of([row for row, _ in placed], np.linalg.pinv(_SQUARE) @ from_degrees(corners))
+        exact = [row for row in rows if row.footprint and not row.approximate]
+        corners = np.array(list(map(_corners, exact))).reshape(-1, 4, 2)
+        placed = np.flatnonzero(abs(corners[..., 1]).max(1) < _LAST_LATITUDE)
+        return cls._of([exact[each] for each in placed], np.linalg.pinv(_SQUARE) @ from_degrees(corners[placed]))
 
     @classmethod
     def in_pixels(cls, rows: Sequence[Row]) -> Self:
@@ -70,6 +71,15 @@ class Tiles:
         row, frame = self.rows[tile], self.frames[tile]
         pixels: Points = (points - frame[2]) @ np.linalg.inv(frame[:2]) * (row.width, row.height) + (row.x, row.y)
         return pixels
+
+
+def _corners(row: Row) -> ArrayLike:
+    """Not numbers if they are not known. Most footprints are just the four, which is much quicker to see."""
+    ring = footprint["coordinates"][0] if (footprint := json.loads(row.footprint))["type"] == "Polygon" else []
+    if len(ring) == 5 and all(abs(point[0]) < 180 for point in ring):
+        return [ring[corner][:2] for corner in (0, 3, 1, 2)]
+    corners = PlacedTile(row).corners
+    return np.full((4, 2), np.nan) if corners is None else corners
 
 
 def from_degrees(points: Points) -> Points:

@@ -20,7 +20,8 @@ def light_of(preview: bytes, side: int) -> NDArray[np.uint8]:
     with Image.open(BytesIO(preview), formats=["JPEG"]) as image:
         # A JPEG is much quicker to decode small and grey.
         image.draft("L", size)
-        return np.asarray(image.convert("L").resize(size, Image.Resampling.BOX))
+        is_ready = (image.mode, image.size) == ("L", size)
+        return np.asarray(image if is_ready else image.convert("L").resize(size, Image.Resampling.BOX))
 
 
 def blank_cells(lights: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
 """Joins changed squares into changes, and tells each as both dates show it."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -51,33 +52,37 @@ class Region:
         at = self.squares["at"]
         breaks = np.flatnonzero((np.diff(at, axis=0) != (1, 0)).any(1))
         runs = shapely.box(*at[np.r_[0, breaks + 1]].T, *(at[np.r_[breaks, -1]] + 1).T)
-        return shapely.transform(shapely.union_all(runs).simplify(0), lambda points: points * self.step)
+        joined = runs[0] if len(runs) == 1 else shapely.union_all(runs).simplify(0)
+        return shapely.transform(joined, lambda points: points * self.step)
 
     def _sight(self, date: int, outline: Any, names: Sequence[str]) -> Sight:
         tiles, homes = self.stretch.dates[date], self.squares["tile"][:, date]
-        counts = Counter(homes.tolist())
-        by_source = Counter((row.namespace, row.source) for row in tiles.rows[homes])
-        ((source, _),) = by_source.most_common(1)
-        own = [
-            tile for tile, _ in counts.most_common() if (tiles.rows[tile].namespace, tiles.rows[tile].source) == source
-        ]
-        row, rows = tiles.rows[own[0]], tiles.rows[own]
-        shift = 0 if date else self.step * self.squares["shift"][(homes == own[0]).argmax()]
-        shape = shapely.transform(outline, lambda points: tiles.in_source(own[0], points + shift).round(1))
-        # Beyond these it is on another sheet.
-        low = np.min([(each.x, each.y) for each in rows], 0)
-        high = np.max([(each.x + each.width, each.y + each.height) for each in rows], 0)
-        first = np.floor(shape.bounds[:2]).clip(low, high - 1).astype(int)
-        size = np.ceil(shape.bounds[2:]).clip(first + 1, high).astype(int) - first
+        by_source: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
+        for tile, count in Counter(homes.tolist()).items():
+            by_source[tiles.rows[tile].namespace, tiles.rows[tile].source][tile] = count
+        own = max(by_source.values(), key=Counter.total)
+        ((home, _),) = own.most_common(1)
+        row, rows = tiles.rows[home], tiles.rows[list(own)]
+        shift = 0 if date else self.step * self.squares["shift"][(homes == home).argmax()]
+        shape = shapely.transform(outline, lambda points: tiles.in_source(home, points + shift).round(1))
         sight = Sight(
             source=row.source, namespace=row.namespace, item_id=row.id.hex(), outline=shapely.to_geojson(shape)
         )
-        sight.box.x, sight.box.y, sight.box.width, sight.box.height = *first.tolist(), *size.tolist()
+        left, top, right, bottom = shape.bounds
+        sight.box.x, sight.box.width = _within(left, right, [(each.x, each.width) for each in rows])
+        sight.box.y, sight.box.height = _within(top, bottom, [(each.y, each.height) for each in rows])
         if row.time is not None:
             sight.time.FromMicroseconds(row.time)
         if names:
             sight.shows = names[np.bincount(self.squares["name"][:, date], sigmoid(self.squares["odds"])).argmax()]
         return sight
+
+
+def _within(start: float, end: float, tiles: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    """A start and a length in whole pixels, cut to those of the tiles. Beyond them it is on another sheet."""
+    low, high = min(first for first, _ in tiles), max(first + length for first, length in tiles)
+    first = min(max(math.floor(start), low), high - 1)
+    return first, max(min(math.ceil(end), high) - first, 1)
 
 
 def regions(stretch: Stretch, step: float, squares: NDArray[np.void]) -> Iterator[Region]:

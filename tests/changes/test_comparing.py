@@ -117,7 +117,7 @@ def test_blocks_and_pages_leave_no_trace(surveyed, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK", 7)
     monkeypatch.setattr("matcher_svc.changes.aligning.ERROR_METRES", 0)
     cut = surveyed.changes(before=2022, after=2024, min_match=0.2)
-    monkeypatch.setattr(blocks, "BLOCK", 256)
+    monkeypatch.setattr(blocks, "BLOCK", 1000)
     assert cut.changes == surveyed.changes(before=2022, after=2024, min_match=0.2).changes
 
 
