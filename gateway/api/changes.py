@@ -4,7 +4,7 @@ from gateway.api import finding
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from skycaption import limits
-from skycaption.common.v1.things_pb2 import Shape
+from skycaption.common.v1.things_pb2 import EncodedThingQuery, Shape
 from skycaption.encoder.v1.encoder_pb2 import GetContrastRequest
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -30,8 +30,7 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
     if token:
         asked.last.doubt, asked.last.x, asked.last.y = pages.position(token)
     if request.text.strip() or request.finder.ByteSize():
-        # Each cell is judged by itself, as it is for an area.
-        asked.query.CopyFrom(finding.encode(backends, request.text, request.finder, Shape.SHAPE_AREAS))
+        asked.query.CopyFrom(_wanted(backends, request))
     asked.contrast.CopyFrom(backends.encoder.GetContrast(GetContrastRequest()).contrast)
     page = backends.matchers.any.Compare(asked)
     last: ChangeCursor = page.last
@@ -42,6 +41,15 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
         compared=page.compared,
         notes=page.notes,
     )
+
+
+def _wanted(backends: Backends, request: pb.ChangesRequest) -> EncodedThingQuery:
+    """As for `find`, except that buildings are read as cover, whose probe judges a cell by itself and judges best."""
+    query = finding.encode(backends, request.text, request.finder, Shape.SHAPE_UNSPECIFIED)
+    if query.extended or not query.tile_weight:
+        return query
+    as_area = finding.encode(backends, request.text, request.finder, Shape.SHAPE_AREAS)
+    return query if as_area.tile_weight else as_area
 
 
 def _check_dates(request: pb.ChangesRequest) -> None:
