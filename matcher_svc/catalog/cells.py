@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.rows import Box, in_chunks
+from matcher_svc.catalog.rows import Box, Row, in_chunks
 from matcher_svc.catalog.schema import cells, items, tiles
 from skycaption.values import CELL_WIDTH, Cells
 
@@ -55,6 +55,11 @@ def spread_cells(connection: sa.Connection, count: int) -> list[Cells]:
     keys = {connection.scalar(sa.select(sa.func.min(items.c.key)).where(items.c.key >= start)) for start in starts}
     rows = sorted(connection.execute(_CELLS_OF, {"keys": list(keys)}))
     return [_joined(codes_of(key_cells), other_cells) for _, key_cells, other_cells in rows]
+
+
+def cells_in(row: Row) -> Cells:
+    """`row` has `key_cells` and `other_cells`."""
+    return _joined(codes_of(row.key_cells), row.other_cells)
 
 
 def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from matcher_svc.catalog.cells import _joined, codes_of
+from matcher_svc.catalog.cells import cells_in
 from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.rows import Row, in_chunks, vector_of
 from matcher_svc.catalog.schema import cells, items, previews, published, sources, tiles
@@ -58,8 +58,5 @@ def times(connection: sa.Connection) -> Sequence[int]:
 def looks(connection: sa.Connection, places: Sequence[Row]) -> list[Look]:
     chunks = in_chunks({row.tile for row in places})
     rows = (row for chunk in chunks for row in connection.execute(_LOOKS, {"keys": chunk}))
-    found = {
-        row.tile: Look(_joined(codes_of(row.key_cells), row.other_cells), vector_of(row.vector), row.jpeg)
-        for row in rows
-    }
+    found = {row.tile: Look(cells_in(row), vector_of(row.vector), row.jpeg) for row in rows}
     return [found[row.tile] for row in places]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from skycaption_lab.data.collection import Sample
     from skycaption_lab.data.splits import Split
 
-_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks. For changes, pairs.jsonl."
+_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks. For changes, a pairs.jsonl."
 
 
 class Protocol(StrEnum):

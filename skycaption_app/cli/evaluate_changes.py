@@ -10,7 +10,7 @@ import typer
 
 from skycaption.errors import InvalidInputError
 from skycaption_app.cli import options
-from skycaption_app.cli.evaluate_ground import _own_archive
+from skycaption_app.cli.evaluate_ground import own_archive
 from skycaption_app.cli.evaluation_report import report_results
 from skycaption_app.terminal import counted, say
 
@@ -60,7 +60,7 @@ def evaluate_changes(given: ChangesOptions, out: Path, output: options.Format) -
     archive = cache_folder(given.cache).absolute() / "changes" / hashlib.sha256(key).hexdigest()[:16]
     facts: dict[str, Any] = {"data": str(given.data), "protocol": "changes", "split": split, "tile": given.tile}
     facts |= {"model": model.name, "fingerprint": model.fingerprint, "archive": str(archive)}
-    with _own_archive(archive, model.path, given.device) as client:
+    with own_archive(archive, model.path, given.device) as client:
         for tiling, own in tilings.items():
             with IndexProgress() as progress:
                 run.index_pairs(client, own, tiling, progress)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_TILE = "320px"
 _SPLITS = ("train", "val", "test", "all")
 
-Tile = Annotated[str | None, typer.Option(metavar="SIZE", help=f"ground: the tiles' size. [default: {DEFAULT_TILE}]")]
+Tile = Annotated[str | None, typer.Option(metavar="SIZE", help=f"ground, changes: the tiles' size. [default: {DEFAULT_TILE}, 224px]")]
 Absent = Annotated[
     Path | None, typer.Option(metavar="FILE", help="ground: queries for what is not there, one a line. [default: ours]")
 ]
@@ -84,7 +84,7 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
     archive = cache_folder(given.cache).absolute() / "ground" / hashlib.sha256(key).hexdigest()[:16]
     facts: dict[str, Any] = {"data": str(given.data), "protocol": "ground", "split": split, "tile": tiling.size}
     facts |= {"model": model.name, "fingerprint": model.fingerprint, "archive": str(archive), "scenes": len(scenes)}
-    with _own_archive(archive, model.path, given.device) as client:
+    with own_archive(archive, model.path, given.device) as client:
         with IndexProgress() as progress:
             run.index_scenes(client, scenes, tiling, progress)
         facts["tiles"] = client.status().items
@@ -133,7 +133,7 @@ def _choose(scenes: "list[Scene]", split: str | None) -> "tuple[str, list[Scene]
 
 
 @contextmanager
-def _own_archive(folder: Path, model: Path, device: str | None) -> "Iterator[Client]":
+def own_archive(folder: Path, model: Path, device: str | None) -> "Iterator[Client]":
     """That very folder, and never a database that the environment names."""
     from skycaption.client.client import Client
     from skycaption_app.launcher.stack import Stack

@@ -9,8 +9,6 @@ from skycaption.errors import ShardError, UnreachableError
 from skycaption_app.launcher.roles import Role
 from skycaption_app.launcher.stack import Stack
 from tests.support.flights import fly, landscape, paint
-
-
 from tests.support.gardens import ROOFS, TILING, garden, teach_roofs, write_garden
 from tests.support.pictures import picture, write_pictures
 from tests.support.rasters import noise, write_raster
