@@ -1,4 +1,4 @@
-"""How many changes are reported between real scenes and themselves, out of place, resampled, relit and cut otherwise."""
+"""How many changes are reported between real scenes and themselves, moved, resampled, relit and cut otherwise."""
 
 import json
 import tempfile

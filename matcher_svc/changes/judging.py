@@ -64,7 +64,8 @@ class Judge:
         things = _applied(self._things, codes)
         own, theirs = (log_softmax(_applied(self._cover, each), axis=1) for each in (codes, other))
         cover = (np.exp(own) * (own - theirs)).argmax(1)
-        return np.where(things.max(1) > 0, things.argmax(1), len(self._things) + cover)
+        named: NDArray[np.intp] = np.where(things.max(1) > 0, things.argmax(1), len(self._things) + cover)
+        return named
 
 
 def _presence(query: ThingQuery, looks: Sequence[Look], codes: Matrix) -> Matrix:

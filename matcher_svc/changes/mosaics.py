@@ -45,7 +45,7 @@ class Mosaic:
         squares = int(size.prod())
         rank = _SCALES * days - np.minimum(np.rint(abs(np.log2(cell))), _SCALES - 1)
         kept = kept[_is_greatest(rank[tile[kept]], square[kept], squares)]
-        tile, square, across, down, weight = (each[kept] for each in (tile, square, across, down, weight))
+        tile, square, across, down, weight = tile[kept], square[kept], across[kept], down[kept], weight[kept]
         home = np.full(squares, -1)
         central = _is_greatest(weight, square, squares)
         home[square[central]] = tile[central]

@@ -80,7 +80,8 @@ def sameness(before: Light, earlier: NDArray[np.intp], after: Light, later: NDAr
             slid = theirs[down : down + _PATCH, across : across + _PATCH]
             other = _mean_product(slid, slid) - slid.mean((0, 1)) ** 2 + _NOISE
             best[part] = np.maximum(best[part], _mean_product(ours, slid) / np.sqrt(spread * other))
-    return _ODDS_A_CORRELATION * (best - _SAME_FROM).clip(0)
+    lost: Matrix = _ODDS_A_CORRELATION * (best - _SAME_FROM).clip(0)
+    return lost
 
 
 def _mean_product(one: Matrix, other: Matrix) -> Matrix:

@@ -85,12 +85,14 @@ def _corners(row: Row) -> ArrayLike:
 def from_degrees(points: Points) -> Points:
     """The second axis runs south, as a picture's rows do. Small shapes keep their form at any latitude."""
     longitudes, latitudes = np.moveaxis(np.radians(points), -1, 0)
-    return _RADIUS * np.stack([longitudes, -np.arcsinh(np.tan(latitudes))], -1)
+    on_plane: Points = _RADIUS * np.stack([longitudes, -np.arcsinh(np.tan(latitudes))], -1)
+    return on_plane
 
 
 def to_degrees(points: Points) -> Points:
     east, south = points.T / _RADIUS
-    return np.degrees(np.column_stack([east, np.arctan(np.sinh(-south))]))
+    degrees: Points = np.degrees(np.column_stack([east, np.arctan(np.sinh(-south))]))
+    return degrees
 
 
 def metres_a_unit(south: float) -> float:

@@ -26,12 +26,13 @@ def light_of(preview: bytes, side: int) -> NDArray[np.uint8]:
 
 def blank_cells(lights: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Each tile's cells with nodata, which is black or white, and their neighbours, into which those were blurred."""
-    quarters = sum(lights[:, row::2, column::2].astype(np.int16) for row in (0, 1) for column in (0, 1)) / np.float32(4)
+    quarters = np.mean([lights[:, row::2, column::2] for row in (0, 1) for column in (0, 1)], 0, np.float32)
     blank, white = quarters <= _NEARLY, quarters >= 255 - _NEARLY
     for tile in np.flatnonzero(white.sum((1, 2)) >= 4 * _LEAST_WHITE_CELLS):
         blank[tile] |= _margins(white[tile])
     cells = blank[:, ::2, ::2] | blank[:, 1::2, ::2] | blank[:, ::2, 1::2] | blank[:, 1::2, 1::2]
-    return ndimage.maximum_filter(cells, (1, 3, 3))
+    widened: NDArray[np.bool_] = ndimage.maximum_filter(cells, (1, 3, 3))
+    return widened
 
 
 def _margins(white: NDArray[np.bool_]) -> NDArray[np.bool_]:

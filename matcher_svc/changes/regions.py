@@ -39,7 +39,7 @@ class Region:
     def message(self, names: Sequence[str], *, on_earth: bool) -> Change:
         outline = self.outline()
         # float32 products differ in their last digits with the machine.
-        change = Change(kind=int(self.squares["kind"][0]), match=round(float(sigmoid(self.squares["odds"].max())), 4))
+        change = Change(kind=self.squares["kind"][0].item(), match=round(float(sigmoid(self.squares["odds"].max())), 4))
         change.before.CopyFrom(self._sight(0, outline, names))
         change.after.CopyFrom(self._sight(1, outline, names))
         if on_earth:
@@ -74,7 +74,7 @@ class Region:
         if row.time is not None:
             sight.time.FromMicroseconds(row.time)
         if names:
-            sight.shows = names[np.bincount(self.squares["name"][:, date], sigmoid(self.squares["odds"])).argmax()]
+            sight.shows = names[int(np.bincount(self.squares["name"][:, date], sigmoid(self.squares["odds"])).argmax())]
         return sight
 
 

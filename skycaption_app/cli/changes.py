@@ -77,7 +77,7 @@ def changes(
             export.save_change_chips(client, found, chips)
         layer, is_layer = UNNAMED, output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG)
         if is_layer:
-            made = {"before": before, "after": after, "finder": finder and finder.name}
+            made = {"before": before, "after": after, "finder": finder.name if finder else None}
             layer = layer_of(client, title, "kind", min_match=min_match, **made)
         rows = export.rows_of(found, flat=is_layer or output is results.RowFormat.CSV)
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 DEFAULT_TILE = "320px"
 _SPLITS = ("train", "val", "test", "all")
 
-Tile = Annotated[str | None, typer.Option(metavar="SIZE", help=f"ground, changes: the tiles' size. [default: {DEFAULT_TILE}, 224px]")]
+Tile = Annotated[
+    str | None, typer.Option(metavar="SIZE", help=f"The tiles' size. [default: ground {DEFAULT_TILE}, changes 224px]")
+]
 Absent = Annotated[
     Path | None, typer.Option(metavar="FILE", help="ground: queries for what is not there, one a line. [default: ours]")
 ]

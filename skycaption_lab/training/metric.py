@@ -36,7 +36,8 @@ def learn_metric(folder: ModelFolder, features: Features, pairs: Sequence[Pair])
     before, after = val[0] @ axes, val[1] @ axes
     apart, first, second = (np.linalg.norm(each, axis=1) for each in (after - before, before, after))
     odds = LogisticRegression().fit(np.log(np.column_stack([apart, first + second]) + 1e-12), val[2].ravel())
-    return Metric(name_of(folder.config.backbone), ground.axes @ axes, *odds.coef_[0], odds.intercept_[0])
+    for_apart, for_size = odds.coef_[0]
+    return Metric(name_of(folder.config.backbone), ground.axes @ axes, for_apart, for_size, odds.intercept_[0])
 
 
 def telling_axes(differences: Matrix, changed: NDArray[np.bool_], weights: NDArray[np.float64]) -> Matrix:
