@@ -26,7 +26,7 @@ def light_of(preview: bytes, side: int) -> NDArray[np.uint8]:
 
 def blank_cells(lights: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Each tile's cells with nodata, which is black or white, and their neighbours, into which those were blurred."""
-    quarters = np.mean([lights[:, row::2, column::2] for row in (0, 1) for column in (0, 1)], 0, np.float32)
+    quarters = np.array([lights[:, row::2, column::2] for row in (0, 1) for column in (0, 1)], np.float32).mean(0)
     blank, white = quarters <= _NEARLY, quarters >= 255 - _NEARLY
     for tile in np.flatnonzero(white.sum((1, 2)) >= 4 * _LEAST_WHITE_CELLS):
         blank[tile] |= _margins(white[tile])

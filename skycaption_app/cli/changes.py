@@ -1,5 +1,8 @@
 """`skycaption changes`"""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,6 +50,7 @@ def changes(
 ) -> None:
     """List what appeared, vanished or changed between two dates."""
     from skycaption.client.finders import Finder
+    from skycaption.client.queries import shown_name
     from skycaption_app.export import changes as export
 
     text = " ".join(words or ())
@@ -64,11 +68,16 @@ def changes(
     )
     taught = Finder.read(finder) if finder else None
     wanted = text or (taught and taught.text) or (finder and finder.stem)
+    # A URL may hold a signature, which must not go into a layer or a sheet.
+    before, after = shown_name(before), shown_name(after)
     title = f"{wanted or 'changes'} from {Path(before).name} to {Path(after).name}"
 
     with options.connect(context, archive, server) as client:
         earlier, later, narrowed = (filters.as_stored(client, each) for each in asked)
-        found = client.changes(text, before=earlier, after=later, finder=taught, filter=narrowed, min_match=min_match)
+        with _minding_folders(before, after):
+            found = client.changes(
+                text, before=earlier, after=later, finder=taught, filter=narrowed, min_match=min_match
+            )
         _tell_compared(found)
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
         if sheet and found:
@@ -94,8 +103,21 @@ def _date(typed: str, option: str) -> "Filter":
     try:
         return span(typed) or Filter(sources=list(dict.fromkeys(filters.source_names(typed))))
     except (InvalidInputError, typer.BadParameter) as error:
-        folder = f" For the folder, write ./{typed}" if typed and Path(typed).is_dir() else ""
-        raise typer.BadParameter(f"{error}{folder}", param_hint=option) from None
+        raise typer.BadParameter(f"{error}{_folder_hint(typed)}", param_hint=option) from None
+
+
+@contextmanager
+def _minding_folders(*typed: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error}{_folder_hint(*typed)}") from None
+
+
+def _folder_hint(*typed: str) -> str:
+    """Flights are often kept in folders that are named for their dates."""
+    folders = [f"./{each}" for each in typed if re.fullmatch(r"\d{4}(-[\d-]+)?", each) and Path(each).is_dir()]
+    return f" For a folder that is named like a date, write {' or '.join(folders)}" if folders else ""
 
 
 def _count(found: "Changes") -> str:

@@ -72,6 +72,13 @@ def test_bad_options_are_refused_by_name(changes, arguments, message):
     assert (done.status, message in done.err) == (2, True), done.err
 
 
+def test_a_folder_named_like_a_year_that_has_no_imagery_gets_a_hint(changes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "2019").mkdir()
+    done = changes("--before", "2019", "--after", "2024")
+    assert (done.status, "write ./2019" in done.err) == (1, True)
+
+
 def test_changes_over_http_equal_those_over_grpc(site):
     before, after = (
         next(each.id for each in site.client.sources() if each.id.endswith(end))
