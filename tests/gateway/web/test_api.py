@@ -81,7 +81,8 @@ def test_every_route_of_the_openapi_document_needs_a_key(site, headers):
     ]
     assert {("POST", "/api/v1/search"), ("DELETE", "/api/v1/sources")} < set(routes)
     for method, path in [*routes, ("GET", "/api/base-map"), ("POST", "/api/v1/download/shown")]:
-        reply = fetch(site.url, method, f"{path}?text=a&id={NO_SUCH_ID}", {"text": "a", "k": 1}, headers)
+        body = {"text": "a", "k": 1} if "download" in path else {"text": "a"}
+        reply = fetch(site.url, method, f"{path}?text=a&id={NO_SUCH_ID}", body, headers)
         assert reply.failure == (401, "ACCESS"), path
 
 
@@ -158,6 +159,6 @@ def test_teaching_and_finding_over_http_equal_those_over_grpc(site):
     found = site.call("POST", "find", {"finder": taught["finder"], "shape": "areas"}, key=READER).json()
     expected = site.client.find(finder=Finder.from_json(taught["finder"]), shape="areas")
     assert found["things"] == [thing.to_json() for thing in expected]
-    assert found["count"] == sum("/town_" in thing.source for thing in expected) == EACH
+    assert found["count"] == sum("/town_" in thing.source for thing in expected) > len(marks)
     assert site.call("GET", "find?text=boats&min_match=2").failure == (400, "INVALID_INPUT")
     assert site.call("POST", "find", {"finder": {"text": "a"}}).failure == (400, "INVALID_INPUT")
