@@ -17,7 +17,7 @@ router = APIRouter(route_class=KeyFirstRoute, tags=["changes"])
 
 
 class Between(BaseModel):
-    """Two dates, and what to look for. With neither a text nor a finder, it looks for any change."""
+    """It needs both dates. With neither a text nor a finder, it looks for any change."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -29,10 +29,10 @@ class Between(BaseModel):
     finder: dict[str, Any] | None = None
     """As `/teach` gave it, or as its file holds it."""
 
-    before: str | int | requests.Filter
+    before: str | int | requests.Filter = ""
     """A year, month or day, a span such as `2021..2022`, a source's id, or a filter."""
 
-    after: str | int | requests.Filter
+    after: str | int | requests.Filter = ""
     filter: requests.Filter = requests.Filter()
     min_match: float = limits.DEFAULT_MATCH
     page_size: int = Field(default=limits.CHANGES_PAGE, ge=1, le=limits.CHANGES_PAGE)
@@ -85,8 +85,8 @@ class Changes(BaseModel, use_attribute_docstrings=True):
 @router.get("/changes", summary="List what changed between two dates")
 def changes_by_text(
     caller: Caller,
-    before: str,
-    after: str,
+    before: str = "",
+    after: str = "",
     text: str = "",
     min_match: float = limits.DEFAULT_MATCH,
     page_token: str | None = None,
