@@ -4,12 +4,14 @@ from gateway.api import finding
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from skycaption import limits
+from skycaption.common.v1.changes_pb2 import Contrast
 from skycaption.common.v1.things_pb2 import EncodedThingQuery, Shape
 from skycaption.encoder.v1.encoder_pb2 import GetContrastRequest
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1.matcher_pb2 import ChangeCursor, CompareRequest
-from skycaption.rpc import checks
+from skycaption.rpc import checks, wire
+from skycaption.values import CELL_WIDTH
 
 
 def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesResponse:
@@ -29,9 +31,9 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
     )
     if token:
         asked.last.doubt, asked.last.x, asked.last.y = pages.position(token)
-    if request.text.strip() or request.finder.ByteSize():
-        asked.query.CopyFrom(_wanted(backends, request))
     asked.contrast.CopyFrom(backends.encoder.GetContrast(GetContrastRequest()).contrast)
+    if request.text.strip() or request.finder.ByteSize():
+        asked.query.CopyFrom(_wanted(backends, request, asked.contrast))
     page = backends.matchers.any.Compare(asked)
     last: ChangeCursor = page.last
     return pb.ChangesResponse(
@@ -43,13 +45,14 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
     )
 
 
-def _wanted(backends: Backends, request: pb.ChangesRequest) -> EncodedThingQuery:
-    """As for `find`, except that buildings are read as cover, whose probe judges a cell by itself and judges best."""
-    query = finding.encode(backends, request.text, request.finder, Shape.SHAPE_UNSPECIFIED)
-    if query.extended or not query.tile_weight:
-        return query
+def _wanted(backends: Backends, request: pb.ChangesRequest, contrast: Contrast) -> EncodedThingQuery:
+    """As for `find`, except that a kind of cover, buildings too, is read by the cover's probe and nothing else."""
     as_area = finding.encode(backends, request.text, request.finder, Shape.SHAPE_AREAS)
-    return query if as_area.tile_weight else as_area
+    wanted, probe = (wire.unpack_vector(rows).reshape(-1, CELL_WIDTH + 1) for rows in (as_area.wanted, contrast.cover))
+    if not (probe == wanted[0]).all(1).any():
+        return finding.encode(backends, request.text, request.finder, Shape.SHAPE_UNSPECIFIED)
+    as_area.tile_weight = 0
+    return as_area
 
 
 def _check_dates(request: pb.ChangesRequest) -> None:
