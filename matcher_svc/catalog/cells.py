@@ -63,3 +63,7 @@ def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:
     codes[np.delete(np.arange(len(codes)), positions)] = others
     side = round(len(codes) ** 0.5)
     return Cells(codes.reshape(side, side, CELL_WIDTH), tuple(positions.tolist()))
+
+
+def read_cells(key_cells: bytes, other_cells: bytes) -> Cells:
+    return _joined(codes_of(key_cells), other_cells)

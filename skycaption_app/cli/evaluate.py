@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skycaption.errors import InvalidInputError
-from skycaption_app.cli import evaluate_describe, evaluate_ground, judging, lab_options
+from skycaption_app.cli import evaluate_changes, evaluate_describe, evaluate_ground, judging, lab_options
 from skycaption_app.cli.evaluation_report import report_results
 from skycaption_app.cli.lab_options import RecipeName
 from skycaption_app.cli.options import Format, OutputFormat
@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from skycaption_lab.data.collection import Sample
     from skycaption_lab.data.splits import Split
 
-_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks."
+_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks. For changes, a pairs.jsonl."
 
 
 class Protocol(StrEnum):
     MODEL = "model"
     GROUND = "ground"
+    CHANGES = "changes"
     PAPER = "paper"
     PREPOSITIONS = "prepositions"
     DESCRIBE = "describe"
@@ -41,7 +42,9 @@ def evaluate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, plot and split.")] = Path("evaluation"),
     protocol: Annotated[
         Protocol,
-        typer.Option(help="Score a model on captions or on labelled ground, repeat the paper, or measure describe."),
+        typer.Option(
+            help="Score a model on captions, labelled ground or changes, repeat the paper, or measure describe."
+        ),
     ] = Protocol.MODEL,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="The model to score. [default: ours]")] = None,
     on: Annotated[Scored | None, typer.Option(help="The images to score the model on. [default: test]")] = None,
@@ -52,13 +55,16 @@ def evaluate(
     glove: lab_options.Glove = None,
     split_file: Annotated[
         Path | None,
-        typer.Option("--split", metavar="FILE|NAME", help="A saved split.json. ground: train, val, test or all."),
+        typer.Option(
+            "--split", metavar="FILE|NAME", help="A saved split.json. ground, changes: train, val, test or all."
+        ),
     ] = None,
     tile: evaluate_ground.Tile = None,
     absent: evaluate_ground.Absent = None,
     partly_labelled: evaluate_ground.PartlyLabelled = None,
     cover: evaluate_ground.Cover = None,
     closer: evaluate_ground.Closer = False,
+    texts: evaluate_changes.Texts = None,
     group_by: lab_options.GroupBy = None,
     max_queries: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Take queries from this many images, picked at random.")
@@ -74,11 +80,20 @@ def evaluate(
     """Measure captions and search on a captioned or labelled data set, beside the baselines."""
     if judge:
         return judging.judge(data, seed, output)
-    if protocol is Protocol.GROUND:
+    if protocol is not Protocol.CHANGES:
+        _refuse({"--text": texts}, protocol)
+    if protocol in (Protocol.GROUND, Protocol.CHANGES):
         _refuse({"--recipe": recipe, "--glove": glove, "--group-by": group_by, "--features": features}, protocol)
         _refuse({"--max-queries": max_queries}, protocol)
         if on and split_file:
             raise typer.BadParameter("Give --split or --on, not both.")
+    if protocol is Protocol.CHANGES:
+        _refuse({"--queries": queries, "--absent": absent, "--partly-labelled": partly_labelled}, protocol)
+        _refuse({"--cover": cover, "--closer": closer or None}, protocol)
+        named = str(split_file) if split_file else on
+        pairs = evaluate_changes.ChangesOptions(data, images, named, model, tile, texts or [], cache, device)
+        return evaluate_changes.evaluate_changes(pairs, out, output)
+    if protocol is Protocol.GROUND:
         given = evaluate_ground.GroundOptions(
             data=data,
             images=images,

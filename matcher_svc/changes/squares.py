@@ -1,0 +1,118 @@
+"""Compares two dates on a stretch of ground, block by block, and keeps the squares of the grid that changed."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from matcher_svc.catalog import dated
+from matcher_svc.changes import aligning
+from matcher_svc.changes.blocks import Block, Stretch
+from matcher_svc.changes.judging import Judge
+from matcher_svc.changes.mosaics import Mosaic
+from matcher_svc.changes.patterns import MARGIN, Light, sameness
+from matcher_svc.changes.planes import Tiles, metres_a_unit
+from matcher_svc.changes.previews import blank_cells, light_of
+from skycaption.errors import DeadlineError
+from skycaption.model.linalg import Matrix
+from skycaption.values import CELL_WIDTH
+
+SQUARE = np.dtype(
+    [("at", "i8", 2), ("shift", "i1", 2), ("odds", "f4"), ("kind", "i1"), ("tile", "i4", 2), ("name", "i2", 2)]
+)
+"""`at` is its column and row on the later date, and `at + shift` on the earlier. `tile` and `name` are of each date."""
+
+# In log-odds. At the edge of a date's imagery, an error in its place cuts off what the other date shows.
+_RIM_DOUBT = 2.0
+
+
+@dataclass(slots=True)
+class Tally:
+    """The area that was compared, in square metres or pixels. For each date, how much by day, and which items."""
+
+    area: float = 0.0
+    by_day: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))
+    items: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
+
+
+class _Laid(NamedTuple):
+    mosaic: Mosaic
+    codes: Matrix
+    values: Matrix
+    light: Light
+
+    @property
+    def home(self) -> NDArray[np.intp]:
+        return self.mosaic.home
+
+    def codes_at(self, squares: NDArray[np.intp]) -> Matrix:
+        codes: Matrix = self.mosaic.shares[squares[:, 1] * self.home.shape[1] + squares[:, 0]] @ self.codes
+        return codes
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    connection: sa.Connection
+    judge: Judge
+    least_odds: float
+    on_earth: bool
+    is_wanted: Callable[[], bool]
+    tally: Tally = field(default_factory=Tally)
+
+    def changed(self, stretch: Stretch, step: float) -> NDArray[np.void]:
+        reach = aligning.reach(step * metres_a_unit(stretch.dates[1].frames[0, 2, 1])) if self.on_earth else 0
+        blocks = stretch.blocks(step, reach + MARGIN)
+        return np.concatenate([np.empty(0, SQUARE), *(self._block(stretch, each, step, reach) for each in blocks)])
+
+    def _block(self, stretch: Stretch, block: Block, step: float, reach: int) -> NDArray[np.void]:
+        if not self.is_wanted():
+            raise DeadlineError("The comparison ran out of time. Narrow it to a smaller area.")
+        before, after = (
+            self._lay(date[tiles], step, block.first - wider, block.last + wider)
+            for date, tiles, wider in zip(stretch.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
+        )
+        inner = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
+        vectors = [self.judge.vectors(each.values[inner]) for each in (before, after)]
+        shift = aligning.best_shift(vectors[0], before.home[inner] >= 0, vectors[1], after.home[inner] >= 0)
+        # The block's own squares, in each date's arrays.
+        corners, (width, height) = (MARGIN + reach + shift, np.array([MARGIN, MARGIN])), block.last - block.first
+        own = [np.s_[top : top + height, left : left + width] for left, top in corners]
+        common = (before.home[own[0]] >= 0) & (after.home[own[1]] >= 0)
+        homes = block.tiles[0][before.home[own[0]]], block.tiles[1][after.home[own[1]]]
+        metres = metres_a_unit(step * (block.first[1] + height / 2)) if self.on_earth else 1
+        self._count(stretch, [home[common] for home in homes], step * metres)
+
+        odds, kinds = self.judge.odds(before.values[own[0]], after.values[own[1]])
+        if self.on_earth:
+            rims = [ndimage.minimum_filter(each.home, 3)[at] < 0 for each, at in zip((before, after), own, strict=True)]
+            odds -= _RIM_DOUBT * (rims[0] | rims[1])
+        rows, columns = np.nonzero(common & (odds >= self.least_odds))
+        at = np.column_stack([columns, rows])
+        squares = np.zeros(len(at), SQUARE)
+        squares["at"], squares["shift"], squares["kind"] = at + block.first, shift, kinds[rows, columns]
+        squares["odds"] = odds[rows, columns] - sameness(before.light, at + corners[0], after.light, at + corners[1])
+        squares["tile"] = np.column_stack([home[rows, columns] for home in homes])
+        if self.judge.names:
+            was, now = before.codes_at(at + corners[0]), after.codes_at(at + corners[1])
+            squares["name"] = np.column_stack([self.judge.named(was, now), self.judge.named(now, was)])
+        return squares[squares["odds"] >= self.least_odds]
+
+    def _lay(self, tiles: Tiles, step: float, first: NDArray[np.int64], last: NDArray[np.int64]) -> _Laid:
+        looks, frames = dated.looks(self.connection, list(tiles.rows)), tiles.frames / step
+        frames[:, 2] -= first
+        codes = np.array([look.cells.codes for look in looks], np.float32).reshape(-1, CELL_WIDTH)
+        lights = np.array([light_of(look.preview, len(look.cells.codes)) for look in looks])
+        mosaic = Mosaic.of(frames, tiles.days, blank_cells(lights), last - first)
+        return _Laid(mosaic, codes, mosaic.laid(self.judge.values(looks, codes)), Light(lights, frames, mosaic.home))
+
+    def _count(self, stretch: Stretch, homes: list[NDArray[np.intp]], side: float) -> None:
+        self.tally.area += len(homes[0]) * side**2
+        for date, own, by_day, items in zip(stretch.dates, homes, self.tally.by_day, self.tally.items, strict=True):
+            for tile, count in zip(*np.unique(own, return_counts=True), strict=True):
+                by_day[int(date.days[tile])] += count * side**2
+                items.add(date.rows[tile].key)
