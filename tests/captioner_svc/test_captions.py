@@ -43,12 +43,12 @@ def test_one_flat_colour_is_called_blank(default, colour):
 
 
 def test_a_summary_names_the_cover_and_its_parts_have_their_shares(tiny):
-    picture = np.vstack([draw_scene("forest", 7, side=64)[:48], draw_scene("harbour", 7, side=64)[:16]])
+    picture = np.vstack([draw_scene("forest", 7, side=64)[:48], draw_scene("snow", 7, side=64)[:16]])
     (described,) = CaptionModel(ModelFolder.open(tiny)).describe([picture])
     cover = {each.text: each.weight for each in described.captions if each.kind == "cover"}
-    assert cover == {"trees": 0.75, "water": 0.25}
+    assert cover == {"trees": 0.75, "snow": 0.25}
     assert [(each.text, each.weight) for each in described.captions if each.kind == "summary"] == [
-        ("trees and water", 0)
+        ("trees and snow", 0)
     ]
 
 

@@ -1,6 +1,7 @@
 """The whole product with the model that ships."""
 
 import json
+import math
 import subprocess
 import sys
 import sysconfig
@@ -11,10 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from shapely.geometry import shape
+from shapely.geometry import Point, shape
 
 from skycaption import Client, Filter
-from skycaption.imagery import Tiling
 from skycaption.runtime.home import demo_folder
 from tests.support.cli import invoke
 from tests.support.data import DATA, ROOT, needs_data
@@ -47,7 +47,7 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
 def coast(real):
     """Two scenes of real ground that no model was fitted to: open sea with a few boats, and gardens among woods."""
     scenes = [str(DATA / "coast" / name) for name in ("zone24.jpg", "zone11.jpg")]
-    real.index(scenes, tiling=Tiling("320px"))
+    real.index(scenes)
     return partial(real.search, filter=Filter(sources=scenes))
 
 
@@ -60,12 +60,9 @@ def test_what_is_not_there_has_nothing_close(coast, query):
 @needs_data
 def test_a_pool_is_found_and_pointed_at(coast):
     (hit,) = coast("swimming pool", k=1)
-    assert (Path(hit.source).name, hit.spots[0].x, hit.spots[0].y) == (
-        "zone11.jpg",
-        pytest.approx(1210, abs=20),
-        pytest.approx(100, abs=20),
-    )
-    assert hit.match > 0.5
+    pools = [(1210, 100)]
+    assert min(math.dist(pool, (hit.spots[0].x, hit.spots[0].y)) for pool in pools) < 20
+    assert (Path(hit.source).name, hit.match > 0.5) == ("zone11.jpg", True)
     assert not [flow for flow in hit.flows if flow.caption_word == "tennis"]
 
 
@@ -91,9 +88,8 @@ def test_a_supplied_caption_is_found_though_no_picture_bears_it_out(tmp_path):
     from skycaption_app.demo import draw_scenes
 
     draw_scenes(tmp_path / "scenes", each=1)
-    (tmp_path / "captions.csv").write_text("image,caption\nforest_1.png,illegal logging camp\n")
     with Client.local(tmp_path / "archive") as client:
-        client.index(tmp_path / "scenes", captions=tmp_path / "captions.csv")
+        client.index(tmp_path / "scenes", captions={"forest_1.png": ["illegal logging camp"]})
         (hit,) = client.search("illegal logging", k=1)
     assert (Path(hit.source).name, hit.caption, hit.matched_by) == ("forest_1.png", "illegal logging camp", "words")
 
@@ -119,7 +115,8 @@ def test_a_search_for_airplanes_lands_on_the_airplane_cells_of_a_mosaic(real, tm
         for names, row in zip(layout, cells, strict=True)
         for name, cell in zip(names, row, strict=True)
     ]
-    landed = [name for hit in hits for name, cell in named if cell.contains(shape(hit.footprint).centroid)]
+    spots = [Point(hit.spots[0].longitude, hit.spots[0].latitude) for hit in hits]
+    landed = [name for spot in spots for name, cell in named if cell.contains(spot)]
     assert landed == ["airplane"] * 3
 
 
