@@ -3,24 +3,21 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from skycaption_lab.data.collection import load_collection
 from skycaption_lab.data.features import Features
 from skycaption_lab.data.splits import Split, given_split
 from skycaption_lab.progress import shown_stages
-from skycaption_lab.training.ground.building import learn_ground, rough_land
-from skycaption_lab.training.ground.shallows import write_shallows
+from skycaption_lab.training.ground.building import learn_ground
 from skycaption_lab.training.recipes import DEFAULT, GROUND, with_trust
 from skycaption_lab.training.trainer import Trainer
 
 
 def main(data: Path, out: Path) -> None:
     backbone = DEFAULT.config.backbone
-    with TemporaryDirectory() as scratch, shown_stages() as stages:
+    with shown_stages() as stages:
         features = Features(None, stages)
-        shallows = write_shallows(rough_land(data), Path(scratch))
-        ground = learn_ground(backbone, GROUND, features, data, shallows)
+        ground = learn_ground(backbone, GROUND, features, data)
         samples = [each for name in ("rsicd", "ucm") for each in load_collection(data / name).samples]
         split = given_split(samples, DEFAULT.seed)
         used = [samples[row] for row in (*split.train, *split.val)]

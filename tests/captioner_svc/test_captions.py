@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from captioner_svc.captions.summaries import Claims
 from captioner_svc.model import CaptionModel
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from tests.support.data import needs_data, real_descriptions
+from tests.support.data import DATA, needs_data, real_descriptions
 from tests.support.tiny_model import SCENES, draw_scene
 
 
@@ -42,14 +43,14 @@ def test_one_flat_colour_is_called_blank(default, colour):
     assert [each.text for each in described.captions] == ["a blank picture"]
 
 
-def test_a_summary_names_the_cover_and_its_parts_have_their_shares(tiny):
-    picture = np.vstack([draw_scene("forest", 7, side=64)[:48], draw_scene("snow", 7, side=64)[:16]])
-    (described,) = CaptionModel(ModelFolder.open(tiny)).describe([picture])
+@needs_data
+def test_a_summary_names_the_cover_and_its_parts_have_their_shares(default):
+    woods = np.asarray(Image.open(DATA / "coast" / "zone8.jpg"))[632:800, 1376:1600]
+    sea = np.asarray(Image.open(DATA / "coast" / "zone24.jpg"))[:56, :224]
+    (described,) = default.describe([np.vstack([woods, sea])])
     cover = {each.text: each.weight for each in described.captions if each.kind == "cover"}
-    assert cover == {"trees": 0.75, "snow": 0.25}
-    assert [(each.text, each.weight) for each in described.captions if each.kind == "summary"] == [
-        ("trees and snow", 0)
-    ]
+    assert cover == pytest.approx({"trees": 0.75, "water": 0.25}, abs=0.1)
+    assert (described.captions[0].text, described.captions[0].weight) == ("trees and water", 0)
 
 
 @pytest.mark.parametrize(

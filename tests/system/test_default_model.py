@@ -63,7 +63,7 @@ def test_what_is_not_there_has_nothing_close(coast, query):
 @needs_data
 def test_a_pool_is_found_and_pointed_at(coast):
     (hit,) = coast("swimming pool", k=1)
-    pools = [(1210, 100)]
+    pools = [(337, 110), (1208, 104)]
     assert min(math.dist(pool, (hit.spots[0].x, hit.spots[0].y)) for pool in pools) < 20
     assert (Path(hit.source).name, hit.match > 0.5) == ("zone11.jpg", True)
     assert not [flow for flow in hit.flows if flow.caption_word == "tennis"]

@@ -20,20 +20,19 @@ from skycaption_lab.training.ground import lessons
 from skycaption_lab.training.ground.axes import learn_axes
 from skycaption_lab.training.ground.cover import Lesson, learn_cover
 from skycaption_lab.training.ground.languages import learn_languages
+from skycaption_lab.training.ground.shallows import bare_beds, weedy_beds
 
 _TILE = (320, 320)
 _UCM_STEP, _RSICD_STEP = 3, 7
 
 
-def learn_ground(
-    backbone: BackboneConfig, config: GroundConfig, features: Features, data: Path, shallows: Path
-) -> Part:
-    """`data` has the folders dubai, ucm and rsicd, whose train splits are read. `shallows` are all water."""
+def learn_ground(backbone: BackboneConfig, config: GroundConfig, features: Features, data: Path) -> Part:
+    """`data` has the folders dubai, ucm and rsicd, whose train splits are read."""
     tiles, masks = zip(*_dubai_tiles(data / "dubai"), strict=True)
     ucm = _train_rows(data / "ucm" / "captions.jsonl")[::_UCM_STEP]
     rsicd = _train_rows(data / "rsicd" / "captions.jsonl")[::_RSICD_STEP]
-    water = _train_rows(shallows)
-    pictures = [*tiles, *(_read(row["image"]) for row in (*water, *ucm, *rsicd))]
+    water = list(bare_beds(land := _rough_land(data)))
+    pictures = [*tiles, *water, *(_read(row["image"]) for row in (*ucm, *rsicd))]
     raw = torch.from_numpy(features.raw_cells(backbone, pictures))
     embed_texts = partial(features.texts, backbone)
     ground = learn_axes(config, raw, embed_texts)
@@ -42,6 +41,8 @@ def learn_ground(
     cells = (each for batch in raw.split(64) for each in coder.code(batch.float()))
     taught = [lessons.from_dubai(next(cells), mask) for mask in masks]
     taught += [Lesson.of_labels(next(cells), [["water"]]) for _ in water]
+    weed = torch.from_numpy(features.raw_cells(backbone, list(weedy_beds(land))))
+    taught += [Lesson.of_labels(each, [["water"]]) for each in coder.code(weed.float())]
     taught += [lessons.from_ucm(next(cells), row["class"], row["labels"]) for row in ucm]
     taught += [
         lessons.from_rsicd(each, row["class"])
@@ -51,7 +52,7 @@ def learn_ground(
     return ground.part | learn_cover(ground, embed_texts, taught) | learn_languages(ground, embed_texts)
 
 
-def rough_land(data: Path) -> list[Path]:
+def _rough_land(data: Path) -> list[Path]:
     rows = _train_rows(data / "rsicd" / "captions.jsonl")
     return [row["image"] for row in rows if row["class"] in ("BareLand", "Desert", "Mountain")][::4]
 

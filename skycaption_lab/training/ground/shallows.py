@@ -3,35 +3,41 @@
 The training sets have none, and a backbone that was never shown one takes weed and rock under green water for a forest.
 """
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
 
-_CAPTIONS = (
-    "this is open water",
-    "the sea is dark and calm",
-    "shallow sea over rocks and seaweed",
-    "there is nothing but sea water",
-    "the sea bed shows through the water",
-)
+from skycaption.values import Pixels
 
 
-def write_shallows(land: Sequence[Path], folder: Path) -> Path:
-    """A captioned data set, in which each picture of rough land is seen faintly through water of some colour."""
+def bare_beds(land: Sequence[Path]) -> Iterator[Pixels]:
+    """Each picture of rough land, seen faintly through water of some colour."""
     rng = np.random.default_rng(0)
-    folder.mkdir(parents=True, exist_ok=True)
-    rows = []
-    for number, path in enumerate(land):
-        with Image.open(path) as image:
-            bed = np.asarray(image.convert("L"), np.float32)[..., None]
+    for path in land:
+        bed = _relief(path, blur=0)
         water = rng.uniform(35, 110) * np.array([rng.uniform(0.3, 0.85), 1, rng.uniform(0.7, 1.25)])
-        seen = water * (1 + rng.uniform(0.03, 0.22) * (bed - bed.mean()) / (bed.std() + 1e-6)) + rng.normal(
-            size=bed.shape
-        )
-        Image.fromarray(seen.clip(0, 255).astype(np.uint8)).save(folder / f"{number}.png")
-        rows.append({"image": f"{number}.png", "captions": rng.permutation(_CAPTIONS)[:3].tolist(), "split": "train"})
-    (table := folder / "captions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return table
+        yield _seen(water * (1 + rng.uniform(0.03, 0.22) * bed), rng)
+
+
+def weedy_beds(land: Sequence[Path]) -> Iterator[Pixels]:
+    """The same under green water, with dark weed wherever the land is darker than its surroundings."""
+    rng = np.random.default_rng(1)
+    for path in land:
+        hollows = _relief(path, blur=rng.uniform(6, 20)) - _relief(path, blur=rng.uniform(0.5, 1.5))
+        weed = np.tanh(2 * hollows / hollows.std() - rng.uniform(0, 2)) / 2 + 0.5
+        water = rng.uniform(40, 80) * np.array([rng.uniform(0.55, 0.85), 1, rng.uniform(0.75, 0.95)])
+        yield _seen(water * (1 - rng.uniform(0.15, 0.45) * weed + 0.06 * _relief(path, blur=0)), rng)
+
+
+def _relief(path: Path, blur: float) -> NDArray[np.float32]:
+    with Image.open(path) as image:
+        grey = np.asarray(image.convert("L").filter(ImageFilter.GaussianBlur(blur)), np.float32)[..., None]
+    relief: NDArray[np.float32] = (grey - grey.mean()) / (grey.std() + 1e-6)
+    return relief
+
+
+def _seen(light: NDArray[np.floating], rng: np.random.Generator) -> Pixels:
+    return (light + rng.normal(size=(*light.shape[:2], 1))).clip(0, 255).astype(np.uint8)
