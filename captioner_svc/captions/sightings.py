@@ -60,7 +60,7 @@ class Sighter:
         chances = softmax(codes @ self._probe["weight"].T + self._probe["bias"]) @ self._probe["kinds"]
         cover = self._cover_in(chances, things)
         # The backbone sees a forest in dark water, and the probe knows better.
-        lacking = np.bincount(chances.argmax(1), minlength=len(self._kinds)) < config.some_cover * len(codes)
+        lacking = ~np.isin(self._kinds, [each.name for each in cover])
         allowed = (sigmoid(odds.max(1)) >= config.possible) & ~self._needs[:, lacking].any(1)
         possible = [self._ground.phrases[row] for row in np.flatnonzero(allowed)]
         overhead = float(sigmoid(config.overhead_sharpness * (cosines.mean() - config.overhead)))

@@ -162,7 +162,7 @@ class CaptionsConfig(_Section):
     Up to `things` that are `likely` are named, each with the cells within `extent` of its best, and so are the `sure`
     kinds that cover `least_cover` of the tile. A picture whose mean cosine with the glossary is under `overhead` is
     probably not of the ground. The decoder's sentence is kept if it is `sure`, and all that it names is `possible`. A
-    word that is `same_cover` like a kind's name is possible only if that kind has `some_cover`. A `trusted` sentence,
+    word that is `same_cover` like a kind's name is possible only if that kind is named too. A `trusted` sentence,
     trained on the user's own imagery, comes first and may count things. Beside the cover's weight of one, a thing has
     `thing_weight` and the sentence `sentence_weight`.
     """
@@ -174,7 +174,6 @@ class CaptionsConfig(_Section):
     least_cover: float = 0.15
     possible: float = 0.5
     same_cover: float = 0.55
-    some_cover: float = 0.05
     sure: float = 0.5
     overhead: float = 0.022
     overhead_sharpness: NonNegativeFloat = 200.0
