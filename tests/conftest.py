@@ -1,9 +1,13 @@
 import os
+import signal
 
 import pytest
 
 from skycaption import Client
 from tests.support.data import ROOT
+
+# A shell's background job ignores Ctrl-C, and so would every command that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

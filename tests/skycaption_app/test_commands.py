@@ -90,7 +90,7 @@ def scene(cli, tmp_path):
 def test_gdal_finds_every_hit_in_its_place(cli, scene, tmp_path, suffix):
     hits = cli("search", "field", *JSON).json()["hits"]
     cli("search", "field", "--out", out := tmp_path / f"hits.{suffix}")
-    layer, _, geometries, columns = pyogrio.raw.read(out)
+    layer, _, geometries, columns = pyogrio.raw.read(out, layer=0)
     assert list(columns[list(layer["fields"]).index("id")]) == [hit["id"] for hit in hits]
     for geometry, hit in zip(shapely.from_wkb(geometries), hits, strict=True):
         assert geometry.hausdorff_distance(shapely.geometry.shape(hit["footprint"])) < 1e-7

@@ -54,7 +54,7 @@ def test_the_table_gives_the_match_and_the_spot_or_says_that_nothing_matches(sea
 @pytest.mark.parametrize("suffix", ["geojson", "gpkg", "csv"])
 def test_exported_spots_are_where_gdal_puts_their_pixels(search, tmp_path, suffix):
     search(0.9, "--out", out := tmp_path / f"hits.{suffix}")
-    layer, _, _, columns = pyogrio.raw.read(out)
+    layer, _, _, columns = pyogrio.raw.read(out, layer=0)
     named = dict(zip(layer["fields"], columns, strict=True))
     assert list(map(float, named["match"])) == [0.9, 0.9]
     spots = [spot for cell in named["spots"] for spot in json.loads(cell)]
