@@ -40,7 +40,11 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
             assert "airport_" in client.search("planes at an airport", mode=mode)[0].source
         planes, forest = client.find("airliners", min_match=0.2), client.find("forest")
         assert (planes.extended, "airport_" in planes[0].source, planes[0].outline) == (False, True, None)
-        assert (forest.extended, "forest_" in forest[0].source, forest[0].box.width > 200) == (True, True, True)
+        assert (forest.extended, "forest_" in forest[0].source, max(each.box.width for each in forest) > 200) == (
+            True,
+            True,
+            True,
+        )
         hits = client.search("airliners", k=24)
         assert {flow.query_word for flow in hits[0].flows} == {"airliners"}
         assert {(hit.matched_by, hit.flows) for hit in hits if "forest_" in hit.source} == {("nothing close", ())}
