@@ -53,7 +53,7 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
 @pytest.fixture(scope="module")
 def coast(real):
     """Two scenes of real ground that no model was fitted to: open sea with a few boats, and gardens among woods."""
-    scenes = [str(DATA / "coast" / name) for name in ("zone24.jpg", "zone11.jpg")]
+    scenes = [str((DATA / "coast" / name).resolve()) for name in ("zone24.jpg", "zone11.jpg")]
     real.index(scenes)
     return partial(real.search, filter=Filter(sources=scenes))
 

@@ -48,7 +48,10 @@ def test_a_further_thing_to_avoid_raises_nothing(filled):
     steps = [{}, {"not_images": [scene("town", 9)]}, {"not_images": [scene("town", 9), scene("snow", 9)]}]
     steps += [steps[-1] | {"not_texts": ["sand"]}, steps[-1] | {"not_texts": ["sand", "planes"]}]
     table = np.array([[value for _, value in sorted(scores(filled, "boats", **step).items())] for step in steps])
-    assert (np.diff(table, axis=0) < 0).all()
+    changes = np.diff(table, axis=0)
+    # What is wholly unlike the thing to avoid loses less than a score's rounding.
+    assert (changes < 1e-9).all()
+    assert (changes.min(1) < 0).all()
 
 
 def test_avoiding_words_gives_the_odds_of_one_and_not_the_other(filled):
