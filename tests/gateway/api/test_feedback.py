@@ -49,9 +49,9 @@ def test_a_further_thing_to_avoid_raises_nothing(filled):
     steps += [steps[-1] | {"not_texts": ["sand"]}, steps[-1] | {"not_texts": ["sand", "planes"]}]
     table = np.array([[value for _, value in sorted(scores(filled, "boats", **step).items())] for step in steps])
     changes = np.diff(table, axis=0)
-    # What is wholly unlike the thing to avoid loses less than a score's rounding.
-    assert (changes < 1e-9).all()
-    assert (changes.min(1) < 0).all()
+    # What is wholly unlike the thing to avoid moves by no more than float32's rounding.
+    assert (changes < 1e-6).all()
+    assert (changes.min(1) < -0.01).all()
 
 
 def test_avoiding_words_gives_the_odds_of_one_and_not_the_other(filled):
