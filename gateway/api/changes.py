@@ -25,7 +25,7 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
         before=request.before,
         after=request.after,
         filter=request.filter,
-        min_match=_min_match(request),
+        min_match=finding.least_match(request),
         page_size=size,
         lessons=finding.without_pictures(request.finder),
     )
@@ -65,11 +65,3 @@ def _check_dates(request: pb.ChangesRequest) -> None:
     ends = [date.before.ToMicroseconds() for date in (before, after) if date.HasField("before")]
     if len(ends) == 2 and ends[0] > ends[1]:
         raise InvalidInputError("'before' ends later than 'after' does. Swap them.")
-
-
-def _min_match(request: pb.ChangesRequest) -> float:
-    if not request.HasField("min_match"):
-        return limits.DEFAULT_MATCH
-    if not 0 <= request.min_match <= 1:
-        raise InvalidInputError(f"The least match is {request.min_match:g}. Give a chance from 0 to 1, such as 0.7.")
-    return min(max(request.min_match, 0.01), 0.9999)

@@ -16,7 +16,7 @@ _LEAST_MATCH = 0.01
 
 def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
     token, request.page_token = request.page_token, ""
-    min_match = _min_match(request)
+    min_match = least_match(request)
     checks.search_filter(request.filter)
     query = encode(backends, request.text, request.finder, request.shape)
     pages, after = Pages("dq", request), None
@@ -95,7 +95,7 @@ def without_pictures(finder: Finder) -> list[Lesson]:
     ]
 
 
-def _min_match(request: pb.FindRequest) -> float:
+def least_match(request: pb.FindRequest | pb.ChangesRequest) -> float:
     if not request.HasField("min_match"):
         return limits.DEFAULT_MATCH
     if not 0 <= request.min_match <= 1:

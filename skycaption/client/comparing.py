@@ -5,7 +5,6 @@ from skycaption.client.changes import Change, Changes, Compared
 from skycaption.client.dates import When, items_of
 from skycaption.client.finders import Finder
 from skycaption.client.queries import Filter
-from skycaption.errors import ModelMismatchError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 
@@ -24,14 +23,7 @@ def request(
 
 
 def one_page(stub: GatewayServiceStub, asked: pb.ChangesRequest, finder: Finder | None) -> pb.ChangesResponse:
-    """If another model learnt the finder, it is first taught to this one, and so left in the request."""
-    try:
-        return stub.Changes(asked)
-    except ModelMismatchError:
-        if not finder:
-            raise
-    asked.finder.CopyFrom(finding.teach(stub, finder, "", [], Filter(), 0).finder.without_pictures())
-    return stub.Changes(asked)
+    return finding.ask_with_finder(stub, stub.Changes, asked, finder)
 
 
 def all_pages(stub: GatewayServiceStub, asked: pb.ChangesRequest, finder: Finder | None) -> Changes:

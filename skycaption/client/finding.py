@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from skycaption import limits
 from skycaption.client.finders import Finder, Quality, Taught
@@ -17,6 +18,9 @@ from skycaption.modes import Shape
 
 # For each picture that the server may have to look at.
 _SECONDS_A_PICTURE = 4
+
+_Request = TypeVar("_Request", pb.FindRequest, pb.ChangesRequest)
+_Response = TypeVar("_Response")
 
 
 def find_request(
@@ -36,14 +40,20 @@ def find_request(
 
 
 def one_page(stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder | None) -> pb.FindResponse:
+    return ask_with_finder(stub, stub.Find, request, finder)
+
+
+def ask_with_finder(
+    stub: GatewayServiceStub, call: Callable[[_Request], _Response], request: _Request, finder: Finder | None
+) -> _Response:
     """If another model learnt the finder, it is first taught to this one, and so left in the request."""
     try:
-        return stub.Find(request)
+        return call(request)
     except ModelMismatchError:
         if not finder:
             raise
     request.finder.CopyFrom(teach(stub, finder, "", [], Filter(), 0).finder.without_pictures())
-    return stub.Find(request)
+    return call(request)
 
 
 def pages(
