@@ -15,6 +15,8 @@ _SAMPLE = 2000
 _SUBJECTS = 24
 _PHRASE_WORDS = 3
 _CELLS_ACROSS = 48
+_DAY = 86_400_000_000
+_BOUNDS = (sa.func.min(tiles.c.west), sa.func.min(tiles.c.south), sa.func.max(tiles.c.east), sa.func.max(tiles.c.north))
 
 
 def overview(connection: sa.Connection) -> pb.Overview:
@@ -26,6 +28,7 @@ def overview(connection: sa.Connection) -> pb.Overview:
     if first is not None:
         result.first_time.FromMicroseconds(first)
         result.last_time.FromMicroseconds(last)
+        result.days.extend(_days(connection, shown, first - first % _DAY))
     # Ids are hashes, so the lowest are a fair sample.
     sample = connection.execute(
         sa.select(items.c.id, tiles.c.captions).select_from(shown).order_by(items.c.id).limit(_SAMPLE)
@@ -46,22 +49,28 @@ def _subject(captions: list[StoredCaption]) -> str:
     return next((text for text in texts if len(text.split()) <= _PHRASE_WORDS), texts[0])
 
 
+def _days(connection: sa.Connection, shown: sa.Join, start: int) -> Iterator[pb.Day]:
+    # Counted from the first day, as SQL would round a time before 1970 up.
+    number = ((tiles.c.time - start) // _DAY).label("number")
+    query = sa.select(number, sa.func.count(), sa.func.count(tiles.c.west), *_BOUNDS).select_from(shown)
+    rows = connection.execute(query.where(tiles.c.time.is_not(None)).group_by("number").order_by("number"))
+    for days, count, placed, west, south, east, north in rows:
+        coverage = pb.Coverage(west=west, south=south, east=east, north=north, items=placed) if placed else None
+        day = pb.Day(items=count, coverage=coverage)
+        day.start.FromMicroseconds(start + days * _DAY)
+        yield day
+
+
 def _coverage(connection: sa.Connection, shown: sa.Join) -> list[pb.Coverage]:
     """The bounds of the items in each cell of a grid over them all."""
-    bounds = [
-        sa.func.min(tiles.c.west),
-        sa.func.min(tiles.c.south),
-        sa.func.max(tiles.c.east),
-        sa.func.max(tiles.c.north),
-    ]
     # The bounds of a tile that is split at the antimeridian go round the whole world.
-    query = sa.select(*bounds, sa.func.count()).select_from(shown).where(tiles.c.east - tiles.c.west < 180)
+    query = sa.select(*_BOUNDS, sa.func.count()).select_from(shown).where(tiles.c.east - tiles.c.west < 180)
     west, south, east, north, count = list(connection.execute(query).one())
     if not count:
         return []
     side = max(east - west, north - south, 1e-6) / _CELLS_ACROSS
     cell = (sa.cast((tiles.c.west - west) / side, sa.Integer), sa.cast((tiles.c.south - south) / side, sa.Integer))
-    rows = connection.execute(query.group_by(*cell).order_by(*bounds))
+    rows = connection.execute(query.group_by(*cell).order_by(*_BOUNDS))
     return [pb.Coverage(west=row[0], south=row[1], east=row[2], north=row[3], items=row[4]) for row in rows]
 
 
