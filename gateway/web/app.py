@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from gateway.web import archive, changes, downloads, finding, mosaic, replies, searching
+from gateway.web import archive, changes, closeups, downloads, finding, mosaic, pointing, replies, searching
 from gateway.web.caller import Caller, check_key
 from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
@@ -35,6 +35,8 @@ def create_app(
         app.include_router(
             router, prefix="/api/v1", responses={"default": {"model": replies.Failure, "description": "A failure"}}
         )
+    for own in (closeups.router, pointing.router):
+        app.include_router(own, prefix="/api", include_in_schema=False)
     app.include_router(links.router)
 
     @app.get("/api/base-map", include_in_schema=False)

@@ -11,6 +11,7 @@ from gateway.web.caller import Caller, KeyFirstRoute
 from gateway.web.uploads import PICTURE_BODY, Picture
 from skycaption import limits
 from skycaption.client.records import Source, Status
+from skycaption.common.v1.archive_pb2 import Coverage
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 
@@ -29,10 +30,22 @@ def overview(caller: Caller) -> replies.Overview:
     dated = found.HasField("first_time")
     return replies.Overview(
         subjects=[replies.Subject.model_validate(each, from_attributes=True) for each in found.subjects],
-        coverage=[replies.Coverage.model_validate(each, from_attributes=True) for each in found.coverage],
+        coverage=list(map(_coverage, found.coverage)),
         first_time=found.first_time.ToDatetime(UTC).isoformat() if dated else None,
         last_time=found.last_time.ToDatetime(UTC).isoformat() if dated else None,
+        days=[
+            replies.Day(
+                day=each.start.ToDatetime().date(),
+                items=each.items,
+                coverage=_coverage(each.coverage) if each.HasField("coverage") else None,
+            )
+            for each in found.days
+        ],
     )
+
+
+def _coverage(message: Coverage) -> replies.Coverage:
+    return replies.Coverage.model_validate(message, from_attributes=True)
 
 
 @router.get("/items", summary="Get those of the items that exist")

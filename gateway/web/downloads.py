@@ -1,4 +1,4 @@
-"""The routes that give hits as a file."""
+"""The routes that give results as a file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,9 +15,9 @@ from skycaption.client.client import Client
 from skycaption.errors import disk_errors
 
 Rows: TypeAlias = Iterable[Mapping[str, Any]]
-WriteFeatures: TypeAlias = Callable[[Rows, Path, requests.FileFormat], object]
+WriteFeatures: TypeAlias = Callable[[Client, Rows, Path, requests.FileFormat, requests.Layer | None], object]
 
-_MEDIA_TYPES = {"geojson": "application/geo+json", "csv": "text/csv"}
+_MEDIA_TYPES = {"geojson": "application/geo+json", "gpkg": "application/geopackage+sqlite3", "csv": "text/csv"}
 _CHUNK_BYTES = 2**20
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["search"])
@@ -25,18 +25,18 @@ router = APIRouter(route_class=KeyFirstRoute, tags=["search"])
 
 @router.post(
     "/download",
-    summary="Get a search's hits as GeoJSON or CSV",
+    summary="Get a search's hits as GeoJSON, GeoPackage or CSV",
     response_class=StreamingResponse,
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
 )
 def download(caller: Caller, asked: requests.Download, request: Request) -> StreamingResponse:
-    return _file(request, _found(caller, asked), asked.format)
+    return _file(request, caller, _found(caller, asked), asked.format)
 
 
 @router.post("/download/shown", include_in_schema=False, dependencies=[Depends(check_key)])
-def download_shown(shown: requests.Shown, request: Request) -> StreamingResponse:
+def download_shown(caller: Caller, shown: requests.Shown, request: Request) -> StreamingResponse:
     """The page sends its own hits, as the archive may have changed since it got them."""
-    return _file(request, shown.hits, shown.format)
+    return _file(request, caller, shown.hits, shown.format, shown.layer)
 
 
 def _found(caller: Client, asked: requests.Download) -> Iterator[dict[str, Any]]:
@@ -49,12 +49,12 @@ def _found(caller: Client, asked: requests.Download) -> Iterator[dict[str, Any]]
             return
 
 
-def _file(request: Request, rows: Rows, format: requests.FileFormat) -> StreamingResponse:
+def _file(request: Request, caller: Client, rows: Rows, format: requests.FileFormat, layer: requests.Layer | None = None) -> StreamingResponse:
     write: WriteFeatures = request.app.state.write_features
     # Written whole before any is sent, so that a failure half way is an error and not a short file.
     with disk_errors(), TemporaryDirectory(prefix="skycaption-") as folder:
         path = Path(folder, f"hits.{format}")
-        write(rows, path, format)
+        write(caller, rows, path, format, layer)
         file = path.open("rb")
 
     def content() -> Iterator[bytes]:

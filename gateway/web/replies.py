@@ -1,5 +1,6 @@
 """What callers get. The names are those of the commands' JSON."""
 
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -162,11 +163,22 @@ class Coverage(_Reply):
     items: int
 
 
+class Day(_Reply):
+    """The imagery of one day in UTC."""
+
+    day: date
+    items: int
+    coverage: Coverage | None
+    """The box around those that have a place."""
+
+
 class Overview(_Reply):
     subjects: list[Subject]
     coverage: list[Coverage]
     first_time: str | None
     last_time: str | None
+    days: list[Day]
+    """In order."""
 
 
 class Problem(_Reply):

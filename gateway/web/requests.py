@@ -15,7 +15,7 @@ from skycaption.modes import Mode, Shape
 
 MAX_DOWNLOAD_HITS = 100_000
 
-FileFormat: TypeAlias = Literal["geojson", "csv"]
+FileFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
 
 
 class _Strict(BaseModel):
@@ -168,11 +168,20 @@ class Download(Query):
     format: FileFormat = "geojson"
 
 
+class Layer(_Strict):
+    """What a layer is of, the column that its style shows, and the settings that it should record."""
+
+    query: str = Field(max_length=limits.TEXT_CHARACTERS)
+    coloured_by: Literal["match", "kind"]
+    settings: dict[Literal["min_match", "finder", "before", "after"], str | float] = {}
+
+
 class Shown(_Strict):
-    """Hits as a search gave them, to be written with whatever fields they have."""
+    """Hits, things or changes as the page has them, to be written with whatever fields they have."""
 
     hits: list[dict[str, Any]] = Field(max_length=MAX_DOWNLOAD_HITS)
     format: FileFormat
+    layer: Layer | None = None
 
     @field_validator("hits")
     @classmethod

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 
+from gateway.web import requests
 from gateway.web.app import create_app
+from gateway.web.downloads import Rows
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
 from gateway.web.signing_in import Links
+from skycaption.client.client import Client
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.rpc.channel import open_channel
 from skycaption.rpc.tls import Tls
 from skycaption_app.export.geofiles import write_features
+from skycaption_app.export.layers import UNNAMED, layer_of
 
 
 class Page:
@@ -37,7 +42,7 @@ class Page:
     @contextmanager
     def serving(self, tls: Tls | None) -> Iterator[None]:
         with open_channel(self._gateway, peer="the gateway", remedy="Start 'skycaption serve' again.") as channel:
-            app = create_app(GatewayServiceStub(channel), self._settings, self._links, write_features)
+            app = create_app(GatewayServiceStub(channel), self._settings, self._links, _write_download)
             with running(app, self._listener, tls, self._settings.grace_seconds) as self.url:
                 yield
 
@@ -47,3 +52,10 @@ class Page:
 
     def open_browser(self) -> None:
         self._links.open_browser(self.url)
+
+
+def _write_download(
+    client: Client, rows: Rows, path: Path, format: requests.FileFormat, asked: requests.Layer | None
+) -> None:
+    layer = layer_of(client, asked.query, asked.coloured_by, **dict(asked.settings.items())) if asked else UNNAMED
+    write_features(rows, path, format, layer)

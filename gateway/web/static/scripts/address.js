@@ -2,12 +2,12 @@
 
 import { isPlainClick } from "./dom.js";
 
-const TEXTS = ["q", "not", "mode", "area", "since", "until", "overlaps", "cut", "hit"];
+const TEXTS = ["do", "q", "finder", "before", "after", "doubtful", "not", "mode", "area", "since", "until", "overlaps", "cut", "hit", "list"];
 const LISTS = ["image", "like", "unlike"];
 // These change what is shown of a search, and not its hits.
-const VIEW = { cut: "", hit: "" };
+const VIEW = { cut: "", hit: "", list: "" };
 
-export const NO_QUERY = { q: "", not: "", image: [], like: [], unlike: [] };
+export const NO_QUERY = { q: "", finder: "", not: "", image: [], like: [], unlike: [] };
 export const NO_FILTERS = { area: "", since: "", until: "" };
 
 export function state() {
@@ -25,6 +25,9 @@ export function addressOf(changes) {
 }
 
 export const searchKey = () => written({ ...state(), ...VIEW });
+
+/** Which of its three jobs the page is doing. */
+export const task = () => (["find", "changes"].includes(state().do) ? state().do : "search");
 
 export const asksSomething = ({ q, image, like }) => Boolean(q || image.length || like.length);
 

@@ -43,7 +43,7 @@ export async function patientCall(path, options = {}) {
     try {
       return await call(path, options);
     } catch (error) {
-      if (options.signal?.aborted || error.reason === "INVALID_INPUT") throw error;
+      if (options.signal?.aborted || ["INVALID_INPUT", "NOT_FOUND"].includes(error.reason)) throw error;
     }
     await new Promise((resolve) => {
       setTimeout(resolve, 1000 * seconds);

@@ -4,6 +4,7 @@ import { go, state } from "./address.js";
 import { byId, h, put } from "./dom.js";
 import { decimal } from "./format.js";
 import { cardOf } from "./grid.js";
+import { nameFor, save } from "./saving.js";
 
 const slider = byId("cut");
 let search = null;
@@ -36,7 +37,7 @@ export function setUpCutoff(cutAt, onFailure) {
     button.addEventListener("click", async () => {
       button.ariaBusy = true;
       put(byId("alert"));
-      const name = `${search.asked.q.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "hits"}.${button.value}`;
+      const name = `${nameFor(search.asked.q, "hits")}.${button.value}`;
       await search.download(slider.valueAsNumber, button.value).then((file) => save(file, name), onFailure);
       button.ariaBusy = false;
     });
@@ -62,10 +63,4 @@ function apply() {
   put(byId("kept"), h("strong", null, `Top ${kept.toLocaleString("en")}`), h("small", null, `score ≥ ${score}`));
   slider.ariaValueText = `Top ${kept}, down to a score of ${score}`;
   onCut(sliding || state().cut ? kept : Infinity);
-}
-
-function save(file, name) {
-  const href = URL.createObjectURL(file);
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

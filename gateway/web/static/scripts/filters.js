@@ -2,6 +2,7 @@
 
 import { state } from "./address.js";
 import { byId, h, put } from "./dom.js";
+import { finderName } from "./find/finder-files.js";
 import { previewImage } from "./previews.js";
 import { narrow } from "./query.js";
 import { upload } from "./uploads.js";
@@ -34,6 +35,7 @@ function explainDates() {
 /** Hides the filters that can do nothing in this archive. */
 export function offerFilters(status) {
   for (const label of form.querySelectorAll(".dated")) label.hidden = !status.items_with_time;
+  document.body.classList.toggle("undated", !status.items_with_time);
   form.querySelector(".tiled").hidden = status.items <= status.sources;
 }
 
@@ -52,6 +54,7 @@ export function showFilters() {
   const thumbnail = (name) => upload(name) && h("img.preview", { src: upload(name), alt: "" });
   put(byId("chips"),
     asked.image.map((name) => chip("Your image", without("image", name), thumbnail(name))),
+    Boolean(asked.finder) && chip(`Finder: ${finderName(asked.finder)}`, { finder: "" }),
     asked.like.map((id) => chip("More like", without("like", id), previewImage(id))),
     asked.unlike.map((id) => chip("Less like", without("unlike", id), previewImage(id))),
     [["not", `Avoiding ${asked.not}`], ["area", "In the area, or touching it"], ["since", `From ${asked.since}`], ["until", `To ${asked.until}`]]

@@ -15,4 +15,12 @@ export const fileName = (source) => source.split(/[\\/]/).filter(Boolean).pop() 
 
 export const day = (time) => new Date(time).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 
+export const extent = (squareMetres) =>
+  (squareMetres < 10_000 ? `${Math.round(squareMetres).toLocaleString("en")} m²` : `${(squareMetres / 10_000).toLocaleString("en", { maximumFractionDigits: 1 })} ha`);
+
+/** A sentence for each kind of item that a filter could not test. */
+export const leftOut = (reply) => [[reply.without_place, "place"], [reply.without_time, "date"]]
+  .filter(([count]) => count)
+  .map(([count, lacking]) => `Left out: ${counted(count, "image")} with no known ${lacking}.`);
+
 export const VERDICTS = { words: "Words match", appearance: "By appearance", "nothing close": "Weak match" };

@@ -2,7 +2,8 @@
 
 import { go, link, NO_FILTERS } from "./address.js";
 import { byId, h, put } from "./dom.js";
-import { chance, counted, decimal, fileName, VERDICTS } from "./format.js";
+import { chance, counted, decimal, fileName, leftOut, VERDICTS } from "./format.js";
+import { moveFocus } from "./gallery.js";
 import { failureNotice, notice } from "./notice.js";
 import { refineButtons } from "./refine.js";
 import { spottedPreview } from "./spots.js";
@@ -20,7 +21,7 @@ const nearEnd = new IntersectionObserver((entries) => {
 /** `pointedAt` is told the id of the hit under the pointer or the focus, or null. */
 export function setUpGrid(pointedAt) {
   onPoint = pointedAt;
-  grid.addEventListener("keydown", moveFocus);
+  grid.addEventListener("keydown", (event) => moveFocus(event, grid));
 }
 
 export function showGrid(shown) {
@@ -70,10 +71,7 @@ function summary() {
   const { hits, finished, first } = search;
   const parts = [finished ? `${counted(hits.length, "result")}.` : `The best ${counted(hits.length, "result")}.`];
   if (hits.length) parts.push("Open one to see why it matched.");
-  for (const [count, lacking] of [[first.without_place, "place"], [first.without_time, "date"]]) {
-    if (count) parts.push(`Left out: ${counted(count, "image")} with no known ${lacking}.`);
-  }
-  return parts.join(" ");
+  return [...parts, ...leftOut(first)].join(" ");
 }
 
 function ending() {
@@ -87,14 +85,4 @@ function ending() {
       h("button", { onclick: () => go(NO_FILTERS) }, "Clear the filters"));
   }
   return notice("This archive is empty", h("p", null, "Add imagery with ", h("code", null, "skycaption index YOUR_FOLDER"), "."));
-}
-
-function moveFocus(event) {
-  const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
-  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
-  const cards = [...grid.children];
-  const next = step && !event.altKey && !event.metaKey && cards[cards.indexOf(event.target.closest(".card")) + step];
-  if (!next) return;
-  event.preventDefault();
-  next.querySelector("a").focus();
 }

@@ -1,11 +1,13 @@
 // Starts the page, and keeps its parts in step with the address.
 
-import { asksSomething, go, NO_FILTERS, NO_QUERY, onAddress, searchKey, state } from "./address.js";
+import { asksSomething, go, NO_FILTERS, NO_QUERY, onAddress, searchKey, state, task } from "./address.js";
 import { call, onRecovery, patientCall } from "./api.js";
+import { setUpChanges, showChanges } from "./changes/view.js";
 import { setUpCutoff, showCutoff } from "./cutoff.js";
 import { setUpDetail, showDetail } from "./detail.js";
 import { byId, h, isPlainClick, put } from "./dom.js";
 import { offerFilters, setUpFilters, showFilters } from "./filters.js";
+import { openFinder, setUpFind, showFind } from "./find/view.js";
 import { dimBelow, pointAtCard, setUpGrid, showGrid } from "./grid.js";
 import { showHome } from "./home.js";
 import { failureNotice } from "./notice.js";
@@ -13,6 +15,7 @@ import { setUpQuery, showExampleCaption, showQuery } from "./query.js";
 import { Search } from "./search.js";
 import { currentKey, signOut } from "./session.js";
 import { signInForm, signInFromLink } from "./sign-in.js";
+import { showTasks, switchTo } from "./tasks.js";
 
 const STATUS = "v1/status";
 // How far down a ranking to look for the hit or the cut-off that an address names.
@@ -28,12 +31,13 @@ let map = null;
 
 function showGate(content) {
   put(byId("gate"), content);
-  byId("app").hidden = byId("query").hidden = content !== null;
+  byId("app").hidden = byId("query").hidden = byId("tasks").hidden = content !== null;
   for (const button of signOutButtons) button.hidden = content !== null || !currentKey();
   if (content === null) return;
   status = shownKey = null;
   search?.cancel();
   showDetail((search = null));
+  showOtherTasks();
 }
 
 function fail(error, retry) {
@@ -63,7 +67,7 @@ async function start() {
   byId("map-pane").hidden = byId("show-map").hidden = !mapModule;
   if (mapModule) map ??= new mapModule.ResultMap(pointAt);
   follow();
-  if (!search && !matchMedia("(pointer: coarse)").matches) byId("text").focus();
+  if (!asksSomething(state()) && !state().finder && !matchMedia("(pointer: coarse)").matches) byId("text").focus();
   try {
     overview = await call("v1/overview");
   } catch (error) {
@@ -75,29 +79,42 @@ async function start() {
   }
   map?.setCoverage(overview.coverage);
   if (status && !search) showHome(status, overview);
+  showOtherTasks();
+}
+
+/** Each is told what the address asks of it, or null if it is not the page's task. */
+function showOtherTasks() {
+  const views = Object.entries({ find: showFind, changes: showChanges });
+  const isOn = ([name]) => Boolean(status) && name === task();
+  // They share the map and the introduction, so the one that leaves goes first.
+  for (const view of views.sort((one, other) => isOn(one) - isOn(other))) view[1](isOn(view) ? state() : null, { map, overview });
 }
 
 function follow() {
   if (!status) return;
   put(byId("alert"));
+  showTasks();
   if (shownKey !== searchKey()) {
     shownKey = searchKey();
     search?.cancel();
-    search = asksSomething(state()) ? new Search(state(), showSearch) : null;
+    search = task() === "search" && asksSomething(state()) ? new Search(state(), showSearch) : null;
     showQuery();
     showFilters();
-    byId("home").hidden = Boolean(search);
+    byId("home").hidden = Boolean(search) || task() !== "search";
     byId("results").hidden = !search;
     scrollTo(0, 0);
-    if (search) return search.more();
-    showHome(status, overview);
-    showSearch();
+    if (search) search.more();
+    else {
+      showHome(status, overview);
+      showSearch();
+    }
   } else if (search?.failure) {
     // Asking for the same again is a way to try again.
     search.more();
   }
   showCutoff(search);
   showDetail(search);
+  showOtherTasks();
 }
 
 function showSearch() {
@@ -113,7 +130,9 @@ function showSearch() {
   if (lacking && !search.failure && search.hits.length < DEEPEST) search.more(search.hits.length);
 }
 
-setUpQuery(fail);
+setUpQuery(fail, openFinder);
+setUpFind(fail);
+setUpChanges(fail);
 setUpFilters();
 setUpGrid(pointAt);
 setUpDetail();
@@ -125,6 +144,7 @@ onAddress(follow);
 onRecovery(() => {
   byId("alert").querySelector("[data-reason=DOWN]")?.remove();
   if (search?.failure?.reason === "DOWN") search.more();
+  if (document.querySelector(".task [data-reason=DOWN]")) showOtherTasks();
 });
 // Pasting the link into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", start);
@@ -133,7 +153,7 @@ addEventListener("storage", ({ newValue }) => newValue && !status && start());
 byId("brand").addEventListener("click", (event) => {
   if (!isPlainClick(event)) return;
   event.preventDefault();
-  go({ ...NO_QUERY, ...NO_FILTERS, mode: "", overlaps: "" });
+  go({ ...switchTo("search"), ...NO_QUERY, ...NO_FILTERS, mode: "", overlaps: "" });
 });
 for (const button of signOutButtons) button.addEventListener("click", signOut);
 start();

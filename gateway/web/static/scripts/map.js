@@ -1,6 +1,6 @@
 // The map: where the archive has imagery, and where the hits are. It is loaded only if something has a place.
 
-import { box, go, state } from "./address.js";
+import { box, go, state, task } from "./address.js";
 import { setUpArea } from "./area.js";
 import { setUpBaseMap } from "./base-map.js";
 import { byId } from "./dom.js";
@@ -8,6 +8,7 @@ import { Footprint } from "./footprint.js";
 import { OwnImagery } from "./imagery.js";
 import * as L from "./leaflet.js";
 import { boxNear, firstLongitude } from "./longitudes.js";
+import { Shapes } from "./shapes.js";
 
 const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], maxZoom: 19, animate: false };
 const SMALL_PIXELS = 8;
@@ -16,10 +17,12 @@ const boundsOf = ([west, south, east, north]) => L.latLngBounds([south, west], [
 const around = (all) => all.reduce((whole, bounds) => whole.extend(bounds), L.latLngBounds([]));
 
 export class ResultMap {
+  imagery;
+  /** Things or changes. */
+  shapes;
   #map;
   #onPoint;
   #footprints = new Map();
-  #imagery;
   #coverage = [];
   #covered = L.layerGroup();
   #area = L.rectangle([[0, 0], [0, 0]], { className: "area", interactive: false });
@@ -36,21 +39,25 @@ export class ResultMap {
     map.createPane("previews").style.zIndex = 300;
     for (const layer of [L.control.zoom({ position: "bottomright" }), L.control.scale({ imperial: false }), this.#covered]) layer.addTo(map);
     map.on("moveend", () => this.#redraw());
-    this.#imagery = new OwnImagery(map);
+    this.imagery = new OwnImagery(map);
+    this.shapes = new Shapes(map, (sides) => this.frame(sides));
     setUpArea(map);
     setUpBaseMap(map);
     new ResizeObserver(() => {
       map.invalidateSize({ animate: false });
       this.#fit();
     }).observe(map.getContainer());
-    byId("show-map").addEventListener("click", ({ currentTarget }) => {
-      currentTarget.ariaExpanded = byId("map-pane").classList.toggle("open");
-    });
+    byId("show-map").addEventListener("click", () => this.unfold());
+  }
+
+  /** On a narrow screen the map is folded away until it is wanted. With no argument, this toggles it. */
+  unfold(isOpen) {
+    byId("show-map").ariaExpanded = byId("map-pane").classList.toggle("open", isOpen);
   }
 
   setCoverage(coverage) {
     this.#coverage = coverage.map(({ west, south, east, north }) => [west, south, east, north]);
-    if (!this.#footprints.size && !box(state().area)) this.#fitCoverage();
+    if (!this.#footprints.size && this.shapes.isEmpty && !box(state().area)) this.#fitCoverage();
     this.#redraw();
   }
 
@@ -63,10 +70,10 @@ export class ResultMap {
       for (const { layer } of this.#footprints.values()) layer.remove();
       this.#footprints.clear();
       this.#search = search;
-      this.#imagery.follow(state());
+      if (task() !== "changes") this.imagery.follow(state());
       // The map stays where the user put it to choose an area.
       if (area && !this.#isFramed(area)) this.#fit(area);
-      else if (!search && !area) this.#fitCoverage();
+      else if (!search && !area && task() === "search") this.#fitCoverage();
     }
     const isFirst = !this.#footprints.size;
     const placed = search?.hits.filter((hit) => hit.footprint) ?? [];
@@ -78,6 +85,10 @@ export class ResultMap {
       this.#footprints.set(hit.id, footprint);
     }
     if (isFirst && placed.length && !area) this.#fit(around([...this.#footprints.values()].map(({ bounds }) => bounds)));
+  }
+
+  frame(sides) {
+    this.#fit(boundsOf(sides));
   }
 
   /** Shows only the first `cut` hits. */

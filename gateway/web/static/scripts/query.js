@@ -1,7 +1,8 @@
 // The search box, and the ways to give it an image.
 
-import { go, NO_QUERY, state } from "./address.js";
+import { go, NO_QUERY, state, task } from "./address.js";
 import { byId } from "./dom.js";
+import { switchTo } from "./tasks.js";
 import { keepUpload } from "./uploads.js";
 
 const MAX_IMAGES = 8;
@@ -14,14 +15,18 @@ const firstExample = ({ image, like }) => image[0] ?? like[0];
 
 /** Changes a part of the search. Words that are typed and not yet sent go with it, so that none is lost. */
 export function narrow(changes) {
-  go({ q: text.value.trim(), ...changes });
+  const q = text.value.trim();
+  // A finder has its own words, so other words ask for something else.
+  go({ q, ...(q !== state().q && { finder: "" }), ...changes });
 }
 
-export function setUpQuery(onFailure) {
+/** `openFinder` takes a file that is dropped while finding, unless it is an image. */
+export function setUpQuery(onFailure, openFinder) {
   async function searchWith(files) {
     if (!files.length || byId("query").hidden) return;
+    if (task() === "find" && !files[0].type.startsWith("image/")) return openFinder(files[0]);
     try {
-      go({ ...NO_QUERY, image: await Promise.all([...files].slice(0, MAX_IMAGES).map(keepUpload)) });
+      go({ ...switchTo("search"), ...NO_QUERY, image: await Promise.all([...files].slice(0, MAX_IMAGES).map(keepUpload)) });
     } catch (error) {
       onFailure(error);
     }
@@ -30,8 +35,10 @@ export function setUpQuery(onFailure) {
   byId("query").addEventListener("submit", (event) => {
     event.preventDefault();
     // Changed words refine the search that examples are part of. The chips take those away.
-    narrow();
-    if (matchMedia("(pointer: coarse)").matches) text.blur();
+    if (task() === "changes") byId("dates").requestSubmit();
+    else narrow();
+    // While finding, the letters answer questions.
+    if (matchMedia("(pointer: coarse)").matches || (task() === "find" && text.value)) text.blur();
   });
   byId("pick").addEventListener("click", () => byId("file").click());
   byId("file").addEventListener("change", async ({ target }) => {
@@ -93,7 +100,7 @@ export function showQuery() {
   text.value = q;
   if (q || firstExample(state()) !== captioned) captioned = null;
   byId("example").hidden = captioned === null;
-  document.title = q ? `${q} · skycaption` : "skycaption";
+  document.title = [q, { find: "Find", changes: "Changes" }[task()], "skycaption"].filter(Boolean).join(" · ");
 }
 
 /** Offers the first example's caption for editing, unless the user has given words of their own. */

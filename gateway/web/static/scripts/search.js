@@ -1,13 +1,12 @@
 // One search, and the hits that have been fetched of it so far.
 
-import { box } from "./address.js";
 import { call, Failure } from "./api.js";
+import { filterOf } from "./narrowing.js";
 import { upload } from "./uploads.js";
 
 const PAGE = 40;
 const MAX_PAGE = 1000;
 const MAX_EXAMPLES = 16;
-const DAY_MS = 86_400_000;
 
 export class Search {
   hits = [];
@@ -79,30 +78,12 @@ function request(asked) {
     not_images: asked.unlike.map(byId),
     mode: asked.mode || null,
     keep_overlaps: Boolean(asked.overlaps),
-    filter: { areas: asked.area ? [polygon(asked.area)] : [], ...dates(asked) },
+    filter: filterOf(asked),
   };
-}
-
-export function dates({ since, until }) {
-  return { since: since ? midnight(since, 0) : null, before: until ? midnight(until, 1) : null };
 }
 
 function uploaded(name) {
   const url = upload(name);
   if (url) return { file: url.slice(url.indexOf(",") + 1) };
   throw new Failure("MISSING_UPLOAD", "An image stays in the tab that it was dropped on. Drop it here, or remove it above.");
-}
-
-function polygon(area) {
-  if (!box(area)) throw new Failure("INVALID_INPUT", "The area is not four numbers. Remove it above, and draw another.");
-  const [west, south, east, north] = box(area);
-  const spans = (east > 180 ? [[west, 180], [-180, east - 360]] : [[west, east]]).filter(([from, to]) => from !== to);
-  const part = ([from, to]) => [[[from, south], [to, south], [to, north], [from, north], [from, south]]];
-  return { type: "MultiPolygon", coordinates: spans.map(part) };
-}
-
-function midnight(date, daysLater) {
-  const time = Date.parse(`${date}T00:00:00Z`);
-  if (Number.isNaN(time)) throw new Failure("INVALID_INPUT", `'${date}' is not a date. Remove it above, and pick another.`);
-  return new Date(time + daysLater * DAY_MS).toISOString();
 }

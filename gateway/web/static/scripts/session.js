@@ -6,7 +6,7 @@ const VISIT = "skycaption-visit";
 let held = null;
 
 /** Storage throws where the user has blocked it. The key then lasts as long as the page. */
-function stored(action) {
+export function stored(action) {
   try {
     return action();
   } catch {

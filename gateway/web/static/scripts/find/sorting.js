@@ -1,0 +1,51 @@
+// Sorts things into the found, the doubtful and the rejected. The user's word outweighs the finder's, and at once.
+
+import { box } from "../address.js";
+import { near } from "../longitudes.js";
+import { isSamePlace, placeOf } from "./places.js";
+
+export const FOUND_MATCH = 0.5;
+
+/** A thing as the grid and the map take it. */
+export function entryOf(thing, kind) {
+  const point = thing.outline || thing.longitude === null ? null : [thing.longitude, thing.latitude];
+  return { thing, kind, point, footprint: thing.footprint };
+}
+
+export function sorted({ things, lesson, asked }) {
+  const given = [...lesson.earlier, ...lesson.answers].map((answer) => ({ ...answer, place: placeOf(answer.thing) }));
+  const unmet = new Set(given.slice(lesson.earlier.length).filter(({ yes }) => yes));
+  const [found, doubtful] = [[], []];
+  for (const thing of things ?? []) {
+    const place = placeOf(thing);
+    const own = given.filter((answer) => isSamePlace(answer.place, place, !answer.yes));
+    if (own.some(({ yes }) => !yes)) continue;
+    for (const answer of own) unmet.delete(answer);
+    if (own.length) found.push(entryOf(thing, "confirmed"));
+    else if (thing.match >= FOUND_MATCH) found.push(entryOf(thing, "found"));
+    else doubtful.push(entryOf(thing, "doubtful"));
+  }
+  const entries = (answers, kind) => answers.filter(({ thing }) => passes(thing, asked)).map(({ thing }) => entryOf(thing, kind));
+  const bestFirst = (one, other) => other.thing.match - one.thing.match;
+  return {
+    found: found.concat(entries([...unmet], "confirmed")).sort(bestFirst),
+    doubtful: doubtful.sort(bestFirst),
+    rejected: entries(lesson.answers.filter(({ yes }) => !yes), "rejected").reverse(),
+  };
+}
+
+/** The unanswered one whose match is nearest to even, which teaches the most. */
+export function nextQuestion({ found, doubtful }, skipped) {
+  const certainty = ({ thing }) => Math.abs(thing.match - FOUND_MATCH);
+  const open = found.filter(({ kind }) => kind === "found").concat(doubtful).sort((one, other) => certainty(one) - certainty(other));
+  return open.find(({ thing }) => !skipped.some((other) => isSamePlace(placeOf(thing), placeOf(other)))) ?? null;
+}
+
+function passes({ time, longitude, latitude }, { since, until, area }) {
+  const day = time?.slice(0, 10);
+  if ((since && !(day >= since)) || (until && !(day <= until))) return false;
+  if (!box(area)) return true;
+  const [west, south, east, north] = box(area);
+  const middle = (west + east) / 2;
+  return longitude !== null && Math.abs(near(longitude, middle) - middle) <= east - middle && latitude >= south && latitude <= north;
+}

@@ -1,0 +1,93 @@
+// Things or changes as a grid, a page at a time, so that it is as quick with thousands as with ten.
+
+import { h, put } from "./dom.js";
+
+const PAGE = 48;
+const PLACEHOLDERS = 12;
+
+/** Arrows move between the cards of a grid. */
+export function moveFocus(event, grid) {
+  const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+  const cards = [...grid.children];
+  const next = step && !event.altKey && !event.metaKey && cards[cards.indexOf(event.target.closest("li")) + step];
+  if (!next) return;
+  event.preventDefault();
+  next.firstChild.focus();
+}
+
+export class Gallery {
+  #grid = h("ol");
+  #range = h("span.faint");
+  #turns = [[-1, "Previous"], [1, "Next"]].map(([by, name]) => h("button", { onclick: () => this.#turn(by) }, name));
+  #pager = h("div.pager", null, this.#turns[0], this.#range, this.#turns[1]);
+  #entries = [];
+  #start = 0;
+  #chosen = null;
+  #options;
+
+  /**
+   * `card(entry)` gives `{label, content, extras}`. `onChoose(entry, isPressed)` is told of the card that gets the focus
+   * or a click, and `onPoint` of the one under the pointer, or null.
+   */
+  constructor(element, options) {
+    this.#options = options;
+    this.#grid.addEventListener("keydown", (event) => moveFocus(event, this.#grid));
+    put(element, this.#grid, this.#pager);
+  }
+
+  /** The entry whose card has the keyboard's focus. */
+  get focused() {
+    return this.#entries[this.#start + this.#position(":focus-visible")] ?? null;
+  }
+
+  /** It keeps its page, and the focus keeps its position in that, unless the entries are `anew`. */
+  show(entries, { anew = false, isLoading = false } = {}) {
+    const position = this.#position(":focus-visible");
+    this.#entries = entries;
+    this.#start = anew ? 0 : Math.min(this.#start, PAGE * Math.max(0, Math.ceil(entries.length / PAGE) - 1));
+    this.#draw();
+    if (isLoading && !entries.length) put(this.#grid, Array.from({ length: PLACEHOLDERS }, () => h("li.placeholder")));
+    if (position >= 0) (this.#grid.children[position] ?? this.#grid.lastChild)?.firstChild?.focus({ preventScroll: true });
+  }
+
+  /** Marks an entry's card. To `reveal` it is to turn to its page, and scroll to it. */
+  mark(entry, { reveal = false } = {}) {
+    this.#chosen = entry;
+    const index = this.#entries.indexOf(entry);
+    if (reveal && index >= 0 && index - (index % PAGE) !== this.#start) {
+      this.#start = index - (index % PAGE);
+      this.#draw();
+    }
+    [...this.#grid.children].forEach((card, position) => card.classList.toggle("chosen", this.#start + position === index));
+    if (reveal) this.#grid.children[index - this.#start]?.scrollIntoView({ block: "nearest" });
+  }
+
+  #position(state) {
+    const cards = [...this.#grid.children];
+    const position = cards.findIndex((card) => card.querySelector(state));
+    return position < 0 ? -Infinity : position;
+  }
+
+  #turn(by) {
+    this.#start += by * PAGE;
+    this.#draw();
+    this.#grid.firstChild.scrollIntoView({ block: "nearest" });
+  }
+
+  #draw() {
+    const { card, onChoose, onPoint } = this.#options;
+    const [total, end] = [this.#entries.length, Math.min(this.#start + PAGE, this.#entries.length)];
+    onPoint(null);
+    put(this.#grid, this.#entries.slice(this.#start, end).map((entry) => {
+      const { label, content, extras } = card(entry);
+      const onfocus = ({ target }) => target.matches(":focus-visible") && onChoose(entry, false);
+      return h(entry === this.#chosen ? "li.chosen" : "li", { "data-kind": entry.kind, onpointerenter: () => onPoint(entry), onpointerleave: () => onPoint(null) },
+        h("button.face", { "aria-label": label, onfocus, onclick: () => onChoose(entry, true) }, content), extras);
+    }));
+    this.#pager.hidden = total <= PAGE;
+    this.#range.textContent = `${(this.#start + 1).toLocaleString("en")} to ${end.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+    this.#turns[0].disabled = !this.#start;
+    this.#turns[1].disabled = end === total;
+  }
+}

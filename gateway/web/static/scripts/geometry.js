@@ -1,0 +1,33 @@
+// GeoJSON shapes, in pixels or in degrees.
+
+export const ringsOf = ({ type, coordinates }) => (type === "MultiPolygon" ? coordinates.flat() : type === "Polygon" ? coordinates : [[coordinates]]);
+
+/** The least x and y, and then the greatest. */
+export function sidesOf(points) {
+  const sides = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const point of points) {
+    for (const axis of [0, 1]) {
+      sides[axis] = Math.min(sides[axis], point[axis]);
+      sides[axis + 2] = Math.max(sides[axis + 2], point[axis]);
+    }
+  }
+  return sides;
+}
+
+export const sidesOfShape = (shape) => sidesOf(ringsOf(shape).flat());
+
+export function shapeOfBox({ x, y, width, height }) {
+  return { type: "Polygon", coordinates: [[[x, y], [x + width, y], [x + width, y + height], [x, y + height], [x, y]]] };
+}
+
+/** A point is inside if a ray from it crosses an odd number of edges. */
+export function isInside(shape, x, y) {
+  let inside = false;
+  for (const ring of ringsOf(shape)) {
+    for (let index = 1; index < ring.length; index++) {
+      const [[x0, y0], [x1, y1]] = [ring[index - 1], ring[index]];
+      if (y0 > y !== y1 > y && x < x0 + ((y - y0) / (y1 - y0)) * (x1 - x0)) inside = !inside;
+    }
+  }
+  return inside;
+}

@@ -1,0 +1,32 @@
+// Gives the user a file.
+
+import { call } from "./api.js";
+import { byId, h, put } from "./dom.js";
+
+const FORMATS = { geojson: "GeoJSON", gpkg: "GeoPackage", csv: "CSV" };
+
+export const nameFor = (words, otherwise) => words.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? otherwise;
+
+export function save(file, name) {
+  const href = URL.createObjectURL(file);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A button for each format. `contents` gives `{rows, layer}`, or a promise of them, when one is pressed. */
+export function downloadButtons(contents, onFailure) {
+  async function download({ currentTarget: button }) {
+    button.ariaBusy = true;
+    put(byId("alert"));
+    try {
+      const { rows, layer } = await contents();
+      const body = { hits: rows.map((row, index) => ({ rank: index + 1, ...row })), layer, format: button.value };
+      save(await call("v1/download/shown", { body, as: "blob" }), `${nameFor(layer.query, "layer")}.${button.value}`);
+    } catch (error) {
+      onFailure(error);
+    }
+    button.ariaBusy = false;
+  }
+  return h("span.downloads", null,
+    Object.entries(FORMATS).map(([value, name]) => h("button", { value, "aria-label": `Download ${name}`, onclick: download }, name)));
+}
