@@ -1,15 +1,16 @@
 """The archive's own imagery as squares of a web map, drawn from the stored previews."""
 
 import math
-from datetime import UTC, datetime
+from datetime import datetime
 from http import HTTPStatus
 from io import BytesIO
 from typing import Annotated
 
 from affine import Affine
 from fastapi import APIRouter, Path, Response
-from PIL import Image, ImageChops
+from PIL import Image
 
+from gateway.web import placing
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
 from skycaption.client.queries import Filter
@@ -24,9 +25,6 @@ SIDE = 512
 MOST_ITEMS = limits.PAGE
 _DEEPEST_ZOOM = 24
 _LEAST_PIXELS = 2
-# Ground that a tile does not cover is black, give or take the noise of JPEG.
-_BLACK = 6
-_UNDATED = datetime.min.replace(tzinfo=UTC)
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["archive"])
 
@@ -51,10 +49,9 @@ def map_square(
     wanted = Filter(areas=[_area(z, x, y)], since=since, before=before)
     page = caller.stub.ListItems(pb.ListItemsRequest(filter=wanted.message(), page_size=MOST_ITEMS))
     items = [] if page.next_page_token else list(map(Item.of, page.items))
-    # The latest lies on top, and of one date the finest.
     laid = sorted(
         ((item, place) for item in items if (place := _placement(item, z, x, y))),
-        key=lambda each: (each[0].time or _UNDATED, -abs(each[1].determinant), each[0].id),
+        key=lambda each: placing.height(*each),
     )
     if not laid:
         return Response(status_code=HTTPStatus.NO_CONTENT)
@@ -62,7 +59,7 @@ def map_square(
     square = Image.new("RGBA", (SIDE, SIDE))
     for item, place in laid:
         if preview := previews.get(item.id):
-            _draw(square, preview, place)
+            placing.draw(square, preview, place)
     file = BytesIO()
     square.save(file, "WEBP", quality=85, method=0)
     return Response(file.getvalue(), media_type="image/webp")
@@ -92,20 +89,3 @@ def _placement(item: Item, z: int, x: int, y: int) -> Affine | None:
     across, down = beside - origin, below - origin
     place = Affine(across.real, down.real, origin.real, across.imag, down.imag, origin.imag)
     return place if abs(place.determinant) >= _LEAST_PIXELS**2 else None
-
-
-def _draw(square: Image.Image, jpeg: bytes, place: Affine) -> None:
-    xs, ys = zip(*(place @ corner for corner in ((0, 0), (0, 1), (1, 1), (1, 0))), strict=True)
-    left, top = (max(0, math.floor(min(values))) for values in (xs, ys))
-    right, bottom = (min(SIDE, math.ceil(max(values))) for values in (xs, ys))
-    if left >= right or top >= bottom:
-        return
-    preview = Image.open(BytesIO(jpeg))
-    # A transform skips pixels where it shrinks, so the preview is reduced first.
-    preview.thumbnail((math.ceil(math.hypot(place.a, place.d)), math.ceil(math.hypot(place.b, place.e))))
-    back = Affine.scale(*preview.size) @ ~place @ Affine.translation(left, top)
-    size = (right - left, bottom - top)
-    picture = preview.convert("RGB").transform(size, Image.Transform.AFFINE, back[:6], Image.Resampling.BILINEAR)
-    red, green, blue = picture.split()
-    shown = ImageChops.lighter(ImageChops.lighter(red, green), blue).point(lambda level: 255 * (level > _BLACK))
-    square.paste(picture, (left, top), shown)

@@ -1,6 +1,6 @@
 """What lies under a click on the map, so that the page can teach with it as with any thing that was found."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -16,7 +16,6 @@ from skycaption.imagery.types import Window
 
 # Two cells, as the least thing that is usually found.
 _SHARE_OF_TILE = 1 / 7
-_UNDATED = datetime.min.replace(tzinfo=UTC)
 
 router = APIRouter()
 
@@ -29,14 +28,14 @@ def thing_at(
     since: datetime | None = None,
     before: datetime | None = None,
 ) -> replies.Thing | None:
-    """In the tile that the map shows there: the latest, and of one date the finest. Its size is not known."""
+    """In the tile that the map shows there. Its size is not known."""
     nearby = earth.polygon([earth.moved((longitude, latitude), *step) for step in ((1, 0), (0, 1), (-1, 0), (0, -1))])
     wanted = Filter(areas=[nearby] if nearby else [], since=since, before=before)
     page = caller.stub.ListItems(pb.ListItemsRequest(filter=wanted.message(), page_size=limits.PAGE))
     placed = [(item, place) for item in map(Item.of, page.items) if (place := placing.to_earth(item))]
-    placed.sort(key=lambda each: (each[0].time or _UNDATED, -abs(each[1].determinant), each[0].id), reverse=True)
-    for item, place in placed:
-        (x, y), at = (round(each, 1) for each in ~place @ (longitude, latitude)), item.window
+    for item, place in sorted(placed, key=lambda each: placing.height(*each), reverse=True):
+        at = item.window
+        x, y = (round(each, 1) for each in placing.to_pixels(at) @ ~place @ (longitude, latitude))
         if at.x <= x < at.x + at.width and at.y <= y < at.y + at.height:
             side = max(1, round(_SHARE_OF_TILE * max(at.width, at.height)))
             box = Window(round(x - side / 2), round(y - side / 2), side, side)
@@ -47,7 +46,7 @@ def thing_at(
                 y=y,
                 box=box,
                 match=1,
-                footprint=placing.outline(box, place),
+                footprint=placing.outline(box, item),
                 time=item.time.isoformat() if item.time else None,
                 longitude=round(longitude, 7),
                 latitude=round(latitude, 7),

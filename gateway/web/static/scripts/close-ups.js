@@ -19,11 +19,8 @@ export function viewOf(shape, times, least = 0) {
   return { x: (left + right - side) / 2, y: (top + bottom - side) / 2, side };
 }
 
-/**
- * `item` is a tile at the view. At its source's edge the view slides inwards, unless it `isFixed` to match another.
- * One that `isLarge` is drawn finer, and fetched first.
- */
-export function closeUp({ item, view, outline, isLarge = false, isFixed = false }) {
+/** `item` is a tile at the view, which slides inwards at the imagery's edge. One that `isLarge` is finer, and comes first. */
+export function closeUp({ item, view, outline, isLarge = false }) {
   const pixels = isLarge ? 512 : 256;
   const canvas = h("canvas", { width: pixels, height: pixels });
   const path = ringsOf(outline).map((ring) => `M${ring.join("L")}Z`).join("");
@@ -34,7 +31,7 @@ export function closeUp({ item, view, outline, isLarge = false, isFixed = false 
     frame.classList.replace("loading", picture ? "drawn" : "missing");
     if (!picture) return;
     const { bitmap, window } = picture;
-    const slid = (start, low, length) => (isFixed ? start : length < view.side ? low + (length - view.side) / 2 : Math.min(Math.max(start, low), low + length - view.side));
+    const slid = (start, low, length) => (length < view.side ? low + (length - view.side) / 2 : Math.min(Math.max(start, low), low + length - view.side));
     const [x, y, scale] = [slid(view.x, window.x, window.width), slid(view.y, window.y, window.height), pixels / view.side];
     const pen = canvas.getContext("2d");
     pen.imageSmoothingQuality = "high";

@@ -10,11 +10,11 @@ const SMALL_PIXELS = 14;
 const DOUBLE_CLICK_MS = 280;
 const EDGE = "#10161a";
 
-/** It takes entries with a `kind`, which names their colour, and a `footprint`. Those with a `point` are drawn as rings. */
+/** An entry has a `footprint`, and a `kind` that names its colour. It may be `isTinted`, or be a ring round a `point`. */
 export class Shapes {
   #map;
   #frame;
-  #renderer = L.canvas({ tolerance: 5, padding: 0.3 });
+  #renderer = L.canvas({ pane: "shapes", tolerance: 5, padding: 0.3 });
   #drawn = L.layerGroup();
   #marked = { chosen: null, pointed: null };
   #marks = L.layerGroup();
@@ -26,6 +26,8 @@ export class Shapes {
   constructor(map, frame) {
     this.#map = map;
     this.#frame = frame;
+    // Its canvas would take the pointer from a search's hits, if it lay over them.
+    map.createPane("shapes").style.zIndex = 390;
     map.createPane("marks").style.zIndex = 450;
     for (const layer of [this.#drawn, this.#marks]) layer.addTo(map);
     map.on("moveend resize", () => this.#draw());
@@ -66,7 +68,7 @@ export class Shapes {
   zoomTo(entry) {
     if (!entry.footprint) return;
     const [west, south, east, north] = this.#sidesOf(entry);
-    const margin = entry.point ? 2.5 : 0.5;
+    const margin = entry.point ? 2.5 : 0.3;
     const [across, up] = [margin * (east - west), margin * (north - south)];
     this.#frame([west - across, south - up, east + across, north + up]);
   }
@@ -97,7 +99,7 @@ export class Shapes {
   #draw() {
     this.#drawn.clearLayers();
     this.#drawMarks();
-    if (this.isEmpty || !this.#map.getSize().y) return this.#renderer.remove();
+    if (this.isEmpty || !this.#map.getSize().y) return;
     const [view, longitude, taken, layers] = [this.#map.getPixelBounds().pad(0.3), this.#map.getCenter().lng, new Set(), []];
     const colours = getComputedStyle(this.#map.getContainer());
     const known = {};
@@ -109,7 +111,7 @@ export class Shapes {
       const color = (known[entry.kind] ??= colours.getPropertyValue(`--${entry.kind}`));
       const isDoubtful = entry.kind === "doubtful";
       const options = { renderer: this.#renderer, bubblingMouseEvents: false, fillColor: color };
-      const lines = { ...options, color, weight: 2.5, fillOpacity: entry.point ? 0 : 0.12, dashArray: isDoubtful ? "6 5" : null };
+      const lines = { ...options, color, weight: 2.5, fillOpacity: entry.isTinted ? 0.15 : 0, dashArray: isDoubtful ? "6 5" : null };
       const layer = size < SMALL_PIXELS
         ? L.circleMarker(middle, { ...options, radius: isDoubtful ? 3 : DOT_RADIUS, color: EDGE, weight: 1.2, fillOpacity: 1 })
         : this.#outline(entry, middle, size, lines);

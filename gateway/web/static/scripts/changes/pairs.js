@@ -12,7 +12,7 @@ const AROUND = 1.35;
 function pictures({ before, after }, isLarge) {
   const later = viewOf(after.outline, 1);
   const times = Math.max(AROUND, LEAST_PIXELS / later.side);
-  return [before, after].map(({ item, outline }) => closeUp({ item, outline, view: viewOf(outline, times), isLarge, isFixed: true }));
+  return [before, after].map(({ item, outline }) => closeUp({ item, outline, view: viewOf(outline, times), isLarge }));
 }
 
 function what({ kind, before: { shows: was }, after: { shows: is } }) {

@@ -2,7 +2,7 @@
 
 import { closeUp, viewOf } from "../close-ups.js";
 import { byId, put } from "../dom.js";
-import { chance, counted, day, extent, fileName } from "../format.js";
+import { chance, day, extent, fileName } from "../format.js";
 import { outlineOf } from "./places.js";
 
 const KEYS = { y: "yes", n: "no", s: "skip", z: "undo" };
@@ -56,8 +56,8 @@ function standing({ answers, earlier, hasFinder }, quality) {
   const all = [...earlier, ...answers];
   if (!all.length) return "Your answers teach it. It asks where it is least sure.";
   const yes = all.filter((answer) => answer.yes).length;
-  const count = `${counted(all.length, "answer")}: ${yes} yes, ${all.length - yes} no.`;
+  const count = `${yes} yes, ${all.length - yes} no.`;
   if (!hasFinder) return `${count} It starts to learn at the first yes.`;
   const tried = quality ? quality.yes + quality.no : 0;
-  return tried ? `${count} Tested on each without it, it got ${quality.found + quality.passed_over} of ${tried} right.` : count;
+  return tried ? `${count} In a blind test it got ${quality.found + quality.passed_over} of ${tried} right.` : count;
 }

@@ -9,7 +9,7 @@ export const FOUND_MATCH = 0.5;
 /** A thing as the grid and the map take it. */
 export function entryOf(thing, kind) {
   const point = thing.outline || thing.longitude === null ? null : [thing.longitude, thing.latitude];
-  return { thing, kind, point, footprint: thing.footprint };
+  return { thing, kind, point, footprint: thing.footprint, isTinted: Boolean(thing.outline) };
 }
 
 export function sorted({ things, lesson, asked }) {

@@ -18,6 +18,7 @@ import { entryOf, FOUND_MATCH, nextQuestion, sorted } from "./sorting.js";
 
 const LISTS = { found: "found", doubtful: "doubtful", rejected: "rejected" };
 const SUGGESTED = ["swimming pool", "boat", "airplane", "storage tank", "tennis court", "water", "trees"];
+const CLICK = matchMedia("(pointer: coarse)").matches ? "Tap" : "Click";
 const section = byId("find");
 const withDoubtful = h("input", { type: "checkbox", onchange: () => showDownloads() });
 const downloadCount = h("strong");
@@ -174,18 +175,18 @@ async function addMissed(longitude, latitude) {
     return error.reason === "INVALID_INPUT" || fail(error);
   }
   if (own !== finding) return;
-  if (!thing) return tip("There is no imagery there. Click a thing in the pictures.");
+  if (!thing) return tip("There is no imagery there.");
   const entry = entryOf(thing, "confirmed");
   if (map.shapes.isTooSmall(entry)) {
     map.shapes.zoomTo(entry);
-    return tip("Now click right on it.");
+    return tip(`${CLICK} right on it, now that it is closer.`);
   }
   answer(entry, true);
   tip("Added as a yes.", h("button", { onclick: undo }, "Undo"));
 }
 
 function tip(...content) {
-  put(byId("map-tip"), content.length ? content : finding.asked.q || finding.lesson.hasFinder ? "Click one that it missed." : "Click an example to teach it.");
+  put(byId("map-tip"), content.length ? content : finding.asked.q || finding.lesson.hasFinder ? `${CLICK} one that it missed.` : `${CLICK} an example to teach it.`);
 }
 
 async function saveFinder() {
@@ -231,7 +232,7 @@ function card(entry) {
 function emptiness(list) {
   if (list !== "found") return notice(`None are ${list}`);
   const isFiltered = Object.keys(NO_FILTERS).some((name) => finding.asked[name]);
-  const advice = lists.doubtful.length ? "Some places are doubtful. Answer for those above, and it will learn." : `Try other words${map ? ", or click one on the map to teach it" : ""}.`;
+  const advice = lists.doubtful.length ? "Some places are doubtful. Answer for those above, and it will learn." : `Try other words${map ? ", or point one out on the map" : ""}.`;
   return notice("None found", h("p", null, advice), isFiltered && h("button", { onclick: () => go(NO_FILTERS) }, "Clear the filters"));
 }
 
@@ -240,7 +241,7 @@ function intro() {
     h("h1", null, "Find every one"),
     h("p.lead", null, `Name a kind of thing above, and get each one ${map ? "on the map" : "as a close-up"}, with a count. Then answer yes or no to teach it what you mean.`),
     suggestions(SUGGESTED, (q) => go({ q })),
-    h("p.faint", null, map && "No words for it? Click a few examples on the map. ", "Taught it before? ",
+    h("p.faint", null, map && `No words for it? ${CLICK} a few examples on the map. `, "Taught it before? ",
       h("button.link", { onclick: () => byId("finder-file").click() }, "Open a saved finder"), "."),
   ];
 }
