@@ -11,6 +11,7 @@ from captioner_svc.captions.summaries import BLANK
 from captioner_svc.captions.writer import CaptionWriter
 from captioner_svc.devices import is_shortage, needing_gpu_memory
 from captioner_svc.embedding.embedder import Embedder
+from captioner_svc.workers import Workers
 from skycaption.model import ModelFolder, Part
 from skycaption.model.config import ModelConfig
 from skycaption.model.formats.second_config import SecondConfig
@@ -19,6 +20,10 @@ from skycaption.values import Description, Pixels
 
 # After this many batches that fit, twice the size is tried again, as another program may have let its memory go.
 _BATCHES_BEFORE_GROWING = 16
+_GPU_BATCH = 256
+# A CPU gains nothing from more, and a search by image waits for the batch under way.
+_CPU_BATCH = 8
+_BATCH_A_CORE = 4
 
 
 def writer_of(config: ModelConfig, part: Part, device: torch.device | None = None) -> CaptionWriter:
@@ -36,8 +41,16 @@ class CaptionModel:
             self._embedder = Embedder(config.backbone, device, Ground.of(config.ground, part))
             self.device = self._embedder.device
             self._writer = writer_of(config, part, self.device)
+        # Rounded weights take one picture at a time in any case.
+        self._workers = Workers() if self._embedder.precision.rounded else None
         self._most_at_once: int | None = None
         self._fitted = 0
+
+    @property
+    def best_batch(self) -> int:
+        if self.device.type == "cuda":
+            return _GPU_BATCH
+        return _BATCH_A_CORE * self._workers.count if self._workers else _CPU_BATCH
 
     def describe(self, pictures: Sequence[Pixels]) -> list[Description]:
         """The same picture gets the same captions, whatever else is in the batch."""
@@ -53,7 +66,7 @@ class CaptionModel:
     def _if_it_fits(self, batch: Sequence[Pixels]) -> list[Description]:
         """None of them if memory runs out, and the next batch is then half the size."""
         try:
-            described = self._writer.describe(self._embedder.embed(batch))
+            described = self._workers.share(self._described, batch) if self._workers else self._described(batch)
         except RuntimeError as error:
             if len(batch) == 1 or not is_shortage(error):
                 raise
@@ -63,6 +76,9 @@ class CaptionModel:
         if self._fitted == _BATCHES_BEFORE_GROWING:
             self._most_at_once, self._fitted = 2 * len(batch), 0
         return described
+
+    def _described(self, batch: Sequence[Pixels]) -> list[Description]:
+        return self._writer.describe(self._embedder.embed(batch))
 
 
 def _is_blank(picture: Pixels) -> bool:

@@ -15,10 +15,6 @@ from skycaption.values import Description, Pixels
 if TYPE_CHECKING:
     from captioner_svc.objects.finder import ObjectFinder
 
-# A CPU gains nothing from more, and a search by image waits for the batch under way.
-_CPU_BATCH = 8
-_GPU_BATCH = 256
-
 
 class Captioner:
     """Loads its model on first use."""
@@ -45,7 +41,7 @@ class Captioner:
         from captioner_svc.model import CaptionModel
 
         model = CaptionModel(self._settings.model_folder, self._settings.device)
-        batch_size = self._settings.batch_size or (_GPU_BATCH if model.device.type == "cuda" else _CPU_BATCH)
+        batch_size = self._settings.batch_size or model.best_batch
         return Batcher(model.describe, batch_size=batch_size, max_queued=self._settings.max_queued)
 
     def _load_finder(self) -> "ObjectFinder":

@@ -28,15 +28,17 @@ class Embedder:
         self._tower = backbone_of(config).image_tower(config)
         with needing_gpu_memory():
             self._tower.network.to(self.device)
-        self._precision = Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device)
+        self.precision = (
+            Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device, or_int8=True)
+        )
         self._coder = CellCoder(ground, self.device) if ground else None
 
     @torch.inference_mode()
     def see(self, pictures: Sequence[Pixels]) -> Seen:
         squares = squares_on_device if self.device.type == "cuda" else squares_by_pillow
         pixels = squares(pictures, self._tower.side, self.device)
-        with self._precision.applied():
-            parts = [self._tower.see(batch) for batch in self._precision.split(pixels)]
+        with self.precision.applied():
+            parts = [self._tower.see(batch) for batch in self.precision.split(pixels)]
         cells = [part.cells for part in parts if part.cells is not None]
         return Seen(
             torch.cat([part.vectors for part in parts]).float(),

@@ -8,29 +8,35 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from skycaption.model import int8
+
 
 @dataclass(frozen=True, slots=True)
 class Precision:
-    """With no `half`, float32. Layer norms and residual sums always stay in that, as they would overflow or drift."""
+    """Float32, unless `half` or `rounded`. Layer norms and residual sums always are, lest they overflow or drift."""
 
     device: torch.device
     half: torch.dtype | None = None
+    rounded: bool = False
+    """Whether its weights were rounded to bfloat16 or int8."""
 
     @classmethod
-    def quickest(cls, trunk: nn.Module | None, device: torch.device) -> Self:
-        """On a processor with bfloat16 instructions, this rounds the trunk's weights in place."""
+    def quickest(cls, trunk: nn.Module | None, device: torch.device, *, or_int8: bool = False) -> Self:
+        """On a processor, this rounds the trunk's weights in place: to bfloat16 if it has instructions for that."""
         if device.type == "cuda":
             return cls(device, torch.float16)
-        if not (trunk and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()):
+        if not (trunk and device.type == "cpu"):
             return cls(device)
+        if not torch.cpu._is_avx512_bf16_supported():
+            return cls(device, rounded=or_int8 and int8.is_supported() and int8.convert(trunk))
         for layer in trunk.modules():
             if isinstance(layer, nn.Linear):
                 layer.bfloat16()
-        return cls(device, torch.bfloat16)
+        return cls(device, torch.bfloat16, rounded=True)
 
     def applied(self) -> AbstractContextManager[object]:
         return torch.autocast(self.device.type, self.half) if self.half else nullcontext()
 
     def split(self, batch: Tensor) -> Sequence[Tensor]:
-        """bfloat16 kernels round differently for each size of batch, and a result must not depend on its company."""
-        return batch.split(1) if self.half is torch.bfloat16 else [batch]
+        """Rounding magnifies the last bits, which differ with a batch's size, and no result may depend on that."""
+        return batch.split(1) if self.rounded else [batch]

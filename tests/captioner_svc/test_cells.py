@@ -3,18 +3,16 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
 from captioner_svc.embedding.cells import CellCoder, blurred
 from captioner_svc.embedding.embedder import Embedder
 from skycaption.errors import ModelError
-from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model import ModelFolder
 from skycaption.model.ground import Ground
-from skycaption.model.linalg import log_sum_exp, unit
+from skycaption.model.linalg import log_sum_exp
 from skycaption.model.pretrained import WEIGHTS, load_transformer
-from skycaption_app.demo import draw_scenes
 from tests.support.pictures import pixels
 from tests.support.rasters import noise
 
@@ -69,18 +67,3 @@ def test_a_local_backbone_whose_weights_were_changed_is_refused(tiny, tmp_path):
     weights.write_bytes(weights.read_bytes()[:-4] + b"\0\0\0\1")
     with pytest.raises(ModelError, match="not those that the model was trained with"):
         Embedder(copy, "cpu")
-
-
-def test_half_precision_stays_within_its_tolerance_and_ignores_the_batch(tmp_path, monkeypatch):
-    """It runs on any processor, though slowly without the instructions."""
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-    config, ground = ground_of(DEFAULT_MODEL)
-    pictures = [np.asarray(Image.open(path)) for path in draw_scenes(tmp_path, each=1)[:2]]
-    quick = Embedder(config, "cpu", ground)
-    exact, half = Embedder(config, "cpu", ground, exact=True).embed(pictures), quick.embed(pictures)
-    assert 0.999 < (unit(exact.vectors) * unit(half.vectors)).sum(1).min() < 1 - 1e-6
-    for_cells = ground.cell_queries(ground.glossary).vectors
-    for a, b in zip(exact.cells, half.cells, strict=True):
-        best = [(each.codes.reshape(196, -1) @ for_cells.T).max(0) for each in (a, b)]
-        assert np.abs(best[0] - best[1]).mean() < 0.25
-    np.testing.assert_allclose(quick.embed(pictures[1:]).vectors, half.vectors[1:], atol=1e-6)

@@ -5,7 +5,7 @@ from skycaption.model.config import BackboneConfig
 
 
 def image_tower(config: BackboneConfig) -> SiglipImages:
-    return SiglipImages(config, bfloat16=True)
+    return SiglipImages(config, rounded=True)
 
 
 def text_tower(config: BackboneConfig) -> SiglipTexts:
