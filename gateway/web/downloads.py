@@ -49,7 +49,9 @@ def _found(caller: Client, asked: requests.Download) -> Iterator[dict[str, Any]]
             return
 
 
-def _file(request: Request, caller: Client, rows: Rows, format: requests.FileFormat, layer: requests.Layer | None = None) -> StreamingResponse:
+def _file(
+    request: Request, caller: Client, rows: Rows, format: requests.FileFormat, layer: requests.Layer | None = None
+) -> StreamingResponse:
     write: WriteFeatures = request.app.state.write_features
     # Written whole before any is sent, so that a failure half way is an error and not a short file.
     with disk_errors(), TemporaryDirectory(prefix="skycaption-") as folder:

@@ -19,6 +19,7 @@ _SEND_FILE = """([kind, name, bytes]) => {
     ? new DragEvent("drop", {dataTransfer: data, bubbles: true})
     : new ClipboardEvent("paste", {clipboardData: data, bubbles: true}));
 }"""
+_UNSETTLED = ".task[aria-busy=true], .close-up.loading"
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
@@ -81,6 +82,22 @@ def ranking_after(page, action):
 
 def shown_ids(page, selector=".card"):
     return page.locator(selector).evaluate_all("all => all.map(each => each.dataset.id)")
+
+
+def settle(page):
+    """Waits until things or changes, their pictures and the map's have all come."""
+    page.locator("#tasks").wait_for()
+    expect(page.locator(_UNSETTLED).filter(visible=True)).to_have_count(0)
+    expect(page.locator("canvas.leaflet-tile:not(.leaflet-tile-loaded)")).to_have_count(0)
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('.leaflet-tile')].every(tile => tile.style.opacity >= 1)"
+    )
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return download.value.path()
 
 
 def send_file(page, kind, content, name="query.png"):
