@@ -21,7 +21,7 @@ _SHEETS_A_ROW = 32
 _RUNS = 3
 
 
-def write_archive(real: Path, folder: Path, text: str, count: int, share: float) -> None:
+def write_archive(real: Path, folder: Path, text: str, count: int, share: float, *, previews: bool = False) -> None:
     """Adjacent sheets of 10 by 10 tiles. That share of them are tiles in which the thing was found."""
     with Client.local(shutil.copytree(real, folder)) as client:
         showing = {bytes.fromhex(thing.item) for thing in client.find(text)}
@@ -71,10 +71,12 @@ def write_archive(real: Path, folder: Path, text: str, count: int, share: float)
             catalog.execute(
                 "INSERT INTO cells SELECT ?, key_cells, other_cells FROM cells WHERE tile = ?", (key, copied)
             )
+            if previews:
+                catalog.execute("INSERT INTO previews SELECT ?, jpeg FROM previews WHERE tile = ?", (key, copied))
             catalog.execute("INSERT INTO items VALUES (?, ?, ?, ?)", (key, key.to_bytes(16), source, key))
 
 
-def _processor_seconds(pid: int) -> float:
+def processor_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + time.process_time()
 
@@ -82,10 +84,10 @@ def _processor_seconds(pid: int) -> float:
 def measure(served: processes.Served, client: Client, text: str, narrowed: Filter) -> dict[str, float]:
     walls, processors = [], []
     for _ in range(_RUNS):
-        wall, processor = time.perf_counter(), _processor_seconds(served.pid)
+        wall, processor = time.perf_counter(), processor_seconds(served.pid)
         things = client.find(text, filter=narrowed)
         walls.append(time.perf_counter() - wall)
-        processors.append(_processor_seconds(served.pid) - processor)
+        processors.append(processor_seconds(served.pid) - processor)
     tracemalloc.start()
     sum(1 for _ in client.find(text, filter=narrowed))
     peak = tracemalloc.get_traced_memory()[1]

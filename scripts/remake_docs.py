@@ -10,16 +10,22 @@ import shlex
 import tempfile
 from pathlib import Path
 
+import numpy as np
+from affine import Affine
+from PIL import Image
 from playwright.sync_api import Page, expect
 
 from skycaption_app.demo import draw_scenes
-from tests.support.browser import Visits, chromium, search
+from tests.support.browser import Visits, chromium, search, settle
 from tests.support.processes import Background, run
+from tests.support.rasters import utm_grid, write_raster
 
 ROOT = Path(__file__).parents[1]
 _PICTURES = ROOT / "docs" / "images"
 _SAMPLE = re.compile(r"^\$ skycaption (search .*)\n(?:(?!\$ |```).*\n)+", re.MULTILINE)
 _GRID_QUERY, _OPENED_QUERY = "airplanes", "boats moored in a harbour"
+_FOUND, _CHANGED = "airplane", "storage tanks"
+_SCREEN = {"viewport": {"width": 1440, "height": 900}, "device_scale_factor": 1.5}
 _METRES_A_PIXEL, _STEP_METRES, _COLUMNS = 0.5, 136, 4
 
 
@@ -35,7 +41,12 @@ def main() -> None:
             _output("index scenes", folder)
             for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
                 _remake_samples(page, folder)
-            _remake_pictures(link)
+            with chromium() as browser, Visits(browser) as visits:
+                _show_search(visits.open(link, **_SCREEN))
+                _show_find(visits.open(link, **_SCREEN))
+                _fly_twice(folder / "scenes", folder / "flights")
+                _output("index flights", folder)
+                _show_changes(visits.open(link, **_SCREEN))
             server.process.terminate()
             server.wait()
     print("Remade. Look at docs/images/ and 'git diff' before you commit them.")
@@ -50,6 +61,20 @@ def _lay_out(scenes: list[Path]) -> None:
         scene.with_suffix(".prj").write_text("EPSG:32631")
 
 
+def _fly_twice(scenes: Path, folder: Path) -> None:
+    """Farmland far from the scenes, on which storage tanks stand by the second flight."""
+    folder.mkdir()
+    ground = Image.new("RGB", (512, 512))
+    for number, name in enumerate(("farmland_1", "farmland_2", "farmland_3", "forest_1")):
+        ground.paste(Image.open(scenes / f"{name}.png"), (number % 2 * 256, number // 2 * 256))
+    built = ground.copy()
+    for number, corner in enumerate(((300, 40), (50, 290)), 1):
+        built.paste(Image.open(scenes / f"storage_tanks_{number}.png").crop((48, 48, 208, 208)), corner)
+    grid = Affine.translation(9000, 0) @ utm_grid(_METRES_A_PIXEL)
+    for day, picture in (("2022-06-01", ground), ("2024-05-03", built)):
+        write_raster(folder / f"{day}.tif", np.asarray(picture), transform=grid, tags={"ACQUISITION_DATE": day})
+
+
 def _output(command: str, folder: Path) -> str:
     done = run(*shlex.split(command), cwd=folder)
     if done.returncode:
@@ -62,21 +87,38 @@ def _remake_samples(page: Path, folder: Path) -> None:
     page.write_text(_SAMPLE.sub(lambda old: f"$ skycaption {old[1]}\n{_output(old[1], folder)}", text), "utf-8")
 
 
-def _remake_pictures(link: str) -> None:
-    with chromium() as browser, Visits(browser) as visits:
-        page = visits.open(link, viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
-        search(page, _GRID_QUERY)
-        page.locator("#cut").fill(str(max(1, page.locator('.card .verdict:not([data-by="nothing close"])').count())))
-        page.locator("#cut").blur()
-        page.evaluate("scrollTo(0, 0)")
-        _settle(page)
-        page.screenshot(path=_PICTURES / "page.jpg", quality=85)
+def _show_search(page: Page) -> None:
+    search(page, _GRID_QUERY)
+    page.locator("#cut").fill(str(max(1, page.locator('.card .verdict:not([data-by="nothing close"])').count())))
+    page.locator("#cut").blur()
+    page.evaluate("scrollTo(0, 0)")
+    _settle(page)
+    page.screenshot(path=_PICTURES / "page.jpg", quality=85)
 
-        search(page, _OPENED_QUERY)
-        page.locator(".card a").first.click()
-        page.locator("#close").blur()
-        _settle(page)
-        page.locator("#detail").screenshot(path=_PICTURES / "why.png")
+    search(page, _OPENED_QUERY)
+    page.locator(".card a").first.click()
+    page.locator("#close").blur()
+    _settle(page)
+    page.locator("#detail").screenshot(path=_PICTURES / "why.png")
+
+
+def _show_find(page: Page) -> None:
+    page.get_by_role("link", name="Find").click()
+    page.get_by_role("searchbox").fill(_FOUND)
+    for key in ("Enter", "y", "y"):
+        page.keyboard.press(key)
+        settle(page)
+    page.screenshot(path=_PICTURES / "find.jpg", quality=85)
+
+
+def _show_changes(page: Page) -> None:
+    page.get_by_role("link", name="Changes").click()
+    page.get_by_role("searchbox").fill(_CHANGED)
+    page.get_by_role("button", name="Compare").click()
+    page.get_by_role("slider").fill("70")
+    page.get_by_role("slider").blur()
+    settle(page)
+    page.screenshot(path=_PICTURES / "changes.jpg", quality=85)
 
 
 def _settle(page: Page) -> None:

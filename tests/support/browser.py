@@ -20,6 +20,8 @@ _SEND_FILE = """([kind, name, bytes]) => {
     : new ClipboardEvent("paste", {clipboardData: data, bubbles: true}));
 }"""
 _UNSETTLED = ".task[aria-busy=true], .close-up.loading"
+_MAP_IS_DRAWN = """() => [...document.querySelectorAll("canvas.leaflet-tile")]
+  .every((tile) => tile.matches(".leaflet-tile-loaded") && tile.style.opacity >= 1)"""
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
@@ -88,10 +90,7 @@ def settle(page):
     """Waits until things or changes, their pictures and the map's have all come."""
     page.locator("#tasks").wait_for()
     expect(page.locator(_UNSETTLED).filter(visible=True)).to_have_count(0)
-    expect(page.locator("canvas.leaflet-tile:not(.leaflet-tile-loaded)")).to_have_count(0)
-    page.wait_for_function(
-        "() => [...document.querySelectorAll('.leaflet-tile')].every(tile => tile.style.opacity >= 1)"
-    )
+    page.wait_for_function(_MAP_IS_DRAWN)
 
 
 def downloaded(page, button):

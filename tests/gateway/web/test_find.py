@@ -51,6 +51,7 @@ def area(left, top, right, bottom):
 
 
 def counts(page):
+    page.locator("#lists").wait_for()
     settle(page)
     return {
         name: int(count.replace(",", ""))

@@ -36,37 +36,39 @@ export class Gallery {
     put(element, this.#grid, this.#pager);
   }
 
-  /** The entry whose card has the keyboard's focus. */
-  get focused() {
-    return this.#entries[this.#start + this.#position(":focus-visible")] ?? null;
+  /** The index of the entry whose card has the keyboard's focus, or null. */
+  get focusedAt() {
+    const position = [...this.#grid.children].findIndex((card) => card.querySelector(":focus-visible"));
+    return position < 0 ? null : this.#start + position;
   }
 
-  /** It keeps its page, and the focus keeps its position in that, unless the entries are `anew`. */
+  focusAt(index) {
+    this.#cardAt(index).firstChild.focus({ focusVisible: true });
+  }
+
+  /** It keeps its page, unless the entries are `anew`. */
   show(entries, { anew = false, isLoading = false } = {}) {
-    const position = this.#position(":focus-visible");
     this.#entries = entries;
     this.#start = anew ? 0 : Math.min(this.#start, PAGE * Math.max(0, Math.ceil(entries.length / PAGE) - 1));
     this.#draw();
     if (isLoading && !entries.length) put(this.#grid, Array.from({ length: PLACEHOLDERS }, () => h("li.placeholder")));
-    if (position >= 0) (this.#grid.children[position] ?? this.#grid.lastChild)?.firstChild?.focus({ preventScroll: true });
   }
 
   /** Marks an entry's card. To `reveal` it is to turn to its page, and scroll to it. */
   mark(entry, { reveal = false } = {}) {
     this.#chosen = entry;
     const index = this.#entries.indexOf(entry);
-    if (reveal && index >= 0 && index - (index % PAGE) !== this.#start) {
-      this.#start = index - (index % PAGE);
-      this.#draw();
-    }
+    if (reveal && index >= 0) this.#cardAt(index).scrollIntoView({ block: "nearest" });
     [...this.#grid.children].forEach((card, position) => card.classList.toggle("chosen", this.#start + position === index));
-    if (reveal) this.#grid.children[index - this.#start]?.scrollIntoView({ block: "nearest" });
   }
 
-  #position(state) {
-    const cards = [...this.#grid.children];
-    const position = cards.findIndex((card) => card.querySelector(state));
-    return position < 0 ? -Infinity : position;
+  #cardAt(index) {
+    const start = index - (index % PAGE);
+    if (start !== this.#start) {
+      this.#start = start;
+      this.#draw();
+    }
+    return this.#grid.children[index - start];
   }
 
   #turn(by) {

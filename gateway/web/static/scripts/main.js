@@ -83,11 +83,11 @@ async function start() {
 }
 
 /** Each is told what the address asks of it, or null if it is not the page's task. */
-function showOtherTasks() {
+function showOtherTasks({ retries = false } = {}) {
   const views = Object.entries({ find: showFind, changes: showChanges });
   const isOn = ([name]) => Boolean(status) && name === task();
   // They share the map and the introduction, so the one that leaves goes first.
-  for (const view of views.sort((one, other) => isOn(one) - isOn(other))) view[1](isOn(view) ? state() : null, { map, overview });
+  for (const view of views.sort((one, other) => isOn(one) - isOn(other))) view[1](isOn(view) ? state() : null, { map, overview, retries });
 }
 
 function follow() {
@@ -114,7 +114,7 @@ function follow() {
   }
   showCutoff(search);
   showDetail(search);
-  showOtherTasks();
+  showOtherTasks({ retries: true });
 }
 
 function showSearch() {
@@ -144,7 +144,7 @@ onAddress(follow);
 onRecovery(() => {
   byId("alert").querySelector("[data-reason=DOWN]")?.remove();
   if (search?.failure?.reason === "DOWN") search.more();
-  if (document.querySelector(".task [data-reason=DOWN]")) showOtherTasks();
+  if (document.querySelector(".task [data-reason=DOWN]")) showOtherTasks({ retries: true });
 });
 // Pasting the link into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", start);

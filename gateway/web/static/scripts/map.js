@@ -10,7 +10,8 @@ import * as L from "./leaflet.js";
 import { boxNear, firstLongitude } from "./longitudes.js";
 import { Shapes } from "./shapes.js";
 
-const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], maxZoom: 19, animate: false };
+const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], animate: false };
+const USUAL_ZOOM = 19;
 const SMALL_PIXELS = 8;
 
 const boundsOf = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
@@ -40,12 +41,12 @@ export class ResultMap {
     for (const layer of [L.control.zoom({ position: "bottomright" }), L.control.scale({ imperial: false }), this.#covered]) layer.addTo(map);
     map.on("moveend", () => this.#redraw());
     this.imagery = new OwnImagery(map);
-    this.shapes = new Shapes(map, (sides) => this.frame(sides));
+    this.shapes = new Shapes(map, (sides, zoom) => this.frame(sides, zoom));
     setUpArea(map);
     setUpBaseMap(map);
     new ResizeObserver(() => {
       map.invalidateSize({ animate: false });
-      this.#fit();
+      if (this.#wanted) this.#fit(...this.#wanted);
     }).observe(map.getContainer());
     byId("show-map").addEventListener("click", () => this.unfold());
   }
@@ -87,8 +88,8 @@ export class ResultMap {
     if (isFirst && placed.length && !area) this.#fit(around([...this.#footprints.values()].map(({ bounds }) => bounds)));
   }
 
-  frame(sides) {
-    this.#fit(boundsOf(sides));
+  frame(sides, maxZoom) {
+    this.#fit(boundsOf(sides), maxZoom);
   }
 
   /** Shows only the first `cut` hits. */
@@ -116,11 +117,11 @@ export class ResultMap {
   }
 
   /** A map that is folded away has no size, so it is fitted when it opens. */
-  #fit(bounds = this.#wanted) {
-    this.#wanted = bounds;
-    if (!bounds?.isValid() || !this.#map.getContainer().clientHeight) return;
+  #fit(bounds, maxZoom = USUAL_ZOOM) {
+    this.#wanted = [bounds, maxZoom];
+    if (!bounds.isValid() || !this.#map.getContainer().clientHeight) return;
     this.#wanted = null;
-    this.#map.invalidateSize({ animate: false }).fitBounds(bounds, FIT);
+    this.#map.invalidateSize({ animate: false }).fitBounds(bounds, { ...FIT, maxZoom });
   }
 
   #redraw() {

@@ -8,6 +8,7 @@ const DOT_RADIUS = 4.5;
 // Anything shorter than this on the screen is a dot.
 const SMALL_PIXELS = 14;
 const DOUBLE_CLICK_MS = 280;
+const CLOSEST_ZOOM = 22;
 const EDGE = "#10161a";
 
 /** An entry has a `footprint`, and a `kind` that names its colour. It may be `isTinted`, or be a ring round a `point`. */
@@ -22,7 +23,7 @@ export class Shapes {
   #sides = new WeakMap();
   #handlers = {};
 
-  /** `frame` brings west, south, east and north into view. */
+  /** `frame` brings west, south, east and north into view, at no more than a zoom. */
   constructor(map, frame) {
     this.#map = map;
     this.#frame = frame;
@@ -46,7 +47,7 @@ export class Shapes {
 
   /** `onChoose` is told of a click on an entry, and `onGround` the longitude and latitude of one beside them. */
   show(entries, handlers = {}) {
-    this.#entries = entries.filter(({ footprint }) => footprint);
+    this.#entries = entries.filter(({ footprint }) => footprint?.coordinates.length);
     this.#handlers = handlers;
     if (!entries.length) this.#marked = { chosen: null, pointed: null };
     this.#draw();
@@ -68,9 +69,9 @@ export class Shapes {
   zoomTo(entry) {
     if (!entry.footprint) return;
     const [west, south, east, north] = this.#sidesOf(entry);
-    const margin = entry.point ? 2.5 : 0.3;
+    const margin = entry.point ? 3 : 0.3;
     const [across, up] = [margin * (east - west), margin * (north - south)];
-    this.#frame([west - across, south - up, east + across, north + up]);
+    this.#frame([west - across, south - up, east + across, north + up], across ? CLOSEST_ZOOM : undefined);
   }
 
   /** Moves only if the entry is out of sight. */

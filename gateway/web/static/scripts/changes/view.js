@@ -29,6 +29,7 @@ let map = null;
 let asked = null;
 let shownKey = null;
 let shownDays = null;
+let framedDates = null;
 let aborter = null;
 let reply = null;
 let failure = null;
@@ -62,10 +63,12 @@ export function showChanges(wanted, page) {
     if (asked || wasOn) showIntro(null);
   }
   if (!asked) return;
-  if (!wasOn) map?.unfold(true);
+  if (!wasOn) {
+    framedDates = null;
+    map?.unfold(true);
+  }
   if (isNew || days !== shownDays) offerDates((shownDays = days));
-  // Asking for the same again is a way to try again.
-  if (isAsked() && (isNew || failure)) run();
+  if (isAsked() && (isNew || (page.retries && failure))) run();
   else if (!isAsked()) showIntro(intro(days));
 }
 
@@ -89,7 +92,9 @@ function showDates() {
   if (form.hidden || !periods.every(Boolean)) return map?.imagery.follow({});
   map?.imagery.compare(...periods);
   const ground = commonGround(...texts.map((text) => (shownDays ?? []).filter((each) => each.day.startsWith(text))));
-  if (ground && !asked.area && !reply?.changes.length) map?.frame(ground);
+  if (!ground || framedDates === texts.join()) return;
+  framedDates = texts.join();
+  if (!asked.area) map?.frame(ground);
 }
 
 async function run() {
@@ -101,7 +106,6 @@ async function run() {
   if (error?.reason === "ACCESS") return fail(error);
   [reply, failure] = [found, error];
   show();
-  if (!shownDays && !asked.area) map?.shapes.frameAll();
 }
 
 function show() {

@@ -61,8 +61,7 @@ export function showFind(asked, page) {
   map = page.map;
   const key = asked && searchKey();
   if (key === shownKey) {
-    // Asking for the same again is a way to try again.
-    if (finding?.failure) finding.refresh();
+    if (page.retries && finding?.failure) finding.refresh();
     return finding && show();
   }
   shownKey = key;
@@ -105,11 +104,23 @@ function show() {
     failure && failureNotice(failure, retry, asked.finder || lesson.history.length ? "That finder cannot be used" : "That cannot be looked for"),
     finding.notes.map((note) => h("p.remark", null, note)),
     things && !working && !failure && !lists[list].length && emptiness(list));
+  const focus = gallery.focusedAt;
   gallery.show(things ? lists[list] : [], { anew: list !== shownList, isLoading: !things && Boolean(working) });
   shownList = list;
   showDownloads();
   // The question stays until it is answered, so that a key never answers for a picture that has only just come.
-  choose(gallery.focused ?? chosen ?? nextQuestion(lists, skipped));
+  if (focus !== null) {
+    const index = chosen ? lists[list].indexOf(listed(chosen)) : Math.min(focus, lists[list].length - 1);
+    if (index >= 0) return gallery.focusAt(index);
+    byId("question").focus({ preventScroll: true });
+  }
+  choose(chosen ?? nextQuestion(lists, skipped));
+}
+
+/** What the grid now has for an entry, which may be from before the last answer. */
+function listed({ thing }) {
+  const entries = lists[shownList];
+  return entries.find((each) => each.thing === thing) ?? entries.find((each) => isSamePlace(placeOf(thing), placeOf(each.thing)));
 }
 
 function retry() {
@@ -120,8 +131,7 @@ function retry() {
 /** `move` is how the map should follow. */
 function choose(entry, move, options) {
   chosen = entry;
-  const place = entry && placeOf(entry.thing);
-  gallery.mark(entry && (lists[shownList]?.find(({ thing }) => thing === entry.thing) ?? lists[shownList]?.find(({ thing }) => isSamePlace(place, placeOf(thing)))), options);
+  gallery.mark(entry && listed(entry), options);
   map?.shapes.mark("chosen", entry);
   if (move) map?.shapes[move](entry);
   showQuestion(entry, finding);
@@ -147,7 +157,7 @@ function skip() {
 function undo() {
   const { thing } = finding.lesson.undo() ?? {};
   if (!thing) return;
-  if (gallery.focused) byId("question").focus({ preventScroll: true });
+  if (gallery.focusedAt !== null) byId("question").focus({ preventScroll: true });
   // What was added on the map was never a question.
   chosen = thing.square_metres === null && thing.match === 1 ? null : entryOf(thing, thing.match >= FOUND_MATCH ? "found" : "doubtful");
   learn();
