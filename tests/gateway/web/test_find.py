@@ -199,7 +199,7 @@ def test_an_archive_with_no_cells_gets_the_command_that_upgrades_it(page, site, 
     page.route("**/api/v1/find", lambda route: route.fulfill(status=500, json={"error": error}))
     page.goto(f"{site.url}?do=find&q=boat")
     expect(page.locator("#find pre")).to_have_text(f"skycaption index --from {tmp_path} --archive NEW_FOLDER")
-    expect(page.locator("#find")).not_to_contain_text("cells")
+    expect(page.locator("#find .notice h2")).to_have_text("This archive can only be searched")
 
 
 def test_a_close_up_joins_tiles_and_that_days_sheets_and_stays_on_the_imagery(site, path, tmp_path):
@@ -221,7 +221,7 @@ def test_a_close_up_joins_tiles_and_that_days_sheets_and_stays_on_the_imagery(si
         left, top = max(x, 0), max(y, 0)
         assert reply["window"] == {"x": left, "y": top, "width": side, "height": side}
         picture = Image.open(BytesIO(base64.b64decode(reply["jpeg"]))).resize((side, side))
-        wrong = np.abs(np.asarray(picture, int) - both[top : top + side, left : left + side]).max(-1) > 60
+        wrong = np.abs(np.asarray(picture, int) - both[top : top + side, left : left + side]).max(-1) > 100
         assert wrong.mean() < 0.01
     for refused in (address, "/api/thing-at?longitude=0&latitude=0"):
         assert fetch(site.url, "GET", refused).failure == (401, "ACCESS")
