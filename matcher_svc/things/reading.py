@@ -140,5 +140,7 @@ def _on_earth(
 
 def _is_refused(region: Region, refused: Sequence[Any]) -> bool:
     box = shapely.envelope(region.shape).buffer(0.5, join_style="mitre")
-    covered = shapely.intersects(refused, shapely.Point(region.point))
-    return bool((covered | shapely.intersects(box, shapely.centroid(refused))).any())
+    point, middles = shapely.Point(region.point), shapely.centroid(refused)
+    # A box can be half a cell wide, and each lesson moves it a little.
+    near = shapely.intersects(box, middles) | shapely.dwithin(middles, point, POINTS_A_CELL)
+    return bool((near | shapely.intersects(refused, point)).any())
