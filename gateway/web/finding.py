@@ -34,6 +34,7 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
         notes=list(page.notes),
         without_place=page.left_out.without_place,
         without_time=page.left_out.without_time,
+        tile_sides={each.item_id: each.tile_side for each in page.things},
     )
 
 

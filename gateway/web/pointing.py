@@ -20,6 +20,10 @@ _SHARE_OF_TILE = 1 / 7
 router = APIRouter()
 
 
+class Pointed(replies.Thing):
+    tile_side: int
+
+
 @router.get("/thing-at")
 def thing_at(
     caller: Caller,
@@ -27,7 +31,7 @@ def thing_at(
     latitude: Annotated[float, Query(ge=-90, le=90)],
     since: datetime | None = None,
     before: datetime | None = None,
-) -> replies.Thing | None:
+) -> Pointed | None:
     """In the tile that the map shows there. Its size is not known."""
     nearby = earth.polygon([earth.moved((longitude, latitude), *step) for step in ((1, 0), (0, 1), (-1, 0), (0, -1))])
     wanted = Filter(areas=[nearby] if nearby else [], since=since, before=before)
@@ -39,7 +43,7 @@ def thing_at(
         if at.x <= x < at.x + at.width and at.y <= y < at.y + at.height:
             side = max(1, round(_SHARE_OF_TILE * max(at.width, at.height)))
             box = Window(round(x - side / 2), round(y - side / 2), side, side)
-            return replies.Thing(
+            return Pointed(
                 id=f"{item.id}@{x},{y}",
                 source=item.source,
                 x=x,
@@ -55,5 +59,6 @@ def thing_at(
                 outline=None,
                 namespace=item.namespace,
                 item=item.id,
+                tile_side=max(at.width, at.height),
             )
     return None

@@ -117,6 +117,8 @@ class Things(_Reply):
 
     without_place: int
     without_time: int
+    tile_sides: dict[str, int]
+    """The longer side of each thing's `item`, in its source's pixels. A thing's point is good to a fourteenth of it."""
 
 
 class Taught(_Reply):

@@ -4,7 +4,6 @@ import { Failure } from "../api.js";
 import { stored } from "../session.js";
 
 const PREFIX = "skycaption-finder-";
-const FORMAT = 1;
 // It must fit in one call to the server.
 const MOST_BYTES = 30 * 2 ** 20;
 const held = new Map();
@@ -14,7 +13,6 @@ export async function keepFinder(file) {
   const refusal = (why) => new Failure("BAD_FINDER", `${file.name} ${why}`);
   if (file.size > MOST_BYTES) throw refusal("is over 30 MB, which is too large for this page. Use “skycaption find --finder”.");
   const finder = await file.text().then(JSON.parse).catch(() => null);
-  if (finder?.skycaption_finder > FORMAT) throw refusal("is from a newer skycaption. Upgrade this one.");
   if (!isWhole(finder)) throw refusal("is not a whole finder. Open a file that “Save finder” or “skycaption teach” made.");
   const key = crypto.getRandomValues(new Uint32Array(1))[0].toString(36);
   held.set(key, { name: file.name, finder });
@@ -35,7 +33,8 @@ function kept(key) {
   return held.get(key);
 }
 
+/** As far as the page reads it. The server judges the rest. */
 function isWhole(finder) {
   const isLesson = (lesson) => Array.isArray(lesson?.marks) && lesson.marks.every(Boolean);
-  return finder?.skycaption_finder === FORMAT && typeof (finder.text ?? "") === "string" && Array.isArray(finder.lessons) && finder.lessons.every(isLesson);
+  return Number.isInteger(finder?.skycaption_finder) && typeof (finder.text ?? "") === "string" && Array.isArray(finder.lessons) && finder.lessons.every(isLesson);
 }

@@ -2,6 +2,7 @@
 
 import { isInside, shapeOfBox, sidesOfShape } from "../geometry.js";
 
+const CELLS = 14;
 const known = new WeakMap();
 
 export const outlineOf = (thing) => thing.outline ?? shapeOfBox(thing.box);
@@ -12,6 +13,7 @@ export function placeOf(thing) {
     const part = (shape, x, y) => ({ shape, sides: shape ? sidesOfShape(shape) : null, x, y });
     known.set(thing, {
       source: thing.source,
+      cell: (thing.tile_side ?? 0) / CELLS,
       day: thing.time?.slice(0, 10),
       pixels: part(thing.box && outlineOf(thing), thing.x, thing.y),
       ground: Number.isFinite(thing.longitude) && !thing.approximate ? part(thing.footprint, thing.longitude, thing.latitude) : null,
@@ -20,9 +22,12 @@ export function placeOf(thing) {
   return known.get(thing);
 }
 
-/** Either holds the other's middle: in their source, or else on the ground, on one day or `atAnyDate`. */
+/** Their middles are within a cell, or either holds the other's. Across sources it is on one day, or `atAnyDate`. */
 export function isSamePlace(one, other, atAnyDate) {
-  if (one.source === other.source) return meet(one.pixels, other.pixels);
+  if (one.source === other.source) {
+    const [across, down, cell] = [one.pixels.x - other.pixels.x, one.pixels.y - other.pixels.y, Math.max(one.cell, other.cell)];
+    return across ** 2 + down ** 2 <= cell ** 2 || meet(one.pixels, other.pixels);
+  }
   return Boolean(one.ground && other.ground) && (atAnyDate || !one.day || !other.day || one.day === other.day) && meet(one.ground, other.ground);
 }
 

@@ -6,13 +6,13 @@ import { chance, day, extent, fileName } from "../format.js";
 import { outlineOf } from "./places.js";
 
 const KEYS = { y: "yes", n: "no", s: "skip", z: "undo" };
-const LEAST_PIXELS = 80;
+const LEAST_SHARE_OF_TILE = 0.36;
 const SAID = { confirmed: "You said yes", rejected: "You said no" };
 let pictured;
 
 export function pictureOf(thing, isLarge = false) {
   const outline = outlineOf(thing);
-  const view = viewOf(outline, thing.outline ? 1.2 : isLarge ? 3 : 2, (isLarge ? 1.5 : 1) * LEAST_PIXELS);
+  const view = viewOf(outline, thing.outline ? 1.2 : isLarge ? 3 : 2, (isLarge ? 1.5 : 1) * LEAST_SHARE_OF_TILE * thing.tile_side);
   return closeUp({ item: thing.item, view, outline, isLarge });
 }
 

@@ -223,7 +223,7 @@ async function layer() {
   const { q, finder } = own.asked;
   const settings = { min_match: withDoubtful.checked ? LEAST_MATCH : FOUND_MATCH, ...(finder && { finder: finderName(finder) }) };
   return {
-    rows: downloaded(sorted(own)).map(({ thing, kind }) => ({ ...thing, answer: kind === "confirmed" ? "yes" : "" })),
+    rows: downloaded(sorted(own)).map(({ thing: { tile_side, ...fields }, kind }) => ({ ...fields, answer: kind === "confirmed" ? "yes" : "" })),
     layer: { query: q || "things", coloured_by: "match", settings },
   };
 }
