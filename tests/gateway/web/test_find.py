@@ -123,6 +123,7 @@ def test_a_no_holds_at_every_date_even_before_there_is_a_finder(page, site, path
 
 def test_an_opened_finder_obeys_the_filters_and_its_layers_hold_what_the_page_counts(page, site, finder, visits):
     page.goto(f"{site.url}?do=find&{DAY}")
+    settle(page)
     for text, advice in {"[1, 2": "not a whole finder", '{"skycaption_finder": 99, "lessons": []}': "Upgrade"}.items():
         page.set_input_files("#finder-file", {"name": "a.finder", "mimeType": "", "buffer": text.encode()})
         expect(page.get_by_role("alert")).to_contain_text(advice)

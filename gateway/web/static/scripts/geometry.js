@@ -16,8 +16,9 @@ export function sidesOf(points) {
 
 export const sidesOfShape = (shape) => sidesOf(ringsOf(shape).flat());
 
-export function shapeOfBox({ x, y, width, height }) {
-  return { type: "Polygon", coordinates: [[[x, y], [x + width, y], [x + width, y + height], [x, y + height], [x, y]]] };
+export function shapeOfBox({ x, y, width, height }, margin = 0) {
+  const [left, top, right, bottom] = [x - margin, y - margin, x + width + margin, y + height + margin];
+  return { type: "Polygon", coordinates: [[[left, top], [right, top], [right, bottom], [left, bottom], [left, top]]] };
 }
 
 /** A point is inside if a ray from it crosses an odd number of edges. */

@@ -2,31 +2,33 @@
 
 import { isInside, shapeOfBox, sidesOfShape } from "../geometry.js";
 
-const CELLS = 14;
+// Both are shares of a tile. A box is good to about half a cell, and a finder takes marks this near for one.
+const MARGIN = 1 / 28;
+const NEAR = 1 / 20;
 const known = new WeakMap();
 
-export const outlineOf = (thing) => thing.outline ?? shapeOfBox(thing.box);
-
-/** A thing, or a finder's mark, made quick to compare. A mark is a bare point. */
+/** A thing, or a finder's mark, made quick to compare. A mark, and a thing that was clicked, is a bare point. */
 export function placeOf(thing) {
   if (!known.has(thing)) {
+    const { box, tile_side: side = 0 } = thing;
+    const hasSize = Boolean(box) && !thing.isClicked;
     const part = (shape, x, y) => ({ shape, sides: shape ? sidesOfShape(shape) : null, x, y });
     known.set(thing, {
       source: thing.source,
-      cell: (thing.tile_side ?? 0) / CELLS,
+      near: NEAR * side,
       day: thing.time?.slice(0, 10),
-      pixels: part(thing.box && outlineOf(thing), thing.x, thing.y),
-      ground: Number.isFinite(thing.longitude) && !thing.approximate ? part(thing.footprint, thing.longitude, thing.latitude) : null,
+      pixels: part(hasSize && (thing.outline ?? shapeOfBox(box, MARGIN * side)), thing.x, thing.y),
+      ground: Number.isFinite(thing.longitude) && !thing.approximate ? part(hasSize && thing.footprint, thing.longitude, thing.latitude) : null,
     });
   }
   return known.get(thing);
 }
 
-/** Their middles are within a cell, or either holds the other's. Across sources it is on one day, or `atAnyDate`. */
+/** Their middles are near, or either holds the other's. Across sources it is on one day, or `atAnyDate`. */
 export function isSamePlace(one, other, atAnyDate) {
   if (one.source === other.source) {
-    const [across, down, cell] = [one.pixels.x - other.pixels.x, one.pixels.y - other.pixels.y, Math.max(one.cell, other.cell)];
-    return across ** 2 + down ** 2 <= cell ** 2 || meet(one.pixels, other.pixels);
+    const [across, down] = [one.pixels.x - other.pixels.x, one.pixels.y - other.pixels.y];
+    return across ** 2 + down ** 2 <= Math.max(one.near, other.near) ** 2 || meet(one.pixels, other.pixels);
   }
   return Boolean(one.ground && other.ground) && (atAnyDate || !one.day || !other.day || one.day === other.day) && meet(one.ground, other.ground);
 }

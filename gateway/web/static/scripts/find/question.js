@@ -3,7 +3,7 @@
 import { closeUp, viewOf } from "../close-ups.js";
 import { byId, put } from "../dom.js";
 import { chance, day, extent, fileName } from "../format.js";
-import { outlineOf } from "./places.js";
+import { shapeOfBox } from "../geometry.js";
 
 const KEYS = { y: "yes", n: "no", s: "skip", z: "undo" };
 const LEAST_SHARE_OF_TILE = 0.36;
@@ -11,7 +11,7 @@ const SAID = { confirmed: "You said yes", rejected: "You said no" };
 let pictured;
 
 export function pictureOf(thing, isLarge = false) {
-  const outline = outlineOf(thing);
+  const outline = thing.outline ?? shapeOfBox(thing.box);
   const view = viewOf(outline, thing.outline ? 1.2 : isLarge ? 3 : 2, (isLarge ? 1.5 : 1) * LEAST_SHARE_OF_TILE * thing.tile_side);
   return closeUp({ item: thing.item, view, outline, isLarge });
 }

@@ -20,7 +20,8 @@ export function sorted({ things, lesson, asked }) {
     const place = placeOf(thing);
     const own = given.filter((answer) => isSamePlace(answer.place, place, !answer.yes));
     if (own.some(({ yes }) => !yes)) continue;
-    for (const answer of own) unmet.delete(answer);
+    // Two that the user told apart stay two, even if the finder joins them.
+    unmet.delete(own.find((answer) => unmet.has(answer)));
     if (own.length) found.push(entryOf(thing, "confirmed"));
     else if (thing.match >= FOUND_MATCH) found.push(entryOf(thing, "found"));
     else doubtful.push(entryOf(thing, "doubtful"));

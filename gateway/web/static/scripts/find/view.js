@@ -159,7 +159,7 @@ function undo() {
   if (!thing) return;
   if (gallery.focusedAt !== null) byId("question").focus({ preventScroll: true });
   // What was added on the map was never a question.
-  chosen = thing.square_metres === null && thing.match === 1 ? null : entryOf(thing, thing.match >= FOUND_MATCH ? "found" : "doubtful");
+  chosen = thing.isClicked ? null : entryOf(thing, thing.match >= FOUND_MATCH ? "found" : "doubtful");
   learn();
 }
 
@@ -186,7 +186,7 @@ async function addMissed(longitude, latitude) {
   }
   if (own !== finding) return;
   if (!thing) return tip("There is no imagery there.");
-  const entry = entryOf(thing, "confirmed");
+  const entry = entryOf({ ...thing, isClicked: true }, "confirmed");
   if (map.shapes.isTooSmall(entry)) {
     map.shapes.zoomTo(entry);
     return tip(`${CLICK} right on it, now that it is closer.`);
@@ -223,7 +223,7 @@ async function layer() {
   const { q, finder } = own.asked;
   const settings = { min_match: withDoubtful.checked ? LEAST_MATCH : FOUND_MATCH, ...(finder && { finder: finderName(finder) }) };
   return {
-    rows: downloaded(sorted(own)).map(({ thing: { tile_side, ...fields }, kind }) => ({ ...fields, answer: kind === "confirmed" ? "yes" : "" })),
+    rows: downloaded(sorted(own)).map(({ thing: { tile_side, isClicked, ...fields }, kind }) => ({ ...fields, answer: kind === "confirmed" ? "yes" : "" })),
     layer: { query: q || "things", coloured_by: "match", settings },
   };
 }
