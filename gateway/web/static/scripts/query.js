@@ -34,11 +34,11 @@ export function setUpQuery(onFailure, openFinder) {
 
   byId("query").addEventListener("submit", (event) => {
     event.preventDefault();
-    // Changed words refine the search that examples are part of. The chips take those away.
-    if (task() === "changes") byId("dates").requestSubmit();
-    else narrow();
     // While finding, the letters answer questions.
     if (matchMedia("(pointer: coarse)").matches || (task() === "find" && text.value)) text.blur();
+    if (task() === "changes") byId("dates").requestSubmit();
+    // Changed words refine the search that examples are part of. The chips take those away.
+    else narrow();
   });
   byId("pick").addEventListener("click", () => byId("file").click());
   byId("file").addEventListener("change", async ({ target }) => {

@@ -16,14 +16,14 @@ import { isSamePlace, placeOf } from "./places.js";
 import { pictureOf, setUpQuestion, showQuestion, sizeOf } from "./question.js";
 import { entryOf, FOUND_MATCH, nextQuestion, sorted } from "./sorting.js";
 
-const LISTS = { found: "found", doubtful: "doubtful", rejected: "rejected" };
+const LISTS = ["found", "doubtful", "rejected"];
 const SUGGESTED = ["swimming pool", "boat", "airplane", "storage tank", "tennis court", "water", "trees"];
 const CLICK = matchMedia("(pointer: coarse)").matches ? "Tap" : "Click";
 const section = byId("find");
 const withDoubtful = h("input", { type: "checkbox", onchange: () => showDownloads() });
 const downloadCount = h("strong");
 const doubtfulSwitch = h("label.check", null, withDoubtful, "With the doubtful");
-const listButtons = Object.keys(LISTS).map((name) =>
+const listButtons = LISTS.map((name) =>
   h("button", { "data-kind": name, onclick: () => go({ list: name === "found" ? "" : name }, { replace: true }) }));
 const gallery = new Gallery(section.querySelector(".gallery"), {
   card,
@@ -76,6 +76,7 @@ export function showFind(asked, page) {
   finding.refresh();
   tip();
   show();
+  if (document.activeElement === document.body) byId("question").focus({ preventScroll: true });
 }
 
 function show() {
@@ -84,7 +85,7 @@ function show() {
   section.hidden = !asked.q && !asked.finder && !lesson.history.length;
   showIntro(section.hidden && intro());
   lists = sorted(finding);
-  const list = LISTS[state().list] ?? "found";
+  const list = LISTS.find((name) => name === state().list) ?? "found";
   const onMap = [...(list === "rejected" ? lists.rejected : []), ...lists.found, ...lists.doubtful];
   map?.shapes.show(onMap, { onChoose: (entry) => choose(entry, null, { reveal: true }), onGround: addMissed });
   if (!isFramed && things?.length) map?.shapes.frameAll();
