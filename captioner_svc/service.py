@@ -5,15 +5,17 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from captioner_svc.batching import Batcher
 from captioner_svc.settings import CaptionerSettings
 from skycaption.rpc.scenes import Scene
 from skycaption.runtime.lazy import Lazy
-from skycaption.values import Description, Pixels
+from skycaption.values import Description, Outline, Pixels
 
 if TYPE_CHECKING:
     from captioner_svc.objects.finder import ObjectFinder
+    from captioner_svc.objects.segmenter import Segmenter
 
 
 class Captioner:
@@ -23,12 +25,16 @@ class Captioner:
         self._settings = settings
         self._batcher = Lazy(self._load)
         self._finder = Lazy(self._load_finder)
+        self._segmenter = Lazy(self._load_segmenter)
 
     def submit(self, pictures: Sequence[Pixels], *, urgent: bool) -> list[Future[Description]]:
         return self._batcher.get().submit(pictures, urgent=urgent)
 
     def find_objects(self, picture: Pixels, min_score: float) -> Scene:
         return self._finder.get().find(picture, min_score)
+
+    def outlines(self, picture: Pixels, points: NDArray[np.float32]) -> list[Outline]:
+        return self._segmenter.get().outlines(picture, points)
 
     def warm(self) -> None:
         self.submit([np.zeros((224, 224, 3), dtype=np.uint8)], urgent=True)[0].result()
@@ -48,3 +54,8 @@ class Captioner:
         from captioner_svc.objects.finder import ObjectFinder
 
         return ObjectFinder(self._settings)
+
+    def _load_segmenter(self) -> "Segmenter":
+        from captioner_svc.objects.segmenter import Segmenter
+
+        return Segmenter(self._settings.device)

@@ -41,3 +41,8 @@ class CaptionerServicer(CaptionerServiceServicer):
     def FindObjects(self, request: pb.FindObjectsRequest, context: grpc.ServicerContext) -> pb.FindObjectsResponse:
         scene = self._captioner.find_objects(wire.unpack_pixels(request.picture), request.min_score)
         return pb.FindObjectsResponse(scene=scene.message())
+
+    def DrawOutlines(self, request: pb.DrawOutlinesRequest, context: grpc.ServicerContext) -> pb.DrawOutlinesResponse:
+        points = wire.unpack_vector(request.points).reshape(-1, 2)
+        outlines = self._captioner.outlines(wire.unpack_pixels(request.picture), points)
+        return pb.DrawOutlinesResponse(outlines=map(wire.pack_outline, outlines))

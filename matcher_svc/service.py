@@ -67,8 +67,13 @@ class Matcher:
 
         return find_things(request, self._existing(), self._ground)
 
+    def choose_points(self, request: pb.ChoosePointsRequest) -> pb.ChoosePointsResponse:
+        from matcher_svc.things.looks import choose_points
+
+        return choose_points(request, self._ground)
+
     def see_things(self, request: pb.SeeThingsRequest) -> pb.SeeThingsResponse:
-        from matcher_svc.things.pages import see_things
+        from matcher_svc.things.looks import see_things
 
         return see_things(request, self._existing(), self._ground)
 

@@ -42,6 +42,9 @@ class MatcherServicer(MatcherServiceServicer):
     def FindThings(self, request: pb.FindThingsRequest, context: Context) -> pb.FindThingsResponse:
         return self._matcher.find_things(request)
 
+    def ChoosePoints(self, request: pb.ChoosePointsRequest, context: Context) -> pb.ChoosePointsResponse:
+        return self._matcher.choose_points(request)
+
     def SeeThings(self, request: pb.SeeThingsRequest, context: Context) -> pb.SeeThingsResponse:
         return self._matcher.see_things(request)
 

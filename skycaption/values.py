@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,14 @@ class Description:
     def joined(self) -> Vector:
         """What is stored, and what a query's vector is multiplied by."""
         return np.concatenate([self.vector, self.traits])
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """The edge of something in a picture, as a shapely polygon from 0 to 1, and how well it is expected to fit."""
+
+    shape: Any
+    quality: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from io import BytesIO
 from PIL import Image
 
 from captioner_svc.objects.detectors import Detr
+from captioner_svc.objects.segmenter import Segmenter
 from matcher_svc.index import Index
 from skycaption import Client
 
@@ -23,5 +24,6 @@ def use_services() -> None:
 
 if __name__ == "__main__":
     Detr(device="cpu")
+    Segmenter("cpu")
     Index.warm()
     use_services()

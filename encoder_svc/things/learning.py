@@ -13,11 +13,12 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from encoder_svc.things.surroundings import surroundings_of
 from skycaption.common.v1.things_pb2 import Lesson, Mark, Quality
 from skycaption.model.config import GroundConfig
 from skycaption.model.hills import POINTS_A_CELL, hills_of, matches_of, sharpened
 from skycaption.model.linalg import Matrix, sigmoid
-from skycaption.values import CELL_WIDTH, Cells, Vector
+from skycaption.values import CELL_WIDTH, Cells, Description, Vector
 
 _FOLDS = 5
 _STEPS = 8
@@ -64,6 +65,7 @@ class Words(NamedTuple):
 
 class Learnt(NamedTuple):
     weights: Vector
+    tile_weights: Vector
     extended: bool
     words_fit: bool
     quality: Quality
@@ -71,27 +73,23 @@ class Learnt(NamedTuple):
 
 def learn(
     lessons: Sequence[Lesson],
-    cells: Sequence[Cells],
-    background: Sequence[Cells],
+    pictures: Sequence[Description],
+    background: Sequence[Description],
     words: Words | None,
     config: GroundConfig,
 ) -> Learnt:
     """`background` is a sample of the archive's other tiles."""
+    finding, cells = config.finding, [each.cells for each in pictures if each.cells]
     answers = [
         _Answer.of(mark, lesson, picture, cells[picture].codes)
         for picture, lesson in enumerate(lessons)
         for mark in lesson.marks
     ]
     extended = bool(words and words.extended) or _are_wide(lessons)
-    # A tile as a whole tells much of what is in it, but only by words that the backbone knows.
-    context, words_fit = np.zeros(len(cells)), False
-    if words and not extended:
-        marked = words.scores[[each.picture for each in answers if each.yes]]
-        words_fit = bool(np.quantile(marked, 0.2) >= config.finding.least_tile_score)
-        context = config.finding.taught_tile * words.scores * words_fit
     beside = [each.codes[~_covered(answers, picture, len(each.codes))] for picture, each in enumerate(cells)]
     own = {each.codes.tobytes() for each in cells}
-    elsewhere = [each.codes.reshape(-1, CELL_WIDTH) for each in background if each.codes.tobytes() not in own]
+    others = [each for each in background if each.cells and each.cells.codes.tobytes() not in own]
+    elsewhere = [each.cells.codes.reshape(-1, CELL_WIDTH) for each in others if each.cells]
     # Round a mark on extended ground there is mostly more of the same.
     unmarked = [elsewhere] if extended and elsewhere else [beside, elsewhere]
     samples = [
@@ -110,16 +108,25 @@ def learn(
     def scaled(weights: Vector) -> Vector:
         return np.append(slope * weights[:-1], slope * weights[-1] + offset).astype(np.float32)
 
+    # A tile as a whole tells much of what is in it. Each part of its score is about 0 for a usual marked tile.
+    marked = np.isin(np.arange(len(cells)), [each.picture for each in answers if each.yes and not extended])
+    vectors, other_vectors = (np.array([each.joined for each in some]) for some in (pictures, others))
+    tile_weights, context = surroundings_of(vectors, marked, other_vectors, finding)
+    words_fit = bool(words and not extended and np.quantile(words.scores[marked], 0.2) >= finding.least_tile_score)
+    usual = float(np.median(words.scores[marked])) if words and words_fit else finding.taught_peak
+    tile_weights[-1] -= usual
+
     quality = Quality()
     for weights, answer in held_out if tried else ():
-        found = _is_found(
-            cells[answer.picture], scaled(weights), context[answer.picture], answer.point, extended, config
-        )
+        row, seen = scaled(weights), cells[answer.picture]
+        best = words.scores[answer.picture] if words and words_fit else (seen.key_codes @ row[:-1]).max() + row[-1]
+        score = 0 if extended else context[answer.picture] + best - usual
+        found = _is_found(seen, row, finding.taught_tile * score, answer.point, extended, config)
         quality.yes += answer.yes
         quality.found += answer.yes and found
         quality.no += not answer.yes
         quality.passed_over += not (answer.yes or found)
-    return Learnt(scaled(final), extended, words_fit, quality)
+    return Learnt(scaled(final), tile_weights, extended, words_fit, quality)
 
 
 class _Problem:

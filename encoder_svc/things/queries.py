@@ -17,7 +17,7 @@ class ThingQueries:
     """`captioner` is the part of the model that has the probe for kinds of cover. `width` is an item's vector's."""
 
     def __init__(self, ground: Ground, captioner: Part, width: int) -> None:
-        self._ground, self._config, self._width = ground, ground.config.finding, width
+        self._ground, self._config, self.width = ground, ground.config.finding, width
         self.kinds = Kinds(ground)
         self._cover, probe = captioner.lists["cover"], captioner.under("cover")
         self._probe, self._probed = _rows(CellQueries(probe["weight"], probe["bias"])), probe["kinds"].argmax(1)
@@ -40,18 +40,17 @@ class ThingQueries:
             return replace(query, wanted=self._probe[own], rivals=self._probe[~own])
         return replace(query, cell_weight=config.area_cell, bias=config.area_bias)
 
-    def of_finder(self, weights: Vector, kind: Kind, hybrid: Query | None) -> ThingQuery:
-        """`hybrid` is the search for its words, if they fit its marks."""
-        config = self._config
-        query = ThingQuery(self._by_cells(weights), config.least_key_strength, weights[None], NO_RIVALS, config.cell)
-        if hybrid:
-            least = config.least_helped_score
-            query = replace(query, tile=by_look(hybrid), least_tile_score=least, tile_weight=config.taught_tile)
+    def of_finder(self, weights: Vector, tile_weights: Vector, kind: Kind, hybrid: Query | None) -> ThingQuery:
+        """`hybrid` is the search for its words, if they fit its marks. Else a tile's best key cell stands in."""
+        config, vector = self._config, np.zeros(self.width, np.float32)
+        tile = by_look(hybrid) if hybrid else Query(None, {}, vector, 0, cell_vector=weights[:-1], offset=weights[-1])
+        query = ThingQuery(tile, config.least_key_strength, weights[None], NO_RIVALS, config.cell)
+        if not kind.extended and tile.vector is not None:
+            tile = replace(tile, vector=tile.vector + tile_weights[:-1], offset=tile.offset + tile_weights[-1])
+            query = replace(
+                query, tile=tile, least_tile_score=config.least_taught_score, tile_weight=config.taught_tile
+            )
         return replace(query, bias=config.taught_bias, extended=kind.extended, metres=kind.metres)
-
-    def _by_cells(self, row: Vector) -> Query:
-        """A tile scores what its best key cell does."""
-        return Query(None, {}, np.zeros(self._width, np.float32), 0.0, cell_vector=row[:-1], offset=float(row[-1]))
 
 
 def by_look(hybrid: Query) -> Query:

@@ -15,7 +15,7 @@ from skycaption.model.ground import Ground
 from skycaption.rpc import wire
 from skycaption.values import CELL_WIDTH, Query, ThingQuery, Vector
 
-_LARGEST_WEIGHT = 1e4
+_LARGEST_WEIGHT = 1e6
 _EXTENDED = {things_pb2.SHAPE_OBJECTS: False, things_pb2.SHAPE_AREAS: True}
 
 
@@ -37,12 +37,16 @@ class Things:
             return self._queries.of_words(*self._read(request.text), extended)
         if learnt.fingerprint != self._fingerprint:
             raise ModelMismatchError("Another model learnt this finder. Teach it again, which needs no new marks.")
-        weights = np.array(learnt.weights, np.float32)
-        if weights.shape != (CELL_WIDTH + 1,) or not np.abs(weights).max() < _LARGEST_WEIGHT:
+        weights, width = np.array(learnt.weights, np.float32), self._queries.width
+        tile_weights = np.array(learnt.tile_weights, np.float32)
+        if not len(tile_weights):
+            raise ModelMismatchError("This finder has format 1. Teach it again, which needs no new marks.")
+        whole = (len(weights), len(tile_weights)) == (CELL_WIDTH + 1, width + 1)
+        if not (whole and np.abs([*weights, *tile_weights]).max() < _LARGEST_WEIGHT):
             raise InvalidInputError("What the finder learnt is damaged. Teach it again, which needs no new marks.")
         kind = Kind(learnt.extended if extended is None else extended, learnt.metres)
         hybrid = self._read(request.text)[0] if learnt.words_fit and request.text else None
-        return self._queries.of_finder(weights, kind, hybrid)
+        return self._queries.of_finder(weights, tile_weights, kind, hybrid)
 
     def learn(self, request: pb.LearnRequest) -> pb.LearnResponse:
         described = list(map(wire.unpack_description, request.descriptions))
@@ -52,14 +56,12 @@ class Things:
             scores = np.array(list(map(by_look(hybrid).score_by_look, described)))
             extended, metres, _ = self._queries.kinds.of(sentence)
             words = Words(self._ground.cell_queries(sentence[None]).vectors[0], scores, extended)
-        cells, background = (
-            [each.cells for each in described if each.cells],
-            list(map(wire.unpack_cells, request.background)),
-        )
-        found = learn(request.lessons, cells, background, words, self._ground.config)
+        background = list(map(wire.unpack_description, request.background))
+        found = learn(request.lessons, described, background, words, self._ground.config)
         learnt = things_pb2.Learnt(
             fingerprint=self._fingerprint,
             weights=found.weights.tolist(),
+            tile_weights=found.tile_weights.tolist(),
             extended=found.extended,
             metres=metres,
             words_fit=found.words_fit,

@@ -4,6 +4,7 @@ from gateway.api.backends import Backends
 from gateway.api.coarseness import too_coarse_note, widest_tile
 from gateway.api.paging import Pages
 from skycaption import limits
+from skycaption.captioner.v1.captioner_pb2 import DrawOutlinesRequest
 from skycaption.common.v1.things_pb2 import EncodedThingQuery, Finder, Lesson, Look, Shape
 from skycaption.encoder.v1.encoder_pb2 import EncodeThingQueryRequest
 from skycaption.errors import InvalidInputError
@@ -53,23 +54,22 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
 
 
 def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookCloserResponse:
-    checks.count(request.looks, limits.TILES_PER_CALL, "looks")
+    look = request.look
+    checks.look(look)
     checks.search_filter(request.filter)
-    for look in request.looks:
-        checks.item_id(look.item_id)
-        checks.windows([look.window])
     query = encode(backends, request.text, request.finder, Shape.SHAPE_OBJECTS)
-    seen = backends.matchers.any.SeeThings(
-        matcher.SeeThingsRequest(
-            query=query,
-            looks=[Look(item_id=look.item_id, window=look.window) for look in request.looks],
-            descriptions=backends.describe([look.pixels for look in request.looks], urgent=False),
-            min_match=_LEAST_MATCH,
-            areas=request.filter.areas,
-            lessons=without_pictures(request.finder),
-        )
+    cells = backends.describe([look.pixels], urgent=False)[0].cells
+    points = backends.matchers.any.ChoosePoints(matcher.ChoosePointsRequest(query=query, cells=cells)).points
+    drawn = backends.captioner.DrawOutlines(DrawOutlinesRequest(picture=look.pixels, points=points))
+    asked = matcher.SeeThingsRequest(
+        query=query,
+        look=Look(window=look.window, things=look.things),
+        cells=cells,
+        outlines=drawn.outlines,
+        areas=request.filter.areas,
+        lessons=without_pictures(request.finder),
     )
-    return pb.LookCloserResponse(seen=seen.seen)
+    return pb.LookCloserResponse(seen=backends.matchers.any.SeeThings(asked).seen)
 
 
 def encode(backends: Backends, text: str, finder: Finder, shape: Shape.ValueType) -> EncodedThingQuery:

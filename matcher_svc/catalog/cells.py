@@ -17,6 +17,7 @@ _CELLS_OF = (
     .join(cells, cells.c.tile == items.c.tile)
     .where(items.c.key.in_(sa.bindparam("keys", expanding=True)))
 )
+_DESCRIBED = sa.select(tiles.c.vector, cells.c.key_cells, cells.c.other_cells).select_from(cells.join(tiles))
 
 
 def store_cells(of_tile: Cells) -> dict[str, bytes]:
@@ -33,29 +34,31 @@ def codes_of(stored: bytes, offset: int = 0) -> NDArray[np.int8]:
 def cells_by_key(database: Database, keys: Iterable[int]) -> dict[int, Cells]:
     """For those of the items that exist."""
     rows = (row for chunk in in_chunks(keys) for row in database.rows(_CELLS_OF, {"keys": chunk}))
-    return {key: _joined(codes_of(key_cells), other_cells) for key, key_cells, other_cells in rows}
+    return {key: read_cells(key_cells, other_cells) for key, key_cells, other_cells in rows}
 
 
 def described_window(connection: sa.Connection, content_hash: str, box: Box) -> Description | None:
     """Its joined vector and cells, if the catalog has that tile of that content, whichever sources hold it."""
-    query = sa.select(tiles.c.vector, cells.c.key_cells, cells.c.other_cells).select_from(cells.join(tiles))
     window = (tiles.c[name] == value for name, value in box._asdict().items())
-    if row := connection.execute(query.where(tiles.c.content_hash == content_hash, *window)).first():
-        vector = vector_of(row.vector).astype(np.float32)
-        return Description((), vector, cells=_joined(codes_of(row.key_cells), row.other_cells))
-    return None
+    row = connection.execute(_DESCRIBED.where(tiles.c.content_hash == content_hash, *window)).first()
+    return _described(*row) if row else None
 
 
-def spread_cells(connection: sa.Connection, count: int) -> list[Cells]:
-    """Those of up to `count` items, evenly spaced in the order in which they were published."""
+def spread_tiles(connection: sa.Connection, count: int) -> list[Description]:
+    """The same for up to `count` items, evenly spaced in the order in which they were published."""
     first, last = (connection.scalar(sa.select(end(items.c.key))) for end in (sa.func.min, sa.func.max))
     starts = np.unique(np.linspace(first, last, count).astype(int)).tolist() if first else []
     keys = {connection.scalar(sa.select(sa.func.min(items.c.key)).where(items.c.key >= start)) for start in starts}
-    rows = sorted(connection.execute(_CELLS_OF, {"keys": list(keys)}))
-    return [_joined(codes_of(key_cells), other_cells) for _, key_cells, other_cells in rows]
+    query = _DESCRIBED.join(items, items.c.tile == tiles.c.key).where(items.c.key.in_(keys)).order_by(items.c.key)
+    return [_described(*row) for row in connection.execute(query)]
 
 
-def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:
+def _described(vector: bytes, key_cells: bytes, other_cells: bytes) -> Description:
+    return Description((), vector_of(vector).astype(np.float32), cells=read_cells(key_cells, other_cells))
+
+
+def read_cells(key_cells: bytes, other_cells: bytes) -> Cells:
+    key_codes = codes_of(key_cells)
     positions = np.frombuffer(other_cells, _POSITION, len(key_codes))
     others = codes_of(other_cells, positions.nbytes)
     codes = np.empty((len(key_codes) + len(others), CELL_WIDTH), np.int8)
@@ -63,7 +66,3 @@ def _joined(key_codes: NDArray[np.int8], other_cells: bytes) -> Cells:
     codes[np.delete(np.arange(len(codes)), positions)] = others
     side = round(len(codes) ** 0.5)
     return Cells(codes.reshape(side, side, CELL_WIDTH), tuple(positions.tolist()))
-
-
-def read_cells(key_cells: bytes, other_cells: bytes) -> Cells:
-    return _joined(codes_of(key_cells), other_cells)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 import sqlalchemy as sa
 
-from matcher_svc.catalog.cells import described_window, spread_cells
+from matcher_svc.catalog.cells import described_window, spread_tiles
 from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.places import PLACE_COLUMNS
 from matcher_svc.catalog.rows import Box, Row
@@ -51,7 +51,7 @@ def lesson_cells(connection: sa.Connection, lessons: Sequence[Lesson]) -> pb.Get
     found = (described_window(connection, each.content_hash, Box.of(each.window)) for each in lessons)
     return pb.GetLessonCellsResponse(
         descriptions=[wire.pack_description(each) if each else encoding_pb2.Description() for each in found],
-        background=map(wire.pack_cells, spread_cells(connection, _BACKGROUND_TILES)),
+        background=map(wire.pack_description, spread_tiles(connection, _BACKGROUND_TILES)),
     )
 
 

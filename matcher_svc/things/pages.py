@@ -1,4 +1,4 @@
-"""A page of things from stored tiles, and the things of pictures that are not stored."""
+"""A page of things from stored tiles."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,12 +9,10 @@ from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
 from matcher_svc.things.groups import Group, groups_of
 from matcher_svc.things.mosaic import Piece
-from matcher_svc.things.reading import Reading
+from matcher_svc.things.reading import Reading, best_first
 from matcher_svc.things.tiles import PlacedTile
 from skycaption import limits
-from skycaption.common.v1.things_pb2 import Seen, Thing
-from skycaption.errors import NotFoundError
-from skycaption.imagery.types import Window
+from skycaption.common.v1.things_pb2 import Thing
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.model.config import GroundConfig
 from skycaption.rpc import wire
@@ -51,24 +49,7 @@ def find_things(request: pb.FindThingsRequest, database: Database, config: Groun
             elif thing.match >= limits.DEFAULT_DOUBTFUL:
                 doubtful += 1
     last = pb.GroupCursor(score=-groups[done - 1].rank[0], key=groups[done - 1].rank[1]) if done < len(groups) else None
-    return pb.FindThingsResponse(things=sorted(things, key=_best_first), doubtful=doubtful, last=last)
-
-
-def see_things(request: pb.SeeThingsRequest, database: Database, config: GroundConfig) -> pb.SeeThingsResponse:
-    query = wire.unpack_thing_query(request.query)
-    reading = Reading(query, config, request.min_match, request.areas, request.lessons)
-    rows = places.places_by_id(database, [bytes.fromhex(look.item_id) for look in request.looks])
-    reply = pb.SeeThingsResponse()
-    for look, message in zip(request.looks, request.descriptions, strict=True):
-        description, at = wire.unpack_description(message), look.window
-        if look.item_id not in rows or description.cells is None:
-            raise NotFoundError(f"The archive has no item {look.item_id}. Take the id from a recent thing.")
-        window = Window(at.x, at.y, at.width, at.height)
-        piece = Piece(window, reading.strengths(description.cells), query.tile.score_by_look(description), _SAME)
-        cell = np.array([window.width, window.height]) / len(piece.strengths)
-        things = reading.things([PlacedTile(rows[look.item_id])], [piece], 1, cell)
-        reply.seen.append(Seen(things=sorted(things, key=_best_first)))
-    return reply
+    return pb.FindThingsResponse(things=sorted(things, key=best_first), doubtful=doubtful, last=last)
 
 
 def _things_of(
@@ -94,7 +75,3 @@ def _things_of(
         cell = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / len(pieces[0].strengths)
         things += reading.things([tiles[key] for key in members], pieces, len(core), cell)
     return things
-
-
-def _best_first(thing: Thing) -> tuple[float, str]:
-    return -thing.match, thing.id

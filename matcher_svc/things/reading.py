@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,17 @@ from skycaption.values import Cells, ThingQuery
 _DECIMALS = 7
 
 
+def strengths_of(cells: Cells, query: ThingQuery, config: GroundConfig) -> NDArray[np.float64]:
+    rows, wanted = np.vstack([query.wanted, query.rivals]), len(query.wanted)
+    logits = cells.codes.astype(np.float32) @ rows[:, :-1].T + rows[:, -1]
+    strengths = log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
+    return strengths if query.extended else sharpened(strengths, config)
+
+
+def best_first(thing: Thing) -> tuple[float, str]:
+    return -thing.match, thing.id
+
+
 class Reading:
     """One request's way from cells to things. A thing that has a place must touch each of the `areas`."""
 
@@ -32,16 +43,12 @@ class Reading:
         self, query: ThingQuery, config: GroundConfig, least: float, areas: Sequence[str], lessons: Sequence[Lesson]
     ) -> None:
         self._query, self._config, self._least = query, config, least
-        self._rows = np.vstack([query.wanted, query.rivals])
         self._areas = shapely.from_geojson(np.array(areas, object))
         shapely.prepare(self._areas)
         self._refusals = Refusals(lessons)
 
     def strengths(self, cells: Cells) -> NDArray[np.float64]:
-        logits = cells.codes.astype(np.float32) @ self._rows[:, :-1].T + self._rows[:, -1]
-        wanted = len(self._query.wanted)
-        strengths = log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
-        return strengths if self._query.extended else sharpened(strengths, self._config)
+        return strengths_of(cells, self._query, self._config)
 
     def things(self, tiles: Sequence[PlacedTile], pieces: Sequence[Piece], core: int, cell: Points) -> Iterator[Thing]:
         """Those that the first `core` pieces own. `cell` is a cell's width and height in the group's pixels."""
@@ -51,24 +58,37 @@ class Reading:
         if self._least > 0 and best < math.log(self._least / (1 - self._least)):
             return
         mosaic = Mosaic.of(pieces, core, cell / POINTS_A_CELL)
-        refused = [
-            shapely.transform(shape, lambda points, to=piece.to_group: mosaic.on_grid(mapped(points, to)))
-            for tile, piece in zip(tiles[:core], pieces, strict=False)
-            for shape in self._refusals.near(tile)
-        ]
+        refused = self._refused(mosaic, tiles[:core], pieces)
         if query.extended:
             holes = shapely.union_all(shapely.buffer(refused, POINTS_A_CELL)) if refused else None
             regions = areas_in(mosaic, core, query, holes, self._least)
         else:
             found = objects_in(mosaic, core, query, self._config.finding, self._least)
             regions = (region for region in found if not (refused and _is_refused(region, refused)))
-        for region in regions:
-            thing, footprint = self._thing(region, mosaic, tiles, pieces)
-            if footprint is None or shapely.intersects(self._areas, footprint).all():
-                yield thing
+        placed = (self._thing(each, mosaic, tiles, pieces, outlined=query.extended) for each in regions)
+        yield from self._in_areas(placed)
+
+    def outlined(self, tile: PlacedTile, piece: Piece, shape: Any, match: float) -> Iterator[Thing]:
+        """The object of that shape in the source's pixels, unless it is refused or outside the areas."""
+        size = np.array([piece.window.width, piece.window.height])
+        mosaic = Mosaic.of([piece], 1, size / len(piece.strengths) / POINTS_A_CELL)
+        shape = shapely.transform(shape, mosaic.on_grid)
+        region = Region(shape.convex_hull.centroid.coords[0], shape, match, 0)
+        if not _is_refused(region, self._refused(mosaic, [tile], [piece])):
+            yield from self._in_areas([self._thing(region, mosaic, [tile], [piece], outlined=True)])
+
+    def _refused(self, mosaic: Mosaic, tiles: Sequence[PlacedTile], pieces: Sequence[Piece]) -> list[Any]:
+        return [
+            shapely.transform(shape, lambda points, to=piece.to_group: mosaic.on_grid(mapped(points, to)))
+            for tile, piece in zip(tiles, pieces, strict=False)
+            for shape in self._refusals.near(tile)
+        ]
+
+    def _in_areas(self, placed: Iterable[tuple[Thing, Any]]) -> Iterator[Thing]:
+        return (thing for thing, shape in placed if shape is None or shapely.intersects(self._areas, shape).all())
 
     def _thing(
-        self, region: Region, mosaic: Mosaic, tiles: Sequence[PlacedTile], pieces: Sequence[Piece]
+        self, region: Region, mosaic: Mosaic, tiles: Sequence[PlacedTile], pieces: Sequence[Piece], *, outlined: bool
     ) -> tuple[Thing, Any]:
         tile, back = tiles[region.home], np.linalg.inv(pieces[region.home].to_group)
         row = tile.row
@@ -93,12 +113,12 @@ class Reading:
             # float32 products differ in their last digits with the machine.
             match=round(region.match, 4),
             item_id=row.id.hex(),
-            crowded=region.crowded,
+            extended=self._query.extended,
             tile_side=max(row.width, row.height),
         )
         box = thing.box
         box.x, box.y, box.width, box.height = int(left), int(top), int(right - left), int(bottom - top)
-        if self._query.extended:
+        if outlined:
             thing.outline = shapely.to_geojson(shape)
         if row.time is not None:
             thing.place.time.FromMicroseconds(row.time)

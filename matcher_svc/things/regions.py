@@ -16,8 +16,9 @@ from skycaption.model.linalg import sigmoid
 from skycaption.values import ThingQuery
 
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)])
-_LONG = 3.5 * POINTS_A_CELL
-_LEAST_AREA = 2 * POINTS_A_CELL**2
+# Smaller scraps would be half of all areas, and 3% of their ground.
+_LEAST_AREA = 8 * POINTS_A_CELL**2
+_LEAST_HOLE = 2 * POINTS_A_CELL**2
 
 
 class Region(NamedTuple):
@@ -27,7 +28,6 @@ class Region(NamedTuple):
     shape: Any
     match: float
     home: int
-    crowded: bool = False
 
 
 def odds_of(mosaic: Mosaic, query: ThingQuery) -> NDArray[np.float64]:
@@ -37,7 +37,7 @@ def odds_of(mosaic: Mosaic, query: ThingQuery) -> NDArray[np.float64]:
 def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConfig, least: float) -> Iterator[Region]:
     """Those whose peak is in one of the first `core` pieces, and whose match is at least `least`."""
     heights = mosaic.strengths
-    labels, peaks, rises = hills = hills_of(heights, config.floor, config.apart)
+    labels, peaks, _ = hills = hills_of(heights, config.floor, config.apart)
     matches, (rows, columns) = matches_of(hills, heights, odds_of(mosaic, query), config), peaks.T
     boxes = ndimage.find_objects(labels)
     for hill in np.flatnonzero((matches >= least) & (mosaic.home[rows, columns] < core)).tolist():
@@ -46,16 +46,14 @@ def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConf
         points, weights = np.argwhere(above > 0)[:, ::-1] + np.array([box[1].start, box[0].start]), above[above > 0]
         x, y = (weights @ points / weights.sum()).tolist()
         hull = shapely.convex_hull(shapely.linestrings((points[:, None] + _CORNERS).reshape(-1, 2)))
-        crowded = bool(rises[hill] < config.extent or np.ptp(points, axis=0).max() >= _LONG)
-        yield Region((x, y), hull, float(matches[hill]), int(mosaic.home[peak]), crowded)
+        yield Region((x, y), hull, float(matches[hill]), int(mosaic.home[peak]))
 
 
 def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
     """The ground that is likelier right than wrong, and then the doubtful ground that touches none of it."""
     chances = np.where((mosaic.home >= 0) & (mosaic.home < core), sigmoid(odds_of(mosaic, query)), 0)
     gaps, _ = ndimage.label(chances < limits.DEFAULT_MATCH)
-    # A hole is no likelier to be real than an area of its size.
-    sure = (gaps == 0) | ((np.bincount(gaps.ravel())[gaps] < _LEAST_AREA) & (chances > 0))
+    sure = (gaps == 0) | ((np.bincount(gaps.ravel())[gaps] < _LEAST_HOLE) & (chances > 0))
     if refused is not None:
         rows, columns = np.indices(chances.shape)
         holes = shapely.contains_xy(refused, columns, rows)

@@ -179,12 +179,12 @@ class Client:
     ) -> Things:
         """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
 
-        `closer` reads the doubtful and crowded places again from their files, and `known` is a layer of things to leave
-        out. Both are read here.
+        `closer` reads their places again from the files, to split and outline them, and `known` is a layer of things to
+        leave out. Both are read here.
         """
         taught = _finder(finder)
         request, things = finding.find_request(text, taught, filter, min_match, shape), Things(min_match)
-        request.min_match = min(min_match, limits.DEFAULT_DOUBTFUL)
+        request.min_match = 0 if closer else min(min_match, limits.DEFAULT_DOUBTFUL)
         found = finding.pages(self.stub, request, taught, things)
         if closer:
             with needing(_FILES):

@@ -13,7 +13,7 @@ from skycaption.client.things import Thing
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError, disk_errors
 
-FORMAT = 1
+FORMAT = 2
 
 _KIND = "skycaption_finder"
 _MOST_BYTES = 64 * 2**20

@@ -60,10 +60,10 @@ def pages(
     stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder | None, into: Things
 ) -> Iterator[things_pb2.Thing]:
     """The things of every page. What else the first one tells goes `into` the result."""
-    learnt_by = request.finder.learnt.fingerprint
+    learnt = request.finder.learnt.SerializeToString()
     page = one_page(stub, request, finder)
     into.notes += page.notes
-    into.extended, into.taught_again = page.extended, request.finder.learnt.fingerprint != learnt_by
+    into.extended, into.taught_again = page.extended, request.finder.learnt.SerializeToString() != learnt
     into.without_place, into.without_time = page.left_out.without_place, page.left_out.without_time
     yield from page.things
     while page.next_page_token:

@@ -38,15 +38,13 @@ class Known:
     def has(self, thing: Thing) -> bool:
         if thing.HasField("longitude") and len(self._on_earth):
             point, shape = shapely.Point(thing.longitude, thing.latitude), shapely.from_geojson(thing.place.footprint)
-            return _among(self._on_earth, point, shape, _SLACK_DEGREES, is_area=bool(thing.outline))
+            return _among(self._on_earth, point, shape, _SLACK_DEGREES, is_area=thing.extended)
         if thing.source not in self._in_source:
             return False
         box = thing.box
         shape = shapely.box(box.x, box.y, box.x + box.width, box.y + box.height)
         shape = shapely.from_geojson(thing.outline) if thing.outline else shape
-        return _among(
-            self._in_source[thing.source], shapely.Point(thing.x, thing.y), shape, 0, is_area=bool(thing.outline)
-        )
+        return _among(self._in_source[thing.source], shapely.Point(thing.x, thing.y), shape, 0, is_area=thing.extended)
 
 
 def _among(known: Any, point: Any, shape: Any, slack: float, *, is_area: bool) -> bool:

@@ -13,14 +13,16 @@ from skycaption.client.notebooks import Feature, Layer
 from skycaption.common.v1 import things_pb2
 from skycaption.imagery.types import Geometry, Window
 
-_SURE = 0.8
+TILES_A_WINDOW = 8
+"""A closer look at one window takes about as long as indexing this many tiles."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Thing(Feature):
     """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels.
 
-    `match` is the chance that it is what was asked for. Only an area has an `outline`. `item` is its tile's id.
+    `match` is the chance that it is what was asked for. `item` is its tile's id. An object has no `outline` until it
+    is looked at closer.
     """
 
     id: str
@@ -66,16 +68,15 @@ class Thing(Feature):
         return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
 
 
-def is_unsure(thing: things_pb2.Thing) -> bool:
-    """Whether a closer look could change it."""
-    return not thing.outline and thing.match >= limits.DEFAULT_DOUBTFUL and (thing.crowded or thing.match < _SURE)
+def is_worth_a_look(thing: things_pb2.Thing) -> bool:
+    return not thing.outline and thing.match >= limits.DEFAULT_DOUBTFUL
 
 
 class Things(Layer, Sequence[Thing]):
     """All that was found, best first. They lie in a temporary file, so any number of them fit in memory.
 
     `doubtful` counts those that fell a little short of `min_match`, `known` those that an earlier layer had, and
-    `unsure` those that `closer` would read again. `extended` says that they are areas, which cover `square_metres`.
+    `unsure` the tiles that `closer` would read. `extended` says that they are areas, which cover `square_metres`.
     `notes` is what a person should be told, such as that the imagery is too coarse.
     """
 
@@ -89,9 +90,8 @@ class Things(Layer, Sequence[Thing]):
         self._file = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         weakref.finalize(self, self._file.close)
         self._file.execute("PRAGMA journal_mode = OFF")
-        self._file.execute(
-            "CREATE TABLE things (miss, id, namespace, source, message, PRIMARY KEY (miss, id)) WITHOUT ROWID"
-        )
+        self._file.execute("CREATE TABLE unsure (item PRIMARY KEY) WITHOUT ROWID")
+        self._file.execute("CREATE TABLE things (miss, id, message, PRIMARY KEY (miss, id)) WITHOUT ROWID")
 
     def sort_out(
         self, found: Iterable[things_pb2.Thing], is_known: Callable[[things_pb2.Thing], bool] | None = None
@@ -104,24 +104,19 @@ class Things(Layer, Sequence[Thing]):
                 if is_known and is_known(thing):
                     self.known += likely
                     continue
-                self.unsure += is_unsure(thing)
+                if is_worth_a_look(thing):
+                    self._file.execute("INSERT OR IGNORE INTO unsure VALUES (?)", (thing.item_id,))
                 self.doubtful += not likely and thing.match >= limits.DEFAULT_DOUBTFUL
                 if likely:
                     self.square_metres += thing.square_metres
                     yield thing
 
         self.add(kept())
+        (self.unsure,) = self._file.execute("SELECT count(*) FROM unsure").fetchone()
 
     def add(self, messages: Iterable[things_pb2.Thing]) -> None:
-        rows = ((-each.match, each.id, each.namespace, each.source, each.SerializeToString()) for each in messages)
-        self._count += self._file.executemany("INSERT OR IGNORE INTO things VALUES (?, ?, ?, ?, ?)", rows).rowcount
-
-    def by_source(self) -> Iterator[things_pb2.Thing]:
-        return self._messages("namespace, source, miss, id")
-
-    def _messages(self, order: str) -> Iterator[things_pb2.Thing]:
-        for (message,) in self._file.execute(f"SELECT message FROM things ORDER BY {order}"):
-            yield things_pb2.Thing.FromString(message)
+        rows = ((-each.match, each.id, each.SerializeToString()) for each in messages)
+        self._count += self._file.executemany("INSERT OR IGNORE INTO things VALUES (?, ?, ?)", rows).rowcount
 
     def _columns(self) -> list[str]:
         return [name for name in Thing.__slots__ if name != "footprint"]
@@ -130,7 +125,8 @@ class Things(Layer, Sequence[Thing]):
         return self._count
 
     def __iter__(self) -> Iterator[Thing]:
-        return map(Thing.of, self._messages("miss, id"))
+        for (message,) in self._file.execute("SELECT message FROM things ORDER BY miss, id"):
+            yield Thing.of(things_pb2.Thing.FromString(message))
 
     @overload
     def __getitem__(self, index: int) -> Thing: ...

@@ -196,9 +196,9 @@ class FindingConfig(_Section):
 
     A finder's weights start at `words_share` of its words', and are held there by `pull`. Its strength is `taught_peak`
     at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
-    as the others, and other ground deviates by at most `taught_noise`. It reads the tiles in which a key cell has
-    `least_key_strength`. If its words fit its marks, their score for a tile counts `taught_tile` instead. Where a
-    tile's score only helps, there and for areas, tiles are read from `least_helped_score`.
+    as the others, and other ground deviates by at most `taught_noise`. A tile's score counts `taught_tile`, and its
+    likeness to the marked tiles moves the log-odds by at most `surroundings`. It reads tiles from `least_taught_score`.
+    For areas, tiles are read from `least_helped_score`, or by a finder if a key cell has `least_key_strength`.
     """
 
     least_tile_score: float = -3.0
@@ -225,8 +225,34 @@ class FindingConfig(_Section):
     taught_noise: PositiveFloat = 1.8
     taught_bias: float = -0.8
     taught_tile: NonNegativeFloat = 0.4
+    surroundings: NonNegativeFloat = 4.0
+    least_taught_score: float = -7.5
     least_helped_score: float = -4.5
     least_key_strength: float = -3.0
+
+
+class CloserConfig(_Section):
+    """How a closer look tells which outlines are things. docs/finding.md explains each step.
+
+    Outlines are drawn at peaks over `least_peak`, and at ground over `least_strength` that is within `depth` of the
+    highest. Of those that overlap, the one with the most `strength + quality_order * quality - cut_order * cut` stays.
+    Its log-odds are `bias` and a weight for each of: its `quality`, its mean `strength`, the log-odds of the `earlier`
+    thing that it holds, and how many outlines are `alike`; less one for being `cut` by the window's edge, and one for
+    touching a likelier outline of another size, as a `part` does.
+    """
+
+    least_peak: float = -3.0
+    least_strength: float = -1.5
+    depth: PositiveFloat = 7.0
+    quality_order: float = 8.0
+    cut_order: float = 4.0
+    bias: float = -1.9
+    quality: float = 2.5
+    strength: float = 0.55
+    earlier: float = 0.55
+    alike: float = 2.4
+    cut: float = 0.6
+    part: float = 1.8
 
 
 class GroundConfig(_Section):
@@ -241,6 +267,7 @@ class GroundConfig(_Section):
     translation: TranslationConfig
     captions: CaptionsConfig
     finding: FindingConfig = FindingConfig()
+    closer: CloserConfig = CloserConfig()
 
 
 class ModelConfig(_Section):

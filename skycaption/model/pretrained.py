@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -48,14 +48,21 @@ def _hash(path: Path, _size: int, _changed: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def load_transformer(class_name: str, pretrained: Pretrained) -> Any:
-    """One of transformers' networks, in float32 and ready for inference. Weights it has no use for stay on disk."""
+def load_transformer(class_name: str, pretrained: Pretrained, adjust: Callable[[Any], None] | None = None) -> Any:
+    """One of transformers' networks, in float32 and ready for inference. Weights it has no use for stay on disk.
+
+    `adjust` may change its config first.
+    """
     folder = locate(pretrained, ["config.json", WEIGHTS])
     with _LOADING, quiet_transformers(), reading_weights(folder):
         import transformers
 
-        network, report = getattr(transformers, class_name).from_pretrained(
-            folder, local_files_only=True, use_safetensors=True, dtype="float32", output_loading_info=True
+        kind, options = getattr(transformers, class_name), {}
+        if adjust:
+            options["config"] = kind.config_class.from_pretrained(folder, local_files_only=True)
+            adjust(options["config"])
+        network, report = kind.from_pretrained(
+            folder, local_files_only=True, use_safetensors=True, dtype="float32", output_loading_info=True, **options
         )
     if report["missing_keys"]:
         raise ModelError(f"{folder} lacks weights of a {class_name}. Name a backbone of that architecture.")

@@ -9,7 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as pb
 from skycaption.common.v1.search_pb2 import Filter
-from skycaption.common.v1.things_pb2 import Lesson, Mark
+from skycaption.common.v1.things_pb2 import Lesson, Look, Mark
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise
 
@@ -79,6 +79,17 @@ def content(content_hash: str, tiles: Iterable[pb.Window]) -> None:
 def windows(given: Iterable[pb.Window]) -> None:
     if not all(window.width and window.height for window in given):
         raise InvalidInputError("A window has no width or no height. Give both.")
+
+
+def look(given: Look) -> None:
+    at = given.window
+    windows([at])
+    count(given.things, limits.THINGS_A_LOOK, "things of a look")
+    for thing in given.things:
+        item_id(thing.item_id)
+    inside = (0 <= each.x - at.x <= at.width and 0 <= each.y - at.y <= at.height for each in given.things)
+    if not (given.things and all(inside) and all(0 <= each.match <= 1 for each in given.things)):
+        raise InvalidInputError("A look needs the things that lie in its window, as Find gave them.")
 
 
 def marks(given: Sequence[Mark]) -> None:

@@ -16,6 +16,7 @@ from skycaption.values import (
     Emphasis,
     Feedback,
     GeneratedCaption,
+    Outline,
     Pixels,
     Query,
     Role,
@@ -175,3 +176,13 @@ def unpack_thing_query(message: things_pb2.EncodedThingQuery) -> ThingQuery:
     wanted, rivals = (unpack_vector(rows).reshape(-1, CELL_WIDTH + 1) for rows in (message.wanted, message.rivals))
     numbers = {name: getattr(message, name) for name in _THING_QUERY_NUMBERS}
     return ThingQuery(unpack_query(message.tile), wanted=wanted, rivals=rivals, **numbers)
+
+
+def pack_outline(outline: Outline) -> things_pb2.Outline:
+    return things_pb2.Outline(ring=pack_vector(outline.shape.exterior.coords), quality=outline.quality)
+
+
+def unpack_outline(message: things_pb2.Outline) -> Outline:
+    import shapely
+
+    return Outline(shapely.Polygon(unpack_vector(message.ring).reshape(-1, 2)), message.quality)

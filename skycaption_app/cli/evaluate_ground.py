@@ -98,11 +98,11 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
                 mode: run.ask(client, mode, scenes, wordings, absent, partly, stages(f"Searching in {mode} mode"))
                 for mode in (modes if any(scene.boxes for scene in scenes) else ())
             }
-            ways = [things.WORDS, *([things.CLOSER] if given.closer else []), things.TEN_MARKS, things.FIVE_MARKS]
+            ways = things.WAYS | (things.CLOSER_WAYS if given.closer else {})
             named = queries.class_names(classes)
             points = {
-                way: run.find_things(client, way, scenes, named, partly, stages(f"Finding by {way}"))
-                for way in (ways if model.config.ground else ())
+                name: run.find_things(client, way, scenes, named, partly, stages(f"Finding by {name}"))
+                for name, way in (ways.items() if model.config.ground else ())
             }
         tally = CoverTally.of(masked, client.items(), legend) if masked else None
 

@@ -24,7 +24,8 @@ def find(
         float, typer.Option(metavar="P", help="Only things that are at least this likely, from 0 to 1.")
     ] = limits.DEFAULT_MATCH,
     closer: Annotated[
-        bool, typer.Option("--closer", help="Read doubtful and crowded places again from their files, enlarged.")
+        bool,
+        typer.Option("--closer", help="Read their files again, to confirm, split and outline them."),
     ] = False,
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Leave out what this earlier layer has.")] = None,
     shape: Annotated[
@@ -45,6 +46,7 @@ def find(
 ) -> None:
     """Find every one of a kind of thing, with its outline and a count."""
     from skycaption.client.finders import Finder
+    from skycaption.client.things import TILES_A_WINDOW
     from skycaption_app.cli.progress import CloserProgress
     from skycaption_app.export import things as export
 
@@ -79,7 +81,8 @@ def find(
         filters.tell_left_out(things.without_place, things.without_time)
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
         if sheet and things:
-            export.save_thing_sheet(client, things, f"{title}: {_count(things)}", sheet, " ".join(things.notes))
+            heading, notice = f"{title}: {_count(things)}", " ".join(things.notes)
+            export.save_thing_sheet(client, things, heading, sheet, notice, areas=things.extended)
         if chips and things:
             export.save_thing_chips(client, things, chips)
         layer = UNNAMED
@@ -92,8 +95,8 @@ def find(
         )
         say(summary(things) + (f" Wrote {out}" if out else ""))
         if things.unsure and not closer:
-            time = rough_time(things.unsure / client.tiles_a_second())
-            say(f"--closer would read up to {counted(things.unsure, 'place')} again, in {time}.")
+            time = rough_time(things.unsure * TILES_A_WINDOW / client.tiles_a_second())
+            say(f"--closer counts better and draws outlines. It would read {counted(things.unsure, 'tile')}: {time}.")
         if not (things or things.doubtful or things.known or client.status().items):
             say("The archive is empty.")
 

@@ -117,7 +117,7 @@ class CloserProgress(IndexProgress):
         if tiles:
             self._total = tiles
             self._print(
-                f"Reading {counted(tiles, 'window')} of {counted(sources, 'source')} again: {rough_time(seconds)}."
+                f"Reading {counted(tiles, 'tile')} of {counted(sources, 'source')} again: {rough_time(seconds)}."
             )
             self._bar.update(self._task, total=tiles)
             if sys.stderr.isatty():

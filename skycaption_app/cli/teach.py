@@ -71,7 +71,7 @@ def teach(
         if taught.questions and not out and output is results.RowFormat.TABLE:
             say("Answers for these places would teach it most. To get them as a file of marks, add --out ask.csv")
         if sheet and taught.questions:
-            export.save_thing_sheet(client, taught.questions, title, sheet)
+            export.save_thing_sheet(client, taught.questions, title, sheet, areas=taught.finder.message.learnt.extended)
         layer = UNNAMED
         if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
             layer = layer_of(client, f"{taught.finder.text or file.stem} questions", "match", finder=file.name)

@@ -29,7 +29,9 @@ def extent(square_metres: float) -> str:
     return f"{square_metres:,.0f} sq m" if square_metres < 10_000 else f"{square_metres / 10_000:,.1f} ha"
 
 
-def save_thing_sheet(client: Client, things: Sequence[Thing], title: str, path: Path, notice: str = "") -> None:
+def save_thing_sheet(
+    client: Client, things: Sequence[Thing], title: str, path: Path, notice: str = "", *, areas: bool
+) -> None:
     from skycaption_app.export import sheet
     from skycaption_app.export.outlines import outlined, rings_of
     from skycaption_app.export.views import View, around, pictures_of
@@ -39,9 +41,7 @@ def save_thing_sheet(client: Client, things: Sequence[Thing], title: str, path: 
     drawn = {}
     for picture in pictures_of(client, views, 2 * sheet.SIDE):
         thing = shown[picture.position]
-        drawn[picture.position] = outlined(
-            picture, rings_of(thing.box, thing.outline), sheet.SIDE, tinted=bool(thing.outline)
-        )
+        drawn[picture.position] = outlined(picture, rings_of(thing.box, thing.outline), sheet.SIDE, tinted=areas)
     cards = []
     for position, thing in enumerate(shown):
         size = f", {extent(thing.square_metres)}" if thing.outline and thing.square_metres else ""

@@ -208,5 +208,5 @@ def test_finders_are_scored_on_the_scenes_that_they_have_no_mark_in(ground, eval
         rows.append({"image": f"images/{seed}.png", "objects": objects})
     write_lines(ground / "objects.jsonl", rows)
     found = evaluate("--closer", "--format", "json").json()["find"]
-    assert list(found) == ["words", "words, closer", "five marks, no words"]
+    assert list(found) == ["words", "five marks, no words", "words, closer", "five marks, no words, closer"]
     assert (found["five marks, no words"]["object_map"], found["five marks, no words"]["count_error"]) == (1, 0)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import scene_pb2 as _scene_pb2
+from skycaption.common.v1 import things_pb2 as _things_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -123,3 +124,55 @@ class FindObjectsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindObjectsResponse: _TypeAlias = FindObjectsResponse  # noqa: Y015
+
+@_typing.final
+class DrawOutlinesRequest(_message.Message):
+    """Places to outline."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICTURE_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    points: _builtins.bytes
+    """Pairs of float32, across and down, from 0 to 1. Only the first few dozen that lie apart are used."""
+    @_builtins.property
+    def picture(self) -> _encoding_pb2.Pixels:
+        """The picture."""
+
+    def __init__(
+        self,
+        *,
+        picture: _encoding_pb2.Pixels | None = ...,
+        points: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "points", b"points"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawOutlinesRequest: _TypeAlias = DrawOutlinesRequest  # noqa: Y015
+
+@_typing.final
+class DrawOutlinesResponse(_message.Message):
+    """What lies there."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTLINES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def outlines(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Outline]:
+        """Up to three a point. They may overlap."""
+
+    def __init__(
+        self,
+        *,
+        outlines: _abc.Iterable[_things_pb2.Outline] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outlines", b"outlines"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawOutlinesResponse: _TypeAlias = DrawOutlinesResponse  # noqa: Y015

@@ -45,6 +45,11 @@ class CaptionerServiceStub:
                 request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.FromString,
                 _registered_method=True)
+        self.DrawOutlines = channel.unary_unary(
+                '/skycaption.captioner.v1.CaptionerService/DrawOutlines',
+                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesRequest.SerializeToString,
+                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesResponse.FromString,
+                _registered_method=True)
 
 
 class CaptionerServiceServicer:
@@ -65,6 +70,13 @@ class CaptionerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DrawOutlines(self, request, context):
+        """Outlines what lies at points of a picture. The segmenter loads on the first call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CaptionerServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_CaptionerServiceServicer_to_server(servicer, server):
                     servicer.FindObjects,
                     request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.FromString,
                     response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.SerializeToString,
+            ),
+            'DrawOutlines': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawOutlines,
+                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesRequest.FromString,
+                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +151,33 @@ class CaptionerService:
             '/skycaption.captioner.v1.CaptionerService/FindObjects',
             skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.SerializeToString,
             skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawOutlines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.captioner.v1.CaptionerService/DrawOutlines',
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesRequest.SerializeToString,
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class CaptionerServiceStub:
     """Describes pictures. Pictures of concurrent calls share a batch."""
     FindObjects: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]
     """Finds a photo's objects and their relations. The detector loads on the first call."""
+    DrawOutlines: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.DrawOutlinesRequest, _captioner_pb2.DrawOutlinesResponse]
+    """Outlines what lies at points of a picture. The segmenter loads on the first call."""
 
 @_typing.type_check_only
 class CaptionerServiceAsyncStub(CaptionerServiceStub):
@@ -47,6 +49,8 @@ class CaptionerServiceAsyncStub(CaptionerServiceStub):
     """Describes pictures. Pictures of concurrent calls share a batch."""
     FindObjects: _aio.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]  # type: ignore[assignment]
     """Finds a photo's objects and their relations. The detector loads on the first call."""
+    DrawOutlines: _aio.UnaryUnaryMultiCallable[_captioner_pb2.DrawOutlinesRequest, _captioner_pb2.DrawOutlinesResponse]  # type: ignore[assignment]
+    """Outlines what lies at points of a picture. The segmenter loads on the first call."""
 
 class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns pixels into captions and an image vector. Calls carry the model's fingerprint in `skycaption-model`."""
@@ -66,5 +70,13 @@ class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_captioner_pb2.FindObjectsResponse, _abc.Awaitable[_captioner_pb2.FindObjectsResponse]]:
         """Finds a photo's objects and their relations. The detector loads on the first call."""
+
+    @_abc_1.abstractmethod
+    def DrawOutlines(
+        self,
+        request: _captioner_pb2.DrawOutlinesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_captioner_pb2.DrawOutlinesResponse, _abc.Awaitable[_captioner_pb2.DrawOutlinesResponse]]:
+        """Outlines what lies at points of a picture. The segmenter loads on the first call."""
 
 def add_CaptionerServiceServicer_to_server(servicer: CaptionerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -64,7 +64,7 @@ class Thing(_message.Message):
     ITEM_ID_FIELD_NUMBER: _builtins.int
     OUTLINE_FIELD_NUMBER: _builtins.int
     SQUARE_METRES_FIELD_NUMBER: _builtins.int
-    CROWDED_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
     TILE_SIDE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """32 hex digits, made from the namespace, source and point."""
@@ -85,11 +85,11 @@ class Thing(_message.Message):
     item_id: _builtins.str
     """The item that the point lies in."""
     outline: _builtins.str
-    """For an area: its shape in the source's pixels, as a GeoJSON geometry. Empty for an object."""
+    """Its shape in the source's pixels, as a GeoJSON geometry. An object has none until it is looked at closer."""
     square_metres: _builtins.float
     """What its footprint covers. Unset without one."""
-    crowded: _builtins.bool
-    """It touches another, or is long enough to be several."""
+    extended: _builtins.bool
+    """It is an area, and not an object."""
     tile_side: _builtins.int
     """The longer side of its item's window."""
     @_builtins.property
@@ -116,12 +116,12 @@ class Thing(_message.Message):
         item_id: _builtins.str = ...,
         outline: _builtins.str = ...,
         square_metres: _builtins.float | None = ...,
-        crowded: _builtins.bool = ...,
+        extended: _builtins.bool = ...,
         tile_side: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "latitude", b"latitude", "longitude", b"longitude", "place", b"place", "square_metres", b"square_metres"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "crowded", b"crowded", "id", b"id", "item_id", b"item_id", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "outline", b"outline", "place", b"place", "source", b"source", "square_metres", b"square_metres", "tile_side", b"tile_side", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "extended", b"extended", "id", b"id", "item_id", b"item_id", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "outline", b"outline", "place", b"place", "source", b"source", "square_metres", b"square_metres", "tile_side", b"tile_side", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__latitude: _TypeAlias = _typing.Literal["latitude"]  # noqa: Y015
     _WhichOneofArgType__latitude: _TypeAlias = _typing.Literal["_latitude", b"_latitude"]  # noqa: Y015
@@ -256,6 +256,7 @@ class Learnt(_message.Message):
     EXTENDED_FIELD_NUMBER: _builtins.int
     METRES_FIELD_NUMBER: _builtins.int
     WORDS_FIT_FIELD_NUMBER: _builtins.int
+    TILE_WEIGHTS_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """The model's fingerprint."""
     extended: _builtins.bool
@@ -268,6 +269,10 @@ class Learnt(_message.Message):
     def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """A cell's strength is the product of these with its codes, plus the last one."""
 
+    @_builtins.property
+    def tile_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The product of these with a tile's vector and traits, plus the last one, is added to the tile's score."""
+
     def __init__(
         self,
         *,
@@ -276,10 +281,11 @@ class Learnt(_message.Message):
         extended: _builtins.bool = ...,
         metres: _builtins.float = ...,
         words_fit: _builtins.bool = ...,
+        tile_weights: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "tile_weights", b"tile_weights", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -361,9 +367,7 @@ class Look(_message.Message):
 
     WINDOW_FIELD_NUMBER: _builtins.int
     PIXELS_FIELD_NUMBER: _builtins.int
-    ITEM_ID_FIELD_NUMBER: _builtins.int
-    item_id: _builtins.str
-    """An item of that source that the window overlaps. It tells where on the ground the window is."""
+    THINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def window(self) -> _archive_pb2.Window:
         """Where in the source."""
@@ -372,16 +376,20 @@ class Look(_message.Message):
     def pixels(self) -> _encoding_pb2.Pixels:
         """What it shows."""
 
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[Global___Thing]:
+        """What `Find` gave in the window, from 1 to 1,000 things, down to a match of 0.01."""
+
     def __init__(
         self,
         *,
         window: _archive_pb2.Window | None = ...,
         pixels: _encoding_pb2.Pixels | None = ...,
-        item_id: _builtins.str = ...,
+        things: _abc.Iterable[Global___Thing] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pixels", b"pixels", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["item_id", b"item_id", "pixels", b"pixels", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pixels", b"pixels", "things", b"things", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -394,22 +402,54 @@ class Seen(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     THINGS_FIELD_NUMBER: _builtins.int
+    REPLACED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def things(self) -> _containers.RepeatedCompositeFieldContainer[Global___Thing]:
-        """Best first."""
+        """Best first, each with its outline."""
+
+    @_builtins.property
+    def replaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of those of the look's things that these stand for. At the others nothing could be outlined."""
 
     def __init__(
         self,
         *,
         things: _abc.Iterable[Global___Thing] | None = ...,
+        replaced: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["things", b"things"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replaced", b"replaced", "things", b"things"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Seen: _TypeAlias = Seen  # noqa: Y015
+
+@_typing.final
+class Outline(_message.Message):
+    """Between services: the edge of something in a picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RING_FIELD_NUMBER: _builtins.int
+    QUALITY_FIELD_NUMBER: _builtins.int
+    ring: _builtins.bytes
+    """Pairs of float32, across and down, from 0 to 1."""
+    quality: _builtins.float
+    """How well it is expected to fit, from 0 to 1."""
+    def __init__(
+        self,
+        *,
+        ring: _builtins.bytes = ...,
+        quality: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quality", b"quality", "ring", b"ring"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Outline: _TypeAlias = Outline  # noqa: Y015
 
 @_typing.final
 class EncodedThingQuery(_message.Message):

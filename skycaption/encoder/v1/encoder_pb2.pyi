@@ -219,7 +219,7 @@ class LearnRequest(_message.Message):
         """One a lesson, in order."""
 
     @_builtins.property
-    def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+    def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
         """A sample of the archive's tiles."""
 
     def __init__(
@@ -228,7 +228,7 @@ class LearnRequest(_message.Message):
         text: _builtins.str = ...,
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
         descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
-        background: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+        background: _abc.Iterable[_encoding_pb2.Description] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

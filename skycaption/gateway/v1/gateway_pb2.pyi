@@ -319,13 +319,13 @@ Global___FindResponse: _TypeAlias = FindResponse  # noqa: Y015
 
 @_typing.final
 class LookCloserRequest(_message.Message):
-    """Windows to look at."""
+    """A window to look at."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXT_FIELD_NUMBER: _builtins.int
     FINDER_FIELD_NUMBER: _builtins.int
-    LOOKS_FIELD_NUMBER: _builtins.int
+    LOOK_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """As for `Find`."""
@@ -334,8 +334,8 @@ class LookCloserRequest(_message.Message):
         """As for `Find`."""
 
     @_builtins.property
-    def looks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Look]:
-        """At most 256."""
+    def look(self) -> _things_pb2.Look:
+        """The window."""
 
     @_builtins.property
     def filter(self) -> _search_pb2.Filter:
@@ -346,12 +346,12 @@ class LookCloserRequest(_message.Message):
         *,
         text: _builtins.str = ...,
         finder: _things_pb2.Finder | None = ...,
-        looks: _abc.Iterable[_things_pb2.Look] | None = ...,
+        look: _things_pb2.Look | None = ...,
         filter: _search_pb2.Filter | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "look", b"look"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "looks", b"looks", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "look", b"look", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -359,21 +359,21 @@ Global___LookCloserRequest: _TypeAlias = LookCloserRequest  # noqa: Y015
 
 @_typing.final
 class LookCloserResponse(_message.Message):
-    """What they show."""
+    """What it shows."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SEEN_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def seen(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Seen]:
-        """One a look, in order."""
+    def seen(self) -> _things_pb2.Seen:
+        """What it shows."""
 
     def __init__(
         self,
         *,
-        seen: _abc.Iterable[_things_pb2.Seen] | None = ...,
+        seen: _things_pb2.Seen | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...

@@ -153,7 +153,7 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def LookCloser(self, request, context):
-        """Finds things in windows that the caller has read again. Nothing is stored.
+        """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

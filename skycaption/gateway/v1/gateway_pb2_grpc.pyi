@@ -40,7 +40,7 @@ class GatewayServiceStub:
     Find: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]
     """Finds every thing of a kind, from the index alone."""
     LookCloser: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]
-    """Finds things in windows that the caller has read again. Nothing is stored."""
+    """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored."""
     Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     Changes: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]
@@ -88,7 +88,7 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     Find: _aio.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]  # type: ignore[assignment]
     """Finds every thing of a kind, from the index alone."""
     LookCloser: _aio.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]  # type: ignore[assignment]
-    """Finds things in windows that the caller has read again. Nothing is stored."""
+    """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored."""
     Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     Changes: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]  # type: ignore[assignment]
@@ -151,7 +151,7 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.LookCloserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.LookCloserResponse, _abc.Awaitable[_gateway_pb2.LookCloserResponse]]:
-        """Finds things in windows that the caller has read again. Nothing is stored."""
+        """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def Teach(

@@ -1037,30 +1037,84 @@ class FindThingsResponse(_message.Message):
 Global___FindThingsResponse: _TypeAlias = FindThingsResponse  # noqa: Y015
 
 @_typing.final
-class SeeThingsRequest(_message.Message):
-    """Pictures to read things from."""
+class ChoosePointsRequest(_message.Message):
+    """A picture to look in."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     QUERY_FIELD_NUMBER: _builtins.int
-    LOOKS_FIELD_NUMBER: _builtins.int
-    DESCRIPTIONS_FIELD_NUMBER: _builtins.int
-    MIN_MATCH_FIELD_NUMBER: _builtins.int
-    AREAS_FIELD_NUMBER: _builtins.int
-    LESSONS_FIELD_NUMBER: _builtins.int
-    min_match: _builtins.float
-    """As for `FindThings`."""
+    CELLS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def query(self) -> _things_pb2.EncodedThingQuery:
         """What to find."""
 
     @_builtins.property
-    def looks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Look]:
-        """Without their pixels."""
+    def cells(self) -> _encoding_pb2.Cells:
+        """The picture's."""
+
+    def __init__(
+        self,
+        *,
+        query: _things_pb2.EncodedThingQuery | None = ...,
+        cells: _encoding_pb2.Cells | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChoosePointsRequest: _TypeAlias = ChoosePointsRequest  # noqa: Y015
+
+@_typing.final
+class ChoosePointsResponse(_message.Message):
+    """Where to look."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POINTS_FIELD_NUMBER: _builtins.int
+    points: _builtins.bytes
+    """Pairs of float32, across and down, from 0 to 1. The likeliest come first."""
+    def __init__(
+        self,
+        *,
+        points: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["points", b"points"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChoosePointsResponse: _TypeAlias = ChoosePointsResponse  # noqa: Y015
+
+@_typing.final
+class SeeThingsRequest(_message.Message):
+    """A picture to read things from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_FIELD_NUMBER: _builtins.int
+    LOOK_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    OUTLINES_FIELD_NUMBER: _builtins.int
+    AREAS_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def query(self) -> _things_pb2.EncodedThingQuery:
+        """What to find."""
 
     @_builtins.property
-    def descriptions(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
-        """One a look, in order."""
+    def look(self) -> _things_pb2.Look:
+        """Without its pixels."""
+
+    @_builtins.property
+    def cells(self) -> _encoding_pb2.Cells:
+        """The picture's."""
+
+    @_builtins.property
+    def outlines(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Outline]:
+        """Those at the chosen points."""
 
     @_builtins.property
     def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1074,15 +1128,15 @@ class SeeThingsRequest(_message.Message):
         self,
         *,
         query: _things_pb2.EncodedThingQuery | None = ...,
-        looks: _abc.Iterable[_things_pb2.Look] | None = ...,
-        descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
-        min_match: _builtins.float = ...,
+        look: _things_pb2.Look | None = ...,
+        cells: _encoding_pb2.Cells | None = ...,
+        outlines: _abc.Iterable[_things_pb2.Outline] | None = ...,
         areas: _abc.Iterable[_builtins.str] | None = ...,
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "look", b"look", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "descriptions", b"descriptions", "lessons", b"lessons", "looks", b"looks", "min_match", b"min_match", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "cells", b"cells", "lessons", b"lessons", "look", b"look", "outlines", b"outlines", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1090,21 +1144,21 @@ Global___SeeThingsRequest: _TypeAlias = SeeThingsRequest  # noqa: Y015
 
 @_typing.final
 class SeeThingsResponse(_message.Message):
-    """What they show."""
+    """What it shows."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SEEN_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def seen(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Seen]:
-        """One a picture, in order."""
+    def seen(self) -> _things_pb2.Seen:
+        """What it shows."""
 
     def __init__(
         self,
         *,
-        seen: _abc.Iterable[_things_pb2.Seen] | None = ...,
+        seen: _things_pb2.Seen | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
@@ -1209,14 +1263,14 @@ class GetLessonCellsResponse(_message.Message):
         """One a lesson, in order, and empty if the archive has no such tile. Its vector ends in its traits."""
 
     @_builtins.property
-    def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Cells]:
+    def background(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
         """Those of a few dozen tiles, spread evenly over the archive."""
 
     def __init__(
         self,
         *,
         descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
-        background: _abc.Iterable[_encoding_pb2.Cells] | None = ...,
+        background: _abc.Iterable[_encoding_pb2.Description] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

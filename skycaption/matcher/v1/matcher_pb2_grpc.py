@@ -50,6 +50,11 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.FromString,
                 _registered_method=True)
+        self.ChoosePoints = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/ChoosePoints',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsResponse.FromString,
+                _registered_method=True)
         self.SeeThings = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/SeeThings',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.SerializeToString,
@@ -152,8 +157,15 @@ class MatcherServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ChoosePoints(self, request, context):
+        """Tells where in a picture that is not stored the things may be.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SeeThings(self, request, context):
-        """Reads things from pictures that are not stored.
+        """Tells which of the outlines in such a picture are the things.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -274,6 +286,11 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     servicer.FindThings,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.SerializeToString,
+            ),
+            'ChoosePoints': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChoosePoints,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsResponse.SerializeToString,
             ),
             'SeeThings': grpc.unary_unary_rpc_method_handler(
                     servicer.SeeThings,
@@ -433,6 +450,33 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/FindThings',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChoosePoints(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/ChoosePoints',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsResponse.FromString,
             options,
             channel_credentials,
             insecure,

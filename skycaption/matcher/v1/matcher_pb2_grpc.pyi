@@ -39,8 +39,10 @@ class MatcherServiceStub:
     """Lists every item of this shard whose score passes a threshold."""
     FindThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]
     """Reads things from the cells of listed items, whichever shards they are on."""
+    ChoosePoints: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ChoosePointsRequest, _matcher_pb2.ChoosePointsResponse]
+    """Tells where in a picture that is not stored the things may be."""
     SeeThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SeeThingsRequest, _matcher_pb2.SeeThingsResponse]
-    """Reads things from pictures that are not stored."""
+    """Tells which of the outlines in such a picture are the things."""
     PlaceMarks: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlaceMarksRequest, _matcher_pb2.PlaceMarksResponse]
     """Finds the tile that each mark lies in."""
     GetLessonCells: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]
@@ -81,8 +83,10 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     """Lists every item of this shard whose score passes a threshold."""
     FindThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]  # type: ignore[assignment]
     """Reads things from the cells of listed items, whichever shards they are on."""
+    ChoosePoints: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ChoosePointsRequest, _matcher_pb2.ChoosePointsResponse]  # type: ignore[assignment]
+    """Tells where in a picture that is not stored the things may be."""
     SeeThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SeeThingsRequest, _matcher_pb2.SeeThingsResponse]  # type: ignore[assignment]
-    """Reads things from pictures that are not stored."""
+    """Tells which of the outlines in such a picture are the things."""
     PlaceMarks: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlaceMarksRequest, _matcher_pb2.PlaceMarksResponse]  # type: ignore[assignment]
     """Finds the tile that each mark lies in."""
     GetLessonCells: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]  # type: ignore[assignment]
@@ -140,12 +144,20 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         """Reads things from the cells of listed items, whichever shards they are on."""
 
     @_abc_1.abstractmethod
+    def ChoosePoints(
+        self,
+        request: _matcher_pb2.ChoosePointsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.ChoosePointsResponse, _abc.Awaitable[_matcher_pb2.ChoosePointsResponse]]:
+        """Tells where in a picture that is not stored the things may be."""
+
+    @_abc_1.abstractmethod
     def SeeThings(
         self,
         request: _matcher_pb2.SeeThingsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.SeeThingsResponse, _abc.Awaitable[_matcher_pb2.SeeThingsResponse]]:
-        """Reads things from pictures that are not stored."""
+        """Tells which of the outlines in such a picture are the things."""
 
     @_abc_1.abstractmethod
     def PlaceMarks(

@@ -12,7 +12,7 @@ from skycaption.modes import Mode
 from skycaption_lab.evaluation.ground.objects import Ranking
 from skycaption_lab.evaluation.ground.queries import Wording
 from skycaption_lab.evaluation.ground.scenes import Scene
-from skycaption_lab.evaluation.ground.things import Objects, Points, found_by
+from skycaption_lab.evaluation.ground.things import Objects, Points, Way, found_by
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ def ask(
 
 def find_things(
     client: Client,
-    way: str,
+    way: Way,
     scenes: Sequence[Scene],
     wordings: Sequence[Wording],
     partly_labelled: Collection[str],

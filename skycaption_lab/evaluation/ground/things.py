@@ -3,17 +3,29 @@
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from functools import partial
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skycaption import Client, Mark, Thing, limits
+from skycaption import Client, Filter, Finder, Mark, Thing, limits
 from skycaption.modes import Shape
+from skycaption.rpc.pages import chunks
 from skycaption_lab.evaluation.ground.objects import POINTING_MARGIN, Counts
 from skycaption_lab.evaluation.ground.scenes import Box
 
-WORDS, CLOSER, TEN_MARKS, FIVE_MARKS = "words", "words, closer", "ten marks and words", "five marks, no words"
+
+class Way(NamedTuple):
+    """A way to ask: by words, by so many marks or by both, and with or without a closer look."""
+
+    words: bool
+    marks: int
+    closer: bool = False
+
+
+WAYS = {"words": Way(True, 0), "ten marks and words": Way(True, 10), "five marks, no words": Way(False, 5)}
+CLOSER_WAYS = {f"{name}, closer": way._replace(closer=True) for name, way in WAYS.items()}
 
 Objects: TypeAlias = Mapping[str, Sequence[Box]]
 """The boxes of one class, in each scene that is scored."""
@@ -21,6 +33,7 @@ Objects: TypeAlias = Mapping[str, Sequence[Box]]
 _LEAST_MATCH = 0.01
 _MARKS_A_SCENE = 3
 _FINDERS = 3
+_SCENES_AT_ONCE = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,19 +75,28 @@ class Points:
         }
 
 
-def found_by(client: Client, way: str, text: str, objects: Objects, rows: Mapping[str, int]) -> list[Points]:
-    """One result for words, and one for each of several finders. A finder is scored on the scenes it has no mark in."""
-    if way in (WORDS, CLOSER):
-        things = client.find(text, min_match=_LEAST_MATCH, shape=Shape.OBJECTS, closer=way == CLOSER)
-        return [Points.judged(things, objects, rows)]
+def found_by(client: Client, way: Way, text: str, objects: Objects, rows: Mapping[str, int]) -> list[Points]:
+    """One result for words, or one for each of several finders, or of one if it looks closer.
+
+    A finder is scored on the scenes that it has no mark in.
+    """
+
+    def found(text: str | None, finder: Finder | None, scored: Objects) -> Points:
+        # A closer look is costly, so it is spent only on the scenes that are scored.
+        filters = [Filter(sources=some) for some in chunks(scored, _SCENES_AT_ONCE)] if way.closer else [Filter()]
+        ask = partial(client.find, text, finder=finder, min_match=_LEAST_MATCH, shape=Shape.OBJECTS, closer=way.closer)
+        things = sorted((thing for each in filters for thing in ask(filter=each)), key=lambda thing: -thing.match)
+        return Points.judged(things, scored, rows)
+
+    if not way.marks:
+        return [found(text, None, objects)]
     results = []
-    for seed in range(_FINDERS):
-        marks = _marks(objects, 10 if way == TEN_MARKS else 5, random.Random(seed))
+    for seed in range(1 if way.closer else _FINDERS):
+        marks = _marks(objects, way.marks, random.Random(seed))
         others = {source: boxes for source, boxes in objects.items() if all(mark.source != source for mark in marks)}
         if marks and any(others.values()):
-            finder = client.teach(text if way == TEN_MARKS else None, marks=marks, questions=0).finder
-            things = client.find(finder=finder, min_match=_LEAST_MATCH, shape=Shape.OBJECTS)
-            results.append(Points.judged(things, others, rows))
+            finder = client.teach(text if way.words else None, marks=marks, questions=0).finder
+            results.append(found(None, finder, others))
     return results
 
 

@@ -10,15 +10,16 @@ from PIL import Image
 from shapely.geometry import Point, box, mapping, shape
 
 from matcher_svc.things import groups, pages
-from skycaption import Client, Filter, Mark, Tiling
+from skycaption import Client, Filter, Finder, Mark, Tiling
 from skycaption.errors import InvalidInputError, ModelMismatchError
-from skycaption.gateway.v1.gateway_pb2 import FindRequest
+from skycaption.gateway.v1.gateway_pb2 import FindRequest, LookCloserRequest
 from tests.support.archives import with_another_model
 from tests.support.gardens import RED, ROOFS, TILING, assert_one_at_each, garden, on_earth, teach_roofs, write_garden
 from tests.support.rasters import utm_grid, write_raster
 
 # On a seam between two tiles, on the corner of four, and clear of both.
 AWKWARD = [(64, 24), (192, 128), (40, 216)]
+NO_THINGS = {"window": {"width": 64, "height": 64}}
 
 
 @pytest.fixture(scope="module")
@@ -181,6 +182,14 @@ def test_another_model_learns_a_finder_again_from_its_pictures(finder, tiny, tmp
     assert_one_at_each(things, AWKWARD)
 
 
+def test_a_finder_of_format_one_is_taught_again_unasked(client, finder):
+    document = finder.to_json() | {"skycaption_finder": 1}
+    del document["learnt"]["tile_weights"]
+    things = client.find(finder=Finder.from_json(document))
+    assert things.taught_again
+    assert_one_at_each(things, ROOFS)
+
+
 def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(client, find, tmp_path):
     (folder := tmp_path / "loose").mkdir()
     marks = []
@@ -194,17 +203,27 @@ def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(clie
     assert_one_at_each(find(finder=taught.finder), AWKWARD)
 
 
-def test_a_closer_look_confirms_what_was_too_small_and_says_what_it_could_not_read(client, find, tmp_path):
-    path = write_garden(tmp_path / "a.tif", garden([(80, 80)], side=40))
-    client.index(path, tiling=Tiling("128px"))
-    (far,), (close,) = find(min_match=0.2), find(min_match=0.2, closer=True)
-    assert close.match > far.match
-    assert_one_at_each([close], [(80, 80)])
-    assert (close.longitude, close.latitude) == pytest.approx(on_earth(close.x, close.y), abs=1e-6)
-    path.unlink()
-    without = find(min_match=0.2, closer=True)
-    assert list(without) == list(find(min_match=0.2))
-    assert "could not be read again" in without.notes[0]
+def test_a_closer_look_splits_a_row_outlines_it_and_says_what_it_could_not_read(tmp_path):
+    """With the default model, as the tiny one's cells are too few to tell an outline from its surroundings."""
+    apart, row = [(40, 40), (150, 60), (70, 170), (180, 170)], [(x, 100) for x in (300, 326, 352, 378)]
+    path = write_garden(tmp_path / "a.tif", garden(apart + row, (448, 224), side=22))
+    with Client.local(tmp_path / "archive") as client:
+        client.index(path, tiling=Tiling("224px", overlap=0))
+        finder = client.teach(marks=[Mark(True, str(path), *at) for at in apart]).finder
+        assert len(client.find(finder=finder)) < 8
+        things = client.find(finder=finder, closer=True)
+        assert_one_at_each(things, apart + row, within=1.5)
+        for thing in things:
+            assert shape(thing.outline).area == pytest.approx(22**2, rel=0.3)
+            assert thing.square_metres == pytest.approx(shape(thing.outline).area / 4, rel=0.01)
+            assert (thing.longitude, thing.latitude) == pytest.approx(on_earth(thing.x, thing.y), abs=1e-6)
+        finder.message.lessons[0].marks.add(yes=False, x=40, y=40)
+        west = Filter(areas=[mapping(box(*on_earth(0, 224), *on_earth(160, 0)))])
+        assert_one_at_each(client.find(finder=finder, filter=west, closer=True), apart[1:3], within=1.5)
+        path.unlink()
+        without = client.find(finder=finder, min_match=0.2, closer=True)
+        assert list(without) == list(client.find(finder=finder, min_match=0.2))
+        assert "could not be read again" in without.notes[0]
 
 
 def test_coarse_imagery_is_said_to_be_so_with_the_remedy(client, finder, tmp_path):
@@ -231,6 +250,7 @@ def test_coarse_imagery_is_said_to_be_so_with_the_remedy(client, finder, tmp_pat
         (lambda client, finder: client.find("roofs", min_match=50), "from 0 to 1"),
         (lambda client, finder: client.find("roofs", min_match=math.nan), "from 0 to 1"),
         (lambda client, finder: client.find("roofs", shape="lines"), "objects or areas"),
+        (lambda client, finder: client.stub.LookCloser(LookCloserRequest(look=NO_THINGS)), "needs the things"),
         (lambda client, finder: client.teach(marks=[Mark(False, "lesson.tif", 9, 9)]), "at least one"),
         (lambda client, finder: client.teach(marks=[Mark(True, "lesson.tif", 999, 9)]), "in no indexed tile"),
         (lambda client, finder: client.teach(marks=[Mark(True, "lesson.tif", math.nan, 9)]), "out of range"),

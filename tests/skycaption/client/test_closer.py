@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+import shapely
 
-from skycaption.client.closer import Visit, fused, plan
-from skycaption.client.things import is_unsure
+from skycaption.client.closer import each_once, plan
 from skycaption.common.v1.archive_pb2 import Window
 from skycaption.common.v1.things_pb2 import Thing
 
@@ -13,22 +13,29 @@ def thing(x, y, match, width=40, height=40, **more):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_each_unsure_thing_lies_whole_in_the_one_window_that_is_read_for_it(seed):
+def test_each_thing_that_is_not_hopeless_lies_well_inside_a_window_that_is_wide_enough(seed):
     rng = np.random.default_rng(seed)
-    things = [thing(*rng.integers(200, 900, 2), rng.random(), *rng.choice([30, 30, 60, 200], 2)) for _ in range(80)]
-    visits = plan(things)
-    assert sorted(each.id for visit in visits for each in visit.things) == sorted(
-        each.id for each in filter(is_unsure, things)
-    )
-    assert len(visits) < sum(map(is_unsure, things))
-    for visit in visits:
-        for box in (each.box for each in visit.things):
-            assert visit.window.x <= box.x <= box.x + box.width <= visit.window.x + visit.window.width
-            assert visit.window.y <= box.y <= box.y + box.height <= visit.window.y + visit.window.height
+    things = [thing(*rng.integers(200, 900, 2), rng.random(), *rng.choice([30, 30, 60, 300], 2)) for _ in range(80)]
+    windows = plan(things)
+    assert len(windows) < 20
+    for each in (each for each in things if each.match >= 0.2):
+        assert any(
+            max(abs(each.x - at.x - at.width / 2), abs(each.y - at.y - at.height / 2)) <= 0.36 * at.width
+            and max(each.box.width, each.box.height) <= 0.7 * at.width
+            for at in windows
+        )
+    assert plan([thing(100, 100, 0.1)]) == []
 
 
-def test_a_look_splits_one_thing_doubts_another_and_leaves_a_sure_one_alone():
-    row, ghost, sure = thing(100, 100, 0.9, width=100, crowded=True), thing(100, 160, 0.6), thing(170, 160, 0.95)
-    seen = [thing(75, 100, 0.92), thing(125, 100, 0.4), thing(170, 160, 0.99), thing(30, 30, 0.8)]
-    settled = fused(Visit(None, [row, ghost]), seen, [row, ghost, sure])
-    assert [(each.x, each.match) for each in settled] == [(75, 0.92), (125, 0.6), (100, 0.1732)]
+def test_a_thing_is_kept_once_for_all_windows_and_sheets_of_a_day():
+    def seen(source, x, match, day=None):
+        square = shapely.to_geojson(shapely.box(x, 0, x + 10, 10))
+        found = thing(50 + x, 50, match, source=source, outline=square)
+        if day:
+            found.longitude, found.place.footprint = x, square
+            found.place.time.FromSeconds(86400 * day + x)
+        return found
+
+    unplaced = [seen("a", 0, 0.6), seen("a", 3, 0.9), seen("a", 12, 0.5), seen("b", 0, 0.4)]
+    placed = [seen("c", 0, 0.7, day=1), seen("d", 2, 0.8, day=1), seen("e", 0, 0.3, day=2)]
+    assert sorted(each.match for each in each_once(unplaced + placed)) == [0.3, 0.4, 0.5, 0.8, 0.9]
