@@ -54,7 +54,7 @@ export function showQuestion(entry, { asked, lesson, quality, things, working })
 
 function standing({ answers, earlier, hasFinder }, quality) {
   const all = [...earlier, ...answers];
-  if (!all.length) return "Your answers teach it. It asks where it is least sure.";
+  if (!all.length) return "Your answers teach it: first a few plain cases, and then the hard ones.";
   const yes = all.filter((answer) => answer.yes).length;
   const count = `${yes} yes, ${all.length - yes} no.`;
   if (!hasFinder) return `${count} It starts to learn at the first yes.`;

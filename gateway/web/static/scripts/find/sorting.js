@@ -5,6 +5,7 @@ import { near } from "../longitudes.js";
 import { isSamePlace, placeOf } from "./places.js";
 
 export const FOUND_MATCH = 0.5;
+const PLAIN_CASES = 3;
 
 /** A thing as the grid and the map take it. */
 export function entryOf(thing, kind) {
@@ -35,9 +36,10 @@ export function sorted({ things, lesson, asked }) {
   };
 }
 
-/** The unanswered one whose match is nearest to even, which teaches the most. */
-export function nextQuestion({ found, doubtful }, skipped) {
-  const certainty = ({ thing }) => Math.abs(thing.match - FOUND_MATCH);
+/** What is nearest to even teaches the most. But a finder that has met only such cases forgets the plain ones. */
+export function nextQuestion({ found, doubtful }, { earlier, answers }, skipped) {
+  const aim = [...earlier, ...answers].filter(({ yes }) => yes).length < PLAIN_CASES ? 1 : FOUND_MATCH;
+  const certainty = ({ thing }) => Math.abs(thing.match - aim);
   const open = found.filter(({ kind }) => kind === "found").concat(doubtful).sort((one, other) => certainty(one) - certainty(other));
   return open.find(({ thing }) => !skipped.some((other) => isSamePlace(placeOf(thing), placeOf(other)))) ?? null;
 }

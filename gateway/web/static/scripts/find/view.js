@@ -115,7 +115,7 @@ function show() {
     if (index >= 0) return gallery.focusAt(index);
     byId("question").focus({ preventScroll: true });
   }
-  choose(chosen ?? nextQuestion(lists, skipped));
+  choose(chosen ?? nextQuestion(lists, finding.lesson, skipped));
 }
 
 /** What the grid now has for an entry, which may be from before the last answer. */
@@ -151,8 +151,8 @@ function skip() {
   skipped.push(chosen.thing);
   byId("question").focus({ preventScroll: true });
   // Once all have been skipped, they come round again.
-  if (!nextQuestion(lists, skipped)) skipped = [];
-  choose(nextQuestion(lists, skipped), "panTo");
+  if (!nextQuestion(lists, finding.lesson, skipped)) skipped = [];
+  choose(nextQuestion(lists, finding.lesson, skipped), "panTo");
 }
 
 function undo() {
