@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 _PICTURES = ROOT / "docs" / "images"
 _SAMPLE = re.compile(r"^\$ skycaption (search .*)\n(?:(?!\$ |```).*\n)+", re.MULTILINE)
 _GRID_QUERY, _OPENED_QUERY = "airplanes", "boats moored in a harbour"
-_FOUND, _CHANGED = "airplane", "storage tanks"
+_FOUND, _CHANGED = "airplane", "trees"
 _SCREEN = {"viewport": {"width": 1440, "height": 900}, "device_scale_factor": 1.5}
 _METRES_A_PIXEL, _STEP_METRES, _COLUMNS = 0.5, 136, 4
 
@@ -62,14 +62,14 @@ def _lay_out(scenes: list[Path]) -> None:
 
 
 def _fly_twice(scenes: Path, folder: Path) -> None:
-    """Farmland far from the scenes, on which storage tanks stand by the second flight."""
+    """Woods and fields far from the scenes. By the second flight two woods are cleared, and a field has grown over."""
     folder.mkdir()
     ground = Image.new("RGB", (512, 512))
-    for number, name in enumerate(("farmland_1", "farmland_2", "farmland_3", "forest_1")):
+    for number, name in enumerate(("forest_1", "forest_2", "farmland_3", "forest_3")):
         ground.paste(Image.open(scenes / f"{name}.png"), (number % 2 * 256, number // 2 * 256))
     built = ground.copy()
-    for number, corner in enumerate(((300, 40), (50, 290)), 1):
-        built.paste(Image.open(scenes / f"storage_tanks_{number}.png").crop((48, 48, 208, 208)), corner)
+    for name, corner in (("storage_tanks_1", (290, 50)), ("car_park_1", (40, 30)), ("forest_1", (70, 320))):
+        built.paste(Image.open(scenes / f"{name}.png").crop((48, 48, 208, 198)), corner)
     grid = Affine.translation(9000, 0) @ utm_grid(_METRES_A_PIXEL)
     for day, picture in (("2022-06-01", ground), ("2024-05-03", built)):
         write_raster(folder / f"{day}.tif", np.asarray(picture), transform=grid, tags={"ACQUISITION_DATE": day})
@@ -105,7 +105,7 @@ def _show_search(page: Page) -> None:
 def _show_find(page: Page) -> None:
     page.get_by_role("link", name="Find").click()
     page.get_by_role("searchbox").fill(_FOUND)
-    for key in ("Enter", "y", "y"):
+    for key in ("Enter", *"yyyyy"):
         page.keyboard.press(key)
         settle(page)
     page.screenshot(path=_PICTURES / "find.jpg", quality=85)
@@ -115,7 +115,8 @@ def _show_changes(page: Page) -> None:
     page.get_by_role("link", name="Changes").click()
     page.get_by_role("searchbox").fill(_CHANGED)
     page.get_by_role("button", name="Compare").click()
-    page.get_by_role("slider").fill("70")
+    expect(page.locator("#changes .face").first).to_be_visible()
+    page.get_by_role("slider").fill("38")
     page.get_by_role("slider").blur()
     settle(page)
     page.screenshot(path=_PICTURES / "changes.jpg", quality=85)

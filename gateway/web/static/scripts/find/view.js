@@ -110,6 +110,8 @@ function show() {
   shownList = list;
   showDownloads();
   // The question stays until it is answered, so that a key never answers for a picture that has only just come.
+  // An object's match is brought up to date. An area's outline may have become quite another question.
+  if (chosen && !chosen.thing.outline) chosen = listed(chosen, onMap) ?? chosen;
   if (focus !== null) {
     const index = chosen ? lists[list].indexOf(listed(chosen)) : Math.min(focus, lists[list].length - 1);
     if (index >= 0) return gallery.focusAt(index);
@@ -118,9 +120,8 @@ function show() {
   choose(chosen ?? nextQuestion(lists, finding.lesson, skipped));
 }
 
-/** What the grid now has for an entry, which may be from before the last answer. */
-function listed({ thing }) {
-  const entries = lists[shownList];
+/** What a list now has for an entry, which may be from before the last answer. */
+function listed({ thing }, entries = lists[shownList]) {
   return entries.find((each) => each.thing === thing) ?? entries.find((each) => isSamePlace(placeOf(thing), placeOf(each.thing)));
 }
 
