@@ -10,6 +10,8 @@ from skycaption.values import Description, Feedback, Query, Role, Vector
 
 # Stored vectors are rounded to 16 bits, so a picture scores a little under itself.
 _SAME_PICTURE = 2e-4
+# At full weight, a first example makes a sentence's ranking worse.
+_BESIDE_WORDS = 0.5
 
 
 def judged_by(judge: Query, query: Query) -> Query:
@@ -27,19 +29,19 @@ def by_direction(wanted: Sequence[Query], avoided: Sequence[tuple[float, Query]]
 
 
 def by_odds(sentence: Query | None, examples: Sequence[Query]) -> Query:
-    """For scores that are log-odds: the sentence's, plus the examples' mean.
+    """For scores that are log-odds: the examples' mean, or the sentence's plus half of that.
 
     The first part gives the words. A match stays that with the sentence, or else with the examples.
     """
-    wanted = sentence or examples[0]
-    if examples:
-        offset = float(np.mean([each.offset for each in examples]))
-        wanted = replace(examples[0], vector=_total(examples) / np.float32(len(examples)), offset=offset)
-    combined = wanted
-    if sentence and examples:
-        combined = replace(sentence, vector=_total([sentence, wanted]), offset=sentence.offset + wanted.offset)
-    shares = tuple(Feedback(Role.EXAMPLE, _by_look(each), 1 / len(examples)) for each in examples)
-    return replace(judged_by(sentence or wanted, combined), feedback=shares)
+    if sentence and not examples:
+        return judged_by(sentence, sentence)
+    share = (_BESIDE_WORDS if sentence else 1) / len(examples)
+    vector, offset = np.float32(share) * _total(examples), share * sum(each.offset for each in examples)
+    combined = replace(examples[0], vector=vector, offset=offset)
+    if sentence:
+        combined = replace(sentence, vector=_total([sentence, combined]), offset=sentence.offset + offset)
+    shares = tuple(Feedback(Role.EXAMPLE, _by_look(each), share) for each in examples)
+    return replace(judged_by(sentence or combined, combined), feedback=shares)
 
 
 def not_text(query: Query) -> Feedback:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from skycaption import Client, Hit, limits
 from skycaption.errors import InvalidInputError
@@ -47,7 +48,7 @@ def ask(
     for done, wording in enumerate(wordings, 1):
         objects = _objects(scenes, wording, partly_labelled)
         if any(objects.values()):
-            ranking = Ranking.judged(_every_hit(client, wording.text, mode), objects, rows)
+            ranking = Ranking.judged(every_hit(client, wording.text, mode), objects, rows)
             if ranking.right.any():
                 answers.rankings[wording] = ranking
         report(done, total, "")
@@ -81,11 +82,11 @@ def _objects(scenes: Sequence[Scene], wording: Wording, partly_labelled: Collect
     return {scene.source: scene.labelled(wording.classes) for scene in scored}
 
 
-def _every_hit(client: Client, text: str, mode: Mode) -> list[Hit]:
+def every_hit(client: Client, text: str | None, mode: Mode, **more: Any) -> list[Hit]:
     hits: list[Hit] = []
     token = None
     while True:
-        page = client.search(text, k=limits.HITS, mode=mode, keep_overlaps=True, page_token=token)
+        page = client.search(text, k=limits.HITS, mode=mode, keep_overlaps=True, page_token=token, **more)
         hits += page
         if not (token := page.next_page_token):
             return hits
