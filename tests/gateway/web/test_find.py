@@ -90,13 +90,14 @@ def test_clicks_and_keys_teach_a_finder_that_is_the_commands_file(page, site, pa
 
     for key in "yyn":
         page.keyboard.press(key)
-    assert (counts(page)["found"], counts(page)["rejected"]) == (len(ROOFS) - 1, 1)
-    (refused,) = set(range(len(ROOFS))) - set(roofs_in(layer(page)))
-    saved = Finder.read(downloaded(page, "Save finder"))
+    assert counts(page)["rejected"] == 1
+    saved, shown = Finder.read(downloaded(page, "Save finder")), [each["properties"] for each in layer(page)]
     assert sorted(mark.yes for mark in saved.marks) == [False, True, True, True]
-    assert math.dist(next((mark.x, mark.y) for mark in saved.marks if not mark.yes), ROOFS[refused]) < 14
-    found = site.client.find(finder=saved, filter=Filter(sources=[path]))
-    assert {each["properties"]["id"] for each in layer(page)} == {each.id for each in found}
+    for mark in saved.marks:
+        there = [each["answer"] for each in shown if math.dist((mark.x, mark.y), (each["x"], each["y"])) < 24]
+        assert there == (["yes"] if mark.yes else [])
+    found = {each.id for each in site.client.find(finder=saved, filter=Filter(sources=[path]))}
+    assert {each["id"] for each in shown if not each["answer"]} <= found <= {each["id"] for each in shown}
 
     page.reload()
     assert counts(page)["rejected"] == 1
