@@ -86,23 +86,24 @@ def test_a_real_picture_finds_itself_first_among_its_kind_despite_the_adapter():
     assert first.tolist() == list(range(len(pictures)))
 
 
-def test_wmd_and_image_queries_load_no_torch(tiny):
+def test_queries_load_no_torch(tiny):
     script = """
 import pathlib, sys, numpy
 from encoder_svc.model import TextModel
-from skycaption.model import ModelFolder
+from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.modes import Mode
 from skycaption.values import Description, GeneratedCaption
 model = TextModel(ModelFolder.open(pathlib.Path(sys.argv[1])))
 model.text_query("boats in a harbuor", Mode.WMD)
 picture = Description((GeneratedCaption("boats", 0.9),), numpy.ones(32, "f"), numpy.ones(128, "f"))
 model.image_query(picture, Mode.HYBRID)
+TextModel(ModelFolder.open(DEFAULT_MODEL)).text_query("boats in a harbour", Mode.HYBRID)
 print(sorted({"torch", "transformers", "fasttext"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tiny], text=True) == "[]\n"
 
 
-def test_text_vectors_equal_those_through_transformers_own_tokeniser():
+def test_text_vectors_equal_those_of_transformers():
     from transformers import AutoTokenizer
 
     texts = ["aerial photo: piste d'athlétisme", "two tennis courts " * 30]
@@ -110,7 +111,7 @@ def test_text_vectors_equal_those_through_transformers_own_tokeniser():
     tokens = tokeniser(texts, padding="max_length", max_length=64, truncation=True, return_tensors="pt").input_ids
     expected = load_transformer("SiglipTextModel", SIGLIP2)(input_ids=tokens).pooler_output.numpy()
     ours = backbone_of(SIGLIP2).text_tower(SIGLIP2).embed(texts)
-    assert (unit(ours) * unit(expected)).sum(1).min() > 0.9995
+    np.testing.assert_allclose(unit(ours), unit(expected), atol=2e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,15 @@
 """SigLIP (Zhai et al. 2023)."""
 
 import math
-from collections.abc import Sequence
 
 import torch
-from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 from torch.nn import functional
 
 from skycaption.model.backbones import Seen
 from skycaption.model.config import BackboneConfig
-from skycaption.model.linalg import Matrix
-from skycaption.model.precision import Precision
-from skycaption.model.pretrained import load_transformer, locate, reading_weights
+from skycaption.model.pretrained import load_transformer
+from skycaption.model.siglip_texts import SiglipTexts
 
 
 class SiglipImages:
@@ -46,33 +43,9 @@ class SiglipImages:
         return mixed[:, 0], mixed[:, 1:]
 
 
-class SiglipTexts:
-    """The answer is read from the last position, so a text is padded up to there, as it was in training."""
-
-    def __init__(self, config: BackboneConfig, pieces: str, padding: int | None, *, bfloat16: bool) -> None:
-        folder = locate(config, [pieces])
-        with reading_weights(folder):
-            self._pieces = SentencePieceProcessor(model_file=str(folder / pieces))
-        self._padding = self._pieces.eos_id() if padding is None else padding
-        self._network = load_transformer("SiglipTextModel", config)
-        self._precision = Precision.quickest(self._network.encoder if bfloat16 else None, torch.device("cpu"))
-
-    @torch.inference_mode()
-    def embed(self, texts: Sequence[str]) -> Matrix:
-        length = self._network.config.max_position_embeddings
-        ending = [self._pieces.eos_id()] + [self._padding] * length
-        rows = [(pieces[: length - 1] + ending)[:length] for pieces in self._pieces.encode(list(texts))]
-        with self._precision.applied():
-            pooled = [
-                self._network(input_ids=batch).pooler_output for batch in self._precision.split(torch.tensor(rows))
-            ]
-        vectors: Matrix = torch.cat(pooled).float().numpy()
-        return vectors
-
-
 def image_tower(config: BackboneConfig) -> SiglipImages:
     return SiglipImages(config, bfloat16=False)
 
 
 def text_tower(config: BackboneConfig) -> SiglipTexts:
-    return SiglipTexts(config, "spiece.model", padding=None, bfloat16=False)
+    return SiglipTexts(config, "spiece.model", padding=None)

@@ -1,12 +1,16 @@
 """SigLIP 2 at a fixed resolution (Tschannen et al. 2025): SigLIP's networks, with a tokeniser of many languages."""
 
-from skycaption.model.backbones.siglip import SiglipImages, SiglipTexts
+from skycaption.model.backbones import ImageTower
 from skycaption.model.config import BackboneConfig
+from skycaption.model.siglip_texts import SiglipTexts
 
 
-def image_tower(config: BackboneConfig) -> SiglipImages:
+def image_tower(config: BackboneConfig) -> ImageTower:
+    # Imported here, as a search by sentence needs no torch.
+    from skycaption.model.backbones.siglip import SiglipImages
+
     return SiglipImages(config, bfloat16=True)
 
 
 def text_tower(config: BackboneConfig) -> SiglipTexts:
-    return SiglipTexts(config, "tokenizer.model", padding=0, bfloat16=True)
+    return SiglipTexts(config, "tokenizer.model", padding=0)
