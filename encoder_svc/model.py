@@ -23,7 +23,7 @@ from skycaption.values import Bag, Description, Query, Vector
 
 
 class TextModel:
-    """Loads the text tower only when a sentence's vector is first needed. `embed_texts` can stand in, to use a cache."""
+    """Loads the text tower when a sentence first needs it. `embed_texts` can stand in, to use a cache."""
 
     def __init__(self, folder: ModelFolder, embed_texts: Callable[[Sequence[str]], Matrix] | None = None) -> None:
         self._config = config = folder.config

@@ -47,7 +47,7 @@ def ranked(
         best = sorted(best, key=lambda match: (-match.score, match.id))[:k]
         if len(page.matches) < size or (len(best) == k and best[-1].score > page.matches[-1].score):
             return Result(revision, best, solves)
-        position, size = (page.matches[-1].score, page.matches[-1].id), min(4 * size, _MOST_AT_ONCE)
+        position, size = (page.matches[-1].score, page.matches[-1].id), max(size, min(4 * size, _MOST_AT_ONCE))
 
 
 def moves(index: Index, query: Query, keys: Sequence[int]) -> NDArray[np.float64]:

@@ -7,20 +7,20 @@ from itertools import islice
 import numpy as np
 
 from matcher_svc import feedback
-from matcher_svc.catalog import changes, reading
+from matcher_svc.catalog import reading
 from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.filters import select_items
 from matcher_svc.catalog.rows import Box
 from matcher_svc.explain import Found, explain
+from matcher_svc.filtering import filtered
 from matcher_svc.findings import Finding, spots_in
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
 from matcher_svc.overlaps import Listed, View
+from matcher_svc.rankings import Cursor, Ranking, Rankings
 from skycaption.common.v1.search_pb2 import Filter, Hit, LeftOut
 from skycaption.errors import BusyError
 from skycaption.model.linalg import sigmoid
-from skycaption.runtime import metrics
 from skycaption.values import Query
 
 _ATTEMPTS = 8
@@ -29,63 +29,61 @@ _MOST_AT_ONCE = 4000
 
 @dataclass(frozen=True, slots=True)
 class Search:
+    """`name` is the same for all the later pages of one search, and differs for any other. A first page has none."""
+
     query: Query
     k: int
     filter: Filter
-    after: tuple[float, bytes] | None = None
+    after: Cursor | None = None
     min_score: float | None = None
     keep_overlaps: bool = False
+    name: bytes | None = None
 
 
 class _OvertakenError(Exception):
     """A hit's source was changed between the ranking and the look-up of its details."""
 
 
-def run(search: Search, database: Database, live: LiveIndex) -> tuple[list[Hit], LeftOut]:
+def run(search: Search, database: Database, live: LiveIndex, rankings: Rankings) -> tuple[list[Hit], LeftOut]:
+    def rank() -> Ranking:
+        return Ranking(filtered(search.filter, database, live), search.query, search.min_score)
+
     for _ in range(_ATTEMPTS):
+        ranking = rankings.get(search.name, live.current(), rank)
         try:
-            return _Attempt(search, database, live).run()
+            return _Attempt(search, database, ranking).run()
         except _OvertakenError:
             continue
     raise BusyError("The best hits keep being changed by other writes. Try again.")
 
 
 class _Attempt:
-    def __init__(self, search: Search, database: Database, live: LiveIndex) -> None:
+    def __init__(self, search: Search, database: Database, ranking: Ranking) -> None:
         self._search = search
         self._database = database
         self._listed: dict[int, Listed] = {}
-        self._only, self._left_out, self._filtered_at = None, LeftOut(), None
-        if search.filter.ByteSize():
-            with database.read() as connection:
-                selection = select_items(connection, search.filter, live.shard)
-                self._filtered_at = changes.head(connection).revision
-            self._only, self._left_out = selection.keys, selection.left_out
-        self._index = live.current()
+        self._ranking = ranking
+        self._index = ranking.among.index
 
     def run(self) -> tuple[list[Hit], LeftOut]:
-        found = list(islice(filter(self._is_new, self._ranking()), self._search.k))
-        return explain(self._search.query, self._index, found), self._left_out
+        found = list(islice(filter(self._is_new, self._passing()), self._search.k))
+        return explain(self._search.query, self._index, found), self._ranking.among.left_out
 
-    def _ranking(self) -> Iterator[Found]:
+    def _passing(self) -> Iterator[Found]:
         """Every item that passes, best first, fetched in growing pages."""
-        search, after, size = self._search, self._search.after, self._search.k
+        after, size = self._search.after, self._search.k
         while True:
-            result = feedback.ranked(
-                self._index, search.query, size, only=self._only, after=after, min_score=search.min_score
-            )
-            metrics.EXACT_SOLVES.observe(result.exact_solves)
-            rows = reading.rows_by_key(self._database, (match.key for match in result.matches))
-            seen = result.revision if self._filtered_at is None else min(result.revision, self._filtered_at)
-            for match in result.matches:
+            matches = self._ranking.page(after, size)
+            rows = reading.rows_by_key(self._database, (match.key for match in matches))
+            for match in matches:
                 row = rows.get(match.key)
-                if row is None or row.revision > seen or row.id != match.id:
+                if row is None or row.revision > self._ranking.among.revision or row.id != match.id:
                     raise _OvertakenError
-            findings = self._findings(result.matches, {key: Box.of(row) for key, row in rows.items()})
-            yield from (Found(match, rows[match.key], findings[match.key]) for match in result.matches)
-            if len(result.matches) < size:
+            findings = self._findings(matches, {key: Box.of(row) for key, row in rows.items()})
+            yield from (Found(match, rows[match.key], findings[match.key]) for match in matches)
+            if len(matches) < size:
                 return
-            after, size = (result.matches[-1].score, result.matches[-1].id), min(2 * size, _MOST_AT_ONCE)
+            after, size = (matches[-1].score, matches[-1].id), min(2 * size, _MOST_AT_ONCE)
 
     def _findings(self, matches: Sequence[Match], boxes: Mapping[int, Box]) -> dict[int, Finding]:
         calibration, keys = self._search.query.calibration, [match.key for match in matches]
@@ -96,8 +94,6 @@ class _Attempt:
             matches = self._index.search(judge, len(keys), only=np.array(keys)).matches
         chances = {match.key: float(sigmoid(match.score)) for match in matches}
         unspoilt = feedback.chances_of_none(self._index, self._search.query, keys)
-        if len(chances) < len(keys) or np.isnan(unspoilt).any():
-            raise _OvertakenError
         chances = {key: chances[key] * share for key, share in zip(keys, unspoilt.tolist(), strict=True)}
         if judge.cell_vector is None:
             return {key: Finding(chances[key]) for key in keys}
@@ -125,8 +121,6 @@ class _Attempt:
         with self._database.read() as connection:
             boxes = {row.key: Box.of(row) for row in reading.windows_of(connection, source_key)}
         keys = np.fromiter(boxes, dtype=np.int64)
-        if self._only is not None:
-            keys = keys[np.isin(keys, self._only)]
         matches = feedback.ranked(self._index, self._search.query, len(boxes) or 1, only=keys, min_score=score).matches
         earlier = [match for match in matches if match.score > score or match.id <= item_id]
         return [View.of(boxes[key], finding) for key, finding in self._findings(earlier, boxes).items()]

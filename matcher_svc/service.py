@@ -20,6 +20,7 @@ from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from matcher_svc.live import LiveIndex
+    from matcher_svc.rankings import Rankings
     from matcher_svc.search import Search
 
 _log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Matcher:
         self.shard = Shard.parse(settings.shard)
         self._database = Lazy(lambda: open_catalog(settings))
         self._live = Lazy(self._load)
+        self._rankings = Lazy(_new_rankings)
         self._writes = 0
 
     @property
@@ -55,7 +57,7 @@ class Matcher:
     def search(self, search: "Search") -> tuple[list[Hit], LeftOut]:
         from matcher_svc.search import run
 
-        return run(search, self._existing(), self._live.get())
+        return run(search, self._existing(), self._live.get(), self._rankings.get())
 
     def shortlist(self, request: pb.ShortlistRequest) -> pb.ShortlistResponse:
         from matcher_svc.things.shortlist import shortlist
@@ -110,3 +112,9 @@ class Matcher:
         from matcher_svc.live import LiveIndex
 
         return LiveIndex(self._database.get(), self._settings.catalog.folder.snapshots, self.shard)
+
+
+def _new_rankings() -> "Rankings":
+    from matcher_svc.rankings import Rankings
+
+    return Rankings()

@@ -1,5 +1,7 @@
 """The matcher's gRPC face."""
 
+import hashlib
+
 import grpc
 
 from matcher_svc.catalog import carrying, publishing, reading, staging
@@ -31,6 +33,7 @@ class MatcherServicer(MatcherServiceServicer):
             after=(request.after.score, bytes.fromhex(request.after.id)) if request.HasField("after") else None,
             min_score=request.min_score if request.HasField("min_score") else None,
             keep_overlaps=request.keep_overlaps,
+            name=_name_of(request) if request.HasField("after") else None,
         )
         hits, left_out = self._matcher.search(search)
         shard = self._matcher.shard
@@ -124,6 +127,13 @@ class MatcherServicer(MatcherServiceServicer):
     def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
         with self._matcher.read() as connection:
             return pb.GetStatusResponse(status=reading.status(connection))
+
+
+def _name_of(request: pb.SearchRequest) -> bytes:
+    """A hash of all that decides the ranking."""
+    least = request.min_score if request.HasField("min_score") else None
+    ranked = pb.SearchRequest(query=request.query, filter=request.filter, min_score=least)
+    return hashlib.sha256(ranked.SerializeToString(deterministic=True)).digest()
 
 
 def _unpack(captions: pb.EncodedCaptions) -> tuple[dict[str, Bag], WordVectors]:

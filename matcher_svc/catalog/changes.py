@@ -10,7 +10,7 @@ from matcher_svc.catalog.cells import codes_of
 from matcher_svc.catalog.filters import in_shard
 from matcher_svc.catalog.rows import vector_of
 from matcher_svc.catalog.schema import archive, cells, history, items, published, sources, tiles, words
-from matcher_svc.index import Entry
+from matcher_svc.index import Entry, outline_of
 from skycaption.rpc import wire
 from skycaption.shards import Shard
 from skycaption.values import Bag, Vector
@@ -57,16 +57,16 @@ def entries(connection: sa.Connection, since: int, shard: Shard) -> Iterator[Ent
             bags.clear()
         return bags.get(caption["text"]) or bags.setdefault(caption["text"], bag_of(caption))
 
-    columns = (*items.c["key", "source", "id"], tiles.c.vector, tiles.c.captions, sources.c.captions)
+    columns = (*items.c["key", "source", "id"], *tiles.c["time", "footprint", "vector", "captions"], sources.c.captions)
     query = sa.select(*columns).select_from(published).where(sources.c.revision > since, *in_shard(shard))
     # A read-only archive of the first schema has no table of cells.
     if sa.inspect(connection).has_table(cells.name):
         query = query.outerjoin(cells, cells.c.tile == tiles.c.key).add_columns(cells.c.key_cells)
     else:
         query = query.add_columns(sa.null())
-    for key, source, item_id, vector, generated, supplied, key_cells in connection.execute(
+    for key, source, item_id, time, footprint, vector, generated, supplied, key_cells in connection.execute(
         query.execution_options(yield_per=500)
     ):
         averaged, details = bags_of(read_generated(generated), bag)
-        own = tuple(map(bag, supplied))
-        yield Entry(key, source, item_id, vector_of(vector), averaged, own, details, codes_of(key_cells or b""))
+        own, codes = tuple(map(bag, supplied)), codes_of(key_cells or b"")
+        yield Entry(key, source, item_id, vector_of(vector), averaged, own, details, codes, time, outline_of(footprint))

@@ -1,7 +1,6 @@
 """Finds the sources and items that pass a filter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,11 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.rows import Row
-from matcher_svc.catalog.schema import items, labels, published, sources, tiles
-from skycaption.common.v1.search_pb2 import Filter, LeftOut
+from matcher_svc.catalog.schema import labels, sources, tiles
+from skycaption.common.v1.search_pb2 import Filter
 from skycaption.shards import Shard
 
 Condition = sa.ColumnElement[bool]
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    keys: NDArray[np.int64]
-    left_out: LeftOut
 
 
 class Conditions:
@@ -58,24 +51,14 @@ def in_shard(shard: Shard) -> list[Condition]:
     return [sources.c.key % shard.count == shard.index] if shard.count > 1 else []
 
 
-def select_items(connection: sa.Connection, wanted: Filter, shard: Shard) -> Selection:
-    """The items that pass, and how many could not be tested for want of a place or a time."""
-    conditions = Conditions(wanted)
-    conditions.source += in_shard(shard)
-    columns = (items.c.key, tiles.c.footprint) if conditions.place else (items.c.key,)
-    # Tiles are wide rows, and a filter on sources alone need not read them.
-    joined = published if conditions.place or conditions.time else items.join(sources)
-    query = sa.select(*columns).select_from(joined)
-    rows = conditions.in_areas(connection.execute(query.where(*conditions.all)).all())
-    left_out = LeftOut()
-    if conditions.place:
-        in_time = [tiles.c.time.is_(None) | condition for condition in conditions.time]
-        count = sa.select(sa.func.count()).select_from(published).where(tiles.c.west.is_(None))
-        left_out.without_place = connection.execute(count.where(*conditions.source, *in_time)).scalar_one()
-    if conditions.time:
-        undated = connection.execute(query.where(tiles.c.time.is_(None), *conditions.source, *conditions.place))
-        left_out.without_time = len(conditions.in_areas(undated.all()))
-    return Selection(np.array([row.key for row in rows], dtype=np.int64), left_out)
+def names_sources(wanted: Filter) -> bool:
+    return bool(wanted.metadata or wanted.namespace or wanted.sources)
+
+
+def source_keys(connection: sa.Connection, wanted: Filter, shard: Shard) -> NDArray[np.int64]:
+    """Those of the shard's sources that pass the filter's conditions on sources."""
+    query = sa.select(sources.c.key).where(*_source_conditions(wanted), *in_shard(shard))
+    return np.array(connection.scalars(query).all(), np.int64)
 
 
 def _source_conditions(wanted: Filter) -> list[Condition]:

@@ -71,7 +71,7 @@ def joined(parts: Sequence[Captions], rows: NDArray[np.intp]) -> Captions:
     """The chosen rows of the parts laid end to end."""
     offsets = starts_of([len(part.bag_starts) - 1 for part in parts])
     bags = np.concatenate([part.bags + offset for part, offset in zip(parts, offsets, strict=False)])
-    row_starts, places = _spans(starts_of(np.concatenate([np.diff(part.row_starts) for part in parts])), rows)
+    row_starts, places = spans(starts_of(np.concatenate([np.diff(part.row_starts) for part in parts])), rows)
     return _distinct(
         Captions(
             row_starts,
@@ -90,7 +90,7 @@ def starts_of(lengths: ArrayLike) -> NDArray[np.uint32]:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.uint32)
 
 
-def _spans(starts: NDArray[np.uint32], chosen: NDArray[np.intp]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+def spans(starts: NDArray[np.uint32], chosen: NDArray[np.intp]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
     """New starts for the chosen runs, and the old place of each of their elements."""
     lengths = np.diff(starts)[chosen]
     new_starts = starts_of(lengths)
@@ -103,7 +103,7 @@ def _distinct(captions: Captions) -> Captions:
     slots = np.full(1 << (2 * len(bags)).bit_length(), -1, np.intp)
     kept = np.empty(len(bags), np.intp)
     count = _renumber(bags, bag_starts, words, weights.view(np.int64), slots, kept)
-    bag_starts, places = _spans(bag_starts, kept[:count])
+    bag_starts, places = spans(bag_starts, kept[:count])
     return all_frozen(Captions(row_starts, generated, details, bags, bag_starts, words[places], weights[places]))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_svc.index import snapshot
-from matcher_svc.index.records import ID_BYTES, Entry, Result
+from matcher_svc.index.records import ID_BYTES, Entry, Result, Scope, Untested
+from matcher_svc.index.scopes import narrowed
 from matcher_svc.index.search import search
 from matcher_svc.index.solver import transport
 from matcher_svc.index.state import State
@@ -17,8 +18,8 @@ from skycaption.values import Bag, Query, Vector, WordVectors
 class Index:
     """Exact top-k search over items that can be added and removed. One thread may write while any number search."""
 
-    def __init__(self) -> None:
-        self._state = State()
+    def __init__(self, state: State | None = None) -> None:
+        self._state = state or State()
 
     @property
     def revision(self) -> int:
@@ -36,6 +37,11 @@ class Index:
         """
         self._state = self._state.changed(revision, words, removed_sources, entries)
 
+    def narrowed(self, scope: Scope) -> tuple["Index", Untested]:
+        """An index of the items that pass now, which later changes to this one leave alone."""
+        state, untested = narrowed(self._state, scope)
+        return Index(state), untested
+
     def search(
         self,
         query: Query,
@@ -47,7 +53,7 @@ class Index:
     ) -> Result:
         """The k items with the highest score, as `Query` defines it, ties by id.
 
-        `only` holds the keys that pass a filter, `after` is the last score and id of the previous page, and
+        `only` holds the keys to choose from, `after` is the last score and id of the previous page, and
         `min_score` is the least score to return. A score depends on the query and that item alone, to the last bit.
         """
         state = self._state
@@ -60,6 +66,7 @@ class Index:
         bag = Bag(("word",), np.ones(1))
         index.apply(1, word, [], [Entry(1, 1, bytes(ID_BYTES), np.ones(1, np.float16), (bag,))])
         index.search(Query(bag, word, np.ones(1, np.float32), 1.0, offset=1.0), 1, only=np.ones(1, np.int64))
+        index.narrowed(Scope(areas=(np.zeros((2, 2)),)))
         transport(np.ones(1), np.ones(1), np.ones((1, 1)))
 
     def word_vectors(self, words: Iterable[str]) -> dict[str, Vector]:
@@ -74,8 +81,4 @@ class Index:
     def load(cls, path: Path, tag: str) -> "Index | None":
         """Maps a snapshot into memory. None if it is missing or damaged, or has another layout or tag."""
         state = snapshot.read(path, tag)
-        if state is None:
-            return None
-        index = cls()
-        index._state = state
-        return index
+        return None if state is None else cls(state)

@@ -1,10 +1,12 @@
 """What goes into the index and what comes out."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from matcher_svc.index.outlines import NOWHERE, Outline
 from skycaption.values import CELL_WIDTH, Bag
 
 ID_BYTES = 16
@@ -15,6 +17,7 @@ class Entry:
     """One item: the catalog's row numbers for it and its source, its id, its vector, its bags and its key cells.
 
     It needs a generated or a supplied bag. Details count as supplied bags do, but only for a query that asks for them.
+    `time` is in microseconds since 1970.
     """
 
     key: int
@@ -25,10 +28,29 @@ class Entry:
     supplied: tuple[Bag, ...] = ()
     details: tuple[Bag, ...] = ()
     cells: NDArray[np.int8] = field(default_factory=lambda: np.empty((0, CELL_WIDTH), np.int8))
+    time: int | None = None
+    outline: Outline = field(default_factory=lambda: NOWHERE)
 
     @property
     def bags(self) -> tuple[Bag, ...]:
         return self.generated + self.supplied + self.details
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """An item passes if it is of one of the sources, from `since` up to `before`, and touches every area."""
+
+    sources: NDArray[np.int64] | None = None
+    since: int | None = None
+    before: int | None = None
+    areas: tuple[Outline, ...] = ()
+
+
+class Untested(NamedTuple):
+    """How many items met the rest of a scope, but have no place or no time to test."""
+
+    without_place: int
+    without_time: int
 
 
 @dataclass(frozen=True, slots=True)

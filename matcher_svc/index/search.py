@@ -51,7 +51,7 @@ def search(
     wanted = None if only is None else np.sort(np.asarray(only, np.int64))
 
     for segment in segments:
-        items, count = (segment.items, segment.rows) if wanted is None else _filtered(segment.items, wanted)
+        items, count = (segment.items, segment.live) if wanted is None else _filtered(segment.items, wanted)
         if not count:
             continue
         if query.vector is not None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from matcher_svc.index.captions import Captions, captions_of, joined
 from matcher_svc.index.compiled import all_frozen, frozen
 from matcher_svc.index.images import Images, images_of
+from matcher_svc.index.places import Places, joined_places, places_of
 from matcher_svc.index.postings import Postings, postings_of
 from matcher_svc.index.records import ID_BYTES, Entry
 from skycaption.errors import InvalidInputError
@@ -40,6 +41,7 @@ class Segment:
     postings: Postings
     images: Images
     cells: NDArray[np.int8]  # (rows, key cells, CELL_WIDTH)
+    places: Places
     live: int
     longest_bag: int
 
@@ -61,7 +63,7 @@ class Segment:
         )
         vectors = np.array([entry.vector for entry in entries], np.float16)
         cells = np.array([entry.cells for entry in entries], np.int8)
-        return cls._indexed(items, captions_of(entries, numbers), vectors.view(np.uint16), cells)
+        return cls._indexed(items, captions_of(entries, numbers), vectors.view(np.uint16), cells, places_of(entries))
 
     @classmethod
     def merged(cls, parts: Sequence["Segment"]) -> "Segment":
@@ -74,13 +76,23 @@ class Segment:
             joined([part.captions for part in parts], rows),
             np.concatenate([part.images.bits for part in parts])[rows],
             np.concatenate([part.cells for part in parts])[rows],
+            joined_places([part.places for part in parts], rows),
         )
 
     @classmethod
-    def _indexed(cls, items: Items, captions: Captions, bits: NDArray[np.uint16], cells: NDArray[np.int8]) -> "Segment":
+    def _indexed(
+        cls, items: Items, captions: Captions, bits: NDArray[np.uint16], cells: NDArray[np.int8], places: Places
+    ) -> "Segment":
         longest = int(np.diff(captions.bag_starts).max())
         return cls(
-            all_frozen(items), captions, postings_of(captions), images_of(bits), frozen(cells), len(bits), longest
+            all_frozen(items),
+            captions,
+            postings_of(captions),
+            images_of(bits),
+            frozen(cells),
+            places,
+            len(bits),
+            longest,
         )
 
     @property
@@ -94,10 +106,10 @@ class Segment:
     def without(self, sources: NDArray[np.int64]) -> "Segment":
         """This segment with the items of those sources marked as deleted."""
         removed = np.isin(self.items.sources, sources, kind="sort")
-        if not removed.any():
-            return self
-        alive = frozen(self.items.alive & ~removed)
-        return replace(self, items=self.items._replace(alive=alive), live=int(np.count_nonzero(alive)))
+        return self.keeping(self.items.alive & ~removed) if removed.any() else self
+
+    def keeping(self, alive: NDArray[np.bool_]) -> "Segment":
+        return replace(self, items=self.items._replace(alive=frozen(alive)), live=int(np.count_nonzero(alive)))
 
 
 def compacted(segments: Sequence[Segment]) -> tuple[Segment, ...]:

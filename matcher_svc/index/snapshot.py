@@ -26,12 +26,13 @@ from numpy.typing import NDArray
 from matcher_svc.index.captions import Captions
 from matcher_svc.index.images import Images
 from matcher_svc.index.lanes import padded
+from matcher_svc.index.places import Places
 from matcher_svc.index.postings import Postings
 from matcher_svc.index.segment import Items, Segment
 from matcher_svc.index.state import State
 from matcher_svc.index.vocabulary import Vocabulary
 
-LAYOUT = 6
+LAYOUT = 7
 """Raise this whenever the arrays of a segment change in number, order or meaning."""
 
 _MAGIC = b"skyindex"
@@ -86,6 +87,7 @@ def read(path: Path, tag: str) -> State | None:
             Postings._make(islice(arrays, len(Postings._fields))),
             Images._make(islice(arrays, len(Images._fields))),
             next(arrays),
+            Places._make(islice(arrays, len(Places._fields))),
             live,
             longest_bag,
         )
@@ -97,7 +99,14 @@ def read(path: Path, tag: str) -> State | None:
 def _pieces(state: State, tag: str) -> Iterator[bytes | memoryview]:
     arrays: list[NDArray[Any]] = [state.vocabulary.vectors]
     for segment in state.segments:
-        arrays += [*segment.items, *segment.captions, *segment.postings, *segment.images, segment.cells]
+        arrays += [
+            *segment.items,
+            *segment.captions,
+            *segment.postings,
+            *segment.images,
+            segment.cells,
+            *segment.places,
+        ]
     contents = {
         "tag": tag,
         "revision": int(state.revision),

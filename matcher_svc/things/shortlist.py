@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.filters import Conditions, in_shard, select_items
+from matcher_svc.catalog.filters import Conditions, in_shard
 from matcher_svc.catalog.schema import published, tiles
+from matcher_svc.filtering import filtered
 from matcher_svc.live import LiveIndex
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.matcher.v1 import matcher_pb2 as pb
@@ -15,17 +16,13 @@ _METRES_A_DEGREE = 111_200
 
 
 def shortlist(request: pb.ShortlistRequest, database: Database, live: LiveIndex) -> pb.ShortlistResponse:
-    reply, only = pb.ShortlistResponse(shard=live.shard.index, shards=live.shard.count), None
-    with database.read() as connection:
-        if request.filter.ByteSize():
-            selection = select_items(connection, request.filter, live.shard)
-            only = selection.keys
-            reply.left_out.CopyFrom(selection.left_out)
-        if request.widest_tile_metres:
+    among = filtered(request.filter, database, live)
+    reply = pb.ShortlistResponse(shard=live.shard.index, shards=live.shard.count, left_out=among.left_out)
+    if request.widest_tile_metres:
+        with database.read() as connection:
             reply.too_coarse.CopyFrom(_too_coarse(connection, request.filter, live.shard, request.widest_tile_metres))
-    index = live.current()
-    reply.too_coarse.of = len(index) if only is None else len(only)
-    found = index.search(wire.unpack_query(request.query), max(len(index), 1), only=only, min_score=request.min_score)
+    reply.too_coarse.of = count = len(among.index)
+    found = among.index.search(wire.unpack_query(request.query), max(count, 1), min_score=request.min_score)
     reply.items.keys.extend(match.key for match in found.matches)
     reply.items.scores.extend(match.score for match in found.matches)
     return reply
