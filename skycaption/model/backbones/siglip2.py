@@ -9,7 +9,7 @@ def image_tower(config: BackboneConfig) -> ImageTower:
     # Imported here, as a search by sentence needs no torch.
     from skycaption.model.backbones.siglip import SiglipImages
 
-    return SiglipImages(config, bfloat16=True)
+    return SiglipImages(config, rounded=True)
 
 
 def text_tower(config: BackboneConfig) -> SiglipTexts:
