@@ -36,7 +36,7 @@ class Look(NamedTuple):
 def passing(connection: sa.Connection, *filters: Filter) -> Sequence[Row]:
     """The places of the items that pass every filter, in an order that does not hang on when they were indexed."""
     conditions = list(map(Conditions, filters))
-    rows = connection.execute(_PLACES.where(*(each for own in conditions for each in own.all))).all()
+    rows = connection.execute(_PLACES.where(*(each for own in conditions for each in own.all_at_once))).all()
     for own in conditions:
         rows = own.in_areas(rows)
     return sorted(rows, key=lambda row: row.id)

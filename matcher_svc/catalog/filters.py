@@ -1,4 +1,4 @@
-"""Finds the sources and items that pass a filter."""
+"""Filters as SQL, for what reads the catalog without the index."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.rows import Row
-from matcher_svc.catalog.schema import labels, sources, tiles
+from matcher_svc.catalog.schema import items, labels, sources, tiles
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.shards import Shard
 
@@ -26,14 +26,17 @@ class Conditions:
         if wanted.HasField("before"):
             self.time.append(tiles.c.time < wanted.before.ToMicroseconds())
         self._areas = [_prepared(area) for area in wanted.areas]
-        self.place = [
-            (tiles.c.west <= east) & (tiles.c.east >= west) & (tiles.c.south <= north) & (tiles.c.north >= south)
-            for west, south, east, north in (area.bounds for area in self._areas)
-        ]
+        self.place = list(map(_near, self._areas))
 
     @property
     def all(self) -> list[Condition]:
         return self.source + self.time + self.place
+
+    @property
+    def all_at_once(self) -> list[Condition]:
+        """As `all`, for a query with no limit. SQLite would read every tile before it tried the index of bounds."""
+        near = sa.select(tiles.c.key).where(*self.place).correlate(None)
+        return self.source + self.time + ([items.c.tile.in_(near)] if self.place else [])
 
     def in_areas(self, rows: Sequence[Row]) -> Sequence[Row]:
         """Those of the rows whose `footprint` touches every area."""
@@ -74,6 +77,22 @@ def _source_conditions(wanted: Filter) -> list[Condition]:
         inside = [sa.func.substr(sources.c.id, 1, len(folder)) == folder for folder in folders]
         conditions.append(sa.or_(sources.c.id.in_(list(wanted.sources)), *inside))
     return conditions
+
+
+def _near(area: Any) -> Condition:
+    """The parts of an area on each side of 180 degrees are bounded apart, as one box would go round the Earth."""
+    import shapely
+
+    bounds = shapely.bounds(shapely.get_parts(area))
+    sides = (side for side in (bounds[bounds[:, 0] < 0], bounds[bounds[:, 0] >= 0]) if len(side))
+    return sa.or_(
+        *(
+            (tiles.c.west <= east) & (tiles.c.east >= west) & (tiles.c.south <= north) & (tiles.c.north >= south)
+            for west, south, east, north in (
+                side[:, :2].min(0).tolist() + side[:, 2:].max(0).tolist() for side in sides
+            )
+        )
+    )
 
 
 def _prepared(area: str) -> Any:
