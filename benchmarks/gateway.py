@@ -95,6 +95,7 @@ def main() -> None:
             "items": arguments.items,
             "help_s": cold_seconds("--help"),
             "cold_wmd_search_s": cold_seconds("search", "boats in a harbour", "--mode", "wmd", "--archive", small),
+            "cold_hybrid_search_s": cold_seconds("search", "boats in a harbour", "--archive", small),
         }
         tower = backbone_of(model.config.backbone).text_tower(model.config.backbone)
         for name, cache in (("without_redis", nullcontext()), ("with_redis", processes.redis())):

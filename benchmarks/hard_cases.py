@@ -21,11 +21,10 @@ def hard_cases(
     """Times `count` queries of each kind. The index has keys from 1 up, `model` among them, and is left as it was."""
     random, size = np.random.default_rng(2), len(index)
     plain = [encode(sentence) for sentence in sentences[:count]]
-    thousandth = random.choice(size, max(size // 1000, 1), replace=False) + 1
 
-    def timed(queries: Sequence[Query], k: int = 10, only: np.ndarray | None = None) -> dict[str, float]:
-        index.search(queries[0], k, only=only)
-        return percentiles(milliseconds(lambda query: index.search(query, k, only=only), queries, clock))
+    def timed(queries: Sequence[Query], k: int = 10) -> dict[str, float]:
+        index.search(queries[0], k)
+        return percentiles(milliseconds(lambda query: index.search(query, k), queries, clock))
 
     def long_query(first: int) -> Tokens:
         return tuple(islice(dict.fromkeys(chain.from_iterable(sentences[first:])), LONG_QUERY_WORDS))
@@ -38,7 +37,6 @@ def hard_cases(
         "60_words": timed([encode(long_query(3 * at)) for at in range(count)]),
         "unknown_words": timed([encode(with_unknown_words(sentence)) for sentence in sentences[:count]]),
         "k_1000": timed(plain, k=1000),
-        "filter_keeps_a_thousandth": timed(plain, only=thousandth),
     }
 
     # Every copy ties for first place, so none can be pruned.

@@ -1,11 +1,11 @@
 """Footprints and areas as plain points, and exact tests of how their edges lie."""
 
-import json
 import math
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from matcher_svc.index.compiled import frozen, inline, subroutine
 
@@ -28,7 +28,7 @@ def outline_of(geojson: str | None) -> Outline:
     """From a valid Point, Polygon or MultiPolygon."""
     if not geojson:
         return NOWHERE
-    geometry = json.loads(geojson)
+    geometry = from_json(geojson)
     rings = geometry["coordinates"]
     if geometry["type"] == "Point":
         rings = [[rings, rings]]

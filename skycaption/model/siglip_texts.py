@@ -40,7 +40,7 @@ class SiglipTexts:
             names = [f"{part}.{kind}" for part in (*parts, "final_layer_norm", "head") for kind in ("weight", "bias")]
             names.append("embeddings.position_embedding.weight")
 
-            file = safe_open(folder / WEIGHTS, "numpy")
+            file: Any = safe_open(folder / WEIGHTS, "numpy")
             if settings["hidden_act"] != _ACTIVATION or {_WORDS, *(_PREFIX + name for name in names)} - {*file.keys()}:
                 raise ModelError(f"{folder} lacks SigLIP's text tower. Name a backbone of that architecture.")
             # NumPy has no bfloat16.

@@ -139,9 +139,11 @@ def search_filter(wanted: Filter) -> None:
         raise InvalidInputError("The time range ends before it starts. Swap its ends.")
     count(wanted.areas, limits.AREAS, "areas")
     if wanted.areas:
+        from pydantic_core import to_json
+
         from skycaption.imagery.areas import check_area
 
-        wanted.areas[:] = [json.dumps(check_area(_geometry(area))) for area in wanted.areas]
+        wanted.areas[:] = [to_json(check_area(_geometry(area))).decode() for area in wanted.areas]
 
 
 def _time(time: Timestamp) -> int:
