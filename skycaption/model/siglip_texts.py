@@ -34,7 +34,7 @@ class SiglipTexts:
         with reading_weights(folder):
             self._pieces = SentencePieceProcessor(model_file=str(folder / pieces))
             given = json.loads((folder / "config.json").read_bytes())
-            settings: dict[str, Any] = _BASE | given.get("text_config", given)
+            settings: dict[str, Any] = _BASE | (given.get("text_config") or given)
             self._layers = [f"encoder.layers.{number}." for number in range(settings["num_hidden_layers"])]
             parts = [layer + part for layer in self._layers for part in _LAYER_PARTS + _PROJECTIONS]
             names = [f"{part}.{kind}" for part in (*parts, "final_layer_norm", "head") for kind in ("weight", "bias")]

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import unicodedata
@@ -9,11 +10,12 @@ import pytest
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
+from skycaption.errors import ModelError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.backbones import backbone_of
 from skycaption.model.config import Weights
 from skycaption.model.linalg import unit
-from skycaption.model.pretrained import load_transformer, locate
+from skycaption.model.pretrained import WEIGHTS, load_transformer, locate, weights_hash
 from skycaption.model.progress import unreported
 from skycaption.modes import Mode
 from skycaption.text.tokeniser import as_spoken
@@ -112,6 +114,26 @@ def test_text_vectors_equal_those_of_transformers():
     expected = load_transformer("SiglipTextModel", SIGLIP2)(input_ids=tokens).pooler_output.numpy()
     ours = backbone_of(SIGLIP2).text_tower(SIGLIP2).embed(texts)
     np.testing.assert_allclose(unit(ours), unit(expected), atol=2e-6)
+
+
+@pytest.mark.parametrize("kind", ["float16", "bfloat16"])
+def test_a_backbone_saved_in_half_precision_reads_text_alike_and_an_incomplete_one_is_refused(tiny, tmp_path, kind):
+    import torch
+    from safetensors.torch import load_file, save_file
+
+    backbone = ModelFolder.open(tiny).config.backbone
+    folder = shutil.copytree(backbone.source, tmp_path / "backbone")
+    weights = {name: each.to(getattr(torch, kind)) for name, each in load_file(folder / WEIGHTS).items()}
+
+    def embed():
+        save_file(weights, folder / WEIGHTS)
+        saved = backbone.model_copy(update={"source": str(folder), "revision": weights_hash(folder)})
+        return backbone_of(saved).text_tower(saved).embed(["two boats"])
+
+    np.testing.assert_allclose(embed(), backbone_of(backbone).text_tower(backbone).embed(["two boats"]), atol=0.05)
+    del weights["text_model.head.bias"]
+    with pytest.raises(ModelError, match="lacks SigLIP's text tower"):
+        embed()
 
 
 @pytest.mark.parametrize(
