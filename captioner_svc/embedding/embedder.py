@@ -28,9 +28,7 @@ class Embedder:
         self._tower = backbone_of(config).image_tower(config)
         with needing_gpu_memory():
             self._tower.network.to(self.device)
-        self.precision = (
-            Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device, or_int8=True)
-        )
+        self.precision = Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device)
         self._coder = CellCoder(ground, self.device) if ground else None
 
     @torch.inference_mode()

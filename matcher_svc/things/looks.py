@@ -9,7 +9,7 @@ from matcher_svc.things.mosaic import Piece
 from matcher_svc.things.outlines import points_to_outline, settle
 from matcher_svc.things.reading import Reading, best_first, strengths_of
 from matcher_svc.things.tiles import PlacedTile
-from skycaption.common.v1.things_pb2 import Seen
+from skycaption.common.v1.things_pb2 import Seen, Thing
 from skycaption.errors import NotFoundError
 from skycaption.imagery.types import Window
 from skycaption.matcher.v1 import matcher_pb2 as pb
@@ -19,7 +19,8 @@ from skycaption.rpc import wire
 
 def choose_points(request: pb.ChoosePointsRequest, config: GroundConfig) -> pb.ChoosePointsResponse:
     strengths = strengths_of(wire.unpack_cells(request.cells), wire.unpack_thing_query(request.query), config)
-    return pb.ChoosePointsResponse(points=wire.pack_vector(points_to_outline(strengths, config.closer)))
+    points = points_to_outline(strengths, config.closer)
+    return pb.ChoosePointsResponse(points=wire.pack_vector(points.astype(np.float32)))
 
 
 def see_things(request: pb.SeeThingsRequest, database: Database, config: GroundConfig) -> pb.SeeThingsResponse:
@@ -33,7 +34,7 @@ def see_things(request: pb.SeeThingsRequest, database: Database, config: GroundC
     points = (np.array([(each.x, each.y) for each in earlier]) - corner) / size
     outlines, matches = list(map(wire.unpack_outline, request.outlines)), np.array([each.match for each in earlier])
 
-    reading, things, replaced = Reading(query, config, 0, request.areas, request.lessons), [], []
+    reading, things, replaced = Reading(query, config, 0, request.areas, request.lessons), list[Thing](), list[str]()
     for shape, match, own in settle(outlines, strengths, points, matches, config.closer):
         nearest = earlier[int(shapely.distance(shape, shapely.points(points)).argmin())]
         in_source = shapely.transform(shape, lambda unit: corner + unit * size)

@@ -1,5 +1,6 @@
 """Linear layers in 8-bit integers, which an x86 processor multiplies twice as fast as float32."""
 
+import math
 from typing import Any
 
 import torch
@@ -54,7 +55,7 @@ class Int8Linear(nn.Module):
         sums = _onednn.qlinear_pointwise(
             codes, 1.0, _ZERO, self._weights, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return torch.addcmul(self._bias, sums, steps, out=sums).unflatten(0, inputs.shape[:-1])
+        return torch.addcmul(self._bias, sums, steps, out=sums).view(*inputs.shape[:-1], -1)
 
     def _turned(self, rows: Tensor) -> Tensor:
         return (rows.reshape(-1, _BLOCK) @ self._rotation).view(-1, rows.shape[-1])
@@ -68,4 +69,4 @@ def _hadamard(size: int) -> Tensor:
     pair, matrix = torch.tensor([[1.0, 1.0], [1.0, -1.0]]), torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(matrix, pair)
-    return matrix * size**-0.5
+    return matrix / math.sqrt(size)

@@ -21,14 +21,14 @@ class Precision:
     """Whether its weights were rounded to bfloat16 or int8."""
 
     @classmethod
-    def quickest(cls, trunk: nn.Module | None, device: torch.device, *, or_int8: bool = False) -> Self:
-        """On a processor, this rounds the trunk's weights in place: to bfloat16 if it has instructions for that."""
+    def quickest(cls, trunk: nn.Module | None, device: torch.device) -> Self:
+        """On a processor, this rounds the trunk's weights in place: to bfloat16 where it can, or else to int8."""
         if device.type == "cuda":
             return cls(device, torch.float16)
         if not (trunk and device.type == "cpu"):
             return cls(device)
         if not torch.cpu._is_avx512_bf16_supported():
-            return cls(device, rounded=or_int8 and int8.is_supported() and int8.convert(trunk))
+            return cls(device, rounded=int8.is_supported() and int8.convert(trunk))
         for layer in trunk.modules():
             if isinstance(layer, nn.Linear):
                 layer.bfloat16()
