@@ -1,7 +1,6 @@
-"""Finds the sources and items that pass a filter."""
+"""Filters as SQL, for what reads the catalog without the index."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,11 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.rows import Row
-from matcher_svc.catalog.schema import items, labels, published, sources, tiles
-from skycaption.common.v1.search_pb2 import Filter, LeftOut
+from matcher_svc.catalog.schema import items, labels, sources, tiles
+from skycaption.common.v1.search_pb2 import Filter
 from skycaption.shards import Shard
 
 Condition = sa.ColumnElement[bool]
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    keys: NDArray[np.int64]
-    left_out: LeftOut
 
 
 class Conditions:
@@ -33,14 +26,17 @@ class Conditions:
         if wanted.HasField("before"):
             self.time.append(tiles.c.time < wanted.before.ToMicroseconds())
         self._areas = [_prepared(area) for area in wanted.areas]
-        self.place = [
-            (tiles.c.west <= east) & (tiles.c.east >= west) & (tiles.c.south <= north) & (tiles.c.north >= south)
-            for west, south, east, north in (area.bounds for area in self._areas)
-        ]
+        self.place = list(map(_near, self._areas))
 
     @property
     def all(self) -> list[Condition]:
         return self.source + self.time + self.place
+
+    @property
+    def all_at_once(self) -> list[Condition]:
+        """As `all`, for a query with no limit. SQLite would read every tile before it tried the index of bounds."""
+        near = sa.select(tiles.c.key).where(*self.place).correlate(None)
+        return self.source + self.time + ([items.c.tile.in_(near)] if self.place else [])
 
     def in_areas(self, rows: Sequence[Row]) -> Sequence[Row]:
         """Those of the rows whose `footprint` touches every area."""
@@ -58,24 +54,14 @@ def in_shard(shard: Shard) -> list[Condition]:
     return [sources.c.key % shard.count == shard.index] if shard.count > 1 else []
 
 
-def select_items(connection: sa.Connection, wanted: Filter, shard: Shard) -> Selection:
-    """The items that pass, and how many could not be tested for want of a place or a time."""
-    conditions = Conditions(wanted)
-    conditions.source += in_shard(shard)
-    columns = (items.c.key, tiles.c.footprint) if conditions.place else (items.c.key,)
-    # Tiles are wide rows, and a filter on sources alone need not read them.
-    joined = published if conditions.place or conditions.time else items.join(sources)
-    query = sa.select(*columns).select_from(joined)
-    rows = conditions.in_areas(connection.execute(query.where(*conditions.all)).all())
-    left_out = LeftOut()
-    if conditions.place:
-        in_time = [tiles.c.time.is_(None) | condition for condition in conditions.time]
-        count = sa.select(sa.func.count()).select_from(published).where(tiles.c.west.is_(None))
-        left_out.without_place = connection.execute(count.where(*conditions.source, *in_time)).scalar_one()
-    if conditions.time:
-        undated = connection.execute(query.where(tiles.c.time.is_(None), *conditions.source, *conditions.place))
-        left_out.without_time = len(conditions.in_areas(undated.all()))
-    return Selection(np.array([row.key for row in rows], dtype=np.int64), left_out)
+def names_sources(wanted: Filter) -> bool:
+    return bool(wanted.metadata or wanted.namespace or wanted.sources)
+
+
+def source_keys(connection: sa.Connection, wanted: Filter, shard: Shard) -> NDArray[np.int64]:
+    """Those of the shard's sources that pass the filter's conditions on sources."""
+    query = sa.select(sources.c.key).where(*_source_conditions(wanted), *in_shard(shard))
+    return np.array(connection.scalars(query).all(), np.int64)
 
 
 def _source_conditions(wanted: Filter) -> list[Condition]:
@@ -91,6 +77,22 @@ def _source_conditions(wanted: Filter) -> list[Condition]:
         inside = [sa.func.substr(sources.c.id, 1, len(folder)) == folder for folder in folders]
         conditions.append(sa.or_(sources.c.id.in_(list(wanted.sources)), *inside))
     return conditions
+
+
+def _near(area: Any) -> Condition:
+    """The parts of an area on each side of 180 degrees are bounded apart, as one box would go round the Earth."""
+    import shapely
+
+    bounds = shapely.bounds(shapely.get_parts(area))
+    sides = (side for side in (bounds[bounds[:, 0] < 0], bounds[bounds[:, 0] >= 0]) if len(side))
+    return sa.or_(
+        *(
+            (tiles.c.west <= east) & (tiles.c.east >= west) & (tiles.c.south <= north) & (tiles.c.north >= south)
+            for west, south, east, north in (
+                side[:, :2].min(0).tolist() + side[:, 2:].max(0).tolist() for side in sides
+            )
+        )
+    )
 
 
 def _prepared(area: str) -> Any:
