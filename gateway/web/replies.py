@@ -118,7 +118,7 @@ class Things(_Reply):
     without_place: int
     without_time: int
     tile_sides: dict[str, int]
-    """The longer side of each thing's `item`, in its source's pixels. It says how exact the thing's point and box are."""
+    """The longer side of each thing's `item`, in its source's pixels. It says how exact a thing's box is."""
 
 
 class Taught(_Reply):
