@@ -1,4 +1,4 @@
-"""Lets a user's commands find that user's running `serve`, and its token."""
+"""Lets a user's commands find that user's running `serve`, and its token. The QGIS plugin reads the same files."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,10 +13,10 @@ _THIS_MACHINE = {"localhost": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "127.
 
 
 @contextmanager
-def announce(address: str, token: str | None, archive: Path | None) -> Iterator[Path | None]:
+def announce(address: str, token: str | None, archive: Path | None, page: str | None = None) -> Iterator[Path | None]:
     """Records a running gateway, and gives the file that holds its token. A user with no home folder gets none."""
     folder = _record(address)
-    facts = {"address": _dialled(address), "token": token, "archive": archive and str(archive.resolve())}
+    facts = {"address": _dialled(address), "token": token, "archive": archive and str(archive.resolve()), "page": page}
     with ExitStack() as held:
         token_file = None
         with suppress(OSError):

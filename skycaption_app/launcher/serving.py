@@ -72,14 +72,14 @@ def serve(listening: Listening, say: Callable[[str], None], **given: Any) -> Non
             address = stack.start(role, address, access, grace=settings.grace_seconds)
         say(f"The {role or 'gateway'} listens on {address}. Getting ready.")
         stack.warm()
-        if listening.public and not access.tls:
-            # A gateway that was pointed at a catalog elsewhere says nothing about this machine's archive.
-            archive = None if given.get("matcher") else Catalog.chosen(settings.archive).holder
-            if token_file := held.enter_context(announce(address, own_token, archive)):
-                say(f"Your own commands find its token. Other programs can read it from {token_file}")
         if page:
             # It stops before the gateway, which its last requests still need.
             held.enter_context(page.serving(access.tls))
+        if listening.public and not access.tls:
+            # A gateway that was pointed at a catalog elsewhere says nothing about this machine's archive.
+            archive = None if given.get("matcher") else Catalog.chosen(settings.archive).holder
+            if token_file := held.enter_context(announce(address, own_token, archive, page.url if page else None)):
+                say(f"Your own commands find its token. Other programs can read it from {token_file}")
         ready.set()
         say(f"Ready on {address}")
         if page:
