@@ -6,13 +6,20 @@ INSTALL := $(BIN)/pip install --only-binary :all:
 SHELL := bash
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint breaking baseline stubs docs tools
+.PHONY: demo test test-qgis qgis-plugin lint breaking baseline stubs docs tools
 
 demo: .venv/.installed
 	$(BIN)/skycaption demo $(FOLDER)
 
 test: .venv/.dev-installed tools
 	$(BIN)/python -m pytest $(TESTS)
+
+test-qgis: .venv/.dev-installed
+	$(BIN)/python scripts/get_tools.py qgis
+	$(BIN)/python -m pytest -m qgis tests/qgis
+
+qgis-plugin:
+	$(PYTHON) -m scripts.build_qgis_plugin
 
 lint: .venv/.dev-installed breaking
 	$(BIN)/ruff check

@@ -1,4 +1,7 @@
-"""Puts the programs that tests and linting need, and that this machine lacks, into .tools. It needs no root."""
+"""Puts the programs that tests and linting need, and that this machine lacks, into .tools. It needs no root.
+
+With the argument `qgis` it fetches that alone, which takes 3 GB.
+"""
 
 import asyncio
 import os
@@ -32,6 +35,14 @@ export LD_LIBRARY_PATH="${libraries%:}" XDG_DATA_HOME="$root/usr/share"
 [ -e /etc/fonts/fonts.conf ] || export FONTCONFIG_PATH="$root/etc/fonts"
 exec "$root/usr/lib/chromium/chromium" "$@"
 """
+QGIS = "qgis 3.44.*"
+# What conda's activation would set, but PROJ is kept from fetching grids.
+QGIS_LAUNCHER = """#!/bin/sh
+root=$(cd "$(dirname "$0")" && pwd -P)
+export PATH="$root/bin:$PATH" QGIS_PREFIX_PATH="$root" QT_PLUGIN_PATH="$root/plugins"
+export PYTHONPATH="$root/share/qgis/python" GDAL_DATA="$root/share/gdal" PROJ_DATA="$root/share/proj" PROJ_NETWORK=OFF
+exec "$root/bin/qgis" "$@"
+"""
 
 
 def is_installed(program: str) -> bool:
@@ -44,11 +55,22 @@ async def get_from_conda_forge() -> None:
     wanted = {program: package for program, package in CONDA_PACKAGES.items() if not is_installed(program)}
     if all((TOOLS / "bin" / program).exists() for program in wanted):
         return
-    print("Fetching from conda-forge:", *wanted.values(), flush=True)
-    packages = await rattler.solve(
-        ["conda-forge"], [*wanted.values()], virtual_packages=rattler.VirtualPackage.detect()
-    )
-    await rattler.install(packages, target_prefix=TOOLS, show_progress=False)
+    await install([*wanted.values()], TOOLS)
+
+
+async def install(names: list[str], prefix: Path) -> None:
+    print("Fetching from conda-forge:", *names, flush=True)
+    packages = await rattler.solve(["conda-forge"], names, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(packages, target_prefix=prefix, show_progress=False)
+
+
+def get_qgis() -> None:
+    """In a folder of its own, as its Python and GDAL must not get onto the PATH."""
+    launcher = TOOLS.resolve() / "qgis" / "launch"
+    if not launcher.exists():
+        asyncio.run(install([QGIS], launcher.parent))
+        launcher.write_text(QGIS_LAUNCHER)
+        launcher.chmod(0o755)
 
 
 def get_chromium() -> None:
@@ -81,5 +103,8 @@ def get_chromium() -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(get_from_conda_forge())
-    get_chromium()
+    if sys.argv[1:] == ["qgis"]:
+        get_qgis()
+    else:
+        asyncio.run(get_from_conda_forge())
+        get_chromium()

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from pyogrio import raw
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from skycaption_app.export.geofiles.styles import add_style
 from skycaption_app.export.geofiles.table import Table
 from skycaption_app.export.layers import Layer
+from skycaption_app.export.styles import qml
 
 _BATCH_ROWS = 5000
+_DRAWN_AS = {"Point": ["points"], "Unknown": ["areas", "points"]}
 
 
 def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
@@ -46,9 +47,28 @@ def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
                 dataset_options={"VERSION": "1.2"},
             )
             if layer.coloured_by and not start:
-                add_style(path, layer, layer.coloured_by, points=kind == "Point")
+                _add_style(path, layer, qml(layer.coloured_by, _DRAWN_AS.get(kind, ["areas"])))
         except (DataLayerError, DataSourceError) as error:
             raise OSError(errno.ENOSPC if "disk is full" in str(error) else errno.EIO, str(error)) from error
+
+
+def _add_style(path: Path, layer: Layer, style: str) -> None:
+    """In the table from which QGIS takes it when it opens the layer."""
+    texts = {
+        "f_table_catalog": "",
+        "f_table_schema": "",
+        "f_table_name": layer.name,
+        "f_geometry_column": "geom",
+        "styleName": layer.name,
+        "styleQML": style,
+        "styleSLD": "",
+        "description": "",
+        "owner": "",
+        "ui": "",
+        "update_time": "",
+    }
+    columns = [*(np.array([text], object) for text in texts.values()), np.array([True])]
+    raw.write(path, None, columns, [*texts, "useAsDefault"], layer="layer_styles", driver="GPKG", append=True)
 
 
 def _geometry_type(shapes: set[str]) -> str:

@@ -1,12 +1,8 @@
 """A layer's style, in the table from which QGIS takes it when it opens a GeoPackage."""
 
-from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-import numpy as np
-from pyogrio import raw
-
-from skycaption_app.export.layers import Colouring, Layer
+from skycaption_app.export.layers import Colouring
 
 _RULES: dict[Colouring, list[tuple[str, str, str]]] = {
     "match": [
@@ -24,26 +20,9 @@ _RULES: dict[Colouring, list[tuple[str, str, str]]] = {
 """A label, a condition and a colour that stands out on imagery."""
 
 
-def add_style(path: Path, layer: Layer, colouring: Colouring, *, points: bool) -> None:
-    texts = {
-        "f_table_catalog": "",
-        "f_table_schema": "",
-        "f_table_name": layer.name,
-        "f_geometry_column": "geom",
-        "styleName": layer.name,
-        "styleQML": _qml(colouring, points=points),
-        "styleSLD": "",
-        "description": "",
-        "owner": "",
-        "ui": "",
-        "update_time": "",
-    }
-    columns = [*(np.array([text], object) for text in texts.values()), np.array([True])]
-    raw.write(path, None, columns, [*texts, "useAsDefault"], layer="layer_styles", driver="GPKG", append=True)
-
-
-def _qml(colouring: Colouring, *, points: bool) -> str:
+def qml(colouring: Colouring, shapes) -> str:
     """Bold outlines round a faint fill, so that the imagery shows through and a small thing shows from afar."""
+    points = "areas" not in shapes
     root = Element("qgis", version="3.22", styleCategories="Symbology")
     renderer = SubElement(root, "renderer-v2", type="RuleRenderer")
     rules, symbols = SubElement(renderer, "rules", key="all"), SubElement(renderer, "symbols")

@@ -1,0 +1,107 @@
+"""Places on the map, in any coordinate system, as the API takes them: GeoJSON in WGS84."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsGeometry,
+    QgsMapLayer,
+    QgsPointXY,
+    QgsProject,
+    QgsRectangle,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+from qgis.gui import QgsMapCanvas
+
+from .api import Json
+from .errors import PluginError
+
+WGS84 = QgsCoordinateReferenceSystem("EPSG:4326")
+
+# Edges that are straight on the map curve in longitude and latitude.
+_STEPS = 128
+
+
+def view_area(canvas: QgsMapCanvas) -> Json | None:
+    """None if the view reaches past what its projection can show, as when it holds the whole world."""
+    settings = canvas.mapSettings()
+    try:
+        return _on_earth([QgsGeometry.fromQPolygonF(settings.visiblePolygon())], settings.destinationCrs())
+    except QgsCsException:
+        return None
+
+
+def selected_area(layer: QgsMapLayer | None) -> Json:
+    is_areas = isinstance(layer, QgsVectorLayer) and layer.geometryType() == QgsWkbTypes.GeometryType.PolygonGeometry
+    shapes = [each.geometry() for each in layer.selectedFeatures() if each.hasGeometry()] if layer and is_areas else []
+    if not (layer and shapes):
+        raise PluginError("No polygon is selected. Click a layer of polygons in the Layers panel, and select some.")
+    try:
+        return _on_earth(shapes, layer.crs())
+    except QgsCsException:
+        raise PluginError("The selected polygons are not on the globe. Check their layer's CRS.") from None
+
+
+def degrees_of(point: QgsPointXY, crs: QgsCoordinateReferenceSystem) -> tuple[float, float]:
+    try:
+        place = _to_wgs84(crs).transform(point)
+    except QgsCsException:
+        raise PluginError("That place is not on the globe. Click on the imagery.") from None
+    return (place.x() + 180) % 360 - 180, place.y()
+
+
+def _to_wgs84(crs: QgsCoordinateReferenceSystem) -> QgsCoordinateTransform:
+    if not crs.isValid():
+        raise PluginError("The project or layer has no CRS, so its place is not known. Give it one.")
+    return QgsCoordinateTransform(crs, WGS84, QgsProject.instance())
+
+
+def _on_earth(shapes: Iterable[QgsGeometry], crs: QgsCoordinateReferenceSystem) -> Json:
+    transform, pieces = _to_wgs84(crs), []
+    for shape in shapes:
+        for part in _polygons(QgsGeometry(shape.constGet().segmentize()).makeValid()):
+            outer, *holes = (
+                _ring(ring, transform) for ring in part.densifyByDistance(part.length() / _STEPS).asPolygon()
+            )
+            pieces.append(outer.difference(QgsGeometry.unaryUnion(holes)) if holes else outer)
+    # Rounded before it is mended, as rounding can make edges cross.
+    area = QgsGeometry.collectGeometry(_polygons(QgsGeometry.unaryUnion(pieces).snappedToGrid(1e-8, 1e-8).makeValid()))
+    if area.isEmpty():
+        raise PluginError("That area covers no ground. Move the map to your imagery, or choose another area.")
+    return dict(json.loads(area.asJson(17)))
+
+
+def _ring(ring: list[QgsPointXY], transform: QgsCoordinateTransform) -> QgsGeometry:
+    """The ground within, cut at the antimeridian."""
+    reach, points = QgsGeometry.fromPolylineXY(ring).length() / _STEPS, []
+    for point in ring:
+        place = transform.transform(point)
+        # Far from their middle, some projections answer with another place and no error.
+        back = transform.transform(place, QgsCoordinateTransform.TransformDirection.ReverseTransform)
+        if not abs(back.y() - point.y()) <= reach:
+            raise QgsCsException("off the globe")
+        turns = round((points[-1].x() - place.x()) / 360) if points else 0
+        points.append(QgsPointXY(place.x() + 360 * turns, place.y()))
+    if abs(points[-1].x() - points[0].x()) > 180:
+        pole = math.copysign(90, sum(each.y() for each in points))
+        points += [QgsPointXY(points[-1].x(), pole), QgsPointXY(points[0].x(), pole)]
+    unwound, pieces = QgsGeometry.fromPolygonXY([points]).makeValid(), []
+    box = unwound.boundingBox()
+    for turn in range(math.floor((box.xMinimum() + 180) / 360), math.floor((box.xMaximum() + 180) / 360) + 1)[:3]:
+        piece = unwound.intersection(QgsGeometry.fromRect(QgsRectangle(360 * turn - 180, -90, 360 * turn + 180, 90)))
+        piece.translate(-360 * turn, 0)
+        pieces += _polygons(piece)
+    return QgsGeometry.unaryUnion(pieces)
+
+
+def _polygons(shape: QgsGeometry) -> list[QgsGeometry]:
+    if shape.isNull() or not shape.isMultipart():
+        return [shape] if shape.area() > 0 else []
+    return [polygon for part in shape.asGeometryCollection() for polygon in _polygons(part)]

@@ -1,0 +1,116 @@
+"""The part of the panel that chooses, adds and forgets servers."""
+
+from __future__ import annotations
+
+from qgis.core import QgsApplication, QgsSettings
+from qgis.gui import QgsPasswordLineEdit
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QToolButton,
+    QWidget,
+)
+
+from .api import Api
+from .errors import PluginError
+from .servers import Server, add_server, forget_server, known_servers
+from .widgets import plain_label
+
+_CHOSEN = "skycaption/chosen"
+_LOOK_EVERY_MS = 2000
+
+
+class ServerRow(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._servers: list[Server] = []
+        self._wanted = QgsSettings().value(_CHOSEN, "")
+        self.choice = QComboBox(minimumContentsLength=12)
+        self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.choice.activated.connect(lambda index: self._choose(self._servers[index]) if self._servers else None)
+        self.add = QToolButton(icon=QgsApplication.getThemeIcon("/symbologyAdd.svg"), toolTip="Add a server")
+        self.add.clicked.connect(self._add)
+        self.forget = QToolButton(icon=QgsApplication.getThemeIcon("/symbologyRemove.svg"), toolTip="Forget this one")
+        self.forget.clicked.connect(self._forget)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.choice, 1)
+        row.addWidget(self.add)
+        row.addWidget(self.forget)
+        self._list()
+        timer = QTimer(self)
+        timer.timeout.connect(lambda: self._look() if self.isVisible() else None)
+        timer.start(_LOOK_EVERY_MS)
+
+    def api(self) -> Api:
+        self._look()
+        if not self._servers:
+            raise PluginError("No server is running here. Start one with 'skycaption serve', or add one with +.")
+        return self._servers[self.choice.currentIndex()].connect()
+
+    def _look(self) -> None:
+        if known_servers() != self._servers:
+            self._list()
+
+    def _list(self) -> None:
+        self._servers = known_servers()
+        self.choice.clear()
+        self.choice.addItems([server.label for server in self._servers] or ["None is running"])
+        names = list(map(_name, self._servers))
+        at = names.index(self._wanted) if self._wanted in names else 0
+        self.choice.setCurrentIndex(at)
+        self.forget.setEnabled(bool(names) and self._servers[at].is_added)
+        # So that one that starts later does not take its place.
+        self._wanted = self._wanted or next(iter(names), "")
+
+    def _choose(self, server: Server) -> None:
+        self._wanted = _name(server)
+        QgsSettings().setValue(_CHOSEN, self._wanted)
+        self._list()
+
+    def _add(self) -> None:
+        dialog = _AddServer(self)
+        dialog.accepted.connect(lambda: self._choose(dialog.added))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _forget(self) -> None:
+        forget_server(self._servers[self.choice.currentIndex()])
+        self._wanted = ""
+        self._list()
+
+
+def _name(server: Server) -> str:
+    """A local one's port may differ from run to run."""
+    return server.archive or server.url
+
+
+class _AddServer(QDialog):
+    added: Server
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, windowTitle="Add a skycaption server", minimumWidth=440)
+        self.address = QLineEdit(placeholderText="https://imagery.example.org:8750")
+        self.key = QgsPasswordLineEdit()
+        self.note = plain_label("A reading key will do. QGIS keeps it encrypted, under its master password.")
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        form = QFormLayout(self)
+        form.addRow("Address", self.address)
+        form.addRow("Key", self.key)
+        form.addRow(self.note)
+        form.addRow(buttons)
+
+    def accept(self) -> None:
+        try:
+            self.added = add_server(self.address.text(), self.key.text())
+        except PluginError as error:
+            self.note.setText(str(error))
+        else:
+            super().accept()

@@ -1,0 +1,103 @@
+"""The servers to choose from. An added one's address is in QGIS's settings, and its key in QGIS's encrypted store."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsAuthMethodConfig, QgsSettings
+from qgis.PyQt.QtCore import QUrl
+
+from .api import Api
+from .discovery import running_servers
+from .errors import PluginError
+
+_SAVED = "skycaption/servers"
+_LOCKED = "QGIS keeps keys under its master password. Try again, and enter that."
+
+
+@dataclass(frozen=True)
+class Server:
+    """`archive` is None for one that the user added."""
+
+    url: str
+    archive: str | None = None
+
+    @property
+    def is_added(self) -> bool:
+        return self.archive is None
+
+    @property
+    def label(self) -> str:
+        if self.archive is None:
+            return self.url
+        return f"This computer: {Path(self.archive).name or 'port'} ({QUrl(self.url).port()})"
+
+    def connect(self) -> Api:
+        """Call it on the main thread, as QGIS may ask for its master password."""
+        if self.is_added:
+            return Api(self.url, _stored_key(_saved().get(self.url, "")), direct=False)
+        for running in running_servers():
+            if (running.url, running.archive) == (self.url, self.archive):
+                return Api(running.url, running.token, direct=True)
+        raise PluginError("That server has stopped. Start 'skycaption serve' again.")
+
+
+def known_servers() -> list[Server]:
+    return [*(Server(each.url, each.archive) for each in running_servers()), *map(Server, _saved())]
+
+
+def add_server(address: str, key: str) -> Server:
+    """The address may be the link that `serve` prints, which holds its token."""
+    link = QUrl(address.strip(), QUrl.ParsingMode.StrictMode)
+    if not (link.isValid() and link.scheme() in ("http", "https") and link.host()) or link.userInfo():
+        raise PluginError("That is not the address of a server's page. Write it as https://imagery.example.org:8750")
+    key = key.strip() or link.fragment().partition("token=")[2]
+    if not (key.isascii() and key.isprintable()):
+        raise PluginError("That key has characters that no key has. Copy it again.")
+    url = f"{link.scheme()}://{link.authority()}{link.path().rstrip('/')}/"
+    stored = _store_key(url, key) if key else ""
+    forget_server(Server(url))
+    _save({**_saved(), url: stored})
+    return Server(url)
+
+
+def forget_server(server: Server) -> None:
+    saved = _saved()
+    if stored := saved.pop(server.url, ""):
+        QgsApplication.authManager().removeAuthenticationConfig(stored)
+    _save(saved)
+
+
+def _saved() -> dict[str, str]:
+    """For each address, the id of its key in the store."""
+    return dict(json.loads(QgsSettings().value(_SAVED, "{}")))
+
+
+def _save(saved: dict[str, str]) -> None:
+    QgsSettings().setValue(_SAVED, json.dumps(saved))
+
+
+def _store_key(url: str, key: str) -> str:
+    # Only as a place to keep it: the method that sends a header of one's choice is not in older releases.
+    config = QgsAuthMethodConfig("Basic")
+    config.setName(f"skycaption at {url}")
+    config.setUri(url)
+    config.setConfigMap({"username": "skycaption", "password": key})
+    done, config = QgsApplication.authManager().storeAuthenticationConfig(config)
+    if not done:
+        raise PluginError(_LOCKED)
+    return str(config.id())
+
+
+def _stored_key(stored: str) -> str:
+    if not stored:
+        return ""
+    store = QgsApplication.authManager()
+    if stored not in store.configIds():
+        raise PluginError("QGIS no longer has that server's key. Add the server again.")
+    done, config = store.loadAuthenticationConfig(stored, QgsAuthMethodConfig(), True)
+    if not done:
+        raise PluginError(_LOCKED)
+    return str(config.config("password"))

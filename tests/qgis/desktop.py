@@ -1,0 +1,131 @@
+"""A real QGIS with a profile of its own, and a proxy that is its only way out."""
+
+import http.client
+import json
+import os
+import select
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from tests.support.data import ROOT
+from tests.support.processes import PATIENCE, environment
+
+PROGRAM = os.environ.get("QGIS_PROGRAM", ROOT / ".tools" / "qgis" / "launch")
+
+# The news feed, the version check and the plugin repository are off, under their old names and their new.
+_SETTINGS = r"""
+[core]
+NewsFeed\httpsfeedqgisorg\disabled=true
+httpsfeedqgisorg\disabled=true
+[app]
+news-feed\items\httpsfeedqgisorg\disabled=true
+plugin_installer\checkOnStart=false
+[plugins]
+automatically-check-for-updates=false
+[qgis]
+checkVersion=false
+allowVersionCheck=false
+[auth]
+use_password_helper=false
+[authentication]
+generate-random-password-for-keychain=false
+[proxy]
+proxyEnabled=true
+proxyType=HttpProxy
+proxyHost=127.0.0.1
+proxyPort={port}
+"""
+
+
+class Proxy(ThreadingHTTPServer):
+    """It notes all that it is asked for, and passes on only what is for its one `server`, once `open` is set."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.seen, self.server, self.open = [], "", threading.Event()
+        self.open.set()
+
+
+class _Relay(BaseHTTPRequestHandler):
+    def _relay(self):
+        proxy, address = self.server, urlsplit(self.path)
+        proxy.seen.append(self.path)
+        if not address.netloc or address.netloc != urlsplit(proxy.server).netloc:
+            self.send_error(502)
+            return
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        proxy.open.wait(PATIENCE)
+        connection = http.client.HTTPConnection(address.netloc)
+        connection.request(self.command, address.path, body, dict(self.headers))
+        with connection.getresponse() as reply, suppress(ConnectionError):
+            self.send_response(reply.status)
+            for name, value in reply.getheaders():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply.read())
+        connection.close()
+
+    do_GET = do_POST = do_CONNECT = _relay  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+class Desktop:
+    """Its methods are the functions of inside.py."""
+
+    def __init__(self, folder, proxy, requests, replies):
+        self.folder, self.proxy, self._requests, self._replies = folder, proxy, requests, replies
+
+    def __getattr__(self, name):
+        return partial(self._call, name)
+
+    def _call(self, name, *arguments, **options):
+        self._requests.write(json.dumps([name, arguments, options], default=str) + "\n")
+        line = self._replies.readline() if select.select([self._replies], [], [], PATIENCE)[0] else ""
+        assert line, f"QGIS hung or ended in {name}:\n{(self.folder / 'log').read_text()[-3000:]}"
+        value, errors = json.loads(line)
+        assert not errors, "\n".join(errors)
+        return value
+
+
+@contextmanager
+def desktop(folder, **variables):
+    assert Path(PROGRAM).exists(), "There is no QGIS. Run 'make test-qgis', which fetches one."
+    (asked, asking), (hearing, answered) = os.pipe(), os.pipe()
+    settings = folder / "profiles" / "default" / "QGIS" / "QGIS3.ini"
+    settings.parent.mkdir(parents=True)
+    options = [
+        "--nologo",
+        "--noversioncheck",
+        "--profiles-path",
+        folder,
+        "--code",
+        Path(__file__).with_name("inside.py"),
+    ]
+    variables = {"QT_QPA_PLATFORM": "offscreen", "QGIS_TEST_PIPES": f"{asked} {answered}", **variables}
+    with Proxy() as proxy, (folder / "log").open("w") as log:
+        threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
+        settings.write_text(_SETTINGS.format(port=proxy.server_port))
+        process = subprocess.Popen(
+            [PROGRAM, *options],
+            env=environment(**variables),
+            cwd=folder,
+            stdout=log,
+            stderr=log,
+            pass_fds=(asked, answered),
+        )
+        os.close(asked)
+        os.close(answered)
+        try:
+            with os.fdopen(asking, "w", buffering=1) as requests, os.fdopen(hearing) as replies:
+                yield Desktop(folder, proxy, requests, replies)
+        finally:
+            process.kill()
+            process.wait()
+            proxy.shutdown()
