@@ -17,7 +17,7 @@ from tests.support.processes import PATIENCE, environment
 
 PROGRAM = os.environ.get("QGIS_PROGRAM", ROOT / ".tools" / "qgis" / "launch")
 
-# The news feed, the version check and the plugin repository are off, under their old names and their new.
+# The news feed, the version check, the plugin repository and fetching fonts are off, under their old names and their new.
 _SETTINGS = r"""
 [core]
 NewsFeed\httpsfeedqgisorg\disabled=true
@@ -30,6 +30,8 @@ automatically-check-for-updates=false
 [qgis]
 checkVersion=false
 allowVersionCheck=false
+[fonts]
+downloadMissingFonts=false
 [auth]
 use_password_helper=false
 [authentication]
@@ -108,7 +110,8 @@ def desktop(folder, **variables):
         "--code",
         Path(__file__).with_name("inside.py"),
     ]
-    variables = {"QT_QPA_PLATFORM": "offscreen", "QGIS_TEST_PIPES": f"{asked} {answered}", **variables}
+    # QGIS wants a DISPLAY to be set, even where it uses none.
+    variables = {"DISPLAY": "", "QT_QPA_PLATFORM": "offscreen", "QGIS_TEST_PIPES": f"{asked} {answered}", **variables}
     with Proxy() as proxy, (folder / "log").open("w") as log:
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         settings.write_text(_SETTINGS.format(port=proxy.server_port))

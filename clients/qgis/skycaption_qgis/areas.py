@@ -32,8 +32,9 @@ _STEPS = 128
 def view_area(canvas: QgsMapCanvas) -> Json | None:
     """None if the view reaches past what its projection can show, as when it holds the whole world."""
     settings = canvas.mapSettings()
+    view = QgsGeometry.fromPolygonXY([list(map(QgsPointXY, settings.visiblePolygon()))])
     try:
-        return _on_earth([QgsGeometry.fromQPolygonF(settings.visiblePolygon())], settings.destinationCrs())
+        return _on_earth([view], settings.destinationCrs())
     except QgsCsException:
         return None
 
