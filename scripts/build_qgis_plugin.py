@@ -5,7 +5,7 @@ from typing import get_args
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from skycaption_app.export.layers import Colouring
-from skycaption_app.export.styles import qml
+from skycaption_app.export.styles import Drawn, qml
 
 ROOT = Path(__file__).resolve().parents[1]
 PLUGIN = ROOT / "clients" / "qgis" / "skycaption_qgis"
@@ -25,7 +25,7 @@ def build(folder: Path) -> Path:
         for file in files:
             archive.write(file, f"{PLUGIN.name}/{file.name}")
         for colouring in get_args(Colouring):
-            for shape in ("areas", "points"):
+            for shape in get_args(Drawn):
                 archive.writestr(f"{PLUGIN.name}/styles/{colouring}-{shape}.qml", qml(colouring, [shape]))
     return path
 

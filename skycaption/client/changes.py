@@ -1,16 +1,21 @@
 """What `changes` returns. Field names are those of the JSON output."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
+from skycaption.client import cards
+from skycaption.client.closeups import same_ground
+from skycaption.client.notebooks import Gallery, Pictured, Tiles
 from skycaption.common.v1 import changes_pb2 as pb
 from skycaption.imagery.types import Geometry, Window
 
 Kind: TypeAlias = Literal["appeared", "vanished", "changed"]
 
+_DATES = ("before", "after")
+_SIGHT_COLUMNS = ("source", "box", "time", "shows", "namespace", "item")
 _KINDS: dict[int, Kind] = {
     pb.CHANGE_KIND_APPEARED: "appeared",
     pb.CHANGE_KIND_VANISHED: "vanished",
@@ -51,7 +56,7 @@ class Sight:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Change:
+class Change(Pictured):
     """One piece of ground that changed. Pictures that were compared pixel for pixel give no footprint."""
 
     kind: Kind
@@ -76,6 +81,24 @@ class Change:
         """Plain values for `json.dumps`."""
         values = {name: getattr(self, name) for name in self.__slots__}
         return values | {"before": self.before.to_json(), "after": self.after.to_json()}
+
+    def to_row(self) -> dict[str, Any]:
+        """A GIS cannot look inside a column, so each date's fields are columns of their own."""
+        row = self.to_json()
+        sights = {date: row.pop(date) for date in _DATES}
+        return row | {f"{date}_{name}": sight[name] for date, sight in sights.items() for name in _SIGHT_COLUMNS}
+
+    def _item_ids(self) -> list[str]:
+        return [self.before.item, self.after.item]
+
+    def _card(self, rank: int, tiles: Tiles) -> str:
+        sights, line = (self.before, self.after), f"solid {cards.KIND_COLOURS[self.kind]}"
+        views = zip(sights, same_ground(self.before.outline, self.after.outline), strict=True)
+        pictures = [cards.picture(tiles.get(each.item), view, [cards.Frame(each.box, line)]) for each, view in views]
+        what = f"{self.before.shows} -> {self.after.shows}" if self.before.shows != self.after.shows else self.kind
+        days = [f"{each.time:%Y-%m-%d}" for each in sights if each.time]
+        words = f"{what}, from {days[0]} to {days[1]}" if len(days) == 2 else what
+        return cards.card(rank, pictures, cards.match_figure(self.match), words, self.after.source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,12 +160,21 @@ class Compared:
 
 
 @dataclass(frozen=True, slots=True)
-class Changes(Sequence[Change]):
+class Changes(Gallery, Sequence[Change]):
     """All that changed, best first. `notes` is what a person should be told."""
 
     changes: tuple[Change, ...]
     compared: Compared
     notes: tuple[str, ...]
+
+    def _columns(self) -> list[str]:
+        return ["kind", "match", "square_metres", *(f"{date}_{name}" for date in _DATES for name in _SIGHT_COLUMNS)]
+
+    def _notes(self) -> list[str]:
+        return [f"{len(self):,} found.", *self.notes]
+
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self.changes)
 
     def __len__(self) -> int:
         return len(self.changes)

@@ -165,6 +165,7 @@ class Client:
             missing_shards=tuple(reply.missing_shards),
         )
 
+    @illustrated
     def find(
         self,
         text: str | None = None,
@@ -214,6 +215,7 @@ class Client:
         indexed, lessons = finding.with_pictures(self.stub, given)
         return finding.teach(self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
 
+    @illustrated
     def changes(
         self,
         text: str | None = None,

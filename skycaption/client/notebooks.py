@@ -1,27 +1,24 @@
 """What makes results at home in a notebook: GeoJSON for any library, a GeoDataFrame, and a grid of pictures."""
 
-import base64
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, wraps
-from html import escape
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
+from skycaption.client import cards
 from skycaption.errors import SkycaptionError, needing
 
 if TYPE_CHECKING:
     from skycaption.client.client import Client
-    from skycaption.client.records import Hit
+    from skycaption.client.records import Item
 
+Tiles: TypeAlias = Mapping[str, "Item"]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _SHOWN = 60
-_SIDE = 176
-# Of the tile's longer side, as on the web page.
-_RING = 1 / 12
 
 
 class Feature(ABC):
@@ -34,8 +31,25 @@ class Feature(ABC):
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        properties = self.to_json()
+        properties = self.to_row()
         return {"type": "Feature", "geometry": properties.pop("footprint"), "properties": properties}
+
+    def to_row(self) -> dict[str, Any]:
+        """Its columns in a layer or a table."""
+        return self.to_json()
+
+
+class Pictured(Feature):
+    """A result that has a card in a gallery."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _item_ids(self) -> list[str]:
+        """The tiles that its card shows."""
+
+    @abstractmethod
+    def _card(self, rank: int, tiles: Tiles) -> str: ...
 
 
 class Layer(ABC):
@@ -61,76 +75,54 @@ class Layer(ABC):
         features = self.__geo_interface__["features"]
         names = list(features[0]["properties"]) if features else ["rank", *self._columns()]
         frame = geopandas.GeoDataFrame.from_features(features, "EPSG:4326", columns=[*names, "geometry"])
-        if "time" in frame:
-            frame["time"] = pandas.to_datetime(frame["time"], utc=True, format="ISO8601")
+        for name in {"time", "before_time", "after_time"}.intersection(names):
+            frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
         return frame
 
+    @abstractmethod
     def _columns(self) -> list[str]:
         """The properties that its features would have, so that code on an empty frame still runs."""
-        return []
 
 
 class Gallery(Layer):
-    """Hits as pictures. The previews are no field, so that copies, pickles and comparisons are of the hits alone."""
+    """Results as pictures. Their tiles are no field, so that copies, pickles and comparisons are of the results alone."""
 
-    __slots__ = ("_previews",)
-    _previews: Callable[[], Mapping[str, bytes | None]]
+    __slots__ = ("_tiles",)
+    _tiles: Callable[[], Tiles]
 
     @abstractmethod
-    def __iter__(self) -> Iterator["Hit"]: ...
+    def __iter__(self) -> Iterator[Pictured]: ...
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _notes(self) -> list[str]:
+        """What stands above the pictures."""
 
     def _repr_html_(self) -> str:
-        hits, previews = list(self), cast(Mapping[str, bytes | None], {})
+        tiles: Tiles = {}
         # A copy has no way to them, and the client may be closed.
         with suppress(AttributeError, SkycaptionError):
-            previews = self._previews()
-        cards = "".join(_card(rank, hit, previews.get(hit.id)) for rank, hit in enumerate(hits[:_SHOWN], 1))
-        notes = ["No hits."] * (not hits) + [f"The first {_SHOWN} of {len(hits):,} hits."] * (len(hits) > _SHOWN)
-        if hits and hits[0].matched_by == "nothing close":
-            notes.append("Nothing matches well; these are the nearest.")
-        heading = f"<p>{' '.join(notes)}</p>" if notes else ""
-        return f'{heading}<div style="display:flex;flex-wrap:wrap;gap:12px">{cards}</div>'
+            tiles = self._tiles()
+        shown = (each._card(rank, tiles) for rank, each in enumerate(islice(self, _SHOWN), 1))
+        cut = [f"These are the first {_SHOWN} of {len(self):,}."] if len(self) > _SHOWN else []
+        return cards.grid(shown, [*self._notes(), *cut])
 
 
-def illustrated(search: _Method) -> _Method:
-    """Lets the hits of a client's search fetch their previews when they are shown."""
+def illustrated(ask: _Method) -> _Method:
+    """Lets the results of a client's method fetch their tiles' previews when they are shown."""
 
-    @wraps(search)
-    def searching(client: "Client", *arguments: Any, **options: Any) -> Any:
-        hits = search(client, *arguments, **options)
-        ids = [hit.id for hit in islice(hits, _SHOWN)]
-        previews = cache(lambda: {item.id: item.preview for item in client.get_items(ids, previews=True)})
-        object.__setattr__(hits, "_previews", previews)
+    @wraps(ask)
+    def asking(client: "Client", *arguments: Any, **options: Any) -> Any:
+        results = ask(client, *arguments, **options)
+        ids = {item for each in islice(results, _SHOWN) for item in each._item_ids()}
+        tiles = cache(lambda: {item.id: item for item in client.get_items(ids, previews=True)})
+        object.__setattr__(results, "_tiles", tiles)
         # A notebook shows a cell's result only after its `with` block has closed the client.
         if "ipykernel" in sys.modules:
             with suppress(SkycaptionError):
-                previews()
-        return hits
+                tiles()
+        return results
 
-    return cast(_Method, searching)
-
-
-def _card(rank: int, hit: "Hit", preview: bytes | None) -> str:
-    figure = f"score {hit.score:.3f}" if hit.match is None else f"match {int(100 * hit.match)}%"
-    name = hit.source.rstrip("/").rpartition("/")[2]
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore" style="width:{_SIDE}px;font-size:12px;overflow-wrap:anywhere">'
-        f"{_picture(hit, preview) if preview else ''}<b>{rank}</b> · {figure}<br>{escape(hit.caption)}<br>"
-        f'<span style="opacity:0.65" title="{escape(hit.source)}">{escape(name)}</span></div>'
-    )
-
-
-def _picture(hit: "Hit", preview: bytes) -> str:
-    """With a ring round each spot. Plain elements, since Jupyter drops SVG from a notebook that it does not trust."""
-    window = hit.window
-    scale = _SIDE / max(window.width, window.height)
-    radius, line = _RING * _SIDE, "dashed white" if hit.matched_by == "nothing close" else "solid #ffd60a"
-    rings = "".join(
-        f'<span style="position:absolute;left:{(spot.x - window.x) * scale - radius:.0f}px;'
-        f"top:{(spot.y - window.y) * scale - radius:.0f}px;width:{2 * radius:.0f}px;height:{2 * radius:.0f}px;"
-        f'box-sizing:border-box;border:2px {line};border-radius:50%"></span>'
-        for spot in hit.spots
-    )
-    size = f'width="{window.width * scale:.0f}" height="{window.height * scale:.0f}"'
-    image = f'<img src="data:image/jpeg;base64,{base64.b64encode(preview).decode()}" {size} alt="" style="margin:0">'
-    return f'<div style="position:relative;overflow:hidden;height:{_SIDE}px;margin-bottom:4px">{image}{rings}</div>'
+    return cast(_Method, asking)

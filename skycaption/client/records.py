@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from skycaption.captions import CaptionKind
-from skycaption.client.notebooks import Feature, Gallery
+from skycaption.client import cards
+from skycaption.client.notebooks import Feature, Gallery, Pictured, Tiles
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.imagery.outlines import locate
 from skycaption.imagery.types import Geometry, Window
@@ -15,6 +16,8 @@ from skycaption.imagery.types import Geometry, Window
 MatchedBy: TypeAlias = Literal["words", "appearance", "nothing close"]
 
 UNSURE_BELOW = 0.5
+# Of the tile's longer side, as on the web page.
+_RING = 1 / 12
 _MATCHED_BY: dict[int, MatchedBy] = {
     search_pb2.MATCHED_BY_WORDS: "words",
     search_pb2.MATCHED_BY_APPEARANCE: "appearance",
@@ -130,7 +133,7 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Hit(Item):
+class Hit(Item, Pictured):
     """An item that matched. `caption` is the one that best explains why. A higher `score` is better.
 
     `match` is the chance that it shows what was asked for, or None where that cannot be known.
@@ -165,6 +168,17 @@ class Hit(Item):
             ),
         )
 
+    def _item_ids(self) -> list[str]:
+        return [self.id]
+
+    def _card(self, rank: int, tiles: Tiles) -> str:
+        reach = round(_RING * max(self.window.width, self.window.height))
+        line = "dashed white" if self.matched_by == "nothing close" else f"solid {cards.YELLOW}"
+        boxes = (Window(round(spot.x) - reach, round(spot.y) - reach, 2 * reach, 2 * reach) for spot in self.spots)
+        picture = cards.picture(tiles.get(self.id), self.window, (cards.Frame(box, line, True) for box in boxes))
+        figure = f"score {self.score:.3f}" if self.match is None else cards.match_figure(self.match)
+        return cards.card(rank, [picture], figure, self.caption, self.source)
+
 
 @dataclass(frozen=True, slots=True)
 class Hits(Gallery, Sequence[Hit]):
@@ -190,6 +204,11 @@ class Hits(Gallery, Sequence[Hit]):
 
     def __len__(self) -> int:
         return len(self.hits)
+
+    def _notes(self) -> list[str]:
+        if not self.hits:
+            return ["No hits."]
+        return ["Nothing matches well; these are the nearest."] if self.hits[0].matched_by == "nothing close" else []
 
     def _columns(self) -> list[str]:
         return [each.name for each in fields(Hit) if each.name not in ("footprint", "vector", "preview")]

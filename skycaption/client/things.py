@@ -9,7 +9,9 @@ from datetime import UTC, datetime
 from typing import Any, Self, overload
 
 from skycaption import limits
-from skycaption.client.notebooks import Feature, Layer
+from skycaption.client import cards
+from skycaption.client.closeups import around
+from skycaption.client.notebooks import Gallery, Pictured, Tiles
 from skycaption.common.v1 import things_pb2
 from skycaption.imagery.types import Geometry, Window
 
@@ -17,7 +19,7 @@ _SURE = 0.8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Thing(Feature):
+class Thing(Pictured):
     """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels.
 
     `match` is the chance that it is what was asked for. Only an area has an `outline`. `item` is its tile's id.
@@ -65,13 +67,22 @@ class Thing(Feature):
         values = {name: getattr(self, name) for name in self.__slots__}
         return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
 
+    def _item_ids(self) -> list[str]:
+        return [self.item]
+
+    def _card(self, rank: int, tiles: Tiles) -> str:
+        tile, view = tiles.get(self.item), around(self.box)
+        picture = cards.picture(tile, view.moved_into(tile.window) if tile else view, [cards.Frame(self.box)])
+        size = f"{self.square_metres:,.0f} sq m" if self.outline and self.square_metres else ""
+        return cards.card(rank, [picture], cards.match_figure(self.match), size, self.source)
+
 
 def is_unsure(thing: things_pb2.Thing) -> bool:
     """Whether a closer look could change it."""
     return not thing.outline and thing.match >= limits.DEFAULT_DOUBTFUL and (thing.crowded or thing.match < _SURE)
 
 
-class Things(Layer, Sequence[Thing]):
+class Things(Gallery, Sequence[Thing]):
     """All that was found, best first. They lie in a temporary file, so any number of them fit in memory.
 
     `doubtful` counts those that fell a little short of `min_match`, `known` those that an earlier layer had, and
@@ -125,6 +136,10 @@ class Things(Layer, Sequence[Thing]):
 
     def _columns(self) -> list[str]:
         return [name for name in Thing.__slots__ if name != "footprint"]
+
+    def _notes(self) -> list[str]:
+        doubtful = f", and {self.doubtful:,} doubtful" if self.doubtful else ""
+        return [f"{len(self):,} found{doubtful}.", *self.notes]
 
     def __len__(self) -> int:
         return self._count

@@ -43,6 +43,7 @@ def changes(
     until: filters.Until = None,
     sheet: results.Sheet = None,
     chips: results.Chips = None,
+    chip_format: results.ChipFormats = results.ChipFormat.PNG,
     out: results.Out = None,
     output: results.Formats = None,
     archive: options.Archive = None,
@@ -83,7 +84,7 @@ def changes(
         if sheet and found:
             export.save_change_sheet(client, found, f"{title}: {_count(found)}", sheet, " ".join(found.notes))
         if chips and found:
-            export.save_change_chips(client, found, chips)
+            export.save_change_chips(client, found, chips, chip_format)
         layer, is_layer = UNNAMED, output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG)
         if is_layer:
             made = {"before": before, "after": after, "finder": finder.name if finder else None}

@@ -38,6 +38,7 @@ def find(
     until: filters.Until = None,
     sheet: results.Sheet = None,
     chips: results.Chips = None,
+    chip_format: results.ChipFormats = results.ChipFormat.PNG,
     out: results.Out = None,
     output: results.Formats = None,
     archive: options.Archive = None,
@@ -81,7 +82,7 @@ def find(
         if sheet and things:
             export.save_thing_sheet(client, things, f"{title}: {_count(things)}", sheet, " ".join(things.notes))
         if chips and things:
-            export.save_thing_chips(client, things, chips)
+            export.save_thing_chips(client, things, chips, chip_format)
         layer = UNNAMED
         if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
             made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}

@@ -41,6 +41,7 @@ def search(
     until: filters.Until = None,
     sheet: results.Sheet = None,
     chips: results.Chips = None,
+    chip_format: results.ChipFormats = results.ChipFormat.PNG,
     draw_spots: Annotated[bool, typer.Option("--draw-spots", help="Ring what matched in the chips too.")] = False,
     out: results.Out = None,
     output: results.Formats = None,
@@ -99,7 +100,7 @@ def search(
         if chips and first:
             from skycaption_app.export.chips import save_chips
 
-            save_chips(client, rows := list(rows), chips, draw_spots=draw_spots)
+            save_chips(client, rows := list(rows), chips, chip_format, draw_spots=draw_spots)
         layer = UNNAMED
         if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
             layer = layer_of(client, title, "match", avoiding=", ".join(not_text or ()) or None, min_score=min_score)

@@ -1,13 +1,16 @@
 """Changes as lines of text, as the rows of a layer, as a contact sheet and as chips."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from skycaption import Change, Client, Window
+from skycaption import Change, Client
+from skycaption.client.cards import KIND_COLOURS
 from skycaption.client.changes import Sight
+from skycaption.client.closeups import rings_of, same_ground
 from skycaption.rpc.pages import chunks
 from skycaption_app.export import results
 from skycaption_app.export.things import extent
@@ -18,17 +21,11 @@ if TYPE_CHECKING:
 
 _DATES = ("before", "after")
 _CHIPS_AT_ONCE = 1000
-# As in a layer's style.
-_COLOURS = {"appeared": "#00c8ff", "vanished": "#ff2d55", "changed": "#ffd60a"}
 
 
 def rows_of(changes: Iterable[Change], *, flat: bool) -> Iterator[results.Row]:
-    """A GIS cannot look inside a column, so there each date's fields are columns of their own."""
-    for rank, change in enumerate(changes, 1):
-        row = {"rank": rank, **change.to_json()}
-        for date in _DATES if flat else ():
-            row |= {f"{date}_{name}": value for name, value in row.pop(date).items() if name != "outline"}
-        yield row
+    """`flat` is for a layer or a table."""
+    return ({"rank": rank, **(each.to_row() if flat else each.to_json())} for rank, each in enumerate(changes, 1))
 
 
 def change_line(row: results.Row) -> str:
@@ -43,7 +40,7 @@ def change_line(row: results.Row) -> str:
 
 def save_change_sheet(client: Client, changes: Sequence[Change], title: str, path: Path, notice: str) -> None:
     from skycaption_app.export import sheet
-    from skycaption_app.export.outlines import outlined, rings_of
+    from skycaption_app.export.outlines import outlined
     from skycaption_app.export.views import pictures_of
 
     shown = changes[: sheet.MOST_CARDS]
@@ -52,7 +49,7 @@ def save_change_sheet(client: Client, changes: Sequence[Change], title: str, pat
         change = shown[picture.position // 2]
         sight = _sights(change)[picture.position % 2]
         rings = rings_of(sight.box, sight.outline)
-        drawn[picture.position] = outlined(picture, rings, sheet.SIDE, _COLOURS[change.kind])
+        drawn[picture.position] = outlined(picture, rings, sheet.SIDE, KIND_COLOURS[change.kind])
     cards = []
     for position, (change, row) in enumerate(zip(shown, rows_of(shown, flat=False), strict=True)):
         size = f", {extent(change.square_metres)}" if change.square_metres else ""
@@ -67,15 +64,15 @@ def save_change_sheet(client: Client, changes: Sequence[Change], title: str, pat
     say(f"Drew {'them' if len(shown) == len(changes) else f'the first {len(shown)}'} in {path}")
 
 
-def save_change_chips(client: Client, changes: Sequence[Change], folder: Path) -> None:
+def save_change_chips(client: Client, changes: Sequence[Change], folder: Path, form: results.ChipFormat) -> None:
     from skycaption_app.export.chips import chip_name, save_views, tell_saved
 
-    previews = 0
+    saved: Counter[str] = Counter()
     for chunk in chunks(enumerate(changes, 1), _CHIPS_AT_ONCE):
         # Both are named for one source, and numbered, so that a pair lies together and in order in a folder.
         names = [chip_name(rank, each.after.source, end) for rank, each in chunk for end in ("1_before", "2_after")]
-        previews += save_views(client, _views([each for _, each in chunk]), names, folder)
-    tell_saved(2 * len(changes), previews, folder)
+        saved += save_views(client, _views([each for _, each in chunk]), names, folder, form)
+    tell_saved(saved, folder)
 
 
 def _sights(change: Change) -> tuple[Sight, Sight]:
@@ -84,23 +81,13 @@ def _sights(change: Change) -> tuple[Sight, Sight]:
 
 def _views(changes: Iterable[Change]) -> "list[View]":
     """Before and after for each, which show the same ground whatever their resolutions."""
-    from shapely.geometry import shape
+    from skycaption_app.export.views import View
 
-    from skycaption_app.export.views import View, around
-
-    views = []
-    for change in changes:
-        outlines = [shape(sight.outline) for sight in _sights(change)]
-        left, top, right, bottom = map(round, outlines[1].bounds)
-        later_side = around(Window(left, top, right - left, bottom - top)).width
-        for sight, outline in zip(_sights(change), outlines, strict=True):
-            side, middle = (
-                max(1, round(later_side * (outline.area / outlines[1].area) ** 0.5)),
-                outline.envelope.centroid,
-            )
-            window = Window(round(middle.x - side / 2), round(middle.y - side / 2), side, side)
-            views.append(View(sight.source, sight.namespace, window, sight.item))
-    return views
+    return [
+        View(sight.source, sight.namespace, window, sight.item)
+        for change in changes
+        for sight, window in zip(_sights(change), same_ground(change.before.outline, change.after.outline), strict=True)
+    ]
 
 
 def _what(row: results.Row) -> str:

@@ -1,13 +1,15 @@
 """Saves each result as a picture of its own."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PIL import Image
 
 from skycaption import Client, Window
-from skycaption_app.export.results import Row
+from skycaption_app.export.geotiffs import grid_of, save_geotiff
+from skycaption_app.export.results import ChipFormat, Row
 from skycaption_app.export.spots import with_spots
 from skycaption_app.export.views import Picture, View, pictures_of
 from skycaption_app.terminal import counted, say
@@ -15,7 +17,9 @@ from skycaption_app.terminal import counted, say
 _LONGEST_SIDE = 2048
 
 
-def save_chips(client: Client, rows: Sequence[Row], folder: Path, *, draw_spots: bool = False) -> None:
+def save_chips(
+    client: Client, rows: Sequence[Row], folder: Path, form: ChipFormat, *, draw_spots: bool = False
+) -> None:
     """Hits' chips are the true pixels unless spots are asked for, as chips often go on to train a model."""
     views = [View(row["source"], row["namespace"], Window(**row["window"]), row["id"]) for row in rows]
     names = [chip_name(row["rank"], row["source"], row["id"][:8]) for row in rows]
@@ -23,9 +27,9 @@ def save_chips(client: Client, rows: Sequence[Row], folder: Path, *, draw_spots:
     def drawn(picture: Picture) -> Image.Image:
         return with_spots(picture.image, rows[picture.position]) if draw_spots else picture.image
 
-    previews = save_views(client, views, names, folder, drawn)
+    saved = save_views(client, views, names, folder, form, drawn)
     hint = " Add --draw-spots to ring what matched." if not draw_spots and any(row["spots"] for row in rows) else ""
-    tell_saved(len(rows), previews, folder, hint)
+    tell_saved(saved, folder, hint)
 
 
 def save_views(
@@ -33,23 +37,31 @@ def save_views(
     views: Sequence[View],
     names: Sequence[str],
     folder: Path,
+    form: ChipFormat,
     drawn: Callable[[Picture], Image.Image] = lambda picture: picture.image,
-) -> int:
-    """Cuts them from their sources, and returns how many had to come from the stored previews."""
+) -> Counter[str]:
+    """Cuts them from their sources. It counts the "chips", those from "previews", and the tifs with "no place"."""
     folder.mkdir(parents=True, exist_ok=True)
-    previews = 0
+    saved: Counter[str] = Counter()
     for picture in pictures_of(client, views, _LONGEST_SIDE):
-        drawn(picture).save(folder / names[picture.position])
-        previews += picture.is_preview
-    return previews
+        path = folder / f"{names[picture.position]}.{form}"
+        grid = grid_of(picture) if form is ChipFormat.TIF else None
+        if grid:
+            save_geotiff(drawn(picture), grid, path)
+        else:
+            drawn(picture).save(path)
+        saved.update({"chips": 1, "previews": picture.is_preview, "no place": form is ChipFormat.TIF and not grid})
+    return saved
 
 
-def tell_saved(count: int, previews: int, folder: Path, hint: str = "") -> None:
-    small = f" {previews:,} of them are small previews, as their sources are changed or out of reach."
-    say(f"Saved {counted(count, 'chip')} in {folder}.{small if previews else ''}{hint}")
+def tell_saved(saved: Counter[str], folder: Path, hint: str = "") -> None:
+    small = f" {saved['previews']:,} of them are small previews, as their sources are changed or out of reach."
+    placeless = f" {saved['no place']:,} of them have no place, as their imagery has no exact one."
+    notes = small * bool(saved["previews"]) + placeless * bool(saved["no place"])
+    say(f"Saved {counted(saved['chips'], 'chip')} in {folder}.{notes}{hint}")
 
 
 def chip_name(rank: int, source: str, ending: str) -> str:
     """A caller's id may hold anything, so only its letters and digits reach the file system."""
     stem = re.sub(r"[^\w-]+", "_", Path(source).stem)[:40]
-    return f"{rank:04}_{stem}_{ending}.png"
+    return f"{rank:04}_{stem}_{ending}"

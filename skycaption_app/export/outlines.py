@@ -1,28 +1,15 @@
 """Draws a result's box or outline on a picture of it."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
-from skycaption import Window
-from skycaption.imagery import Geometry
+from skycaption.client.closeups import Ring
 from skycaption_app.export.views import Picture
-
-Ring: TypeAlias = Sequence[Sequence[float]]
 
 _COLOUR, _EDGE = "#ffd60a", "#10161a"
 # Pillow does not smooth its lines, so they are drawn larger and reduced.
 _FINER = 3
-
-
-def rings_of(box: Window, outline: Geometry | None = None) -> list[Ring]:
-    """Those of the outline, which is in the source's pixels, or else the box's."""
-    if outline:
-        polygons = [outline["coordinates"]] if outline["type"] == "Polygon" else outline["coordinates"]
-        return [ring for polygon in polygons for ring in polygon]
-    right, bottom = box.x + box.width, box.y + box.height
-    return [[(box.x, box.y), (right, box.y), (right, bottom), (box.x, bottom), (box.x, box.y)]]
 
 
 def outlined(

@@ -32,9 +32,15 @@ class RowFormat(StrEnum):
     GPKG = "gpkg"
 
 
+class ChipFormat(StrEnum):
+    PNG = "png"
+    TIF = "tif"
+
+
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to this file instead.")]
 Sheet = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a contact sheet.")]
 Chips = Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each result as an image.")]
+ChipFormats = Annotated[ChipFormat, typer.Option("--chip-format", help="A tif has its place, for a GIS.")]
 Formats = Annotated[RowFormat | None, typer.Option("--format", help="How to write. [default: as --out's name says]")]
 
 

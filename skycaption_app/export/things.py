@@ -1,11 +1,13 @@
 """Things as lines of text, as a contact sheet and as chips."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
 
 from skycaption import Client, Thing
+from skycaption.client.closeups import around, rings_of
 from skycaption.rpc.pages import chunks
 from skycaption_app.export import results
 from skycaption_app.terminal import plain, say, short_path
@@ -31,8 +33,8 @@ def extent(square_metres: float) -> str:
 
 def save_thing_sheet(client: Client, things: Sequence[Thing], title: str, path: Path, notice: str = "") -> None:
     from skycaption_app.export import sheet
-    from skycaption_app.export.outlines import outlined, rings_of
-    from skycaption_app.export.views import View, around, pictures_of
+    from skycaption_app.export.outlines import outlined
+    from skycaption_app.export.views import View, pictures_of
 
     shown = things[: sheet.MOST_CARDS]
     views = [View(each.source, each.namespace, around(each.box), each.item) for each in shown]
@@ -53,13 +55,13 @@ def save_thing_sheet(client: Client, things: Sequence[Thing], title: str, path: 
     say(f"Drew {'them' if len(shown) == len(things) else f'the first {len(shown)}'} in {path}")
 
 
-def save_thing_chips(client: Client, things: Sequence[Thing], folder: Path) -> None:
+def save_thing_chips(client: Client, things: Sequence[Thing], folder: Path, form: results.ChipFormat) -> None:
     from skycaption_app.export.chips import chip_name, save_views, tell_saved
-    from skycaption_app.export.views import View, around
+    from skycaption_app.export.views import View
 
-    previews = 0
+    saved: Counter[str] = Counter()
     for chunk in chunks(enumerate(things, 1), _CHIPS_AT_ONCE):
         views = [View(each.source, each.namespace, around(each.box), each.item) for _, each in chunk]
         names = [chip_name(rank, each.source, each.id[:8]) for rank, each in chunk]
-        previews += save_views(client, views, names, folder)
-    tell_saved(len(things), previews, folder)
+        saved += save_views(client, views, names, folder, form)
+    tell_saved(saved, folder)

@@ -12,6 +12,7 @@ from PIL import Image
 from skycaption import Client, Window
 from skycaption.client.sources import open_as_indexed
 from skycaption.errors import InvalidInputError, NotFoundError
+from skycaption.imagery import Geometry
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,10 @@ class Picture(NamedTuple):
     image: Image.Image
     window: Window
     is_preview: bool
+    footprint: Geometry | None
+    """That of `placed`, if it is known where each pixel lies."""
+
+    placed: Window
 
 
 def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Iterator[Picture]:
@@ -47,7 +52,9 @@ def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Ite
                 window = left[position].window.moved_into(Window(0, 0, *reader.size))
                 image = Image.fromarray(reader.picture(window, longest_side))
                 del left[position]
-                yield Picture(position, image, window, False)
+                yield Picture(
+                    position, image, window, False, reader.footprint(window) if reader.resolution else None, window
+                )
     items = {item.id: item for item in client.get_items({view.item for view in left.values()}, previews=True)}
     for position, view in left.items():
         if item := items.get(view.item):
@@ -56,11 +63,4 @@ def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Ite
             across, down = preview.width / tile.width, preview.height / tile.height
             x, y = round((window.x - tile.x) * across), round((window.y - tile.y) * down)
             box = (x, y, x + max(1, round(window.width * across)), y + max(1, round(window.height * down)))
-            yield Picture(position, preview.crop(box), window, True)
-
-
-def around(box: Window, least_side: int = 96) -> Window:
-    """A square that shows the box with some of its surroundings."""
-    longer = max(box.width, box.height)
-    side = max(least_side, longer + min(longer, least_side))
-    return Window(box.x - (side - box.width) // 2, box.y - (side - box.height) // 2, side, side)
+            yield Picture(position, preview.crop(box), window, True, None if item.approximate else item.footprint, tile)

@@ -27,6 +27,11 @@ news-feed\items\httpsfeedqgisorg\disabled=true
 plugin_installer\checkOnStart=false
 [plugins]
 automatically-check-for-updates=false
+[PythonPlugins]
+processing=false
+grassprovider=false
+db_manager=false
+MetaSearch=false
 [qgis]
 checkVersion=false
 allowVersionCheck=false

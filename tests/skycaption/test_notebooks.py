@@ -1,21 +1,31 @@
-"""Hits in GeoPandas and Jupyter, and other libraries' shapes as areas."""
+"""Hits, things and changes in GeoPandas and Jupyter, and other libraries' shapes as areas."""
 
 import base64
 import pickle
+import re
 import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
+from io import BytesIO
 
 import geopandas
 import lxml.html
+import nbclient
+import nbformat
+import numpy as np
 import pytest
 import shapely
 from affine import Affine
+from PIL import Image
+from scipy import ndimage
 
-from skycaption import Client, Filter, SkycaptionError
+from skycaption import Client, Filter, SkycaptionError, Tiling
 from skycaption.errors import InvalidInputError
+from tests.support.data import ROOT
+from tests.support.flights import fly, landscape, lies_on, on_ground, paint
+from tests.support.gardens import RED, ROOFS, TILING, garden, on_earth, teach_roofs, write_garden
 from tests.support.pictures import picture
-from tests.support.rasters import ORIGIN, UTM, noise, write_raster
+from tests.support.rasters import ORIGIN, UTM, encode, noise, write_raster
 from tests.support.site import MARKUP
 
 
@@ -88,3 +98,75 @@ def test_a_closed_client_leaves_a_notebook_its_pictures(filled, archive, monkeyp
         client.status()
     grid = hits._repr_html_()
     assert (grid.count("<img"), "1.tif" in grid) == (4 * in_jupyter, True)
+
+
+def colours_in_frames(results):
+    """For each picture, the colour that a browser would show in the middle of its frame."""
+
+    def box(element):
+        return [
+            float(re.search(rf"\b{side}:(-?\d+)px", element.get("style"))[1])
+            for side in ("left", "top", "width", "height")
+        ]
+
+    for image in lxml.html.fromstring(results._repr_html_()).xpath("//img"):
+        (left, top, width, height), (x, y, across, down) = box(image), box(image.getnext())
+        preview = Image.open(BytesIO(base64.b64decode(image.get("src").partition(",")[2])))
+        assert 0 < x + across / 2 < 176 > y + down / 2 > 0
+        yield preview.resize((int(width), int(height))).getpixel((x + across / 2 - left, y + down / 2 - top))
+
+
+def test_things_are_a_frame_and_close_ups_with_or_without_a_place(client, tmp_path):
+    finder = teach_roofs(client, tmp_path).finder
+    client.add(encode(garden([(24, 40)], (64, 64)), "PNG"), id=MARKUP)
+    things = client.find(finder=finder)
+    frame = things.to_geodataframe()
+    assert list(frame[frame.geometry.isna()]["source"]) == [MARKUP]
+    assert [frame.contains(shapely.Point(on_earth(10_000 + x, y))).sum() for x, y in ROOFS] == [1] * len(ROOFS)
+    assert list(colours_in_frames(things)) == [pytest.approx(RED, abs=25)] * (len(ROOFS) + 1)
+    assert not lxml.html.fromstring(things._repr_html_()).xpath("//*[@onerror]")
+    none = client.find(finder=finder, filter=Filter(areas=shapely.box(0, 0, 1, 1)))
+    assert (list(none.to_geodataframe().columns), "0 found" in none._repr_html_()) == (list(frame.columns), True)
+
+
+def test_changes_are_a_frame_and_pairs_of_pictures_with_or_without_a_place(client, tmp_path):
+    earlier, later = landscape(), paint(landscape(), "town", 128, 64, 64, 48)
+    client.index(
+        [fly(tmp_path / "a.tif", earlier, "2022-06-01"), fly(tmp_path / "b.tif", later, "2024-05-03", metres=0.5)],
+        tiling=Tiling("32m"),
+    )
+    changes = client.changes(before=2022, after=2024)
+    [row] = changes.to_geodataframe().itertuples()
+    assert lies_on(row.geometry, on_ground(128, 64, 64, 48))
+    assert (row.before_time, row.after_shows) == (datetime(2022, 6, 1, tzinfo=UTC), "buildings")
+    assert [red > green for red, green, _ in colours_in_frames(changes)] == [False, True]
+    assert pickle.loads(pickle.dumps(changes)) == changes
+    none = client.changes(before=2022, after=2024, min_match=1).to_geodataframe()
+    assert (len(none), list(none.columns)) == (0, list(changes.to_geodataframe().columns))
+
+    for name, ground in (("old", earlier), ("new", later)):
+        Image.fromarray(ground).save(tmp_path / f"{name}.png")
+        client.index(tmp_path / f"{name}.png", tiling=Tiling("32px"))
+    placeless = client.changes(before=tmp_path / "old.png", after=tmp_path / "new.png")
+    assert [each["geometry"] for each in placeless.__geo_interface__["features"]] == [None]
+    assert list(placeless.to_geodataframe().geometry) == [None]
+
+
+def test_the_example_goes_from_a_folder_to_a_map(client, archive, tmp_path, monkeypatch):
+    (tmp_path / "flights").mkdir()
+    # In tiles of the tiny model's size, which the notebook's own indexing then keeps.
+    client.index(write_garden(tmp_path / "flights" / "north.tif", garden(ROOFS)), tiling=TILING)
+    client.close()
+    write_garden(tmp_path / "flights" / "south.tif", garden([], (64, 64)), top=256)
+    monkeypatch.setenv("SKYCAPTION_ARCHIVE", str(archive))
+    notebook = nbformat.read(ROOT / "examples" / "folder_to_map.ipynb", 4)
+    notebook.cells[1].source = notebook.cells[1].source.replace("swimming pool", "buildings")
+    nbclient.execute(notebook, cwd=tmp_path, extra_arguments=["--transport=ipc"])
+    indexed, hits, things, table, drawn, nearby = (cell.outputs[-1] for cell in notebook.cells if cell.get("outputs"))
+    assert indexed.text == "1 added, 1 unchanged\n"
+    assert [each.data["text/html"].count("<img") for each in (hits, things)] == [5, len(ROOFS)]
+    assert ("POLYGON" in table.data["text/html"], "buildings" in nearby.text) == (True, True)
+    red, green, blue = np.asarray(Image.open(BytesIO(base64.b64decode(drawn.data["image/png"]))), int).T[:3]
+    rings, count = ndimage.label((red > 200) & (green > 200) & (blue < 100), np.ones((3, 3)))
+    middles = np.array(ndimage.center_of_mass(rings > 0, rings, range(1, count + 1))).astype(int)
+    assert [red[x, y] > 2 * green[x, y] for x, y in middles] == [True] * len(ROOFS)

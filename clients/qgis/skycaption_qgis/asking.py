@@ -28,10 +28,12 @@ def search(api: Api, text: str, narrowed: Json, count: int) -> Found:
         hits += page["hits"]
         if len(hits) >= count:
             break
-    summary = [f"Found {_counted(len(hits[:count]), 'hit')}." if hits else "No imagery is indexed there."]
-    if hits and hits[0]["matched_by"] == "nothing close":
-        summary.append("Nothing matches well; these are the nearest.")
-    return Found(text, _ranked(hits[:count]), "match", about, summary + _left_out(page))
+    hits = hits[:count]
+    weak = sum(hit["matched_by"] == "nothing close" for hit in hits)
+    summary = [f"Found {_counted(len(hits) - weak, 'hit')}" + (f", and {weak:,} weak." if weak else ".")]
+    if weak == len(hits):
+        summary = ["Nothing matches well; these are the nearest." if hits else "No imagery is indexed there."]
+    return Found(text, _ranked(hits), "match", about, summary + _left_out(page))
 
 
 def find(api: Api, title: str, wanted: Json, narrowed: Json, min_match: float, *, with_doubtful: bool = False) -> Found:

@@ -48,7 +48,9 @@ class ServerRow(QWidget):
         timer.start(_LOOK_EVERY_MS)
 
     def api(self) -> Api:
-        self._look()
+        """One that has stopped is refused, as another archive's answer would pass for its own."""
+        if not self._servers:
+            self._list()
         if not self._servers:
             raise PluginError("No server is running here. Start one with 'skycaption serve', or add one with +.")
         return self._servers[self.choice.currentIndex()].connect()

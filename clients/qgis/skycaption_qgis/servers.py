@@ -32,7 +32,7 @@ class Server:
     def label(self) -> str:
         if self.archive is None:
             return self.url
-        return f"This computer: {Path(self.archive).name or 'port'} ({QUrl(self.url).port()})"
+        return f"Local, {QUrl(self.url).port()}: {Path(self.archive).name}".rstrip(": ")
 
     def connect(self) -> Api:
         """Call it on the main thread, as QGIS may ask for its master password."""

@@ -13,10 +13,10 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from skycaption_app.export.geofiles.table import Table
 from skycaption_app.export.layers import Layer
-from skycaption_app.export.styles import qml
+from skycaption_app.export.styles import Drawn, qml
 
 _BATCH_ROWS = 5000
-_DRAWN_AS = {"Point": ["points"], "Unknown": ["areas", "points"]}
+_DRAWN_AS: dict[str, list[Drawn]] = {"Point": ["points"], "Unknown": ["areas", "points"]}
 
 
 def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
