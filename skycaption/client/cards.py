@@ -1,4 +1,4 @@
-"""Results as cards of HTML. It has plain elements only, since Jupyter drops SVG from a notebook that it does not trust."""
+"""Results as cards of HTML. Plain elements, since Jupyter drops SVG from a notebook that it does not trust."""
 
 import base64
 from collections.abc import Iterable, Sequence
@@ -46,7 +46,7 @@ def match_figure(match: float) -> str:
 
 
 def picture(item: "Item | None", view: Window, frames: Iterable[Frame]) -> str:
-    """That window of the source, as far as the item's preview shows it."""
+    """That window of the source, which lies within the item."""
     if not (item and item.preview):
         return ""
     scale = SIDE / max(view.width, view.height)
@@ -61,7 +61,5 @@ def picture(item: "Item | None", view: Window, frames: Iterable[Frame]) -> str:
     )
     jpeg = f"data:image/jpeg;base64,{base64.b64encode(item.preview).decode()}"
     image = f'<img src="{jpeg}" alt="" style="{placed(item.window)};max-width:none;margin:0">'
-    size = f"width:{SIDE}px;height:{SIDE}px"
-    return (
-        f'<div style="position:relative;overflow:hidden;{size};margin-bottom:4px;background:#8882">{image}{drawn}</div>'
-    )
+    size = f"width:{scale * view.width:.0f}px;height:{scale * view.height:.0f}px"
+    return f'<div style="position:relative;overflow:hidden;{size};margin-bottom:4px">{image}{drawn}</div>'

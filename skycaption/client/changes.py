@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from skycaption.client import cards
-from skycaption.client.closeups import same_ground
+from skycaption.client.closeups import same_ground, shown_by_both
 from skycaption.client.notebooks import Gallery, Pictured, Tiles
 from skycaption.common.v1 import changes_pb2 as pb
 from skycaption.imagery.types import Geometry, Window
@@ -93,8 +93,11 @@ class Change(Pictured):
 
     def _card(self, rank: int, tiles: Tiles) -> str:
         sights, line = (self.before, self.after), f"solid {cards.KIND_COLOURS[self.kind]}"
-        views = zip(sights, same_ground(self.before.outline, self.after.outline), strict=True)
-        pictures = [cards.picture(tiles.get(each.item), view, [cards.Frame(each.box, line)]) for each, view in views]
+        pictures = ["", ""]
+        if all(each.item in tiles for each in sights):
+            squares = same_ground(self.before.outline, self.after.outline)
+            views = zip(sights, shown_by_both(squares, [tiles[each.item].window for each in sights]), strict=True)
+            pictures = [cards.picture(tiles[each.item], view, [cards.Frame(each.box, line)]) for each, view in views]
         what = f"{self.before.shows} -> {self.after.shows}" if self.before.shows != self.after.shows else self.kind
         days = [f"{each.time:%Y-%m-%d}" for each in sights if each.time]
         words = f"{what}, from {days[0]} to {days[1]}" if len(days) == 2 else what

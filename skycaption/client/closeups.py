@@ -1,6 +1,7 @@
 """Which part of a source shows a result best. It needs only the standard library."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -26,6 +27,27 @@ def same_ground(before: Geometry, after: Geometry) -> list[Window]:
             Window(round(box.x + (box.width - side) / 2), round(box.y + (box.height - side) / 2), side, side)
         )
     return squares
+
+
+def shown_by_both(squares: Sequence[Window], tiles: Sequence[Window]) -> list[Window]:
+    """What `same_ground` gave, cut to the ground that both dates' tiles hold. If that is a sliver, each to its own."""
+    parts = [square.moved_into(tile) for square, tile in zip(squares, tiles, strict=True)]
+    # Their edges, as shares of the square.
+    lefts, tops, rights, bottoms = zip(
+        *(
+            [each / at.width for each in (x - at.x, y - at.y, x + width - at.x, y + height - at.y)]
+            for at, (x, y, width, height) in zip(squares, map(astuple, parts), strict=True)
+        ),
+        strict=True,
+    )
+    left, top = max(lefts), max(tops)
+    width, height = min(rights) - left, min(bottoms) - top
+    if min(width, height) * squares[0].width < parts[0].width / 3:
+        return parts
+    return [
+        Window(*map(round, (at.x + left * at.width, at.y + top * at.width, width * at.width, height * at.width)))
+        for at in squares
+    ]
 
 
 def rings_of(box: Window, outline: Geometry | None = None) -> list[Ring]:

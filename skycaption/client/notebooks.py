@@ -85,7 +85,7 @@ class Layer(ABC):
 
 
 class Gallery(Layer):
-    """Results as pictures. Their tiles are no field, so that copies, pickles and comparisons are of the results alone."""
+    """Results as pictures. The tiles are no field, so that copies, pickles and comparisons are of results alone."""
 
     __slots__ = ("_tiles",)
     _tiles: Callable[[], Tiles]

@@ -31,11 +31,12 @@ _RULES: dict[Colouring, list[_Rule]] = {
 }
 _EDGE = "16,22,26,200"
 # Under 2 mm on the screen. The layers are in degrees, each of about 111 km.
-_IS_TINY = "max(bounds_width($geometry) * cos(radians(y_min($geometry))), bounds_height($geometry)) * 111000 < @map_scale / 500"
+_DEGREES = "max(bounds_width($geometry) * cos(radians(y_min($geometry))), bounds_height($geometry))"
+_IS_TINY = f"coalesce({_DEGREES} * 111000 < @map_scale * 0.002, false)"
 
 
 def qml(colouring: Colouring, shapes: Sequence[Drawn]) -> str:
-    """Outlines with a dark edge, which show on any imagery, and dots for what is too small to see. The best lie on top."""
+    """Dark-edged outlines, which show on any imagery, and dots for what is too small to see. The best lie on top."""
     root = Element("qgis", version="3.22", styleCategories="Symbology")
     renderer = SubElement(root, "renderer-v2", type="RuleRenderer", enableorderby="1")
     rules, symbols = SubElement(renderer, "rules", key="all"), SubElement(renderer, "symbols")
@@ -62,7 +63,7 @@ def _add_outline(parent: Element, name: str, rule: _Rule) -> None:
         SubElement(defined, "Option", type="Map", name="properties"), "Option", type="Map", name="enabled"
     )
     SubElement(enabled, "Option", type="bool", name="active", value="true")
-    SubElement(enabled, "Option", type="QString", name="expression", value=f"coalesce({_IS_TINY}, false)")
+    SubElement(enabled, "Option", type="QString", name="expression", value=_IS_TINY)
     SubElement(enabled, "Option", type="int", name="type", value="3")
     _add_dot(dot, f"@{name}@2", rule)
 

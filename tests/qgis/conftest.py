@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from scripts.build_qgis_plugin import build
-from skycaption import Client, Tiling
+from skycaption import Client, Mark, Tiling
 from tests.qgis.desktop import desktop
 from tests.support.flights import fly, landscape, paint
 from tests.support.gardens import ROOFS, TILING, garden, write_garden
@@ -26,6 +26,14 @@ def qgis(_qgis):
     _qgis.new_project()
     assert not _qgis.restart_plugin()
     return _qgis
+
+
+@pytest.fixture
+def finder(served, tmp_path):
+    """The file of one for the garden's roofs, as the tiny model knows words only for kinds of ground."""
+    taught = served.client.teach(marks=[Mark(True, str(served.garden), x, y) for x, y in ROOFS[:5]])
+    taught.finder.write(tmp_path / "roofs.finder")
+    return tmp_path / "roofs.finder"
 
 
 @pytest.fixture(scope="session")

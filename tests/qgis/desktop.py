@@ -17,7 +17,7 @@ from tests.support.processes import PATIENCE, environment
 
 PROGRAM = os.environ.get("QGIS_PROGRAM", ROOT / ".tools" / "qgis" / "launch")
 
-# The news feed, the version check, the plugin repository and fetching fonts are off, under their old names and their new.
+# The news feed, the version check, the plugin repository and fetching fonts are off, by old names and new.
 _SETTINGS = r"""
 [core]
 NewsFeed\httpsfeedqgisorg\disabled=true

@@ -13,6 +13,8 @@ from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
+    QgsExpressionContext,
+    QgsExpressionContextUtils,
     QgsFeature,
     QgsGeometry,
     QgsMapRendererSequentialJob,
@@ -29,7 +31,7 @@ from qgis.gui import QgsRubberBand
 from qgis.PyQt.QtCore import QDate, QEvent, QEventLoop, QPoint, QSize, Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QLabel, QLineEdit, QMessageBox
 
 PLUGIN = "skycaption_qgis"
 PATIENCE = 240
@@ -77,7 +79,7 @@ def restart_plugin():
     """Says whether unloading it left anything in the window."""
     utils.unloadPlugin(PLUGIN)
     pause()
-    left = bool(iface.mainWindow().findChild(QgsRubberBand) or iface.mainWindow().findChild(object, "skycaption"))
+    left = bool(marks_drawn() or iface.mainWindow().findChild(QDockWidget, "skycaption"))
     assert utils.loadPlugin(PLUGIN)
     assert utils.startPlugin(PLUGIN)
     return left
@@ -97,10 +99,6 @@ def look_at(crs, west, south, east, north, rotation=0):
     canvas.setExtent(QgsRectangle(west, south, east, north))
     canvas.refresh()
     pause()
-
-
-def view_size():
-    return canvas.mapSettings().outputSize().width(), canvas.mapSettings().outputSize().height()
 
 
 def open_file(path):
@@ -243,6 +241,7 @@ def render(path, ids, crs, box, size):
     settings.setOutputDpi(96)
     settings.setExtent(QgsRectangle(*box))
     settings.setBackgroundColor(QColor("black"))
+    settings.setExpressionContext(QgsExpressionContext([QgsExpressionContextUtils.mapSettingsScope(settings)]))
     job = QgsMapRendererSequentialJob(settings)
     job.start()
     wait_until(lambda: not job.isActive())

@@ -56,12 +56,14 @@ def test_its_version_is_the_packages():
 
 def test_it_finds_the_local_server_and_adds_a_styled_layer_past_the_proxy(served, qgis):
     seen = len(qgis.proxy.seen)
-    qgis.open_file(served.garden)
-    qgis.look_at(UTM, *box_in(UTM))
-    assert ask(qgis, "Find", "buildings").startswith("Found 7 things.")
+    qgis.open_file(served.before)
+    qgis.look_at("EPSG:4326", *on_ground(0, 0, 256, 192).bounds)
+    qgis.set_day("question.until", "2017-06-01")
+    assert ask(qgis, "Find", "water").startswith("Found 1 area.")
     layer, raster = qgis.layers()
-    assert (layer["name"], raster["name"], roofs_in(layer)) == ("buildings", "garden", [0, 1, 2, 3, 4, 5, 6])
-    things = served.client.find("buildings", filter=Filter(sources=[str(served.garden)]))
+    assert (layer["name"], raster["name"]) == ("water", "2017")
+    assert shapely.from_wkt(layer["rows"][0]["wkt"]).contains(on_ground(24, 24, 32, 32))
+    things = served.client.find("water", filter=Filter(sources=[str(served.before)]))
     assert {row["id"]: row["match"] for row in layer["rows"]} == {each.id: each.match for each in things}
     assert set(layer["rows"][0]) - {"wkt"} == set(things.to_geodataframe().columns) - {"geometry"}
     assert (layer["legend"][0], served.client.status().fingerprint in layer["abstract"]) == ("match 90% or more", True)
@@ -69,9 +71,10 @@ def test_it_finds_the_local_server_and_adds_a_styled_layer_past_the_proxy(served
 
 
 @pytest.mark.parametrize("crs", [UTM, "EPSG:4326", "EPSG:3857", "EPSG:2154", "EPSG:3035", "EPSG:3995"])
-def test_the_view_and_the_selection_bound_it_in_any_system(served, qgis, crs):
+def test_the_view_and_the_selection_bound_it_in_any_system(served, qgis, finder, crs):
     qgis.look_at(crs, *box_in(crs, 96, 96, 112, 112), rotation=30)
-    ask(qgis, "Find", "buildings")
+    qgis.press("finder.load", [finder])
+    qgis.press("go")
     assert roofs_in(qgis.layers()[0]) == [2]
 
     # A ring round the middle roof, which takes in all but it and the three in the east.
@@ -156,7 +159,8 @@ def test_clicks_teach_a_finder_that_is_the_commands_file(served, qgis, tmp_path,
     assert roofs_in(qgis.layers()[0]) == list(range(7))
 
     qgis.press("finder.new", "Cancel")
-    assert qgis.press("finder.save", [file := tmp_path / "roofs.finder"]).startswith("Saved")
+    file = tmp_path / "roofs.finder"
+    assert qgis.press("finder.save", [file]).startswith("Saved")
     marks = [(mark.x, mark.y) for mark in Finder.read(file).marks if mark.yes]
     assert sorted(marks) == [pytest.approx(each, abs=1.5) for each in sorted(ROOFS[:5])]
     (tmp_path / "more.csv").write_text(f"source,x,y,answer\ngarden.tif,{ROOFS[5][0]},{ROOFS[5][1]},no\n")
@@ -186,7 +190,7 @@ def test_an_added_server_keeps_its_key_in_the_store_and_can_be_slow_or_cancelled
     qgis.restart_plugin()
     assert qgis.stored_keys() == [f"skycaption at {served.url}"]
     qgis.choose("question.where", "whole archive")
-    qgis.type_in("question.words", "buildings")
+    qgis.type_in("question.words", "water")
 
     def held():
         seen = len(qgis.proxy.seen)

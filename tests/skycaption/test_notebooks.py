@@ -101,7 +101,7 @@ def test_a_closed_client_leaves_a_notebook_its_pictures(filled, archive, monkeyp
 
 
 def colours_in_frames(results):
-    """For each picture, the colour that a browser would show in the middle of its frame."""
+    """For each picture, the colour that a browser would show in the middle of what shows of its frame."""
 
     def box(element):
         return [
@@ -112,8 +112,8 @@ def colours_in_frames(results):
     for image in lxml.html.fromstring(results._repr_html_()).xpath("//img"):
         (left, top, width, height), (x, y, across, down) = box(image), box(image.getnext())
         preview = Image.open(BytesIO(base64.b64decode(image.get("src").partition(",")[2])))
-        assert 0 < x + across / 2 < 176 > y + down / 2 > 0
-        yield preview.resize((int(width), int(height))).getpixel((x + across / 2 - left, y + down / 2 - top))
+        x, y = (max(x, 0) + min(x + across, 176)) / 2, (max(y, 0) + min(y + down, 176)) / 2
+        yield preview.resize((int(width), int(height))).getpixel((x - left, y - top))
 
 
 def test_things_are_a_frame_and_close_ups_with_or_without_a_place(client, tmp_path):
