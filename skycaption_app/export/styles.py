@@ -53,7 +53,7 @@ def qml(colouring: Colouring, shapes: Sequence[Drawn]) -> str:
 
 def _add_outline(parent: Element, name: str, rule: _Rule) -> None:
     symbol = SubElement(parent, "symbol", name=name, type="fill", alpha="1")
-    width, line = (0.5, "solid") if rule.is_bold else (0.25, "dash")
+    width, line = (0.5, "solid") if rule.is_bold else (0.35, "dash")
     _add_layer(symbol, "SimpleFill", style="no", outline_color=_EDGE, outline_width=width + 0.3, joinstyle="round")
     colours = {"color": f"{rule.colour},{30 * rule.is_bold}", "outline_color": f"{rule.colour},255"}
     _add_layer(symbol, "SimpleFill", **colours, outline_width=width, outline_style=line, joinstyle="round")

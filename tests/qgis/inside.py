@@ -34,12 +34,12 @@ from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QLabel, QLineEdit, QMessageBox
 
 PLUGIN = "skycaption_qgis"
-PATIENCE = 240
+PATIENCE = 120
 WGS84 = QgsCoordinateReferenceSystem("EPSG:4326")
 
 iface, project = utils.iface, QgsProject.instance()
 canvas = iface.mapCanvas()
-uncaught = []
+uncaught, answers = [], []
 
 
 def pause(milliseconds=20):
@@ -152,29 +152,34 @@ def text_of(name):
     return part(name).text()
 
 
-def press(name, *answers, wait=True):
-    """Gives the panel's message. Each dialog that opens gets the next answer: a button's name, or texts to type."""
-    waiting, timer = list(answers), QTimer()
-
-    def answer():
-        if not (waiting and (dialog := QApplication.activeModalWidget())):
-            return
-        given = waiting.pop(0)
+def _answer_dialog():
+    """One that no test expects is closed, and is an error."""
+    if not (dialog := QApplication.activeModalWidget()):
+        return
+    try:
+        assert answers, (
+            f"a dialog opened: {dialog.windowTitle()} {[each.text() for each in dialog.findChildren(QLabel)]}"
+        )
+        given = answers.pop(0)
         if isinstance(dialog, QMessageBox):
             dialog.button(getattr(QMessageBox.StandardButton, given)).click()
             return
         for box, text in zip(dialog.findChildren(QLineEdit), given, strict=False):
             box.setText(text)
-        dialog.accept()
+        QTest.keyClick(dialog, Qt.Key.Key_Enter)
         if dialog.isVisible():
             part("message").setText(" ".join(label.text() for label in dialog.findChildren(QLabel)))
-            dialog.reject()
+    finally:
+        if dialog.isVisible():
+            dialog.close()
 
-    timer.timeout.connect(answer)
-    timer.start(20)
+
+def press(name, *given, wait=True):
+    """Gives the panel's message. Each dialog that opens gets the next answer: a button's name, or texts to type."""
+    answers[:] = given
     assert part(name).isEnabled(), f"{name} is disabled"
     QTest.mouseClick(part(name), Qt.MouseButton.LeftButton, pos=QPoint(8, part(name).height() // 2))
-    wait_until(lambda: not waiting)
+    wait_until(lambda: not answers)
     return settled() if wait else None
 
 
@@ -263,6 +268,8 @@ def screenshot(path):
 def serve():
     # QGIS would show them in a dialog, and wait.
     sys.excepthook = lambda *error: uncaught.append("".join(traceback.format_exception(*error)))
+    watching = QTimer(timeout=_answer_dialog)
+    watching.start(50)
     asked, answered = map(int, os.environ["QGIS_TEST_PIPES"].split())
     with os.fdopen(asked) as requests, os.fdopen(answered, "w", buffering=1) as replies:
         for line in requests:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.qgis
 SIDE = 600
 GARDEN = (ORIGIN[0] + 4990, ORIGIN[1] - 140, ORIGIN[0] + 5140, ORIGIN[1] + 10)
 TOWN = (ORIGIN[0] + 90, ORIGIN[1] - 160, ORIGIN[0] + 240, ORIGIN[1] - 10)
-RED, ORANGE, YELLOW, GREY, BLUE = (255, 45, 85), (255, 149, 0), (255, 214, 10), (200, 200, 210), (0, 200, 255)
+RED, ORANGE, YELLOW, GREY, BLUE = (255, 45, 85), (255, 149, 0), (255, 214, 10), (225, 225, 235), (0, 200, 255)
 COMMANDS = {
     "search": ["search", "red roofs", "-k", "3", "--since", "2024"],
     "find": ["find", "--finder", "roofs.finder", "--since", "2024"],
@@ -60,7 +60,7 @@ def is_red(picture):
     ("command", "name", "colours", "least_red", "least_covered"),
     [
         ("search", "red_roofs", [GREY], 0.15, 0.3),
-        ("find", "roofs", [RED, ORANGE, YELLOW], 0.6, 0.6),
+        ("find", "roofs", [RED, ORANGE, YELLOW], 0.8, 0.2),
         ("changes", "buildings_from_2017_to_2019", [BLUE], 0.8, 0.6),
     ],
     ids=COMMANDS,

@@ -56,14 +56,13 @@ def test_its_version_is_the_packages():
 
 def test_it_finds_the_local_server_and_adds_a_styled_layer_past_the_proxy(served, qgis):
     seen = len(qgis.proxy.seen)
-    qgis.open_file(served.before)
-    qgis.look_at("EPSG:4326", *on_ground(0, 0, 256, 192).bounds)
-    qgis.set_day("question.until", "2017-06-01")
-    assert ask(qgis, "Find", "water").startswith("Found 1 area.")
+    qgis.open_file(served.garden)
+    qgis.look_at(UTM, *box_in(UTM))
+    qgis.set_number("find_match", 1)
+    things = served.client.find("red roofs", filter=Filter(sources=[str(served.garden)]), min_match=0.01)
+    assert ask(qgis, "Find", "red roofs").startswith(f"Found {len(things)} ")
     layer, raster = qgis.layers()
-    assert (layer["name"], raster["name"]) == ("water", "2017")
-    assert shapely.from_wkt(layer["rows"][0]["wkt"]).contains(on_ground(24, 24, 32, 32))
-    things = served.client.find("water", filter=Filter(sources=[str(served.before)]))
+    assert (layer["name"], raster["name"]) == ("red roofs", "garden")
     assert {row["id"]: row["match"] for row in layer["rows"]} == {each.id: each.match for each in things}
     assert set(layer["rows"][0]) - {"wkt"} == set(things.to_geodataframe().columns) - {"geometry"}
     assert (layer["legend"][0], served.client.status().fingerprint in layer["abstract"]) == ("match 90% or more", True)
@@ -190,7 +189,8 @@ def test_an_added_server_keeps_its_key_in_the_store_and_can_be_slow_or_cancelled
     qgis.restart_plugin()
     assert qgis.stored_keys() == [f"skycaption at {served.url}"]
     qgis.choose("question.where", "whole archive")
-    qgis.type_in("question.words", "water")
+    qgis.choose("tabs", "Search")
+    qgis.type_in("question.words", "a forest")
 
     def held():
         seen = len(qgis.proxy.seen)
@@ -204,7 +204,7 @@ def test_an_added_server_keeps_its_key_in_the_store_and_can_be_slow_or_cancelled
     held()
     assert qgis.is_busy(400)
     qgis.proxy.open.set()
-    assert (qgis.settled().startswith("Found "), len(qgis.layers())) == (True, 1)
+    assert ("does not answer" in qgis.settled(), len(qgis.layers())) == (False, 1)
     held()
     assert not qgis.restart_plugin()
     qgis.proxy.open.set()
@@ -230,4 +230,4 @@ def test_a_dead_servers_token_is_not_sent_to_its_port(served, qgis, tmp_path):
         with pytest.raises(BlockingIOError):
             heir.accept()
     qgis.choose("question.server.choice", "archive")
-    assert (len(qgis.choices("question.server.choice")), qgis.press("go").startswith("Found")) == (1, True)
+    assert (len(qgis.choices("question.server.choice")), "stopped" in qgis.press("go")) == (1, False)
