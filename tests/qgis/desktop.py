@@ -23,6 +23,7 @@ _SETTINGS = r"""
 NewsFeed\httpsfeedqgisorg\disabled=true
 httpsfeedqgisorg\disabled=true
 [app]
+projections\promptWhenMultipleTransformsExist=false
 news-feed\items\httpsfeedqgisorg\disabled=true
 plugin_installer\checkOnStart=false
 [plugins]

@@ -143,6 +143,7 @@ def test_search_keeps_to_the_days_and_changes_compare_two(served, qgis):
 
 
 def test_clicks_teach_a_finder_that_is_the_commands_file(served, qgis, tmp_path, capsys, monkeypatch):
+    qgis.open_file(served.garden)
     qgis.look_at("EPSG:3857", *box_in("EPSG:3857", -60, -60, 316, 316))
     qgis.press("finder.mark")
     assert "click on one of the things" in qgis.click_map(*on_earth(10_100, 20), "RightButton")
@@ -152,8 +153,8 @@ def test_clicks_teach_a_finder_that_is_the_commands_file(served, qgis, tmp_path,
     assert "not indexed" in qgis.click_map(*on_earth(9_960, 100))
     assert (qgis.text_of("finder.state").startswith("marked things: 5 yes, 1 no."), qgis.marks_drawn()) == (True, 6)
     qgis.click_map(*roof(6), "RightButton")
-    [layer] = qgis.layers()
-    assert 6 not in roofs_in(layer)
+    layer, _ = qgis.layers()
+    assert (qgis.marks_drawn(), 6 in roofs_in(layer)) == (7, False)
     qgis.press("finder.undo")
     assert roofs_in(qgis.layers()[0]) == list(range(7))
 
