@@ -93,10 +93,14 @@ class Desktop:
     def __getattr__(self, name):
         return partial(self._call, name)
 
+    def _log(self):
+        """Its start, as a crash ends in pages of stack."""
+        return "\n".join(dict.fromkeys((self.folder / "log").read_text().splitlines()))[:4000]
+
     def _call(self, name, *arguments, **options):
         self._requests.write(json.dumps([name, arguments, options], default=str) + "\n")
         line = self._replies.readline() if select.select([self._replies], [], [], PATIENCE)[0] else ""
-        assert line, f"QGIS hung or ended in {name}:\n{(self.folder / 'log').read_text()[-3000:]}"
+        assert line, f"QGIS hung or ended in {name}:\n{self._log()}"
         value, errors = json.loads(line)
         assert not errors, "\n".join(errors)
         return value

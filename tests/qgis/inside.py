@@ -1,5 +1,6 @@
 """Runs inside QGIS, and does there what a test asks: it clicks and types as a person would, and says what shows."""
 
+import gc
 import json
 import os
 import sys
@@ -78,6 +79,7 @@ def install(path):
 def restart_plugin():
     """Says whether unloading it left anything in the window."""
     utils.unloadPlugin(PLUGIN)
+    gc.collect()
     pause()
     left = bool(marks_drawn() or iface.mainWindow().findChild(QDockWidget, "skycaption"))
     assert utils.loadPlugin(PLUGIN)
@@ -256,10 +258,16 @@ def render(path, ids, crs, box, size):
 def resize(width, height):
     iface.mainWindow().showNormal()
     iface.mainWindow().resize(width, height)
+    iface.mainWindow().findChild(QDockWidget, "Browser").hide()
+    iface.mainWindow().resizeDocks(
+        [iface.mainWindow().findChild(QDockWidget, "Layers")], [250], Qt.Orientation.Horizontal
+    )
     pause(100)
 
 
 def screenshot(path):
+    for node in project.layerTreeRoot().findLayers():
+        node.setExpanded(isinstance(node.layer(), QgsVectorLayer))
     pause(300)
     wait_until(lambda: not canvas.isDrawing())
     assert iface.mainWindow().grab().save(path, quality=85)

@@ -23,7 +23,7 @@ from skycaption import Client, Filter, SkycaptionError, Tiling
 from skycaption.errors import InvalidInputError
 from tests.support.data import ROOT
 from tests.support.flights import fly, landscape, lies_on, on_ground, paint
-from tests.support.gardens import RED, ROOFS, TILING, garden, on_earth, teach_roofs, write_garden
+from tests.support.gardens import RED, ROOFS, garden, on_earth, teach_roofs, write_garden
 from tests.support.pictures import picture
 from tests.support.rasters import ORIGIN, UTM, encode, noise, write_raster
 from tests.support.site import MARKUP
@@ -153,19 +153,18 @@ def test_changes_are_a_frame_and_pairs_of_pictures_with_or_without_a_place(clien
 
 
 def test_the_example_goes_from_a_folder_to_a_map(client, archive, tmp_path, monkeypatch):
-    (tmp_path / "flights").mkdir()
-    # In tiles of the tiny model's size, which the notebook's own indexing then keeps.
-    client.index(write_garden(tmp_path / "flights" / "north.tif", garden(ROOFS)), tiling=TILING)
+    (flights := tmp_path / "flights").mkdir()
+    teach_roofs(client, flights).finder.write(tmp_path / "roofs.finder")
     client.close()
-    write_garden(tmp_path / "flights" / "south.tif", garden([], (64, 64)), top=256)
+    write_garden(flights / "south.tif", garden([], (64, 64)), left=10_000, top=256)
     monkeypatch.setenv("SKYCAPTION_ARCHIVE", str(archive))
-    notebook = nbformat.read(ROOT / "examples" / "folder_to_map.ipynb", 4)
-    notebook.cells[1].source = notebook.cells[1].source.replace("swimming pool", "buildings")
-    nbclient.execute(notebook, cwd=tmp_path, extra_arguments=["--transport=ipc"])
+    # The tiny model has no words for things.
+    text = (ROOT / "examples" / "folder_to_map.ipynb").read_text().replace("find(THING", "find(finder='roofs.finder'")
+    notebook = nbclient.execute(nbformat.reads(text, 4), cwd=tmp_path)
     indexed, hits, things, table, drawn, nearby = (cell.outputs[-1] for cell in notebook.cells if cell.get("outputs"))
     assert indexed.text == "1 added, 1 unchanged\n"
     assert [each.data["text/html"].count("<img") for each in (hits, things)] == [5, len(ROOFS)]
-    assert ("POLYGON" in table.data["text/html"], "buildings" in nearby.text) == (True, True)
+    assert ("POLYGON" in table.data["text/html"], len(nearby.text.splitlines()) in range(2, 10)) == (True, True)
     red, green, blue = np.asarray(Image.open(BytesIO(base64.b64decode(drawn.data["image/png"]))), int).T[:3]
     rings, count = ndimage.label((red > 200) & (green > 200) & (blue < 100), np.ones((3, 3)))
     middles = np.array(ndimage.center_of_mass(rings > 0, rings, range(1, count + 1))).astype(int)

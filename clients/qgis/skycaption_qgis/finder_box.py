@@ -8,6 +8,7 @@ from pathlib import Path
 
 from qgis.core import QgsPointXY
 from qgis.gui import QgsMapCanvas
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QGroupBox, QMessageBox, QPushButton, QVBoxLayout
 
@@ -66,7 +67,7 @@ class FinderBox(QGroupBox):
     def shut(self) -> None:
         self._canvas.unsetMapTool(self._tool)
         self._tool.show_marks(())
-        self._tool.deleteLater()
+        sip.delete(self._tool)
 
     def _clicked(self, yes: bool, point: QgsPointXY) -> None:
         try:

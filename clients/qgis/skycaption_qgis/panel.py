@@ -82,7 +82,7 @@ class Panel(QDockWidget):
         self.finder.replaced.connect(self._finder_replaced)
 
     def shut(self) -> None:
-        self._runner.drop()
+        self._runner.shut()
         self.finder.shut()
 
     def _tab_chosen(self, index: int) -> None:
@@ -164,12 +164,12 @@ class Panel(QDockWidget):
         chosen_id = chosen.id() if chosen else ""
         if result.draft:
             self.finder.show_draft(result.draft)
-        if is_preview:
-            self._remove_previews()
-            self._previews = [layer.id() for layer in result.layers]
         for layer in result.layers:
             layer.setName(f"{layer.name()} (as you teach)" if is_preview else layer.name())
             add_on_top(layer)
+        if is_preview:
+            self._remove_previews()
+            self._previews = [layer.id() for layer in result.layers]
         if chosen := QgsProject.instance().mapLayer(chosen_id):
             self._iface.setActiveLayer(chosen)
         self.message.setText(" ".join(result.summary))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from qgis.gui import QgisInterface
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 
@@ -26,4 +27,5 @@ class Plugin:
         self._iface.removeToolBarIcon(self._action)
         self.panel.shut()
         self._iface.removeDockWidget(self.panel)
-        self.panel.deleteLater()
+        # Not later: Python may free what its timer calls as soon as the plugin is gone, and QGIS would crash.
+        sip.delete(self.panel)

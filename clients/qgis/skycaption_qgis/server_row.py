@@ -44,7 +44,7 @@ class ServerRow(QWidget):
         row.addWidget(self.forget)
         self._list()
         timer = QTimer(self)
-        timer.timeout.connect(lambda: self._look() if self.isVisible() else None)
+        timer.timeout.connect(self._look)
         timer.start(_LOOK_EVERY_MS)
 
     def api(self) -> Api:
@@ -56,7 +56,7 @@ class ServerRow(QWidget):
         return self._servers[self.choice.currentIndex()].connect()
 
     def _look(self) -> None:
-        if known_servers() != self._servers:
+        if self.isVisible() and known_servers() != self._servers:
             self._list()
 
     def _list(self) -> None:

@@ -77,6 +77,12 @@ class Runner(QObject):
         if self._current:
             self._current.cancel()
 
+    def shut(self) -> None:
+        """No task may outlive the plugin's code."""
+        self.drop()
+        for task in [*self._alive]:
+            task.waitForFinished()
+
     def drop(self) -> None:
         """Cancels, and says nothing of it."""
         task, self._current = self._current, None
