@@ -276,6 +276,9 @@ def screenshot(path):
 def serve():
     # QGIS would show them in a dialog, and wait.
     sys.excepthook = lambda *error: uncaught.append("".join(traceback.format_exception(*error)))
+    QgsApplication.messageLog().messageReceived.connect(
+        lambda text, tag, _: tag == "skycaption" and uncaught.append(text)
+    )
     watching = QTimer(timeout=_answer_dialog)
     watching.start(50)
     asked, answered = map(int, os.environ["QGIS_TEST_PIPES"].split())

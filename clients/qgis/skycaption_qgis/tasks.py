@@ -33,7 +33,7 @@ class _Task(QgsTask):
         return True
 
     def cancel(self) -> None:
-        self._api.feedback.cancel()
+        self._api.cancel()
         super().cancel()
 
     def finished(self, _: bool) -> None:
