@@ -121,7 +121,8 @@ def desktop(folder, **variables):
         Path(__file__).with_name("inside.py"),
     ]
     # QGIS wants a DISPLAY to be set, even where it uses none.
-    variables = {"DISPLAY": "", "QT_QPA_PLATFORM": "offscreen", "QGIS_TEST_PIPES": f"{asked} {answered}", **variables}
+    screen = {} if os.environ.get("QT_QPA_PLATFORM") == "xcb" else {"DISPLAY": "", "QT_QPA_PLATFORM": "offscreen"}
+    variables = {**screen, "QGIS_TEST_PIPES": f"{asked} {answered}", **variables}
     with Proxy() as proxy, (folder / "log").open("w") as log:
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
         settings.write_text(_SETTINGS.format(port=proxy.server_port))

@@ -153,7 +153,8 @@ def test_changes_are_a_frame_and_pairs_of_pictures_with_or_without_a_place(clien
 
 
 def test_the_example_goes_from_a_folder_to_a_map(client, archive, tmp_path, monkeypatch):
-    (flights := tmp_path / "flights").mkdir()
+    flights = tmp_path / "flights"
+    flights.mkdir()
     teach_roofs(client, flights).finder.write(tmp_path / "roofs.finder")
     client.close()
     write_garden(flights / "south.tif", garden([], (64, 64)), left=10_000, top=256)
