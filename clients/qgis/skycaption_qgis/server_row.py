@@ -48,27 +48,28 @@ class ServerRow(QWidget):
         timer.start(_LOOK_EVERY_MS)
 
     def api(self) -> Api:
-        """One that has stopped is refused, as another archive's answer would pass for its own."""
-        if not self._servers:
-            self._list()
+        self._look()
         if not self._servers:
             raise PluginError("No server is running here. Start one with 'skycaption serve', or add one with +.")
+        if self.choice.currentIndex() < 0:
+            raise PluginError("The chosen server has stopped. Start it again, or choose another.")
         return self._servers[self.choice.currentIndex()].connect()
 
     def _look(self) -> None:
-        if self.isVisible() and known_servers() != self._servers:
+        if known_servers() != self._servers:
             self._list()
 
     def _list(self) -> None:
-        self._servers = known_servers()
+        """If the chosen one stops, no other takes its place, as that one's answers would pass for its own."""
+        had_one, self._servers = bool(self._servers and self._wanted), known_servers()
         self.choice.clear()
         self.choice.addItems([server.label for server in self._servers] or ["None is running"])
         names = list(map(_name, self._servers))
-        at = names.index(self._wanted) if self._wanted in names else 0
-        self.choice.setCurrentIndex(at)
-        self.forget.setEnabled(bool(names) and self._servers[at].is_added)
-        # So that one that starts later does not take its place.
-        self._wanted = self._wanted or next(iter(names), "")
+        if names and self._wanted not in names and not had_one:
+            self._wanted = names[0]
+        chosen = self._servers[names.index(self._wanted)] if self._wanted in names else None
+        self.choice.setCurrentIndex(self._servers.index(chosen) if chosen else -1 if names else 0)
+        self.forget.setEnabled(bool(chosen and chosen.is_added))
 
     def _choose(self, server: Server) -> None:
         self._wanted = _name(server)
