@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 
 from qgis.core import (
+    Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
@@ -81,11 +82,12 @@ def _on_earth(shapes: Iterable[QgsGeometry], crs: QgsCoordinateReferenceSystem) 
 
 def _ring(ring: list[QgsPointXY], transform: QgsCoordinateTransform) -> QgsGeometry:
     """The ground within, cut at the antimeridian."""
-    reach, points = QgsGeometry.fromPolylineXY(ring).length() / _STEPS, []
+    reach = QgsGeometry.fromPolylineXY(ring).length() / _STEPS
+    points: list[QgsPointXY] = []
     for point in ring:
         place = transform.transform(point)
         # Far from their middle, some projections answer with another place and no error.
-        back = transform.transform(place, QgsCoordinateTransform.TransformDirection.ReverseTransform)
+        back = transform.transform(place, Qgis.TransformDirection.Reverse)
         if not abs(back.y() - point.y()) <= reach:
             raise QgsCsException("off the globe")
         turns = round((points[-1].x() - place.x()) / 360) if points else 0

@@ -53,7 +53,8 @@ class ServerRow(QWidget):
             raise PluginError("No server is running here. Start one with 'skycaption serve', or add one with +.")
         if self.choice.currentIndex() < 0:
             raise PluginError("The chosen server has stopped. Start it again, or choose another.")
-        return self._servers[self.choice.currentIndex()].connect()
+        chosen: Server = self._servers[self.choice.currentIndex()]
+        return chosen.connect()
 
     def _look(self) -> None:
         if known_servers() != self._servers:
