@@ -12,7 +12,6 @@ from qgis.PyQt.QtCore import QIODevice, QSaveFile
 from .api import Api, Json
 from .errors import PluginError
 
-_FORMAT = 1
 _MOST_BYTES = 64 * 2**20
 
 
@@ -40,13 +39,13 @@ class Draft:
 
     @classmethod
     def read(cls, path: Path) -> Draft:
+        """Whether its format is too new is for the server to say."""
         try:
             with path.open("rb") as file:
                 finder = json.loads(file.read(_MOST_BYTES))
-            if finder["skycaption_finder"] > _FORMAT:
-                raise PluginError(f"{path.name} is from a newer release of skycaption. Upgrade the plugin.")
             draft = cls(path.stem, finder.get("text", ""), finder, taught=finder)
-            if isinstance(draft.text, str) and draft.answers and all(map(_is_on_earth, draft.marks)):
+            is_whole = isinstance(draft.text, str) and draft.answers and all(map(_is_on_earth, draft.marks))
+            if is_whole and "skycaption_finder" in finder:
                 return draft
         except OSError as error:
             raise PluginError(f"{path} cannot be read ({error.strerror}). Choose another file.") from None

@@ -18,7 +18,9 @@ def test_tif_chips_keep_their_sources_pixels_and_grid_or_say_that_they_have_no_p
         write_raster(write_pictures(tmp_path / name, 0) / f"{name}.tif", noise(64, 32, seed), transform=grid)
     folders = [*(tmp_path / name for name in grids), write_pictures(tmp_path / "photos", 1)]
     assert cli("index", *folders, "--tile", "32px").status == 0
-    done = cli("search", "a field", "--all", "--chips", tmp_path / "chips", "--chip-format", "tif", "--format", "json")
+    done = cli(
+        "search", "a field", "-k", "20", "--chips", tmp_path / "chips", "--chip-format", "tif", "--format", "json"
+    )
     hits = done.json()["hits"]
     placed = [hit for hit in hits if hit["footprint"]]
     assert (len(placed), f"{len(hits) - 6} of them have no place" in done.err) == (6, True)
