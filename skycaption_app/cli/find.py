@@ -39,6 +39,7 @@ def find(
     until: filters.Until = None,
     sheet: results.Sheet = None,
     chips: results.Chips = None,
+    chip_format: results.ChipFormats = results.ChipFormat.PNG,
     out: results.Out = None,
     output: results.Formats = None,
     archive: options.Archive = None,
@@ -84,7 +85,7 @@ def find(
             heading, notice = f"{title}: {_count(things)}", " ".join(things.notes)
             export.save_thing_sheet(client, things, heading, sheet, notice, areas=things.extended)
         if chips and things:
-            export.save_thing_chips(client, things, chips)
+            export.save_thing_chips(client, things, chips, chip_format)
         layer = UNNAMED
         if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
             made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}
