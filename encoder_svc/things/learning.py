@@ -17,10 +17,11 @@ from encoder_svc.things.surroundings import surroundings_of
 from skycaption.common.v1.things_pb2 import Lesson, Mark, Quality
 from skycaption.model.config import GroundConfig
 from skycaption.model.hills import POINTS_A_CELL, hills_of, matches_of, sharpened
-from skycaption.model.linalg import Matrix, sigmoid
-from skycaption.values import CELL_WIDTH, Cells, Description, Vector
+from skycaption.model.linalg import Matrix, log_sum_exp, sigmoid
+from skycaption.values import CELL_WIDTH, Cells, Description, ThingQuery, Vector
 
 _FOLDS = 5
+_ENOUGH = 5
 _STEPS = 8
 _MOST_UNMARKED = 3000
 _CELLS_A_SHAPE = 24
@@ -56,11 +57,15 @@ class _Answer:
 
 
 class Words(NamedTuple):
-    """A finder's words: their weight for each code of a cell, their score for each picture, and if they name ground."""
+    """A finder's words: their weight for each code of a cell, their score for each picture, and if they name ground.
+
+    `query` is what they would find by alone.
+    """
 
     weights: Vector
     scores: NDArray[np.float64]
     extended: bool
+    query: ThingQuery
 
 
 class Learnt(NamedTuple):
@@ -105,16 +110,21 @@ def learn(
     held_out = [(weights, answer) for weights, fold in tried for answer in fold] or [(final, each) for each in answers]
     slope, offset = _scale(held_out, problem.noise(final), extended, config)
 
-    def scaled(weights: Vector) -> Vector:
-        return np.append(slope * weights[:-1], slope * weights[-1] + offset).astype(np.float32)
-
     # A tile as a whole tells much of what is in it. Each part of its score is about 0 for a usual marked tile.
     marked = np.isin(np.arange(len(cells)), [each.picture for each in answers if each.yes and not extended])
     vectors, other_vectors = (np.array([each.joined for each in some]) for some in (pictures, others))
     tile_weights, context = surroundings_of(vectors, marked, other_vectors, finding)
     words_fit = bool(words and not extended and np.quantile(words.scores[marked], 0.2) >= finding.least_tile_score)
     usual = float(np.median(words.scores[marked])) if words and words_fit else finding.taught_peak
+    # One or two marks show one look of a thing, and must not overturn what its words know of the others.
+    share = max(0, 1 - (len(answers) - 1) / (_ENOUGH - 1)) / 2 if words_fit else 0
+    by_words = _as_one_row(words.query, np.concatenate(samples)) if words and share and samples else 0
+    usual *= 1 - share
     tile_weights[-1] -= usual
+
+    def scaled(weights: Vector) -> Vector:
+        taught = np.append(slope * weights[:-1], slope * weights[-1] + offset)
+        return ((1 - share) * taught + share * by_words).astype(np.float32)
 
     quality = Quality()
     for weights, answer in held_out if tried else ():
@@ -171,6 +181,14 @@ class _Problem:
 
     def _standard(self, codes: Matrix) -> Matrix:
         return np.column_stack([(codes - self._mean) / self._spread, np.ones(len(codes))]).astype(np.float32)
+
+
+def _as_one_row(query: ThingQuery, cells: Matrix) -> Vector:
+    """The words' strength, with their rivals' part replaced by its best linear fit on these cells."""
+    cells = np.column_stack([cells, np.ones(len(cells))])
+    rivals: Vector = np.linalg.lstsq(cells, log_sum_exp(cells @ query.rivals.T), rcond=None)[0]
+    wanted: Vector = query.wanted[0]
+    return wanted - rivals
 
 
 def _folds(answers: Sequence[_Answer]) -> list[list[_Answer]]:

@@ -55,7 +55,8 @@ class Things:
             hybrid, sentence = self._read(request.text)
             scores = np.array(list(map(by_look(hybrid).score_by_look, described)))
             extended, metres, _ = self._queries.kinds.of(sentence)
-            words = Words(self._ground.cell_queries(sentence[None]).vectors[0], scores, extended)
+            alone = self._queries.of_words(hybrid, sentence, extended=False)
+            words = Words(alone.wanted[0, :-1], scores, extended, alone)
         background = list(map(wire.unpack_description, request.background))
         found = learn(request.lessons, described, background, words, self._ground.config)
         learnt = things_pb2.Learnt(

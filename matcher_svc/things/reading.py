@@ -61,7 +61,7 @@ class Reading:
         refused = self._refused(mosaic, tiles[:core], pieces)
         if query.extended:
             holes = shapely.union_all(shapely.buffer(refused, POINTS_A_CELL)) if refused else None
-            regions = areas_in(mosaic, core, query, holes, self._least)
+            regions = areas_in(mosaic, core, len(pieces[0].strengths), query, holes, self._least)
         else:
             found = objects_in(mosaic, core, query, self._config.finding, self._least)
             regions = (region for region in found if not (refused and _is_refused(region, refused)))

@@ -16,9 +16,9 @@ from skycaption.model.linalg import sigmoid
 from skycaption.values import ThingQuery
 
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)])
-# Smaller scraps would be half of all areas, and 3% of their ground.
-_LEAST_AREA = 8 * POINTS_A_CELL**2
-_LEAST_HOLE = 2 * POINTS_A_CELL**2
+_TWO_CELLS = 2 * POINTS_A_CELL**2
+# Scraps under this share of a tile would be half of all areas, and 3% of their ground.
+_LEAST_AREA = 0.04
 
 
 class Region(NamedTuple):
@@ -49,11 +49,14 @@ def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConf
         yield Region((x, y), hull, float(matches[hill]), int(mosaic.home[peak]))
 
 
-def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
-    """The ground that is likelier right than wrong, and then the doubtful ground that touches none of it."""
+def areas_in(mosaic: Mosaic, core: int, side: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
+    """The ground that is likelier right than wrong, and then the doubtful ground that touches none of it.
+
+    `side` is a tile's, in cells.
+    """
     chances = np.where((mosaic.home >= 0) & (mosaic.home < core), sigmoid(odds_of(mosaic, query)), 0)
     gaps, _ = ndimage.label(chances < limits.DEFAULT_MATCH)
-    sure = (gaps == 0) | ((np.bincount(gaps.ravel())[gaps] < _LEAST_HOLE) & (chances > 0))
+    sure = (gaps == 0) | ((np.bincount(gaps.ravel())[gaps] < _TWO_CELLS) & (chances > 0))
     if refused is not None:
         rows, columns = np.indices(chances.shape)
         holes = shapely.contains_xy(refused, columns, rows)
@@ -63,7 +66,7 @@ def areas_in(mosaic: Mosaic, core: int, query: ThingQuery, refused: Any, least: 
     for number, box in enumerate(ndimage.find_objects(labels), 1):
         own = labels[box] == number
         match = float(chances[box][own].mean())
-        if match >= least and own.sum() >= _LEAST_AREA:
+        if match >= least and own.sum() >= max(_TWO_CELLS, _LEAST_AREA * (POINTS_A_CELL * side) ** 2):
             depth = ndimage.distance_transform_edt(np.pad(own, 1))[1:-1, 1:-1]
             row, column = np.add(np.unravel_index(depth.argmax(), own.shape), (box[0].start, box[1].start))
             shape = _outline(own, box[1].start, box[0].start)
