@@ -43,41 +43,43 @@ class Sighter:
         self._ground, self._config = ground, ground.config.captions
         self._kinds = part.lists["cover"]
         self._probe = {name: array.astype(np.float64) for name, array in part.under("cover").items()}
-        self._things = ground.rows("things")
+        self._things = np.array(ground.rows("things"), int)
         self._glossary = ground.glossary.astype(np.float64)
-        self._cell_vectors, offsets = (each.astype(np.float64) for each in ground.cell_queries(ground.glossary))
+        cell_vectors, offsets = (each.astype(np.float64) for each in ground.cell_queries(ground.glossary))
         weights = self._config.naming
+        self._cell_vectors = weights.cell * cell_vectors
         self._biases = weights.cell * offsets + weights.ordinary * ground.ordinariness(ground.glossary) + weights.bias
         self._needs = _kinds_named(ground, self._kinds)
 
     def look(self, vector: Vector, cells: Cells) -> Sightings:
-        config, codes = self._config, cells.codes.reshape(-1, CELL_WIDTH)
+        config, codes = self._config, cells.codes.reshape(-1, CELL_WIDTH).astype(np.float64)
         cosines = self._glossary @ vector
-        by_cell = config.naming.cell * self._cell_vectors @ codes.T
         # For each phrase and cell, the log-odds that a search for the phrase would give, were that its best cell.
-        odds = by_cell + (config.naming.tile * (cosines - self._ground.level(vector)) + self._biases)[:, None]
-        things = self._things_in(odds[self._things])
+        odds = self._cell_vectors @ codes.T
+        odds += (config.naming.tile * (cosines - self._ground.level_of(cosines)) + self._biases)[:, None]
+        highest = odds.max(1)
+        things = self._things_in(odds, highest)
         chances = softmax(codes @ self._probe["weight"].T + self._probe["bias"]) @ self._probe["kinds"]
         cover = self._cover_in(chances, things)
         # The backbone sees a forest in dark water, and the probe knows better.
-        lacking = ~np.isin(self._kinds, [each.name for each in cover])
-        allowed = (sigmoid(odds.max(1)) >= config.possible) & ~self._needs[:, lacking].any(1)
+        lacking = [all(each.name != kind for each in cover) for kind in self._kinds]
+        allowed = (sigmoid(highest) >= config.possible) & ~self._needs[:, lacking].any(1)
         possible = [self._ground.phrases[row] for row in np.flatnonzero(allowed)]
         overhead = float(sigmoid(config.overhead_sharpness * (cosines.mean() - config.overhead)))
         return Sightings(cover, things, possible + [each.name for each in cover], overhead)
 
-    def _things_in(self, odds: NDArray[np.float64]) -> list[Sighting]:
+    def _things_in(self, odds: NDArray[np.float64], highest: NDArray[np.float64]) -> list[Sighting]:
         """A thing is named if it is likely, and its best cell is not part of a likelier one."""
         things: list[Sighting] = []
         taken = np.zeros(odds.shape[1], np.bool_)
-        for row in np.argsort(-odds.max(1), kind="stable"):
+        for row in self._things[np.argsort(-highest[self._things], kind="stable")]:
             best = odds[row].argmax()
             chance = float(sigmoid(odds[row, best]))
             if chance < self._config.likely or len(things) == self._config.things:
                 break
             if not taken[best]:
                 where = odds[row] >= odds[row, best] - self._config.extent
-                things.append(Sighting(self._ground.phrases[self._things[row]], chance, where))
+                things.append(Sighting(self._ground.phrases[row], chance, where))
                 taken |= where
         return things
 
@@ -86,16 +88,16 @@ class Sighter:
         # The probe has no kind for a ship, and would call it a building.
         free = ~np.any([np.zeros(len(chances), np.bool_), *(thing.where for thing in things)], axis=0)
         kinds = np.where(free | ~free.any(), chances.argmax(1), -1)
-        seen = [
-            Sighting(name, float(np.quantile(chances[where, kind], _CLEAREST)), where)
-            for kind, name in enumerate(self._kinds)
-            if (where := kinds == kind).any()
-        ]
-        widest, *others = sorted(seen, key=lambda each: -each.share)
-        return [
-            widest,
-            *(each for each in others if each.share >= self._config.least_cover and each.chance >= self._config.sure),
-        ]
+        counts = np.bincount(kinds + 1, minlength=len(self._kinds) + 1)[1:]
+        cover: list[Sighting] = []
+        for kind in np.argsort(-counts, kind="stable").tolist():
+            if cover and not (counts[kind] and counts[kind] / len(kinds) >= self._config.least_cover):
+                break
+            where = kinds == kind
+            chance = float(np.quantile(chances[where, kind], _CLEAREST))
+            if not cover or chance >= self._config.sure:
+                cover.append(Sighting(self._kinds[kind], chance, where))
+        return cover
 
 
 def _kinds_named(ground: Ground, kinds: list[str]) -> NDArray[np.bool_]:

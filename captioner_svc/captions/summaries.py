@@ -1,6 +1,7 @@
 """Putting what the cells show into words."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -46,8 +47,13 @@ class Claims:
         self._names = {_singular(tokenise(phrase)[-1]) for phrase in phrases}
 
     def borne_out(self, sentence: Sentence, possible: Iterable[str]) -> bool:
-        allowed = {_singular(word) for phrase in possible for word in tokenise(phrase)}
+        allowed = set().union(*map(_words_of, possible))
         return self._names.intersection(map(_singular, sentence)) <= allowed
+
+
+@cache
+def _words_of(phrase: str) -> frozenset[str]:
+    return frozenset(map(_singular, tokenise(phrase)))
 
 
 def _singular(word: str) -> str:

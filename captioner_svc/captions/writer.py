@@ -1,5 +1,6 @@
 """From what the backbone sees to descriptions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -40,19 +41,29 @@ class CaptionWriter:
         vectors, inputs = embeddings.vectors, self._reducer.inputs(embeddings)
         traits = self._traits.of(inputs, vectors) if self._traits else vectors[:, :0]
         descriptions = []
-        for row, (drafts, best) in enumerate(self._drafted(vectors, inputs)):
+        for row, captions in enumerate(self._captions(embeddings, inputs)):
             cells = embeddings.cells[row] if embeddings.cells else None
-            if self._sighter and self._config.ground and cells:
-                seen = self._sighter.look(vectors[row], cells)
-                captions = self._from_cells(seen, drafts, best, self._config.ground.captions)
-            else:
-                captions = with_samples(best, drafts.texts(self._config.decoder.sentences)[1:])
             descriptions.append(Description(tuple(captions), vectors[row], traits[row], cells))
         return descriptions
 
     def sentences(self, embeddings: Embeddings) -> list[GeneratedCaption]:
         """The decoder's best sentence for each picture, whatever the cells say."""
         return [best for _, best in self._drafted(embeddings.vectors, self._reducer.inputs(embeddings))]
+
+    def _captions(self, embeddings: Embeddings, inputs: Matrix) -> Iterator[list[GeneratedCaption]]:
+        vectors = embeddings.vectors
+        if not (self._sighter and self._config.ground and embeddings.cells):
+            for drafts, best in self._drafted(vectors, inputs):
+                yield with_samples(best, drafts.texts(self._config.decoder.sentences)[1:])
+            return
+        config = self._config.ground.captions
+        # No sentence is surer than its picture is familiar, so the decoder is spared those that would be dropped.
+        familiar = self._confidence.familiar(vectors).round(3) if self._confidence else np.full(len(vectors), np.inf)
+        rows = np.flatnonzero(familiar >= config.sure).tolist()
+        drafted = dict(zip(rows, self._drafted(vectors[rows], inputs[rows]), strict=True)) if rows else {}
+        for row, cells in enumerate(embeddings.cells):
+            seen = self._sighter.look(vectors[row], cells)
+            yield self._from_cells(seen, *drafted[row], config) if row in drafted else summarise(seen, config)
 
     def _drafted(self, vectors: Matrix, inputs: Matrix) -> list[tuple[Drafts, GeneratedCaption]]:
         drafts = self._sentences.draft(inputs)

@@ -48,8 +48,11 @@ class Ground:
 
     def level(self, pictures: Matrix) -> NDArray[np.float64]:
         """How well the glossary as a whole fits each picture, as a cosine. A sentence has to beat that."""
-        scale = self.config.logit_scale
-        return log_sum_exp(scale * pictures.astype(np.float64) @ self.glossary.T) / scale
+        return self.level_of(pictures.astype(np.float64) @ self.glossary.T)
+
+    def level_of(self, cosines: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The same, from the pictures' cosines with the glossary."""
+        return log_sum_exp(self.config.logit_scale * cosines) / self.config.logit_scale
 
     def cell_queries(self, sentences: Matrix) -> CellQueries:
         own = self.config.logit_scale * (sentences - self.text_centre)
