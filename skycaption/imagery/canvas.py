@@ -23,8 +23,11 @@ class Canvas(Protocol):
     @property
     def size(self) -> tuple[int, int]: ...
 
-    def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
-        """A window in RGB, at `size` or finer, and the share of it that holds data."""
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
+        """A window in RGB, at `size` or finer, and the share of it that holds data. `full` decodes every pixel."""
+
+    def most_readers(self, rows: int) -> int:
+        """How many may read windows of that height at once, each with its own canvas, and gain by it."""
 
     def close(self) -> None: ...
 
@@ -36,13 +39,16 @@ class _Turned:
         self._sideways = orientation >= 5
         self.size = (stored.size[1], stored.size[0]) if self._sideways else stored.size
 
-    def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
         if self._sideways:
             window, size = Window(window.y, window.x, window.height, window.width), (size[1], size[0])
         x = self._stored.size[0] - window.x - window.width if self._mirror_x else window.x
         y = self._stored.size[1] - window.y - window.height if self._mirror_y else window.y
-        image, filled = self._stored.render(Window(x, y, window.width, window.height), size)
+        image, filled = self._stored.render(Window(x, y, window.width, window.height), size, full=full)
         return image.transpose(self._transpose), filled
+
+    def most_readers(self, rows: int) -> int:
+        return 1
 
     def close(self) -> None:
         self._stored.close()

@@ -23,11 +23,15 @@ _CONTAINERS = frozenset({"PAMDataset", "PAMRasterBand", "Metadata"})
 _LARGE_BYTES = 2**20
 
 
-def stamp(location: Location) -> str:
-    """A text that changes whenever the image, its sidecars, its members or its other bands are written to."""
+def stamp(location: Location, *, portable: bool = False) -> str:
+    """A text that changes whenever the image, its sidecars, its members or its other bands are written to.
+
+    A `portable` one goes by sizes and times of change alone, so that other machines get the same.
+    """
     told = _from_catalog(location)
-    more = [*_catalog_place(location), *map(_stamp_of_partner, partners_of(location))]
-    return _digest([*_versions(location), *told, *more] if location.remote else [*told, *_versions(location), *more])
+    more = [*_catalog_place(location), *(_stamp_of_partner(each, portable) for each in partners_of(location))]
+    versions = _versions(location, portable)
+    return _digest([*versions, *told, *more] if location.remote else [*told, *versions, *more])
 
 
 def file_digest(location: Location) -> str:
@@ -55,23 +59,23 @@ def content_hash(location: Location, digest: str | None = None, *, surroundings:
     return _digest([location.name, _digest(parts)]) if location.remote else _digest(parts)
 
 
-def _versions(location: Location) -> list[str]:
+def _versions(location: Location, portable: bool) -> list[str]:
     if location.remote:
         return [remote.probe(remote.address_of(location)).version]
-    path, versions = location.address, []
+    path, statuses = location.address, []
     for file in files_behind(path) if path.lower().endswith(".vrt") else [path]:
-        versions.append(files.status(file).version)
+        statuses.append(files.status(file))
         # Overviews only repeat the pixels, so building them is no change.
         for sidecar in (sidecar for kind, sidecar in find_sidecars(file).items() if kind != OVERVIEWS):
             # A sidecar that cannot be used gets its cause when the image is opened.
             with suppress(UnreadableImageError):
-                versions.append(files.status(sidecar).version)
-    return versions
+                statuses.append(files.status(sidecar))
+    return [each.portable if portable else each.version for each in statuses]
 
 
-def _stamp_of_partner(partner: Location) -> str:
+def _stamp_of_partner(partner: Location, portable: bool) -> str:
     try:
-        return _digest(_versions(partner))
+        return _digest(_versions(partner, portable))
     except UnreadableImageError as error:
         raise UnreadableImageError(f"its band {partner.name.rpartition('/')[2]} cannot be used: {error}") from None
 
@@ -125,7 +129,7 @@ def _catalog_place(location: Location) -> list[str]:
 
 def _hash_file(path: str) -> str:
     """A large file is read once, though a run asks first whether it was moved and then which tiles it needs."""
-    size, version = files.status(path)
+    size, version, _ = files.status(path)
     if in_store(path):
         return _digest([path, version])
     return _remembered_hash(path, version) if size > _LARGE_BYTES else _read_hash(path)

@@ -39,6 +39,9 @@ class Status(NamedTuple):
     version: str
     """Changes whenever the file is written to."""
 
+    portable: str
+    """The part of that which is the same on every machine that has the file mounted, or a copy with its times."""
+
 
 class Listing:
     """The names in a folder, by their lower case. It is the same object while the folder is known to be the same."""
@@ -79,10 +82,10 @@ def status(path: str) -> Status:
     """Of a regular file. Opening a pipe or a device could wait for ever."""
     if container := container_of(path):
         folder, name = os.path.split(path)
-        version, size = status(container).version, listing(folder).sizes.get(name)
+        outer, size = status(container), listing(folder).sizes.get(name)
         if size is None:
             raise UnreadableImageError(_MISSING)
-        return Status(size, f"{size} {version}")
+        return Status(size, f"{size} {outer.version}", f"{size} {outer.portable}")
     if in_store(path):
         return _status_in_store(path)
     with plain_causes():
@@ -91,7 +94,8 @@ def status(path: str) -> Status:
         raise UnreadableImageError("it is a folder, not an image")
     if not stat.S_ISREG(found.st_mode):
         raise UnreadableImageError("it is a pipe, socket or device, not a file")
-    return Status(found.st_size, f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}")
+    version = f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+    return Status(found.st_size, version, f"{found.st_size} {found.st_mtime_ns}")
 
 
 def open_file(path: str) -> BinaryIO:
@@ -182,7 +186,8 @@ def _status_in_store(path: str) -> Status:
     size = headers.get("content-range", "").rpartition("/")[2] or headers.get("content-length", "")
     if not (size.isdecimal() and "etag" in headers):
         raise UnreadableImageError(failure_of(path))
-    return Status(int(size), f"{size} {headers['etag']}")
+    version = f"{size} {headers['etag']}"
+    return Status(int(size), version, version)
 
 
 def _is_tar(container: str) -> bool:

@@ -89,6 +89,15 @@ class Dataset:
             domains = (raster.tags(ns=domain) for domain in ("ENVI", "EXIF", None, "IMAGERY", "xml:XMP"))
             return {name.removeprefix("NC_GLOBAL#"): value for tags in domains for name, value in tags.items()}
 
+    def most_readers(self, rows: int) -> int:
+        """Each has its own blocks in the one cache, where those of a striped file must last for a row of windows."""
+        if self.kind not in (Format.TIFF, Format.VRT, Format.JPEG2000):
+            return 1
+        with self.access() as raster:
+            height, width = raster.block_shapes[0]
+            pixel_bytes: int = sum(np.dtype(dtype).itemsize for dtype in raster.dtypes)
+        return int(_CACHE_BYTES // (2 * pixel_bytes * (rows + height) * max(width, rows)))
+
     def close(self) -> None:
         with self._guard():
             self._raster.close()

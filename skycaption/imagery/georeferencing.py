@@ -100,11 +100,14 @@ def _models(raster: Any, kind: str, sidecars: Mapping[str, str], troubles: list[
 def _placed(model: _Model, crs: CRS, size: tuple[int, int]) -> Georeference | None:
     ties = model.ties
     to_map: ToMap
-    if isinstance(ties, Affine | RPC):
-        height = ties.height_off if isinstance(ties, RPC) else 0.0
+    if isinstance(ties, Affine):
 
         def to_map(columns: Any, rows: Any) -> tuple[Any, Any]:
-            xs, ys = xy(ties, rows, columns, np.full(len(rows), height), offset="ul")
+            return ties.a * columns + ties.b * rows + ties.c, ties.d * columns + ties.e * rows + ties.f
+    elif isinstance(ties, RPC):
+
+        def to_map(columns: Any, rows: Any) -> tuple[Any, Any]:
+            xs, ys = xy(ties, rows, columns, np.full(len(rows), ties.height_off), offset="ul")
             return xs, ys
     else:
         with libgdal.session({}):
@@ -112,11 +115,14 @@ def _placed(model: _Model, crs: CRS, size: tuple[int, int]) -> Georeference | No
                 return None
         to_map, crs = fitted
 
+    with libgdal.session({}):
+        wgs84 = CRS.from_string(_WGS84)
+
     def locate(points: Sequence[tuple[float, float]]) -> list[LonLat]:
         columns, rows = np.array(points, float).T
         with libgdal.session({}):
             try:
-                return list(zip(*warp.transform(crs, _WGS84, *to_map(columns, rows)), strict=True))
+                return list(zip(*warp.transform(crs, wgs84, *to_map(columns, rows)), strict=True))
             except GDAL_ERRORS:
                 return [(math.nan, math.nan)] * len(points)
 

@@ -21,6 +21,7 @@ from skycaption.imagery.types import Window
 # Pillow warns of damaged tags, which we treat as unknown. A filter around each call would not be safe in threads.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 _JPEG_END = b"\xff\xd9"
+_JPEG_REDUCTIONS = (8, 4, 2)
 
 
 def _heif(file: BinaryIO) -> ImageFile.ImageFile:
@@ -57,10 +58,15 @@ class PictureCanvas:
         self._unchecked_from = file.tell() if kind is Format.JPEG else None
         self.tags = picture_tags(self._image, file)
         self._stretch: Stretch | None = None
+        self._reductions = _JPEG_REDUCTIONS if kind is Format.JPEG else ()
+        self._reduced: dict[int, Image.Image] = {}
 
-    def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
         with self._decoding():
             self.check_end()
+            for factor in () if full else self._reductions:
+                if window.width >= factor * size[0] and window.height >= factor * size[1]:
+                    return self._render_reduced(window, size, factor), 1.0
             self._image.load()
             part = self._image
             if (window.width, window.height) != self.size:
@@ -75,6 +81,9 @@ class PictureCanvas:
         image.paste(part, mask=shown)
         return image, shown.histogram()[255] / (window.width * window.height)
 
+    def most_readers(self, rows: int) -> int:
+        return 1
+
     def close(self) -> None:
         self._image.close()
         self._file.close()
@@ -88,6 +97,17 @@ class PictureCanvas:
                 if _JPEG_END not in self._file.read():
                     raise UnreadableImageError(TRUNCATED)
             self._unchecked_from = None
+
+    def _render_reduced(self, window: Window, size: tuple[int, int], factor: int) -> Image.Image:
+        """libjpeg decodes straight to a smaller size. The factor follows from the window, whatever was read before."""
+        if factor not in self._reduced:
+            self._file.seek(0)
+            image = JpegImageFile(self._file)
+            image.draft(None, (self.size[0] // factor, self.size[1] // factor))
+            self._reduced[factor] = image.convert("RGB")
+        left, top, right, bottom = window.x, window.y, window.x + window.width, window.y + window.height
+        box = (left / factor, top / factor, right / factor, bottom / factor)
+        return self._reduced[factor].resize(size, Image.Resampling.BICUBIC, box)
 
     def _stretched(self, part: Image.Image) -> Image.Image:
         if self._stretch is None:

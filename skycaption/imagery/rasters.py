@@ -58,7 +58,7 @@ class RasterCanvas:
             self._inverted = raster.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
             self._has_overviews = bool(raster.overviews(first))
 
-    def render(self, window: Window, size: tuple[int, int]) -> tuple[Image.Image, float]:
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
         if self._palette is None and self._dtype.kind == "u":
             values, known, shown = read_together(self._channels, window, size, Resampling.average)
         else:
@@ -83,8 +83,12 @@ class RasterCanvas:
         visible = shown if self._as_stored and self._palette is None else valid
         if not visible.all():
             pixels = pixels * visible[..., None]
-        image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
-        return image.convert("RGB"), float(valid.mean())
+        # The bands lie apart in memory, and Pillow interleaves them several times faster than NumPy.
+        planes = [Image.fromarray(plane) for plane in np.moveaxis(pixels, -1, 0)]
+        return Image.merge("RGB", planes * (3 // len(planes))), float(np.count_nonzero(valid) / valid.size)
+
+    def most_readers(self, rows: int) -> int:
+        return max(1, min(dataset.most_readers(rows) for dataset in self._datasets) // len(self._datasets))
 
     def close(self) -> None:
         for dataset in self._datasets:

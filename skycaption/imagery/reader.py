@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from skycaption.errors import InvalidInputError
@@ -40,6 +41,11 @@ class Reader:
         self._placement = placement
         self._grid = lay_grid(self.size, tiling, self.resolution, photo, notes)
         self._whole = Window(0, 0, *self.size)
+
+    @property
+    def most_readers(self) -> int:
+        """How many readers of this image gain by working at once."""
+        return self._canvas.most_readers(self._grid.tile[1])
 
     def __enter__(self) -> Self:
         return self
@@ -80,11 +86,14 @@ class Reader:
         approximate = bool(footprint and self._placement and self._placement.approximate)
         return Tile(window, pixels, footprint, approximate, self.time)
 
-    def picture(self, window: Window | None = None, max_side: int = MAX_TILE_SIDE) -> Pixels:
-        """Any window or the whole image, reduced if it is larger than `max_side`."""
-        return self._render(window or self._whole, max_side)[0]
+    def picture(self, window: Window | None = None, max_side: int = MAX_TILE_SIDE, *, full: bool = False) -> Pixels:
+        """Any window or the whole image, reduced if it is larger than `max_side`.
 
-    def _render(self, window: Window, max_side: int) -> tuple[Pixels, float]:
+        With `full`, a JPEG is decoded at its own size first, as releases up to 0.3.0 did.
+        """
+        return self._render(window or self._whole, max_side, full=full)[0]
+
+    def _render(self, window: Window, max_side: int, *, full: bool = False) -> tuple[Pixels, float]:
         width, height = self.size
         if not (
             0 <= window.x < window.x + window.width <= width and 0 <= window.y < window.y + window.height <= height
@@ -95,13 +104,20 @@ class Reader:
             )
         scale = min(1.0, max_side / max(window.width, window.height))
         size = (max(1, round(window.width * scale)), max(1, round(window.height * scale)))
-        image, filled = self._canvas.render(window, size)
+        image, filled = self._canvas.render(window, size, full=full)
         if image.size != size:
             image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
         return np.array(image), filled
 
 
 def _is_blank(pixels: Pixels) -> bool:
-    red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
+    # A pixel with some red, but not all, is neither black nor white, which settles it for nearly every tile.
+    red, green, blue = np.ascontiguousarray(pixels[..., 0]), pixels[..., 1], pixels[..., 2]
+    if _share((red != 0) & (red != 255)) >= _MIN_FILLED:
+        return False
     not_black, not_white = (red | green | blue) != 0, (red & green & blue) != 255
-    return bool(not_black.mean() < _MIN_FILLED or (not_black & not_white).mean() < _MIN_NOT_WHITE)
+    return bool(_share(not_black) < _MIN_FILLED or _share(not_black & not_white) < _MIN_NOT_WHITE)
+
+
+def _share(mask: NDArray[np.bool_]) -> float:
+    return float(np.count_nonzero(mask) / mask.size)

@@ -121,6 +121,8 @@ def _in_zone(time: datetime, place: LonLat | None, notes: list[str]) -> datetime
 
 def _written(text: str) -> datetime | None:
     """In UTC if it names a zone. The zeros of an unset camera clock are no time."""
+    if not text:
+        return None
     text = _PACKED.sub(r"\1T\2", _EXIF_DATE.sub(r"\1-\2-\3", text.strip("\0 ").upper()))
     try:
         time = datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "Z", text))

@@ -18,7 +18,10 @@ Geometry: TypeAlias = dict[str, Any]
 """A GeoJSON geometry, in WGS84 longitude and latitude."""
 
 READER_VERSION = 2
-"""Raised whenever the same file and settings would give other tiles, so that archives read their sources again."""
+"""Raised whenever the same file and settings would give other tiles, so that archives read their sources again.
+
+Another way of reducing the same window, which moves a pixel by a few levels, is no reason to.
+"""
 
 MAX_TILE_SIDE = 448
 MIN_WINDOW_SIDE = 32
