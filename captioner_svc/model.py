@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 
 from captioner_svc.captions.formats.writer import SecondWriter
@@ -16,7 +15,7 @@ from skycaption.model import ModelFolder, Part
 from skycaption.model.config import ModelConfig
 from skycaption.model.formats.second_config import SecondConfig
 from skycaption.model.ground import Ground
-from skycaption.values import Description, Pixels
+from skycaption.values import Description, Pixels, is_one_colour
 
 # After this many batches that fit, twice the size is tried again, as another program may have let its memory go.
 _BATCHES_BEFORE_GROWING = 16
@@ -39,7 +38,7 @@ class CaptionModel:
         config, part = folder.config, folder.part("captioner")
         with needing_gpu_memory():
             self._embedder = Embedder(config.backbone, device, Ground.of(config.ground, part))
-            self.device = self._embedder.device
+            self.device, self.side = self._embedder.device, self._embedder.side
             self._writer = writer_of(config, part, self.device)
         # Rounded weights take one picture at a time in any case.
         self._workers = Workers() if self._embedder.precision.rounded else None
@@ -58,8 +57,9 @@ class CaptionModel:
         with needing_gpu_memory():
             while batch := pictures[len(described) :][: self._most_at_once]:
                 described += self._if_it_fits(batch)
+        # A backbone sees water or snow in one flat colour.
         return [
-            replace(each, captions=(BLANK,)) if each.cells and _is_blank(picture) else each
+            replace(each, captions=(BLANK,)) if each.cells and is_one_colour(picture) else each
             for each, picture in zip(described, pictures, strict=True)
         ]
 
@@ -79,8 +79,3 @@ class CaptionModel:
 
     def _described(self, batch: Sequence[Pixels]) -> list[Description]:
         return self._writer.describe(self._embedder.embed(batch))
-
-
-def _is_blank(picture: Pixels) -> bool:
-    """A backbone sees water or snow in one flat colour."""
-    return bool(np.all(picture == picture[0, 0]))

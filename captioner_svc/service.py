@@ -23,6 +23,8 @@ class Captioner:
 
     def __init__(self, settings: CaptionerSettings) -> None:
         self._settings = settings
+        self.side = 0
+        """That of the model's square, once it is loaded."""
         self._batcher = Lazy(self._load)
         self._finder = Lazy(self._load_finder)
         self._segmenter = Lazy(self._load_segmenter)
@@ -47,6 +49,7 @@ class Captioner:
         from captioner_svc.model import CaptionModel
 
         model = CaptionModel(self._settings.model_folder, self._settings.device)
+        self.side = model.side
         batch_size = self._settings.batch_size or model.best_batch
         return Batcher(model.describe, batch_size=batch_size, max_queued=self._settings.max_queued)
 

@@ -36,7 +36,8 @@ class CaptionerServicer(CaptionerServiceServicer):
             except CancelledError:
                 raise DeadlineError("The call ended before its pictures were captioned. Try again.") from None
 
-        return pb.CaptionPicturesResponse(descriptions=self._cache.through(Description, request.pictures, describe))
+        descriptions = self._cache.through(Description, request.pictures, describe)
+        return pb.CaptionPicturesResponse(descriptions=descriptions, side=self._captioner.side)
 
     def FindObjects(self, request: pb.FindObjectsRequest, context: grpc.ServicerContext) -> pb.FindObjectsResponse:
         scene = self._captioner.find_objects(wire.unpack_pixels(request.picture), request.min_score)

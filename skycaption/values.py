@@ -18,6 +18,11 @@ Vector: TypeAlias = NDArray[np.float32]
 WordVectors: TypeAlias = Mapping[str, Vector]
 
 
+def is_one_colour(picture: Pixels) -> bool:
+    """The first row settles it for nearly all."""
+    return bool((picture[0] == picture[0, 0]).all() and (picture == picture[0]).all())
+
+
 CELL_WIDTH = 128
 """The numbers of a stored cell: two cache lines."""
 

@@ -26,6 +26,7 @@ class Embedder:
     ) -> None:
         self.device = usable_device(device)
         self._tower = backbone_of(config).image_tower(config)
+        self.side = self._tower.side
         with needing_gpu_memory():
             self._tower.network.to(self.device)
         self.precision = (

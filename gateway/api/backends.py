@@ -25,6 +25,7 @@ from skycaption.runtime.home import private_socket
 class Backends:
     def __init__(self, settings: GatewaySettings) -> None:
         self._settings = settings
+        self.fingerprint = settings.model_folder.fingerprint
         self._channels: list[grpc.Channel] = []
 
         def connect(role: str, address: str | None, *, name: str = "") -> grpc.Channel:
@@ -35,7 +36,7 @@ class Backends:
                 "and is not frozen.",
                 token=settings.plain_token,
                 tls=Tls.from_environment(),
-                fingerprint=settings.model_folder.fingerprint,
+                fingerprint=self.fingerprint,
                 patience=BETWEEN_SERVICES,
             )
             self._channels.append(channel)

@@ -4,10 +4,13 @@ import hashlib
 from collections.abc import Sequence
 
 from gateway.api.backends import Backends
+from gateway.api.described import Shapes, check_preview
 from gateway.api.examples import reading_upload
 from skycaption import limits
+from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
 from skycaption.common.v1 import archive_pb2 as archive
-from skycaption.errors import ConflictError, InvalidInputError
+from skycaption.common.v1.encoding_pb2 import Description
+from skycaption.errors import ConflictError, InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.ingest.tiles import (
     is_kept,
@@ -34,24 +37,54 @@ def plan(backends: Backends, entries: Sequence[archive.PlanEntry]) -> Sequence[a
     return backends.matchers.any.Plan(matcher.PlanRequest(entries=entries)).results
 
 
-def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
+def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> int:
+    """Returns the side of the model's square, or zero if it had nothing to caption."""
     checks.count(tiles, limits.TILES_PER_CALL, "tiles")
     for tile in tiles:
         for content_hash in split_hashes(tile.content_hash) if is_kept(tile) else [tile.content_hash]:
             checks.content(content_hash, [tile.window])
         checks.place(tile.place)
+        if tile.preview:
+            check_preview(tile.preview)
     if kept := [
         matcher.DescribedTile(content_hash=tile.content_hash, window=tile.window, whole=tile.whole, place=tile.place)
         for tile in filter(is_kept, tiles)
     ]:
         backends.matchers.any.Stage(matcher.StageRequest(tiles=kept, captions=backends.encode(())))
-    if new := [tile for tile in tiles if not is_kept(tile)]:
-        _caption(backends, new)
+    new = [tile for tile in tiles if not is_kept(tile)]
+    return _caption(backends, new) if new else 0
 
 
-def _caption(backends: Backends, tiles: Sequence[pb.Tile]) -> None:
-    previews = [preview_of(wire.unpack_pixels(tile.pixels)) for tile in tiles]
-    descriptions = backends.describe([tile.pixels for tile in tiles], urgent=False)
+def stage_described(backends: Backends, shapes: Shapes, request: pb.StageDescriptionsRequest) -> None:
+    tiles = request.tiles
+    checks.count(tiles, limits.TILES_PER_CALL, "tiles")
+    if request.fingerprint != backends.fingerprint:
+        raise ModelMismatchError(
+            f"The server runs model {backends.fingerprint}, and these descriptions are of "
+            f"{request.fingerprint[:64]!r}. Caption the tiles with the server's model."
+        )
+    for tile in tiles:
+        checks.content(tile.content_hash, [tile.window])
+        checks.place(tile.place)
+        check_preview(tile.preview)
+        shapes.check(tile.description)
+    if tiles:
+        _store(backends, tiles, [tile.description for tile in tiles], [tile.preview for tile in tiles])
+
+
+def _caption(backends: Backends, tiles: Sequence[pb.Tile]) -> int:
+    previews = [tile.preview or preview_of(wire.unpack_pixels(tile.pixels)) for tile in tiles]
+    reply = backends.captioner.CaptionPictures(CaptionPicturesRequest(pictures=[tile.pixels for tile in tiles]))
+    _store(backends, tiles, reply.descriptions, previews)
+    return reply.side
+
+
+def _store(
+    backends: Backends,
+    tiles: Sequence[pb.Tile | pb.DescribedTile],
+    descriptions: Sequence[Description],
+    previews: Sequence[bytes],
+) -> None:
     described = [
         matcher.DescribedTile(
             content_hash=tile.content_hash,

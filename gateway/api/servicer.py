@@ -7,6 +7,7 @@ import grpc
 from gateway.api import examples, finding, ingest
 from gateway.api.backends import Backends
 from gateway.api.changes import changes
+from gateway.api.described import Shapes
 from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
@@ -29,6 +30,7 @@ class GatewayServicer(GatewayServiceServicer):
     def __init__(self, backends: Backends, settings: GatewaySettings) -> None:
         self._backends = backends
         self._matcher = backends.matchers.any
+        self._shapes = Shapes(backends)
         self._describing = Lazy(lambda: _load_describing(backends, settings))
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
@@ -61,8 +63,11 @@ class GatewayServicer(GatewayServiceServicer):
         return pb.PlanSourcesResponse(results=ingest.plan(self._backends, request.entries))
 
     def StageTiles(self, request: pb.StageTilesRequest, context: Context) -> pb.StageTilesResponse:
-        ingest.stage(self._backends, request.tiles)
-        return pb.StageTilesResponse()
+        return pb.StageTilesResponse(side=ingest.stage(self._backends, request.tiles))
+
+    def StageDescriptions(self, request: pb.StageDescriptionsRequest, context: Context) -> pb.StageDescriptionsResponse:
+        ingest.stage_described(self._backends, self._shapes, request)
+        return pb.StageDescriptionsResponse()
 
     def PublishSources(self, request: pb.PublishSourcesRequest, context: Context) -> pb.PublishSourcesResponse:
         return pb.PublishSourcesResponse(results=ingest.publish(self._backends, request.publications))

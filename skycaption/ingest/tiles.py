@@ -4,13 +4,15 @@ import hashlib
 import json
 from io import BytesIO
 
+import numpy as np
+
 from skycaption.common.v1 import archive_pb2
 from skycaption.gateway.v1 import gateway_pb2
-from skycaption.imagery.types import READER_VERSION, Tile, Window
+from skycaption.imagery.types import MAX_TILE_SIDE, READER_VERSION, Tile, Window
 from skycaption.rpc import wire
-from skycaption.values import Pixels
+from skycaption.values import Pixels, is_one_colour
 
-_PREVIEW_SIDE = 224
+PREVIEW_SIDE = 224
 _PREVIEW_QUALITY = 75
 
 
@@ -36,15 +38,28 @@ def pack_place(tile: Tile) -> archive_pb2.Place:
     return place
 
 
-def pack_tile(tile: Tile, content_hash: str, image_size: tuple[int, int], kept_from: str = "") -> gateway_pb2.Tile:
-    """A tile that looks as it did under the content hash `kept_from` names that after its own, and has no pixels."""
+def pack_tile(
+    tile: Tile, content_hash: str, image_size: tuple[int, int], *, kept_from: str = "", side: int = 0
+) -> gateway_pb2.Tile:
+    """A tile that looks as it did under the content hash `kept_from` names that after its own, and has no pixels.
+
+    One that is larger than the model's square of `side` is squeezed into it here, just as the captioner would.
+    """
+    pixels, preview = (tile.pixels, b"") if kept_from else _squeezed(tile.pixels, side)
     return gateway_pb2.Tile(
         content_hash=f"{content_hash}:{kept_from}" if kept_from else content_hash,
         window=pack_window(tile.window),
         whole=tile.window == Window(0, 0, *image_size),
         place=pack_place(tile),
-        pixels=None if kept_from else wire.pack_pixels(tile.pixels),
+        pixels=None if kept_from else wire.pack_pixels(pixels),
+        preview=preview,
     )
+
+
+def pixel_bytes(window: Window, side: int) -> int:
+    """The most that a window's tile usually has."""
+    area = min(window.width, MAX_TILE_SIDE) * min(window.height, MAX_TILE_SIDE)
+    return 3 * min(area, side**2 or area)
 
 
 def is_kept(tile: gateway_pb2.Tile) -> bool:
@@ -61,7 +76,21 @@ def preview_of(pixels: Pixels) -> bytes:
     from PIL import Image
 
     image = Image.fromarray(pixels)
-    image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+    image.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
     jpeg = BytesIO()
     image.save(jpeg, "JPEG", quality=_PREVIEW_QUALITY)
     return jpeg.getvalue()
+
+
+def _squeezed(pixels: Pixels, side: int) -> tuple[Pixels, bytes]:
+    """With the preview, if the gateway could not make the same one from those pixels."""
+    from PIL import Image
+
+    height, width, _ = pixels.shape
+    if not 0 < side**2 < width * height:
+        return pixels, b""
+    square = np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BICUBIC))
+    # The captioner calls a picture of one colour blank, which this one may not have been.
+    if is_one_colour(square):
+        return pixels, b""
+    return square, b"" if width == height and side == PREVIEW_SIDE else preview_of(pixels)

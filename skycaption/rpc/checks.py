@@ -65,9 +65,13 @@ def metadata(entries: Mapping[str, str]) -> None:
 def annotations(labels: pb.Metadata, captions: pb.CaptionTexts) -> None:
     metadata(labels.entries)
     count(captions.texts, limits.CAPTIONS_PER_SOURCE, "captions of one source")
-    for caption in captions.texts:
-        sentence(caption, "caption")
-        name(caption, 4 * limits.TEXT_CHARACTERS, "caption")
+    for text in captions.texts:
+        caption(text)
+
+
+def caption(text: str) -> None:
+    sentence(text, "caption")
+    name(text, 4 * limits.TEXT_CHARACTERS, "caption")
 
 
 def content(content_hash: str, tiles: Iterable[pb.Window]) -> None:

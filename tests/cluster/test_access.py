@@ -53,7 +53,7 @@ def served(tmp_path_factory, tiny):
 
 
 def test_a_read_only_key_can_search_and_can_change_nothing(served):
-    writes = {"AddImage", "StageTiles", "PublishSources", "UpdateSource", "DeleteSources"}
+    writes = {"AddImage", "StageTiles", "StageDescriptions", "PublishSources", "UpdateSource", "DeleteSources"}
     for key in ("first-reader", "second-reader"):
         with served.connect(key) as reader:
             assert reader.search("field")[0].source == "a"

@@ -27,7 +27,7 @@ from skycaption.common.v1 import scene_pb2 as skycaption_dot_common_dot_v1_dot_s
 from skycaption.common.v1 import things_pb2 as skycaption_dot_common_dot_v1_dot_things__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'skycaption/captioner/v1/captioner.proto\x12\x17skycaption.captioner.v1\x1a#skycaption/common/v1/encoding.proto\x1a skycaption/common/v1/scene.proto\x1a!skycaption/common/v1/things.proto\"X\n\x16\x43\x61ptionPicturesRequest\x12.\n\x08pictures\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x0e\n\x06urgent\x18\x02 \x01(\x08\"R\n\x17\x43\x61ptionPicturesResponse\x12\x37\n\x0c\x64\x65scriptions\x18\x01 \x03(\x0b\x32!.skycaption.common.v1.Description\"V\n\x12\x46indObjectsRequest\x12-\n\x07picture\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x11\n\tmin_score\x18\x02 \x01(\x01\"A\n\x13\x46indObjectsResponse\x12*\n\x05scene\x18\x01 \x01(\x0b\x32\x1b.skycaption.common.v1.Scene\"T\n\x13\x44rawOutlinesRequest\x12-\n\x07picture\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x0e\n\x06points\x18\x02 \x01(\x0c\"G\n\x14\x44rawOutlinesResponse\x12/\n\x08outlines\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Outline2\xee\x02\n\x10\x43\x61ptionerService\x12y\n\x0f\x43\x61ptionPictures\x12/.skycaption.captioner.v1.CaptionPicturesRequest\x1a\x30.skycaption.captioner.v1.CaptionPicturesResponse\"\x03\x90\x02\x01\x12m\n\x0b\x46indObjects\x12+.skycaption.captioner.v1.FindObjectsRequest\x1a,.skycaption.captioner.v1.FindObjectsResponse\"\x03\x90\x02\x01\x12p\n\x0c\x44rawOutlines\x12,.skycaption.captioner.v1.DrawOutlinesRequest\x1a-.skycaption.captioner.v1.DrawOutlinesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'skycaption/captioner/v1/captioner.proto\x12\x17skycaption.captioner.v1\x1a#skycaption/common/v1/encoding.proto\x1a skycaption/common/v1/scene.proto\x1a!skycaption/common/v1/things.proto\"X\n\x16\x43\x61ptionPicturesRequest\x12.\n\x08pictures\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x0e\n\x06urgent\x18\x02 \x01(\x08\"`\n\x17\x43\x61ptionPicturesResponse\x12\x37\n\x0c\x64\x65scriptions\x18\x01 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x0c\n\x04side\x18\x02 \x01(\r\"V\n\x12\x46indObjectsRequest\x12-\n\x07picture\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x11\n\tmin_score\x18\x02 \x01(\x01\"A\n\x13\x46indObjectsResponse\x12*\n\x05scene\x18\x01 \x01(\x0b\x32\x1b.skycaption.common.v1.Scene\"T\n\x13\x44rawOutlinesRequest\x12-\n\x07picture\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x0e\n\x06points\x18\x02 \x01(\x0c\"G\n\x14\x44rawOutlinesResponse\x12/\n\x08outlines\x18\x01 \x03(\x0b\x32\x1d.skycaption.common.v1.Outline2\xee\x02\n\x10\x43\x61ptionerService\x12y\n\x0f\x43\x61ptionPictures\x12/.skycaption.captioner.v1.CaptionPicturesRequest\x1a\x30.skycaption.captioner.v1.CaptionPicturesResponse\"\x03\x90\x02\x01\x12m\n\x0b\x46indObjects\x12+.skycaption.captioner.v1.FindObjectsRequest\x1a,.skycaption.captioner.v1.FindObjectsResponse\"\x03\x90\x02\x01\x12p\n\x0c\x44rawOutlines\x12,.skycaption.captioner.v1.DrawOutlinesRequest\x1a-.skycaption.captioner.v1.DrawOutlinesResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,15 +43,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CAPTIONPICTURESREQUEST']._serialized_start=174
   _globals['_CAPTIONPICTURESREQUEST']._serialized_end=262
   _globals['_CAPTIONPICTURESRESPONSE']._serialized_start=264
-  _globals['_CAPTIONPICTURESRESPONSE']._serialized_end=346
-  _globals['_FINDOBJECTSREQUEST']._serialized_start=348
-  _globals['_FINDOBJECTSREQUEST']._serialized_end=434
-  _globals['_FINDOBJECTSRESPONSE']._serialized_start=436
-  _globals['_FINDOBJECTSRESPONSE']._serialized_end=501
-  _globals['_DRAWOUTLINESREQUEST']._serialized_start=503
-  _globals['_DRAWOUTLINESREQUEST']._serialized_end=587
-  _globals['_DRAWOUTLINESRESPONSE']._serialized_start=589
-  _globals['_DRAWOUTLINESRESPONSE']._serialized_end=660
-  _globals['_CAPTIONERSERVICE']._serialized_start=663
-  _globals['_CAPTIONERSERVICE']._serialized_end=1029
+  _globals['_CAPTIONPICTURESRESPONSE']._serialized_end=360
+  _globals['_FINDOBJECTSREQUEST']._serialized_start=362
+  _globals['_FINDOBJECTSREQUEST']._serialized_end=448
+  _globals['_FINDOBJECTSRESPONSE']._serialized_start=450
+  _globals['_FINDOBJECTSRESPONSE']._serialized_end=515
+  _globals['_DRAWOUTLINESREQUEST']._serialized_start=517
+  _globals['_DRAWOUTLINESREQUEST']._serialized_end=601
+  _globals['_DRAWOUTLINESRESPONSE']._serialized_start=603
+  _globals['_DRAWOUTLINESRESPONSE']._serialized_end=674
+  _globals['_CAPTIONERSERVICE']._serialized_start=677
+  _globals['_CAPTIONERSERVICE']._serialized_end=1043
 # @@protoc_insertion_point(module_scope)

@@ -56,6 +56,9 @@ class CaptionPicturesResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DESCRIPTIONS_FIELD_NUMBER: _builtins.int
+    SIDE_FIELD_NUMBER: _builtins.int
+    side: _builtins.int
+    """The side of the square that the model squeezes pictures into. It is 0 until the model is loaded."""
     @_builtins.property
     def descriptions(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Description]:
         """One a picture, in order."""
@@ -64,10 +67,11 @@ class CaptionPicturesResponse(_message.Message):
         self,
         *,
         descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
+        side: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["descriptions", b"descriptions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["descriptions", b"descriptions", "side", b"side"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -650,10 +650,13 @@ class Tile(_message.Message):
     WHOLE_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
     PIXELS_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
     content_hash: _builtins.str
     """The version of the source that it was cut from."""
     whole: _builtins.bool
     """True if the window is the whole source."""
+    preview: _builtins.bytes
+    """An RGB JPEG of at most 224 px a side. If empty, it is made from the pixels."""
     @_builtins.property
     def window(self) -> _archive_pb2.Window:
         """Where in the source."""
@@ -674,10 +677,11 @@ class Tile(_message.Message):
         whole: _builtins.bool = ...,
         place: _archive_pb2.Place | None = ...,
         pixels: _encoding_pb2.Pixels | None = ...,
+        preview: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pixels", b"pixels", "place", b"place", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "pixels", b"pixels", "place", b"place", "whole", b"whole", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "pixels", b"pixels", "place", b"place", "preview", b"preview", "whole", b"whole", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -713,6 +717,106 @@ class StageTilesResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    SIDE_FIELD_NUMBER: _builtins.int
+    side: _builtins.int
+    """The side of the square that the model squeezes pictures into, or 0 if none was captioned. Pixels that Pillow's
+    bicubic filter has already brought to that square get the same description.
+    """
+    def __init__(
+        self,
+        *,
+        side: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["side", b"side"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StageTilesResponse: _TypeAlias = StageTilesResponse  # noqa: Y015
+
+@_typing.final
+class DescribedTile(_message.Message):
+    """A tile, with what the model made of it in place of its pixels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_HASH_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    WHOLE_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    PREVIEW_FIELD_NUMBER: _builtins.int
+    content_hash: _builtins.str
+    """The version of the source that it was cut from."""
+    whole: _builtins.bool
+    """True if the window is the whole source."""
+    preview: _builtins.bytes
+    """An RGB JPEG of at most 224 px a side."""
+    @_builtins.property
+    def window(self) -> _archive_pb2.Window:
+        """Where in the source."""
+
+    @_builtins.property
+    def place(self) -> _archive_pb2.Place:
+        """Where and when on Earth."""
+
+    @_builtins.property
+    def description(self) -> _encoding_pb2.Description:
+        """Its captions, vector, traits and cells."""
+
+    def __init__(
+        self,
+        *,
+        content_hash: _builtins.str = ...,
+        window: _archive_pb2.Window | None = ...,
+        whole: _builtins.bool = ...,
+        place: _archive_pb2.Place | None = ...,
+        description: _encoding_pb2.Description | None = ...,
+        preview: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "place", b"place", "window", b"window"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "description", b"description", "place", b"place", "preview", b"preview", "whole", b"whole", "window", b"window"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribedTile: _TypeAlias = DescribedTile  # noqa: Y015
+
+@_typing.final
+class StageDescriptionsRequest(_message.Message):
+    """Captioned tiles to store. If one is not valid, none is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    TILES_FIELD_NUMBER: _builtins.int
+    fingerprint: _builtins.str
+    """That of the model that described them. It must be the server's, as in `Status`."""
+    @_builtins.property
+    def tiles(self) -> _containers.RepeatedCompositeFieldContainer[Global___DescribedTile]:
+        """At most 256. With none, only the key and the fingerprint are checked."""
+
+    def __init__(
+        self,
+        *,
+        fingerprint: _builtins.str = ...,
+        tiles: _abc.Iterable[Global___DescribedTile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "tiles", b"tiles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StageDescriptionsRequest: _TypeAlias = StageDescriptionsRequest  # noqa: Y015
+
+@_typing.final
+class StageDescriptionsResponse(_message.Message):
+    """They are stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
     def __init__(
         self,
     ) -> None: ...
@@ -722,7 +826,7 @@ class StageTilesResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___StageTilesResponse: _TypeAlias = StageTilesResponse  # noqa: Y015
+Global___StageDescriptionsResponse: _TypeAlias = StageDescriptionsResponse  # noqa: Y015
 
 @_typing.final
 class PublishSourcesRequest(_message.Message):

@@ -86,6 +86,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageTilesRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageTilesResponse.FromString,
                 _registered_method=True)
+        self.StageDescriptions = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/StageDescriptions',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageDescriptionsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageDescriptionsResponse.FromString,
+                _registered_method=True)
         self.PublishSources = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/PublishSources',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.PublishSourcesRequest.SerializeToString,
@@ -209,6 +214,13 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StageDescriptions(self, request, context):
+        """In place of step 2: stores tiles that the caller has captioned itself, with this server's model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def PublishSources(self, request, context):
         """Bulk ingest, step 3: swaps each source to its new version at once.
         """
@@ -324,6 +336,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.StageTiles,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageTilesRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageTilesResponse.SerializeToString,
+            ),
+            'StageDescriptions': grpc.unary_unary_rpc_method_handler(
+                    servicer.StageDescriptions,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageDescriptionsRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageDescriptionsResponse.SerializeToString,
             ),
             'PublishSources': grpc.unary_unary_rpc_method_handler(
                     servicer.PublishSources,
@@ -643,6 +660,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/StageTiles',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageTilesRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageTilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StageDescriptions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/StageDescriptions',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageDescriptionsRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.StageDescriptionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

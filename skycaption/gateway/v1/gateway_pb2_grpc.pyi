@@ -57,6 +57,8 @@ class GatewayServiceStub:
     """Bulk ingest, step 1: tells what is stored of each source, and which tiles are missing."""
     StageTiles: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.StageTilesRequest, _gateway_pb2.StageTilesResponse]
     """Bulk ingest, step 2: captions and stores tiles. They outlive a crash, but are not yet searchable."""
+    StageDescriptions: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.StageDescriptionsRequest, _gateway_pb2.StageDescriptionsResponse]
+    """In place of step 2: stores tiles that the caller has captioned itself, with this server's model."""
     PublishSources: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.PublishSourcesRequest, _gateway_pb2.PublishSourcesResponse]
     """Bulk ingest, step 3: swaps each source to its new version at once."""
     GetSource: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetSourceRequest, _gateway_pb2.GetSourceResponse]
@@ -105,6 +107,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Bulk ingest, step 1: tells what is stored of each source, and which tiles are missing."""
     StageTiles: _aio.UnaryUnaryMultiCallable[_gateway_pb2.StageTilesRequest, _gateway_pb2.StageTilesResponse]  # type: ignore[assignment]
     """Bulk ingest, step 2: captions and stores tiles. They outlive a crash, but are not yet searchable."""
+    StageDescriptions: _aio.UnaryUnaryMultiCallable[_gateway_pb2.StageDescriptionsRequest, _gateway_pb2.StageDescriptionsResponse]  # type: ignore[assignment]
+    """In place of step 2: stores tiles that the caller has captioned itself, with this server's model."""
     PublishSources: _aio.UnaryUnaryMultiCallable[_gateway_pb2.PublishSourcesRequest, _gateway_pb2.PublishSourcesResponse]  # type: ignore[assignment]
     """Bulk ingest, step 3: swaps each source to its new version at once."""
     GetSource: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetSourceRequest, _gateway_pb2.GetSourceResponse]  # type: ignore[assignment]
@@ -210,6 +214,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.StageTilesResponse, _abc.Awaitable[_gateway_pb2.StageTilesResponse]]:
         """Bulk ingest, step 2: captions and stores tiles. They outlive a crash, but are not yet searchable."""
+
+    @_abc_1.abstractmethod
+    def StageDescriptions(
+        self,
+        request: _gateway_pb2.StageDescriptionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.StageDescriptionsResponse, _abc.Awaitable[_gateway_pb2.StageDescriptionsResponse]]:
+        """In place of step 2: stores tiles that the caller has captioned itself, with this server's model."""
 
     @_abc_1.abstractmethod
     def PublishSources(
