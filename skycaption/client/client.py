@@ -33,6 +33,7 @@ from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from skycaption.client.descriptions import PhotoDescription
+    from skycaption.ingest.blocks import Workers
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.report import IndexReport, Progress
 
@@ -281,21 +282,28 @@ class Client:
         prune: bool = False,
         dry_run: bool = False,
         progress: "Progress | None" = None,
+        workers: "Workers | None" = None,
     ) -> "IndexReport":
         """Adds the new and changed images in these files, folders, URLs and STAC catalogs. They are read here.
 
         `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
         `shard` takes one share of the images, by a hash of their paths. `collections`, `since` and `before` choose
         among the items of a STAC catalog or API, as `within` does too. A time with no zone is in UTC.
+        `workers`, such as a Ray cluster's, read and caption the tiles in place of this process and the server.
         """
         since, before = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (since, before))
         search = Search(tuple(_several(collections)), None if within is None else as_area(within), since, before)
-        return self._indexing(progress, dry_run).paths(
+        return self._indexing(progress, workers, dry_run).paths(
             list(map(os.fspath, _several(paths))), tiling, search, captions, metadata, shard, prune=prune
         )
 
     def index_from(
-        self, other: "Client", *, dry_run: bool = False, progress: "Progress | None" = None
+        self,
+        other: "Client",
+        *,
+        dry_run: bool = False,
+        progress: "Progress | None" = None,
+        workers: "Workers | None" = None,
     ) -> "IndexReport":
         """Brings all that another archive holds, as for a new model, with the same windows and item ids.
 
@@ -313,7 +321,7 @@ class Client:
             if folder.catalog.is_file() and next(self.sources(), None) is None:
                 with disk_errors():
                     write_private(folder.namespace, f"{ArchiveFolder(other.archive).owner_namespace()}\n")
-        return self._indexing(progress, dry_run).archive(Holdings(other.stub, other.namespace))
+        return self._indexing(progress, workers, dry_run).archive(Holdings(other.stub, other.namespace))
 
     def add(
         self,
@@ -383,12 +391,12 @@ class Client:
 
         return speed.remembered_rate(f"{self._server} {self.status().fingerprint}") or speed.guessed_rate()
 
-    def _indexing(self, progress: "Progress | None", dry_run: bool) -> "Indexing":
+    def _indexing(self, progress: "Progress | None", workers: "Workers | None", dry_run: bool) -> "Indexing":
         with needing(_FILES):
             from skycaption.ingest.indexing import Indexing
             from skycaption.ingest.stored import Holdings
 
-        return Indexing(Holdings(self.stub, self.namespace), self._server, progress, dry_run=dry_run)
+        return Indexing(Holdings(self.stub, self.namespace), self._server, progress, workers, dry_run=dry_run)
 
     @property
     def _server(self) -> str:

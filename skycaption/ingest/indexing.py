@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -12,6 +12,7 @@ from skycaption.imagery.finding import is_folder
 from skycaption.imagery.types import Location, Search, SetAside, Skipped, Tiling, real_path
 from skycaption.imagery.urls import is_url, public_url
 from skycaption.ingest import leftovers, pruning, speed
+from skycaption.ingest.blocks import Workers
 from skycaption.ingest.bringing import Stranded, request_again
 from skycaption.ingest.jobs import Job, Request
 from skycaption.ingest.moves import Move, Moves
@@ -22,6 +23,7 @@ from skycaption.ingest.report import Account, IndexReport, Progress
 from skycaption.ingest.stored import Holdings, StoredSource
 from skycaption.ingest.supplied import checked_captions
 from skycaption.ingest.survey import Survey
+from skycaption.ingest.threads import Threads
 from skycaption.ingest.transfer import Transfer
 from skycaption.rpc import checks
 from skycaption.shards import Shard
@@ -38,7 +40,12 @@ _COPIED = (
 
 
 class Indexing:
-    def __init__(self, holdings: Holdings, server: str, progress: Progress | None, *, dry_run: bool) -> None:
+    """With no `workers`, files are read here and captioned by the server."""
+
+    def __init__(
+        self, holdings: Holdings, server: str, progress: Progress | None, workers: Workers | None, *, dry_run: bool
+    ) -> None:
+        self._workers = workers
         self._holdings = holdings
         self._server = server
         self._dry_run = dry_run
@@ -169,9 +176,12 @@ class Indexing:
         setting, seconds = "", 0.0
         if report.planned_tiles:
             setting = f"{self._server} {self._holdings.fingerprint()}"
+            guess = speed.guessed_rate()
+            if self._workers:
+                setting, guess = f"{setting} {self._workers.tasks_at_once}", self._workers.guessed_rate
             if not (rate := speed.remembered_rate(setting)):
                 self._account.progress.guessing()
-            seconds = speed.LOADING_SECONDS + report.planned_tiles / (rate or speed.guessed_rate())
+            seconds = speed.LOADING_SECONDS + report.planned_tiles / (rate or guess)
         report.estimated_seconds = round(seconds + report.rechecked_tiles / speed.RECHECKED_A_SECOND)
         if report.rechecked_tiles:
             self._account.progress.rechecking(sum(bool(job.rechecked) for job in jobs), report.rechecked_tiles)
@@ -188,10 +198,13 @@ class Indexing:
             self._report.added += sum(job.stored is None for job in jobs)
             self._report.updated += sum(job.stored is not None for job in jobs)
             return
-        conflicts = Transfer(self._holdings, self._account).run(jobs)
-        for _ in range(_RETRIES):
-            again = self._survey.with_work(self._survey.jobs(job.request for job, _ in conflicts))
-            conflicts = Transfer(self._holdings, self._account).run(again)
+        if not jobs:
+            return
+        with nullcontext(self._workers) if self._workers else Threads(self._holdings.stub) as workers:
+            conflicts = Transfer(self._holdings, self._account, workers).run(jobs)
+            for _ in range(_RETRIES):
+                again = list(self._survey.with_work(self._survey.jobs(job.request for job, _ in conflicts)))
+                conflicts = Transfer(self._holdings, self._account, workers).run(again)
         for job, reason in conflicts:
             self._account.skip(job.location.name, f"{reason}; index it again")
 

@@ -82,6 +82,7 @@ class Job:
         """How many of those an earlier reader made, which need captions only if they now look different."""
         self.size = 0
         """How many it is expected to publish."""
+        self.most_readers = 1
 
     @property
     def untouched(self) -> bool:
@@ -153,13 +154,16 @@ class Job:
             if scale not in cut:
                 with self.open(scale) as reader:
                     windows |= dict.fromkeys(reader.windows(scale.area))
+                    self.most_readers = reader.most_readers
                     notes += reader.notes
         return list(windows)
 
-    def open(self, scale: Scale | None = None) -> "imagery.Reader":
+    def tiling(self, scale: Scale | None = None) -> Tiling:
         scale = scale or self.recipe.scales[0]
-        tiling = Tiling(scale.size, scale.overlap, self.recipe.bands, defaults=self.recipe.defaults)
-        return imagery.open_image(self.location, tiling)
+        return Tiling(scale.size, scale.overlap, self.recipe.bands, defaults=self.recipe.defaults)
+
+    def open(self, scale: Scale) -> "imagery.Reader":
+        return imagery.open_image(self.location, self.tiling(scale))
 
     def publication(self, namespace: str, content_hash: str, windows: Sequence[Window], stamp: str) -> pb.Publication:
         settings = self.recipe.text(origin=Origin.of(self.location, self.request.url, self._digest).stored())

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from skycaption import limits
 from skycaption.imagery.formats import RAW
 from skycaption.imagery.types import SetAside, Skipped
-from skycaption.ingest.stored import Holdings, StoredSource
+from skycaption.ingest.stored import INCOMPLETE, Holdings, StoredSource
 from skycaption.rpc.pages import chunks
 
 
@@ -20,7 +20,8 @@ def dispensable(
     holdings: Holdings, leftovers: Sequence[tuple[StoredSource, str]], coming: Container[str], failed: Container[str]
 ) -> list[StoredSource]:
     """Those whose ground is not lost with them. `coming` are the names that a dry run would have indexed."""
-    present = {source.id for source in _stored(holdings, list({name for _, name in leftovers if name}))}
+    stored = _stored(holdings, list({name for _, name in leftovers if name}))
+    present = {source.id for source in stored if source.stamp != INCOMPLETE}
     return [
         source for source, name in leftovers if not name or ((name in present or name in coming) and name not in failed)
     ]

@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from io import BytesIO
 
 import numpy as np
@@ -14,7 +13,7 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window
 from skycaption.ingest.bringing import Stranded
 from skycaption.ingest.report import Account
-from skycaption.ingest.sending import Sender, patiently
+from skycaption.ingest.sending import patiently, stage_tiles
 from skycaption.ingest.stored import INCOMPLETE, Holdings, StoredSource
 from skycaption.ingest.tiles import pack_window, unpack_window
 from skycaption.rpc import wire
@@ -63,11 +62,10 @@ class Previews:
         for item in listed(self._old.stub.ListItems, pb.ListItemsRequest(), "items"):
             if (item.namespace, item.source) in wanted:
                 windows[item.namespace, item.source][item.id] = unpack_window(item.window)
-        with Sender(self._new.stub, self._account.captioned) as sender:
-            for group in chunks(stranded, _AT_ONCE):
-                self._bring(group, [windows[each.source.message.namespace, each.source.id] for each in group], sender)
+        for group in chunks(stranded, _AT_ONCE):
+            self._bring(group, [windows[each.source.message.namespace, each.source.id] for each in group])
 
-    def _bring(self, group: list[Stranded], windows: list[dict[str, Window]], sender: Sender) -> None:
+    def _bring(self, group: list[Stranded], windows: list[dict[str, Window]]) -> None:
         entries = [
             archive.PlanEntry(
                 source=self._reference(each.source),
@@ -83,12 +81,11 @@ class Previews:
             hashes |= {id: entry.content_hash for id, window in by_id.items() if window in missing}
         for ids in chunks(hashes, _AT_ONCE):
             items = self._old.stub.GetItems(pb.GetItemsRequest(ids=ids, parts=archive.ItemParts(preview=True))).items
-            sender.stage([_tile(item, hashes[item.id]) for item in items])
+            stage_tiles(self._new.stub, [_tile(item, hashes[item.id]) for item in items])
+            self._account.captioned(len(items))
             self._account.report.captioned_tiles += len(items)
-        publications = list(map(_publication, (each.source for each in group), entries, plans))
-        sender.publish(publications, partial(self._record, group))
-
-    def _record(self, group: Sequence[Stranded], results: Sequence[archive.PublishResult]) -> None:
+        publications = map(_publication, (each.source for each in group), entries, plans)
+        results = patiently(self._new.stub.PublishSources, pb.PublishSourcesRequest(publications=publications)).results
         for each, result in zip(group, results, strict=True):
             self._account.count(result)
             if result.reason:

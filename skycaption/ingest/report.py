@@ -55,6 +55,9 @@ class Progress:
     def advanced(self, tiles: int, *, captioned: bool) -> None:
         """That many more of the planned tiles are dealt with."""
 
+    def searchable(self) -> None:
+        """More of the run's tiles can now be searched."""
+
     def noted(self, source: str, note: str) -> None:
         """Something was assumed."""
 

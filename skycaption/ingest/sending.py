@@ -1,81 +1,25 @@
-"""Keeps a few calls under way, so that reading, captioning and committing overlap."""
+"""The calls of a bulk ingest, which wait for a busy server."""
 
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from skycaption import limits
-from skycaption.common.v1.archive_pb2 import Publication, PublishResult
 from skycaption.errors import BusyError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 
 T = TypeVar("T")
 
-_UNDER_WAY = 4
-_FIRST_BATCH = 8
-_BATCH_BYTES = limits.MESSAGE_BYTES * 3 // 4
-# Batches grow while calls are quicker than this. Slow ones stay small, as an interrupt loses those under way.
-_QUICK_SECONDS = 1.0
+CALL_BYTES = limits.MESSAGE_BYTES * 5 // 8
+"""The pixels of one call. The rest is room for previews and footprints."""
+
 _BUSY_WAITS = (0.1, 0.5, 1, 2, 5, 10, 20, 30)
 
 
-class Sender:
-    """Calls end in the order that they were made, and their errors are raised in the caller's thread."""
-
-    def __init__(self, stub: GatewayServiceStub, on_staged: Callable[[int], None]) -> None:
-        self._stub = stub
-        self._on_staged = on_staged
-        self._threads = ThreadPoolExecutor(_UNDER_WAY, thread_name_prefix="ingest")
-        self._calls: deque[tuple[Future[Any], Callable[[Any], None]]] = deque()
-        self.batch_size = _FIRST_BATCH
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        try:
-            if failure is None:
-                self._wait(0)
-        finally:
-            self._threads.shutdown(wait=False, cancel_futures=True)
-
-    def is_batch(self, tiles: int, pixel_bytes: int) -> bool:
-        return tiles >= self.batch_size or pixel_bytes >= _BATCH_BYTES
-
-    def stage(self, tiles: Sequence[pb.Tile]) -> None:
-        def call() -> None:
-            started = time.monotonic()
-            patiently(self._stub.StageTiles, pb.StageTilesRequest(tiles=tiles))
-            if time.monotonic() - started < _QUICK_SECONDS and len(tiles) >= self.batch_size:
-                self.batch_size = min(2 * self.batch_size, limits.TILES_PER_CALL)
-            self._on_staged(len(tiles))
-
-        if tiles:
-            self._start(call, lambda _: None)
-
-    def publish(self, publications: Sequence[Publication], then: Callable[[Sequence[PublishResult]], None]) -> None:
-        """Publishes once all the tiles sent so far are staged."""
-        earlier = [future for future, _ in self._calls]
-
-        def call() -> Sequence[PublishResult]:
-            for future in earlier:
-                future.result()
-            return patiently(self._stub.PublishSources, pb.PublishSourcesRequest(publications=publications)).results
-
-        if publications:
-            self._start(call, then)
-
-    def _start(self, call: Callable[[], T], then: Callable[[T], None]) -> None:
-        self._wait(_UNDER_WAY - 1)
-        self._calls.append((self._threads.submit(call), then))
-
-    def _wait(self, left: int) -> None:
-        while len(self._calls) > left:
-            future, then = self._calls.popleft()
-            then(future.result())
+def stage_tiles(stub: GatewayServiceStub, tiles: Sequence[pb.Tile]) -> int:
+    """Returns the side of the model's square, or zero if the server did not tell."""
+    return max((patiently(stub.StageTiles, pb.StageTilesRequest(tiles=part)).side for part in _calls(tiles)), default=0)
 
 
 def patiently(method: Callable[[Any], T], request: Any) -> T:
@@ -86,3 +30,12 @@ def patiently(method: Callable[[Any], T], request: Any) -> T:
         except BusyError:
             time.sleep(wait)
     return method(request)
+
+
+def _calls(tiles: Sequence[pb.Tile]) -> Iterator[Sequence[pb.Tile]]:
+    start = size = 0
+    for end, tile in enumerate(tiles, 1):
+        size += 3 * tile.pixels.width * tile.pixels.height
+        if size >= CALL_BYTES or end == len(tiles):
+            yield tiles[start:end]
+            start, size = end, 0

@@ -11,8 +11,10 @@ from skycaption.runtime.home import state_folder, write_private
 RECHECKED_A_SECOND = 30
 LOADING_SECONDS = 10
 # Until there is a measurement: the default model on a modest processor, which gains little past eight cores.
-_TILES_A_SECOND_A_CORE = 1.5
+TILES_A_SECOND_A_CORE = 1.5
 _USEFUL_CORES = 8
+# Past this many, the interpreter's lock is the limit.
+_MOST_READING_THREADS = 8
 
 
 def remembered_rate(setting: str) -> float | None:
@@ -29,7 +31,12 @@ def remember_rate(setting: str, rate: float) -> None:
 
 
 def guessed_rate() -> float:
-    return _TILES_A_SECOND_A_CORE * min(_cores(), _USEFUL_CORES)
+    return TILES_A_SECOND_A_CORE * min(_cores(), _USEFUL_CORES)
+
+
+def reading_threads() -> int:
+    """At least two, as a reader also waits for its disk or server."""
+    return min(max(_cores(), 2), _MOST_READING_THREADS)
 
 
 def _cores() -> int:

@@ -20,7 +20,7 @@ from skycaption.ingest.tiles import unpack_window
 from skycaption.rpc.pages import chunks, listed
 
 INCOMPLETE = ""
-"""The stamp of a source that has tiles which could not be read. It matches no file, so each run tries them again."""
+"""The stamp of a source that lacks tiles, as yet or for a failure. It matches no file, so each run tries them again."""
 
 
 class StoredSource:

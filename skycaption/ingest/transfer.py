@@ -1,57 +1,55 @@
-"""Reads the missing tiles of each job, stages them, and publishes each source when it is whole."""
+"""Has the missing tiles of each job read and staged, and publishes the sources in the order that they were given."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain, pairwise
 
-from skycaption import imagery
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window
+from skycaption.ingest import speed
+from skycaption.ingest.blocks import Block, Outcome, Workers
 from skycaption.ingest.earlier import Earlier
 from skycaption.ingest.jobs import Job
 from skycaption.ingest.report import Account
-from skycaption.ingest.sending import Sender, patiently
-from skycaption.ingest.stored import INCOMPLETE, Holdings
-from skycaption.ingest.tiles import is_kept, pack_tile, pack_window, unpack_window
+from skycaption.ingest.sending import patiently
+from skycaption.ingest.stored import Holdings
+from skycaption.ingest.tiles import pack_window, unpack_window
+from skycaption.ingest.versions import Version
 
 _JOBS_AT_ONCE = 256
 _WINDOWS_AT_ONCE = 200_000
-# Past this many, the file is too damaged, or its server too far gone, to be worth the wait.
-_MOST_BAD_TILES = 8
-
-
-@dataclass(slots=True)
-class _Version:
-    """The state of a source that is being read."""
-
-    job: Job
-    content_hash: str
-    windows: list[Window]
-    left_out: set[Window] = field(default_factory=set)
-    failures: list[str] = field(default_factory=list)
-    counted: int = 0
-    unaltered: bool = False
-    """Whether it was read again, and gave the tiles that it had."""
 
 
 class Transfer:
-    def __init__(self, holdings: Holdings, account: Account) -> None:
+    def __init__(self, holdings: Holdings, account: Account, workers: Workers) -> None:
         self._stub = holdings.stub
         self._namespace = holdings.namespace
         self._account = account
-        self._report = account.report
-        self._progress = account.progress
-        self._sender = Sender(self._stub, account.captioned)
-        self._batch: list[pb.Tile] = []
-        self._batch_bytes = 0
+        self._workers = workers
+        self._steps: deque[Callable[[], None]] = deque()
+        """What is left to do about the tasks under way, in order."""
+        self._tasks = 0
+        self._unpublished: dict[str, Version] = {}
         self._conflicts: list[tuple[Job, str]] = []
 
-    def run(self, jobs: Iterable[Job]) -> list[tuple[Job, str]]:
+    def run(self, jobs: Sequence[Job]) -> list[tuple[Job, str]]:
         """Returns the jobs that someone else's write got ahead of, each with the reason."""
-        with self._sender:
-            for group in self._groups(jobs):
-                self._run_group(group)
+        # No file is opened on this thread meanwhile: GDAL's settings on the main one apply to all.
+        hashing = ThreadPoolExecutor(speed.reading_threads(), "hashing")
+        identify = partial(Version, portable=self._workers.elsewhere)
+        try:
+            groups = ([(job, hashing.submit(identify, job)) for job in group] for group in self._groups(jobs))
+            # In pairs, so that the next group is hashed while this one is read.
+            for group, _ in pairwise(chain(groups, [[]])):
+                self._start(list(self._identified(group)))
+        finally:
+            hashing.shutdown(wait=False, cancel_futures=True)
+        while self._steps:
+            self._steps.popleft()()
         return self._conflicts
 
     def _groups(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
@@ -60,7 +58,7 @@ class Transfer:
         tiles = size = 0
         for job in jobs:
             full = len(group) == _JOBS_AT_ONCE or size + job.size > _WINDOWS_AT_ONCE
-            if group and (full or tiles + job.tiles > self._sender.batch_size):
+            if group and (full or tiles + job.tiles > self._workers.tiles_in_task()):
                 yield group
                 group, tiles, size = [], 0, 0
             group.append(job)
@@ -69,114 +67,114 @@ class Transfer:
         if group:
             yield group
 
-    def _run_group(self, jobs: Sequence[Job]) -> None:
-        versions = [version for job in jobs if (version := self._identify(job))]
+    def _identified(self, group: Iterable[tuple[Job, Future[Version]]]) -> Iterator[Version]:
+        for job, version in group:
+            try:
+                yield version.result()
+            except UnreadableImageError as error:
+                self._account.skip(job.location.name, str(error))
+                self._account.progress.advanced(job.tiles, captioned=False)
+
+    def _start(self, versions: Sequence[Version]) -> None:
         entries = [
             archive.PlanEntry(
                 source=archive.SourceRef(id=version.job.location.name, namespace=self._namespace),
-                content_hash=version.content_hash,
+                content_hash=version.reading.content_hash,
                 windows=map(pack_window, version.windows),
             )
             for version in versions
         ]
         plans = patiently(self._stub.PlanSources, pb.PlanSourcesRequest(entries=entries)).results
-        whole: list[_Version] = []
+        task: list[tuple[Version, Block]] = []
+        room = 0
         for version, plan in zip(versions, plans, strict=True):
-            twin = next(
-                (v for v in whole if (v.content_hash, v.windows) == (version.content_hash, version.windows)), None
-            )
-            try:
-                if twin:
-                    version.left_out, version.failures = twin.left_out, twin.failures
-                else:
-                    self._read(version, list(map(unpack_window, plan.missing)))
-                self._check_unchanged(version.job)
+            missing, start = self._to_read(version, plan), 0
+            while start < len(missing) and not version.error:
+                most = self._workers.tiles_in_task(missing[start])
+                room = min(room, most) if task else most
+                task.append((version, version.block(missing[start : start + room])))
+                start, room = start + room, start + room - len(missing)
+                if room <= 0:
+                    self._submit(task)
+                    task = []
+        if task:
+            self._submit(task)
+        self._steps.append(partial(self._publish, versions))
+        self._wait(self._workers.tasks_at_once)
+
+    def _to_read(self, version: Version, plan: archive.PlanResult) -> list[Window]:
+        first = self._unpublished.setdefault(version.reading.content_hash, version)
+        if first is not version and first.windows == version.windows and not first.error:
+            version.twin = first
+            return []
+        missing = list(map(unpack_window, plan.missing))
+        if missing and (source := version.job.earlier()):
+            version.earlier = Earlier.of(self._stub, source)
+        # Those that a stopped run left are no work for this one.
+        self._advance(version, version.job.tiles - len(missing))
+        return missing
+
+    def _submit(self, task: Sequence[tuple[Version, Block]]) -> None:
+        self._wait(self._workers.tasks_at_once - 1)
+        self._tasks += 1
+        self._steps.append(partial(self._take, task, self._workers.submit([block for _, block in task])))
+
+    def _wait(self, tasks_left: int) -> None:
+        """Sources that need no task do not pile up behind one either."""
+        while self._tasks > tasks_left or len(self._steps) > 2 * self._tasks:
+            self._steps.popleft()()
+
+    def _take(self, task: Sequence[tuple[Version, Block]], result: Callable[[], Sequence[Outcome]]) -> None:
+        outcomes, report = result(), self._account.report
+        self._tasks -= 1
+        for (version, block), outcome in zip(task, outcomes, strict=True):
+            version.take(block, outcome)
+            version.counted += outcome.captioned
+            self._advance(version, len(block.windows) - outcome.captioned)
+            report.empty_tiles += len(outcome.empty)
+        if captioned := sum(outcome.captioned for outcome in outcomes):
+            report.captioned_tiles += captioned
+            self._account.captioned(captioned)
+        version = task[-1][0]
+        if part := version.early_part(self._namespace):
+            version.record_part(*self._send([part]))
+            self._account.progress.searchable()
+
+    def _publish(self, versions: Sequence[Version]) -> None:
+        whole = []
+        for version in versions:
+            if self._unpublished.get(version.reading.content_hash) is version:
+                del self._unpublished[version.reading.content_hash]
+            self._advance(version, version.job.tiles - version.counted)
+            if version.twin and version.twin.error:
+                self._conflicts.append((version.job, version.twin.error))
+            elif error := version.failure():
+                self._account.skip(version.job.location.name, error)
+            else:
                 whole.append(version)
-            except UnreadableImageError as error:
-                self._skip(version.job, str(error))
-            self._progress.advanced(max(version.job.tiles - version.counted, 0), captioned=False)
-        self._flush()
-        self._sender.publish(list(map(self._publication, whole)), lambda results: self._record(whole, results))
+        results = self._send([version.publication(self._namespace) for version in whole])
+        for version, result in zip(whole, results, strict=True):
+            self._record(version, result)
+        if any(result.source.items for result in results):
+            self._account.progress.searchable()
 
-    def _identify(self, job: Job) -> _Version | None:
-        try:
-            # The survey may have been hours ago.
-            job.stamp = imagery.stamp(job.location)
-            content_hash = job.content_hash()
-            return _Version(job, content_hash, job.windows(only_new=job.holds(content_hash), notes=[]))
-        except UnreadableImageError as error:
-            self._skip(job, str(error))
-            self._progress.advanced(job.tiles, captioned=False)
-            return None
+    def _send(self, publications: Sequence[archive.Publication]) -> Sequence[archive.PublishResult]:
+        request = pb.PublishSourcesRequest(publications=publications)
+        return patiently(self._stub.PublishSources, request).results if publications else ()
 
-    def _read(self, version: _Version, missing: Sequence[Window]) -> None:
-        if not missing:
-            return
-        job, tiles, size = version.job, [], 0
-        earlier = Earlier(self._stub, source, missing) if (source := job.earlier()) else None
-        with job.open() as reader:
-            for position, window in enumerate(missing, 1):
-                if tile := self._read_tile(version, reader, window):
-                    kept_from = earlier.content_hash if earlier and earlier.looks_like(tile) else ""
-                    tiles.append(pack_tile(tile, version.content_hash, reader.size, kept_from))
-                    size += len(tiles[-1].pixels.rgb)
-                full = self._sender.is_batch(len(self._batch) + len(tiles), self._batch_bytes + size)
-                if full or position == len(missing):
-                    # Before they are staged, or tiles of the new content would be kept under the old one's hash.
-                    self._check_unchanged(job)
-                    self._batch += tiles
-                    self._batch_bytes += size
-                    version.counted += len(tiles)
-                    tiles, size = [], 0
-                if full:
-                    self._flush()
-        if version.failures and len(version.left_out) == len(version.windows):
-            raise UnreadableImageError(version.failures[0])
-        version.unaltered = bool(earlier and earlier.is_unaltered and not job.annotates)
+    def _record(self, version: Version, result: archive.PublishResult) -> None:
+        name = version.job.location.name
+        result.outcome = version.outcome(result.outcome)
+        self._account.count(result)
+        if result.outcome == archive.OUTCOME_CONFLICT:
+            self._conflicts.append((version.job, result.reason))
+        elif result.outcome == archive.OUTCOME_REFUSED:
+            self._account.skip(name, result.reason)
+        elif failures := version.failures:
+            share = f"{len(failures)} of its {len(version.windows)} tiles"
+            self._account.skip(name, f"{share} cannot be read, and the rest are indexed: {failures[0]}")
 
-    def _read_tile(self, version: _Version, reader: "imagery.Reader", window: Window) -> imagery.Tile | None:
-        try:
-            if tile := reader.read(window):
-                return tile
-            self._report.empty_tiles += 1
-        except UnreadableImageError as error:
-            version.failures.append(str(error))
-            stored = version.job.stored
-            # A whole old version is never given up for part of a new one.
-            replaces = stored and stored.message.version.content_hash != version.content_hash
-            if replaces or len(version.failures) > _MOST_BAD_TILES:
-                raise
-        version.left_out.add(window)
-        version.counted += 1
-        self._progress.advanced(1, captioned=False)
-        return None
-
-    def _check_unchanged(self, job: Job) -> None:
-        if imagery.stamp(job.location) != job.stamp:
-            raise UnreadableImageError("it changed while it was being read; index it again once it is fully written")
-
-    def _flush(self) -> None:
-        self._sender.stage(self._batch)
-        self._report.captioned_tiles += sum(not is_kept(tile) for tile in self._batch)
-        self._batch, self._batch_bytes = [], 0
-
-    def _publication(self, version: _Version) -> archive.Publication:
-        windows = [window for window in version.windows if window not in version.left_out]
-        stamp = INCOMPLETE if version.failures else version.job.stamp
-        return version.job.publication(self._namespace, version.content_hash, windows, stamp)
-
-    def _record(self, versions: Sequence[_Version], results: Sequence[archive.PublishResult]) -> None:
-        for version, result in zip(versions, results, strict=True):
-            if version.unaltered and result.outcome == archive.OUTCOME_UPDATED:
-                result.outcome = archive.OUTCOME_UNCHANGED
-            self._account.count(result)
-            if result.outcome == archive.OUTCOME_CONFLICT:
-                self._conflicts.append((version.job, result.reason))
-            elif result.outcome == archive.OUTCOME_REFUSED:
-                self._skip(version.job, result.reason)
-            elif failures := version.failures:
-                share = f"{len(failures)} of its {len(version.windows)} tiles"
-                self._skip(version.job, f"{share} cannot be read, and the rest are indexed: {failures[0]}")
-
-    def _skip(self, job: Job, reason: str) -> None:
-        self._account.skip(job.location.name, reason)
+    def _advance(self, version: Version, tiles: int) -> None:
+        if tiles > 0:
+            version.counted += tiles
+            self._account.progress.advanced(tiles, captioned=False)

@@ -17,6 +17,7 @@ from skycaption.ingest.report import Progress
 from skycaption_app.terminal import counted, plain, rough_time, short_path
 
 _LOG_SECONDS = 10
+_WORTH_SEARCHING_SECONDS = 30
 _SAME_NOTE_SHOWN = 3
 _SET_ASIDE_SHOWN = 12
 
@@ -35,7 +36,7 @@ class IndexProgress(Progress):
         self._aside: dict[str, list[str]] = defaultdict(list)
         self._total = self._done = 0
         self._pace = Pace()
-        self._guessing = False
+        self._guessing = self._told_searchable = False
         self._logged = -math.inf
 
     def __enter__(self) -> Self:
@@ -86,6 +87,12 @@ class IndexProgress(Progress):
             if not self._bar.live.is_started and now - self._logged >= _LOG_SECONDS:
                 self._logged = now
                 self._print(f"{self._done:,}/{self._total:,} tiles, {pace}")
+
+    def searchable(self) -> None:
+        rate = self._pace.rate
+        if rate and not self._told_searchable and (self._total - self._done) / rate > _WORTH_SEARCHING_SECONDS:
+            self._told_searchable = True
+            self._print("The first tiles can be searched now, while the rest are indexed.")
 
     def noted(self, source: str, note: str) -> None:
         self._notes[note] += 1

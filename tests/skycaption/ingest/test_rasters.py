@@ -102,18 +102,33 @@ def test_empty_tiles_are_dropped_and_counted(client, tmp_path):
     assert (report.items, report.empty_tiles) == (6, 2)
 
 
-def test_an_interrupted_source_is_not_half_visible_and_resumes_in_mid_file(client, scene, monkeypatch):
-    from tests.support.processes import wait_for
-
+def stopped_halfway(client, scene, monkeypatch, **options):
     with monkeypatch.context() as patch:
-        failing_at(
-            patch, KeyboardInterrupt(), lambda w: w.y == 768 and wait_for(lambda: client.status().staged, "a batch")
-        )
+        patch.setattr("skycaption.ingest.threads._QUICK_SECONDS", 0)
+        failing_at(patch, KeyboardInterrupt(), lambda window: window.y == 768)
         with pytest.raises(KeyboardInterrupt):
-            client.index(scene, tiling=COARSE)
-    assert (client.status().items, client.status().staged) == (0, 8)
-    resumed = client.index(scene, tiling=COARSE)
-    assert (resumed.captioned_tiles, resumed.items) == (8, 16)
+            client.index(scene, tiling=COARSE, **options)
+
+
+def test_a_new_source_is_searched_as_it_comes_and_a_new_version_only_when_whole(client, scene, monkeypatch):
+    monkeypatch.setattr("skycaption.ingest.versions._SECONDS_BETWEEN_PARTS", 0)
+    stopped_halfway(client, scene, monkeypatch, metadata={"site": "north"})
+    assert {hit.window.y for hit in client.search("field", k=99, filter=Filter(metadata={"site": "north"}))} == {0, 256}
+    resumed = client.index(scene)
+    assert (resumed.updated, resumed.captioned_tiles, resumed.items, client.index(scene).unchanged) == (1, 8, 16, 1)
+
+    before = list(client.items(vectors=True))
+    write_raster(scene, noise(1024, 1024, seed=1))
+    stopped_halfway(client, scene, monkeypatch)
+    assert (list(client.items(vectors=True)), client.status().staged) == (before, 8)
+    resumed = client.index(scene)
+    assert (resumed.captioned_tiles, resumed.items, client.status().staged) == (8, 16, 0)
+
+
+def test_a_file_that_changes_while_it_is_read_is_skipped_and_nothing_of_it_is_staged(client, scene, monkeypatch):
+    failing_at(monkeypatch, None, lambda _: scene.touch())
+    assert "changed while it was being read" in client.index(scene, tiling=COARSE).skipped[0].reason
+    assert (client.status().sources, client.status().staged) == (0, 0)
 
 
 def corrupt_one_block(path, seed):
