@@ -1,19 +1,23 @@
 """`skycaption index`"""
 
 import os
+import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skycaption.errors import needing
 from skycaption_app.cli import filters, options
 from skycaption_app.terminal import INTERRUPTED, SOME_SKIPPED, counted, print_json, say
 
 if TYPE_CHECKING:
     from skycaption import Client, IndexReport
+    from skycaption.ingest.blocks import Workers
 
 
 def index(
@@ -41,6 +45,9 @@ def index(
     until: filters.Until = None,
     prune: Annotated[bool, typer.Option("--prune", help="Also remove files that are gone or set aside.")] = False,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares of the images, from 0.")] = "0/1",
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Read and caption on this Ray cluster: HOST:PORT or auto.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the tiles and estimate the time.")] = False,
     old: Annotated[
         Path | None, typer.Option("--from", metavar="DIR", help="Bring all that this other archive holds.")
@@ -54,6 +61,7 @@ def index(
 
     Stop it at any time: the same command resumes. Your files are only read.
     """
+    from skycaption.client.client import Client
     from skycaption.imagery.types import Tiling
     from skycaption.runtime.catalog import Catalog
     from skycaption.shards import Shard
@@ -72,11 +80,17 @@ def index(
         folder = Catalog.chosen(archive).folder
         if dry_run and not options.chosen_server(context, archive, server) and not folder.catalog.exists():
             archive, server = Path(held.enter_context(tempfile.TemporaryDirectory())), None
-        client = held.enter_context(options.connect(context, archive, server, model, existing=False))
+        # With a server, the model is for Ray's workers alone.
+        for_workers = ray is not None and options.chosen_server(context, archive, server)
+        client = held.enter_context(
+            Client(for_workers) if for_workers else options.connect(context, archive, server, model, existing=False)
+        )
         try:
-            with IndexProgress(dry_run=dry_run) as progress:
+            with _workers(ray, client, model) as workers, IndexProgress(dry_run=dry_run) as progress:
                 if old:
-                    report = client.index_from(_open_old(old, held), dry_run=dry_run, progress=progress)
+                    report = client.index_from(
+                        _open_old(old, held), dry_run=dry_run, progress=progress, workers=workers
+                    )
                 else:
                     report = client.index(
                         paths or (),
@@ -91,6 +105,7 @@ def index(
                         prune=prune,
                         dry_run=dry_run,
                         progress=progress,
+                        workers=workers,
                     )
         except KeyboardInterrupt:
             say("Stopped. What was indexed is kept, and the same command resumes.")
@@ -118,6 +133,22 @@ def summary(report: "IndexReport", *, dry_run: bool = False) -> str:
         return f"Dry run. Sources would be: {sources}.{moved}{small}"
     empty = f" Left out: {counted(report.empty_tiles, 'mostly empty tile')}." if report.empty_tiles else ""
     return f"Sources: {sources}. Searchable in them: {counted(report.items, 'item')}.{empty}{moved}{small}"
+
+
+@contextmanager
+def _workers(ray: str | None, client: "Client", model: Path | None) -> Iterator["Workers | None"]:
+    if ray is None:
+        yield None
+        return
+    with needing("skycaption[ray]"):
+        from skycaption_app.cluster.driver import RayWorkers, connected
+
+    # Ray prints its news, such as that of a lost node, where the report goes.
+    with redirect_stdout(sys.stderr), connected(ray):
+        workers = RayWorkers(client, model)
+        room = counted(workers.slots, "worker") if workers.slots else "no worker yet, so the run will wait for one"
+        say(f"The Ray cluster has room for {room}.")
+        yield workers
 
 
 def _open_old(folder: Path, held: ExitStack) -> "Client":

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from tests.deploy.manifests import K8S, Manifests, containers_of, main_of, name_of, pod_of
+from tests.deploy.manifests import ADDRESS, K8S, Manifests, containers_of, main_of, name_of, pod_of
 from tests.deploy.wiring import mistakes
 from tests.support.data import ROOT
 
@@ -107,8 +107,35 @@ def test_the_ingest_jobs_shares_follow_its_completions(rendered, k8s):
     assert "--shard=$(JOB_COMPLETION_INDEX)/12" in main_of(rendered("base").get("Job", "skycaption-ingest"))["args"]
 
 
+def test_the_ray_jobs_pods_are_restricted_and_reach_only_each_other_and_the_gateway(kubernetes, k8s, secret):
+    """KubeRay is not installed, so the pods are made here from their templates."""
+    objects = kubernetes.render(k8s / "base") + kubernetes.render(k8s / "ray")
+    (job,) = (each for each in objects if each["kind"] == "RayJob")
+    objects.remove(job)
+    cluster = job["spec"]["rayClusterSpec"]
+    templates = [each["template"] for each in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"])]
+    pods = [
+        {"apiVersion": "v1", "kind": "Pod", "spec": each["spec"], "metadata": job["metadata"] | {"name": f"ray-{at}"}}
+        for at, each in enumerate([job["spec"]["submitterPodTemplate"], *templates])
+    ]
+    kubernetes.run("kubectl", "--namespace=skycaption", "create", "serviceaccount", "default")
+    verdict = kubernetes.judge([*pods, objects[-1]])
+    assert (verdict.returncode, verdict.stderr) == (0, "")
+
+    manifests = Manifests(objects, secret)
+    gateway, port = manifests.behind(*ADDRESS.search(job["spec"]["entrypoint"]).groups())
+    nodes = [{"spec": {"template": each}} for each in templates]
+    for node in nodes:
+        assert [each for each in manifests.workloads if manifests.allows(node, each, port)] == [gateway]
+        assert all(manifests.allows(node, other, 6379) for other in nodes)
+        assert not manifests.allows(gateway, node, 6379)
+        variables = manifests.variables(main_of(node))
+        assert (variables["SKYCAPTION_TOKEN"], variables["RAY_USAGE_STATS_ENABLED"]) == (secret["ingest-key"], "0")
+    assert f"ray[default]=={cluster['rayVersion']}" in (ROOT / "deploy" / "ray" / "Dockerfile").read_text()
+
+
 def test_images_are_tagged_with_the_projects_version():
     files = [path for path in (ROOT / "deploy").rglob("*") if path.suffix == ".yaml" or path.name == "Dockerfile"]
     text = "".join(path.read_text() for path in [*files, ROOT / "docs" / "kubernetes.md"])
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert set(re.findall(r"skycaption(?:-cuda)?:(\d+\.\S+)", text)) == {version}
+    assert set(re.findall(r"skycaption(?:-cuda|-ray)?:(\d+\.\S+)", text)) == {version}

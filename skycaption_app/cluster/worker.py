@@ -1,0 +1,99 @@
+"""What runs on Ray's workers: they read blocks, caption them, and stage the descriptions."""
+
+import socket
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from skycaption import Client
+from skycaption.errors import AccessError, InvalidInputError, SkycaptionError, UnreachableError
+from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.ingest.blocks import Block, BlockReader, Outcome
+from skycaption.ingest.sending import patiently, stage_tiles
+from skycaption.ingest.tiles import is_kept, preview_of
+from skycaption.model import ModelFolder
+from skycaption.rpc import wire
+from skycaption.rpc.pages import chunks
+from skycaption.runtime.exhaustion import exhaustion
+
+_REMEDIES = {
+    AccessError: "Keys are never sent through Ray: start each node with a write key in SKYCAPTION_TOKEN.",
+    UnreachableError: "With workers on other machines, give --server an address that they can all reach.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """All that a worker is told besides its blocks. It holds no key."""
+
+    server: str
+    release: str
+    fingerprint: str
+    device: str | None
+    model_files: Any = field(compare=False)
+    """A reference to their content by name, in Ray's object store."""
+
+
+def index_blocks(assignment: Assignment, blocks: Sequence[Block]) -> list[Outcome]:
+    """Safe to run again, as a tile that is staged twice is stored once."""
+    try:
+        return _worker(assignment).run(blocks)
+    except Exception as failure:
+        error = exhaustion(failure) or failure
+        if not isinstance(error, SkycaptionError):
+            raise
+        remedies = (remedy for kind, remedy in _REMEDIES.items() if isinstance(error, kind))
+        raise type(error)(" ".join([f"On the Ray node {socket.gethostname()}: {error}", *remedies])) from None
+
+
+class _Worker:
+    def __init__(self, assignment: Assignment) -> None:
+        if (own := version("skycaption")) != assignment.release:
+            raise InvalidInputError(f"It has skycaption {own}, not {assignment.release}. Install the same everywhere.")
+        self._fingerprint = assignment.fingerprint
+        self._client = Client(assignment.server)
+        # A wrong key or address is told before the model is loaded.
+        self._stage([])
+        from captioner_svc.model import CaptionModel
+
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in ray.get(assignment.model_files).items():
+                Path(folder, name).write_bytes(content)
+            self._model = CaptionModel(ModelFolder.open(Path(folder)), assignment.device)
+        self._reader = BlockReader(self._client.stub)
+
+    def run(self, blocks: Sequence[Block]) -> list[Outcome]:
+        tiles, outcomes = self._reader.read(blocks, self._model.side)
+        stage_tiles(self._client.stub, list(filter(is_kept, tiles)))
+        batches = chunks((tile for tile in tiles if not is_kept(tile)), self._model.best_batch)
+        if described := [tile for batch in batches for tile in self._describe(batch)]:
+            self._stage(described)
+        return outcomes
+
+    def _describe(self, tiles: Sequence[pb.Tile]) -> list[pb.DescribedTile]:
+        pictures = [wire.unpack_pixels(tile.pixels) for tile in tiles]
+        return [
+            pb.DescribedTile(
+                content_hash=tile.content_hash,
+                window=tile.window,
+                whole=tile.whole,
+                place=tile.place,
+                description=wire.pack_description(description),
+                preview=tile.preview or preview_of(picture),
+            )
+            for tile, picture, description in zip(tiles, pictures, self._model.describe(pictures), strict=True)
+        ]
+
+    def _stage(self, tiles: Sequence[pb.DescribedTile]) -> None:
+        request = pb.StageDescriptionsRequest(fingerprint=self._fingerprint, tiles=tiles)
+        patiently(self._client.stub.StageDescriptions, request)
+
+
+_worker = lru_cache(maxsize=1)(_Worker)
+"""Ray uses a process for one task after another, so the model is loaded once in each."""
