@@ -56,14 +56,15 @@ class RayWorkers:
         files = ray.put({file.name: file.read_bytes() for file in folder.files()})
         device = None if self._on_gpus else "cpu"
         self._assignment = Assignment(client.address, version("skycaption"), folder.fingerprint, device, files)
-        self._task = ray.remote(
-            num_cpus=1,
-            num_gpus=self._on_gpus / _TASKS_A_GPU,
+        options: dict[str, Any] = {
+            "num_cpus": 1,
+            "num_gpus": self._on_gpus / _TASKS_A_GPU,
             # Else Ray ends a GPU's process after each task, and the model with it.
-            max_calls=0,
-            max_retries=_RETRIES,
-            retry_exceptions=_PASSING,
-        )(index_blocks)
+            "max_calls": 0,
+            "max_retries": _RETRIES,
+            "retry_exceptions": _PASSING,
+        }
+        self._task = ray.remote(**options)(index_blocks)
         self._slots, self._counted = 0, -math.inf
 
     @property

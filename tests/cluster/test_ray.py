@@ -35,10 +35,11 @@ def cluster():
 
 
 @pytest.fixture
-def served(tmp_path, tiny):
+def served(request, tmp_path, tiny):
+    access = getattr(request, "param", Access(KEYS))
     with (
         Stack(archive=tmp_path / "served", model=tiny) as stack,
-        Client(stack.start_all(access=Access(KEYS)), token=DRIVER) as opened,
+        Client(stack.start_all(access=access), token=DRIVER) as opened,
     ):
         opened.stub.PlanSources(PlanSourcesRequest())
         yield opened
@@ -60,7 +61,11 @@ def index_on(cluster, served, *arguments, address=ADDRESS):
     return run("index", *arguments, *options, through=cluster.on_head, **variables)
 
 
-def test_a_wrong_model_or_address_is_refused_before_any_work(cluster, served, flights, tiny, tmp_path):
+@pytest.mark.parametrize("served", [Access(write_keys=(DRIVER,), read_keys=(HEAD, NODE))], indirect=True)
+def test_a_wrong_key_model_or_address_is_refused_before_any_work(cluster, served, flights, tiny, tmp_path):
+    reading = index_on(cluster, served, flights, "--model", tiny)
+    assert (reading.returncode, "start each node with a write key" in reading.stderr) == (1, True), reading.stderr
+    assert ("Traceback" in reading.stderr, served.status().staged) == (False, 0)
     other = index_on(cluster, served, flights, "--model", with_another_model(tiny, tmp_path / "other"))
     assert (other.returncode, "Give --model a copy of the server's" in other.stderr) == (1, True), other.stderr
     absent = index_on(cluster, served, flights, address="127.0.0.2:1")
