@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import unicodedata
@@ -9,11 +10,12 @@ import pytest
 
 from captioner_svc.model import CaptionModel
 from encoder_svc.model import TextModel
+from skycaption.errors import ModelError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.backbones import backbone_of
 from skycaption.model.config import Weights
 from skycaption.model.linalg import unit
-from skycaption.model.pretrained import load_transformer, locate
+from skycaption.model.pretrained import WEIGHTS, load_transformer, locate, weights_hash
 from skycaption.model.progress import unreported
 from skycaption.modes import Mode
 from skycaption.text.tokeniser import as_spoken
@@ -86,23 +88,24 @@ def test_a_real_picture_finds_itself_first_among_its_kind_despite_the_adapter():
     assert first.tolist() == list(range(len(pictures)))
 
 
-def test_wmd_and_image_queries_load_no_torch(tiny):
+def test_queries_load_no_torch(tiny):
     script = """
 import pathlib, sys, numpy
 from encoder_svc.model import TextModel
-from skycaption.model import ModelFolder
+from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.modes import Mode
 from skycaption.values import Description, GeneratedCaption
 model = TextModel(ModelFolder.open(pathlib.Path(sys.argv[1])))
 model.text_query("boats in a harbuor", Mode.WMD)
 picture = Description((GeneratedCaption("boats", 0.9),), numpy.ones(32, "f"), numpy.ones(128, "f"))
 model.image_query(picture, Mode.HYBRID)
+TextModel(ModelFolder.open(DEFAULT_MODEL)).text_query("boats in a harbour", Mode.HYBRID)
 print(sorted({"torch", "transformers", "fasttext"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tiny], text=True) == "[]\n"
 
 
-def test_text_vectors_equal_those_through_transformers_own_tokeniser():
+def test_text_vectors_equal_those_of_transformers():
     from transformers import AutoTokenizer
 
     texts = ["aerial photo: piste d'athlétisme", "two tennis courts " * 30]
@@ -110,7 +113,27 @@ def test_text_vectors_equal_those_through_transformers_own_tokeniser():
     tokens = tokeniser(texts, padding="max_length", max_length=64, truncation=True, return_tensors="pt").input_ids
     expected = load_transformer("SiglipTextModel", SIGLIP2)(input_ids=tokens).pooler_output.numpy()
     ours = backbone_of(SIGLIP2).text_tower(SIGLIP2).embed(texts)
-    assert (unit(ours) * unit(expected)).sum(1).min() > 0.9995
+    np.testing.assert_allclose(unit(ours), unit(expected), atol=2e-6)
+
+
+@pytest.mark.parametrize("kind", ["float16", "bfloat16"])
+def test_a_backbone_saved_in_half_precision_reads_text_alike_and_an_incomplete_one_is_refused(tiny, tmp_path, kind):
+    import torch
+    from safetensors.torch import load_file, save_file
+
+    backbone = ModelFolder.open(tiny).config.backbone
+    folder = shutil.copytree(backbone.source, tmp_path / "backbone")
+    weights = {name: each.to(getattr(torch, kind)) for name, each in load_file(folder / WEIGHTS).items()}
+
+    def embed():
+        save_file(weights, folder / WEIGHTS)
+        saved = backbone.model_copy(update={"source": str(folder), "revision": weights_hash(folder)})
+        return backbone_of(saved).text_tower(saved).embed(["two boats"])
+
+    np.testing.assert_allclose(embed(), backbone_of(backbone).text_tower(backbone).embed(["two boats"]), atol=0.05)
+    del weights["text_model.head.bias"]
+    with pytest.raises(ModelError, match="lacks SigLIP's text tower"):
+        embed()
 
 
 @pytest.mark.parametrize(
