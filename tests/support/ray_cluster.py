@@ -23,7 +23,6 @@ SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 os.execv(sys.argv[1], sys.argv[1:])
 """
-_QUICK_TO_MISS_A_NODE = {"RAY_health_check_initial_delay_ms": 0, "RAY_health_check_period_ms": 300}
 
 
 def can_isolate():
@@ -43,7 +42,7 @@ class RayCluster(ExitStack):
     def start_head(self, *options, **variables):
         isolated = ["unshare", "--map-root-user", "--net", *_OWN_PROCESSES, sys.executable, "-c", _LOOPBACK_UP]
         head = ["--head", "--include-dashboard=false", "--disable-usage-stats", f"--temp-dir={self.folder}"]
-        return self._start(isolated, [*head, *options], _QUICK_TO_MISS_A_NODE | variables)
+        return self._start(isolated, [*head, *options], variables)
 
     def start_node(self, *options, **variables):
         joined = [*self._entering("--user", "--net"), "unshare", *_OWN_PROCESSES]
