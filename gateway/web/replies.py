@@ -1,5 +1,6 @@
 """What callers get. The names are those of the commands' JSON."""
 
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -116,6 +117,8 @@ class Things(_Reply):
 
     without_place: int
     without_time: int
+    tile_sides: dict[str, int]
+    """The longer side of each thing's `item`, in its source's pixels. It says how exact a thing's box is."""
 
 
 class Taught(_Reply):
@@ -162,11 +165,22 @@ class Coverage(_Reply):
     items: int
 
 
+class Day(_Reply):
+    """The imagery of one day in UTC."""
+
+    day: date
+    items: int
+    coverage: Coverage | None
+    """The box around those that have a place."""
+
+
 class Overview(_Reply):
     subjects: list[Subject]
     coverage: list[Coverage]
     first_time: str | None
     last_time: str | None
+    days: list[Day]
+    """In order."""
 
 
 class Problem(_Reply):

@@ -19,6 +19,9 @@ _SEND_FILE = """([kind, name, bytes]) => {
     ? new DragEvent("drop", {dataTransfer: data, bubbles: true})
     : new ClipboardEvent("paste", {clipboardData: data, bubbles: true}));
 }"""
+_UNSETTLED = ".task[aria-busy=true], .close-up.loading"
+_MAP_IS_DRAWN = """() => [...document.querySelectorAll("canvas.leaflet-tile")]
+  .every((tile) => tile.matches(".leaflet-tile-loaded") && tile.style.opacity >= 1)"""
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
@@ -81,6 +84,19 @@ def ranking_after(page, action):
 
 def shown_ids(page, selector=".card"):
     return page.locator(selector).evaluate_all("all => all.map(each => each.dataset.id)")
+
+
+def settle(page):
+    """Waits until things or changes, their pictures and the map's have all come."""
+    page.locator("#tasks").wait_for()
+    expect(page.locator(_UNSETTLED).filter(visible=True)).to_have_count(0)
+    page.wait_for_function(_MAP_IS_DRAWN)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return download.value.path()
 
 
 def send_file(page, kind, content, name="query.png"):
