@@ -97,8 +97,8 @@ def _mean_in(shape: Any, heights: NDArray[np.float64]) -> float:
 
 def _sides(hull: Any) -> NDArray[np.float64]:
     corners = shapely.get_coordinates(shapely.oriented_envelope(hull))
-    sides: NDArray[np.float64] = np.hypot(*np.diff(corners[:3], axis=0).T)
-    return np.sort(sides)
+    sides: NDArray[np.float64] = np.sort(np.hypot(*np.diff(corners[:3], axis=0).T))
+    return sides
 
 
 def _enlarged(strengths: NDArray[np.float64], side: int) -> NDArray[np.float64]:
