@@ -15,7 +15,6 @@ from matcher_svc.things.tiles import PlacedTile, Points
 DAY = 86_400_000_000
 NO_DAY = -(2**30)
 
-_RADIUS = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
 _LAST_LATITUDE = 89.9
 _SQUARE = np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 1)], np.float64)
@@ -85,17 +84,17 @@ def _corners(row: Row) -> ArrayLike:
 def from_degrees(points: Points) -> Points:
     """The second axis runs south, as a picture's rows do. Small shapes keep their form at any latitude."""
     longitudes, latitudes = np.moveaxis(np.radians(points), -1, 0)
-    on_plane: Points = _RADIUS * np.stack([longitudes, -np.arcsinh(np.tan(latitudes))], -1)
+    on_plane: Points = EQUATOR_METRES * np.stack([longitudes, -np.arcsinh(np.tan(latitudes))], -1)
     return on_plane
 
 
 def to_degrees(points: Points) -> Points:
-    east, south = points.T / _RADIUS
+    east, south = points.T / EQUATOR_METRES
     degrees: Points = np.degrees(np.column_stack([east, np.arctan(np.sinh(-south))]))
     return degrees
 
 
 def metres_a_unit(south: float) -> float:
     """On the ellipsoid, as the mean of the two directions, which differ by under one in a hundred."""
-    sine = np.tanh(south / _RADIUS)
+    sine = np.tanh(south / EQUATOR_METRES)
     return float(np.sqrt((1 - sine**2) * (1 - _ECCENTRICITY_SQUARED)) / (1 - _ECCENTRICITY_SQUARED * sine**2))

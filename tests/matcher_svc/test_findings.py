@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from matcher_svc.catalog.cells import _joined, codes_of, store_cells
+from matcher_svc.catalog.cells import read_cells, store_cells
 from matcher_svc.catalog.rows import Box
 from matcher_svc.findings import Finding, Spot, spots_in
 from matcher_svc.overlaps import Listed, View
@@ -44,7 +44,7 @@ def test_cells_come_back_from_the_catalog_as_they_were_and_none_is_stored_twice(
     rng = np.random.default_rng(seed)
     cells = Cells(rng.integers(-127, 128, (14, 14, CELL_WIDTH), np.int8), tuple(rng.permutation(196)[:12].tolist()))
     stored = store_cells(cells)
-    again = _joined(codes_of(stored["key_cells"]), stored["other_cells"])
+    again = read_cells(stored["key_cells"], stored["other_cells"])
     assert (again.codes.tobytes(), again.keys) == (cells.codes.tobytes(), cells.keys)
     assert sum(map(len, stored.values())) == cells.codes.size + 2 * 12
 
