@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from matcher_svc.catalog.rows import Row
 from matcher_svc.things.tiles import PlacedTile, Points
+from skycaption.imagery.earth import ECCENTRICITY_SQUARED, EQUATOR_METRES
 
 DAY = 86_400_000_000
 NO_DAY = -(2**30)
 
-_ECCENTRICITY_SQUARED = 6.69437999014e-3
 _LAST_LATITUDE = 89.9
 _SQUARE = np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 1)], np.float64)
 
@@ -97,4 +97,4 @@ def to_degrees(points: Points) -> Points:
 def metres_a_unit(south: float) -> float:
     """On the ellipsoid, as the mean of the two directions, which differ by under one in a hundred."""
     sine = np.tanh(south / EQUATOR_METRES)
-    return float(np.sqrt((1 - sine**2) * (1 - _ECCENTRICITY_SQUARED)) / (1 - _ECCENTRICITY_SQUARED * sine**2))
+    return float(np.sqrt((1 - sine**2) * (1 - ECCENTRICITY_SQUARED)) / (1 - ECCENTRICITY_SQUARED * sine**2))

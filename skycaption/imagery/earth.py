@@ -10,7 +10,7 @@ from skycaption.imagery.types import Geometry
 LonLat: TypeAlias = tuple[float, float]
 
 EQUATOR_METRES = 6_378_137.0
-_ECCENTRICITY_SQUARED = 6.69437999014e-3
+ECCENTRICITY_SQUARED = 6.69437999014e-3
 # About a tenth of a millimetre.
 _DECIMALS = 9
 
@@ -24,7 +24,7 @@ def moved(origin: LonLat, east: float, north: float) -> LonLat:
     """The point some metres away, good for the few kilometres that a photo covers."""
     longitude, latitude = origin
     across = _prime_radius(latitude)
-    along = across**3 * (1 - _ECCENTRICITY_SQUARED) / EQUATOR_METRES**2
+    along = across**3 * (1 - ECCENTRICITY_SQUARED) / EQUATOR_METRES**2
     return (
         longitude + math.degrees(east / (across * math.cos(math.radians(latitude)))),
         latitude + math.degrees(north / along),
@@ -34,7 +34,7 @@ def moved(origin: LonLat, east: float, north: float) -> LonLat:
 def square_metres_a_degree(latitude: float) -> float:
     """What one degree of longitude by one of latitude would cover, were all of it like this latitude."""
     across = _prime_radius(latitude)
-    along = across**3 * (1 - _ECCENTRICITY_SQUARED) / EQUATOR_METRES**2
+    along = across**3 * (1 - ECCENTRICITY_SQUARED) / EQUATOR_METRES**2
     return across * along * math.cos(math.radians(latitude)) * math.radians(1) ** 2
 
 
@@ -76,7 +76,7 @@ def as_geojson(shape: Any) -> Geometry:
 
 
 def _prime_radius(latitude: float) -> float:
-    return EQUATOR_METRES / math.sqrt(1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2)
+    return EQUATOR_METRES / math.sqrt(1 - ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2)
 
 
 def _cartesian(longitude: float, latitude: float) -> tuple[float, float, float]:
@@ -84,5 +84,5 @@ def _cartesian(longitude: float, latitude: float) -> tuple[float, float, float]:
     return (
         radius * math.cos(north) * math.cos(east),
         radius * math.cos(north) * math.sin(east),
-        radius * (1 - _ECCENTRICITY_SQUARED) * math.sin(north),
+        radius * (1 - ECCENTRICITY_SQUARED) * math.sin(north),
     )
