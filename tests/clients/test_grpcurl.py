@@ -12,6 +12,6 @@ def test_the_docs_examples_add_search_delete_and_ingest(served, reader):
     assert added["outcome"] == "OUTCOME_ADDED"
     assert [(hit["item"]["source"], hit["score"] + hit["wmd"]) for hit in found["hits"]] == [("survey/18", 0)]
     assert [source["id"] for source in deleted["deleted"]] == ["survey/18"]
-    assert (planned, staged) == ({"results": [{"missing": [{"width": 1, "height": 1}]}]}, {})
+    assert (planned, staged) == ({"results": [{"missing": [{"width": 1, "height": 1}]}]}, {"side": 32})
     assert published["results"][0]["outcome"] == "OUTCOME_ADDED"
     assert [(source.namespace, source.id) for source in served.sources()] == [("examples", "pixel")]
