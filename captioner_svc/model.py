@@ -40,7 +40,7 @@ class CaptionModel:
             self._embedder = Embedder(config.backbone, device, Ground.of(config.ground, part))
             self.device, self.side = self._embedder.device, self._embedder.side
             self._writer = writer_of(config, part, self.device)
-        # Rounded weights take one picture at a time in any case.
+        # Rounded weights take few pictures at a time in any case.
         self._workers = Workers() if self._embedder.precision.rounded else None
         self._most_at_once: int | None = None
         self._fitted = 0

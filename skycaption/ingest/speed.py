@@ -11,7 +11,7 @@ from skycaption.runtime.home import state_folder, write_private
 RECHECKED_A_SECOND = 30
 LOADING_SECONDS = 10
 # Until there is a measurement: the default model on a modest processor, which gains little past eight cores.
-TILES_A_SECOND_A_CORE = 1.5
+TILES_A_SECOND_A_CORE = 2.0
 _USEFUL_CORES = 8
 # Past this many, the interpreter's lock is the limit.
 _MOST_READING_THREADS = 8

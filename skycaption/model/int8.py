@@ -42,23 +42,24 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self._rotation, self._bias = _hadamard(_BLOCK), layer.bias.detach().clone()
-        weights = self._turned(layer.weight.detach())
+        weights = (layer.weight.detach().reshape(-1, _BLOCK) @ self._rotation).view(layer.weight.shape)
         # Without VNNI, the products of two neighbouring weights are summed in 16 bits, which must not overflow.
         largest = torch.maximum(_largest(weights), _largest(weights[:, ::2] + weights[:, 1::2]))
         self._scales, self._zeros = largest[:, 0] / 127, torch.zeros(len(weights), dtype=torch.long)
         self._weights = _onednn.qlinear_prepack(weights.mul_(127 / largest).round_().to(torch.int8), None)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        tokens = self._turned(inputs)
+        """The first axis is the pictures. Sums of integers are exact, so no picture's result depends on the others."""
+        tokens = inputs.new_empty(inputs.shape)
+        for picture, turned in zip(inputs, tokens, strict=True):
+            torch.mm(picture.reshape(-1, _BLOCK), self._rotation, out=turned.view(-1, _BLOCK))
+        tokens = tokens.flatten(0, -2)
         steps = _largest(tokens) / 127
         codes = tokens.mul_(1 / steps).add_(_TO_LOWEST_BYTE).view(torch.int32).to(torch.uint8)
         sums = _onednn.qlinear_pointwise(
             codes, 1.0, _ZERO, self._weights, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
         return torch.addcmul(self._bias, sums, steps, out=sums).view(*inputs.shape[:-1], -1)
-
-    def _turned(self, rows: Tensor) -> Tensor:
-        return (rows.reshape(-1, _BLOCK) @ self._rotation).view(-1, rows.shape[-1])
 
 
 def _largest(rows: Tensor) -> Tensor:

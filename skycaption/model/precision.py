@@ -10,6 +10,9 @@ from torch import Tensor, nn
 
 from skycaption.model import int8
 
+# Enough to share the reading of the weights, and few enough to stay in the cache.
+_INT8_BATCH = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Precision:
@@ -38,5 +41,7 @@ class Precision:
         return torch.autocast(self.device.type, self.half) if self.half else nullcontext()
 
     def split(self, batch: Tensor) -> Sequence[Tensor]:
-        """Rounding magnifies the last bits, which differ with a batch's size, and no result may depend on that."""
-        return batch.split(1) if self.rounded else [batch]
+        """bfloat16 kernels round differently for each size of batch, and a result must not depend on its company."""
+        if not self.rounded:
+            return [batch]
+        return batch.split(1 if self.half else _INT8_BATCH)

@@ -1,6 +1,7 @@
 """Stand-ins for parts of transformers' SigLIP, which compute the same in less time."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,13 +11,28 @@ from torch.nn import functional
 
 def speed_up(network: Any) -> None:
     """`network` is a SiglipVisionModel."""
-    # The patches come out transposed, and every residual sum would stay so.
-    network.embeddings.register_forward_hook(lambda _module, _inputs, patches: patches.contiguous())
+    network.embeddings = _Patches(network.embeddings)
     for layer in network.encoder.layers:
         layer.self_attn = _Attention(layer.self_attn)
     if network.config.hidden_act == "gelu_pytorch_tanh":
         for layer in (*network.encoder.layers, network.head):
             layer.mlp.activation_fn = _Gelu()
+
+
+def one_by_one(work: Callable[[Tensor], Tensor], batch: Tensor) -> Tensor:
+    """On a processor, the last bits of a float32 product differ with the batch's size, and rounding magnifies them."""
+    return torch.cat([work(each) for each in batch.split(1)]) if batch.is_cpu else work(batch)
+
+
+class _Patches(nn.Module):
+    """They come out transposed, and every residual sum would stay so."""
+
+    def __init__(self, embeddings: nn.Module) -> None:
+        super().__init__()
+        self.embeddings = embeddings
+
+    def forward(self, pixels: Tensor, **_: object) -> Tensor:
+        return one_by_one(self.embeddings, pixels).contiguous()
 
 
 class _Attention(nn.Module):

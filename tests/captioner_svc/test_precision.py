@@ -36,9 +36,10 @@ def test_rounded_weights_stay_within_their_tolerance_and_ignore_the_batch(exact,
         assert cosine < each.vector @ vector < 1 - 1e-6
         best = [(one.codes.reshape(196, -1) @ for_cells.T).max(0) for one in (cells, each.cells)]
         assert np.abs(best[0] - best[1]).mean() < logits
-    (alone,) = model.describe(pictures[1:])
-    np.testing.assert_allclose(alone.vector, described[1].vector, atol=1e-6)
-    assert alone.captions == described[1].captions
+    # Each core gets one of the first batch, and several of this one.
+    among_more = model.describe(pictures[::-1] * (1 if bfloat16 else torch.get_num_threads() + 1))[0]
+    np.testing.assert_allclose(among_more.vector, described[1].vector, atol=1e-6)
+    assert among_more.captions == described[1].captions
 
 
 @needs_int8

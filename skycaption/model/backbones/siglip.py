@@ -10,7 +10,7 @@ from skycaption.model.backbones import Seen
 from skycaption.model.config import BackboneConfig
 from skycaption.model.pretrained import load_transformer
 from skycaption.model.siglip_texts import SiglipTexts
-from skycaption.model.speedups import speed_up
+from skycaption.model.speedups import one_by_one, speed_up
 
 
 class SiglipImages:
@@ -29,7 +29,7 @@ class SiglipImages:
     def see(self, pixels: Tensor) -> Seen:
         output = self.network(pixel_values=pixels / 127.5 - 1, output_hidden_states=bool(self._layers))
         with torch.autocast(pixels.device.type, enabled=False):
-            mixed = self._attend(output.last_hidden_state.float())
+            mixed = one_by_one(self._attend, output.last_hidden_state.float())
         mixed = mixed + self.network.head.mlp(self.network.head.layernorm(mixed))
         vectors, cells = mixed[:, 0], mixed[:, 1:]
         rows = math.isqrt(cells.shape[1])
