@@ -131,7 +131,7 @@ def null_device(seen: Seen, rate: float | None, batches: list[int]) -> Iterator[
     with (
         mock.patch.object(Embedder, "embed", embed),
         mock.patch.object(Drafter, "draft", draft_once),
-        mock.patch.object(Precision, "quickest", lambda _, device, **__: Precision(device)),
+        mock.patch.object(Precision, "quickest", return_value=Precision()),
         mock.patch.dict(os.environ, SKYCAPTION_BATCH_SIZE=str(_GPU_BATCH)),
     ):
         yield

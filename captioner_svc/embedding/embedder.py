@@ -29,7 +29,7 @@ class Embedder:
         self.side = self._tower.side
         with needing_gpu_memory():
             self._tower.network.to(self.device)
-        self.precision = Precision(self.device) if exact else Precision.quickest(self._tower.trunk, self.device)
+        self.precision = Precision() if exact else Precision.quickest(self._tower.trunk, self.device)
         self._coder = CellCoder(ground, self.device) if ground else None
 
     @torch.inference_mode()

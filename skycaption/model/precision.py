@@ -18,30 +18,20 @@ _INT8_BATCH = 4
 class Precision:
     """Float32, unless `half` or `rounded`. Layer norms and residual sums always are, lest they overflow or drift."""
 
-    device: torch.device
-    half: torch.dtype | None = None
+    half: bool = False
+    """Whether its products are in float16, on CUDA."""
     rounded: bool = False
-    """Whether its weights were rounded to bfloat16 or int8."""
+    """Whether its weights were rounded to int8."""
 
     @classmethod
     def quickest(cls, trunk: nn.Module | None, device: torch.device) -> Self:
-        """On a processor, this rounds the trunk's weights in place: to bfloat16 where it can, or else to int8."""
+        """On a processor, this rounds the trunk's weights in place. int8 beats bfloat16 even where that is built in."""
         if device.type == "cuda":
-            return cls(device, torch.float16)
-        if not (trunk and device.type == "cpu"):
-            return cls(device)
-        if not torch.cpu._is_avx512_bf16_supported():
-            return cls(device, rounded=int8.is_supported() and int8.convert(trunk))
-        for layer in trunk.modules():
-            if isinstance(layer, nn.Linear):
-                layer.bfloat16()
-        return cls(device, torch.bfloat16, rounded=True)
+            return cls(half=True)
+        return cls(rounded=device.type == "cpu" and trunk is not None and int8.is_supported() and int8.convert(trunk))
 
     def applied(self) -> AbstractContextManager[object]:
-        return torch.autocast(self.device.type, self.half) if self.half else nullcontext()
+        return torch.autocast("cuda", torch.float16) if self.half else nullcontext()
 
     def split(self, batch: Tensor) -> Sequence[Tensor]:
-        """bfloat16 kernels round differently for each size of batch, and a result must not depend on its company."""
-        if not self.rounded:
-            return [batch]
-        return batch.split(1 if self.half else _INT8_BATCH)
+        return batch.split(_INT8_BATCH) if self.rounded else [batch]

@@ -24,20 +24,16 @@ def exact(tmp_path_factory):
     return pictures, ground, Embedder(folder.config.backbone, "cpu", ground, exact=True).embed(pictures)
 
 
-@pytest.mark.parametrize(
-    ("bfloat16", "cosine", "logits"), [(True, 0.999, 0.25), pytest.param(False, 0.997, 0.35, marks=needs_int8)]
-)
-def test_rounded_weights_stay_within_their_tolerance_and_ignore_the_batch(exact, monkeypatch, bfloat16, cosine, logits):
-    """bfloat16 runs on any processor, though slowly without the instructions."""
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
+@needs_int8
+def test_rounded_weights_stay_within_their_tolerance_and_ignore_the_batch(exact):
     (pictures, ground, true), model = exact, CaptionModel(ModelFolder.open(DEFAULT_MODEL), "cpu")
     described, for_cells = model.describe(pictures), ground.cell_queries(ground.glossary).vectors
     for each, vector, cells in zip(described, true.vectors, true.cells, strict=True):
-        assert cosine < each.vector @ vector < 1 - 1e-6
+        assert 0.997 < each.vector @ vector < 1 - 1e-6
         best = [(one.codes.reshape(196, -1) @ for_cells.T).max(0) for one in (cells, each.cells)]
-        assert np.abs(best[0] - best[1]).mean() < logits
+        assert np.abs(best[0] - best[1]).mean() < 0.35
     # Each core gets one of the first batch, and several of this one.
-    among_more = model.describe(pictures[::-1] * (1 if bfloat16 else torch.get_num_threads() + 1))[0]
+    among_more = model.describe(pictures[::-1] * (torch.get_num_threads() + 1))[0]
     np.testing.assert_allclose(among_more.vector, described[1].vector, atol=1e-6)
     assert among_more.captions == described[1].captions
 

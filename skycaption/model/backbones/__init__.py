@@ -32,7 +32,7 @@ class Seen(NamedTuple):
 
 
 class ImageTower(Protocol):
-    """`network` is all of its weights. `trunk` is the part that is known to bear bfloat16 and int8, if any is."""
+    """`network` is all of its weights. `trunk` is the part that is known to bear int8, if any is."""
 
     side: int
     network: nn.Module
