@@ -102,4 +102,4 @@ def _sides(hull: Any) -> NDArray[np.float64]:
 
 
 def _enlarged(strengths: NDArray[np.float64], side: int) -> NDArray[np.float64]:
-    return ndimage.zoom(strengths, side / len(strengths), order=1, mode="nearest", grid_mode=True)
+    return np.asarray(ndimage.zoom(strengths, side / len(strengths), order=1, mode="nearest", grid_mode=True))
