@@ -159,7 +159,7 @@ class ThingQuery:
         bias + cell_weight * (log-sum-exp of `wanted` - log-sum-exp of `rivals`) + tile_weight * its tile's score
 
     Each row of those two has a weight for each of a cell's codes, and then an offset. `metres` is how long such a
-    thing usually is, or zero.
+    thing usually is, or zero. A finder's `object_weights` take the rows' place where objects are told apart.
     """
 
     tile: Query
@@ -171,3 +171,4 @@ class ThingQuery:
     bias: float = 0.0
     extended: bool = False
     metres: float = 0.0
+    object_weights: Vector = field(default_factory=lambda: np.empty(0, np.float32))

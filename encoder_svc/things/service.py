@@ -1,6 +1,7 @@
 """The encoder's part of `find` and `teach`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,16 +38,16 @@ class Things:
             return self._queries.of_words(*self._read(request.text), extended)
         if learnt.fingerprint != self._fingerprint:
             raise ModelMismatchError("Another model learnt this finder. Teach it again, which needs no new marks.")
-        weights, width = np.array(learnt.weights, np.float32), self._queries.width
-        tile_weights = np.array(learnt.tile_weights, np.float32)
-        if not len(tile_weights):
+        if not learnt.tile_weights:
             raise ModelMismatchError("This finder has format 1. Teach it again, which needs no new marks.")
-        whole = (len(weights), len(tile_weights)) == (CELL_WIDTH + 1, width + 1)
-        if not (whole and np.abs([*weights, *tile_weights]).max() < _LARGEST_WEIGHT):
+        rows = [np.array(each, np.float32) for each in (learnt.weights, learnt.object_weights, learnt.tile_weights)]
+        weights, object_weights, tile_weights = rows
+        lengths = [CELL_WIDTH + 1, 0 if learnt.extended else 2 * CELL_WIDTH + 1, self._queries.width + 1]
+        if not (list(map(len, rows)) == lengths and np.abs(np.concatenate(rows)).max() < _LARGEST_WEIGHT):
             raise InvalidInputError("What the finder learnt is damaged. Teach it again, which needs no new marks.")
         kind = Kind(learnt.extended if extended is None else extended, learnt.metres)
         hybrid = self._read(request.text)[0] if learnt.words_fit and request.text else None
-        return self._queries.of_finder(weights, tile_weights, kind, hybrid)
+        return replace(self._queries.of_finder(weights, tile_weights, kind, hybrid), object_weights=object_weights)
 
     def learn(self, request: pb.LearnRequest) -> pb.LearnResponse:
         described = list(map(wire.unpack_description, request.descriptions))
@@ -62,6 +63,7 @@ class Things:
         learnt = things_pb2.Learnt(
             fingerprint=self._fingerprint,
             weights=found.weights.tolist(),
+            object_weights=found.object_weights.tolist(),
             tile_weights=found.tile_weights.tolist(),
             extended=found.extended,
             metres=metres,

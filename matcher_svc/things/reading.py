@@ -17,7 +17,7 @@ from matcher_svc.things.tiles import PlacedTile, Points, mapped
 from skycaption.common.v1.things_pb2 import Lesson, Thing
 from skycaption.imagery import earth
 from skycaption.model.config import GroundConfig
-from skycaption.model.hills import POINTS_A_CELL, sharpened
+from skycaption.model.hills import POINTS_A_CELL, by_contrast, sharpened
 from skycaption.model.linalg import log_sum_exp
 from skycaption.values import Cells, ThingQuery
 
@@ -26,6 +26,8 @@ _DECIMALS = 7
 
 
 def strengths_of(cells: Cells, query: ThingQuery, config: GroundConfig) -> NDArray[np.float64]:
+    if len(query.object_weights) and not query.extended:
+        return by_contrast(cells.codes.astype(np.float32), query.object_weights, config)
     rows, wanted = np.vstack([query.wanted, query.rivals]), len(query.wanted)
     logits = cells.codes.astype(np.float32) @ rows[:, :-1].T + rows[:, -1]
     strengths = log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])

@@ -38,8 +38,8 @@ def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConf
     """Those whose peak is in one of the first `core` pieces, and whose match is at least `least`."""
     heights = mosaic.strengths
     labels, peaks, _ = hills = hills_of(heights, config.floor, config.apart)
-    matches, (rows, columns) = matches_of(hills, heights, odds_of(mosaic, query), config), peaks.T
-    boxes = ndimage.find_objects(labels)
+    matches = matches_of(hills, heights, odds_of(mosaic, query), config, taught=len(query.object_weights) > 0)
+    boxes, (rows, columns) = ndimage.find_objects(labels), peaks.T
     for hill in np.flatnonzero((matches >= least) & (mosaic.home[rows, columns] < core)).tolist():
         box, peak = boxes[hill], (rows[hill], columns[hill])
         above = np.where(labels[box] == hill + 1, heights[box] - heights[peak] + config.extent, 0)

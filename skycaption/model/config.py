@@ -198,6 +198,7 @@ class FindingConfig(_Section):
     at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
     as the others, and other ground deviates by at most `taught_noise`. A tile's score counts `taught_tile`, and its
     likeness to the marked tiles moves the log-odds by at most `surroundings`. It reads tiles from `least_taught_score`.
+    It has learnt where things' middles are, so a gap counts only `taught_gap` against them.
     For areas, tiles are read from `least_helped_score`, or by a finder if a key cell has `least_key_strength`.
     """
 
@@ -225,6 +226,7 @@ class FindingConfig(_Section):
     taught_noise: PositiveFloat = 1.8
     taught_bias: float = -0.8
     taught_tile: NonNegativeFloat = 0.4
+    taught_gap: NonNegativeFloat = 0.3
     surroundings: NonNegativeFloat = 4.0
     least_taught_score: float = -7.5
     least_helped_score: float = -4.5

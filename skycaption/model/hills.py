@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from skycaption.model.config import FindingConfig, GroundConfig
-from skycaption.model.linalg import sigmoid
+from skycaption.model.linalg import Matrix, sigmoid
+from skycaption.values import Vector
 
 POINTS_A_CELL = 2
 """A map has this many points along each side of a cell."""
+
+# In cells. What a finder has learnt depends on it.
+_AROUND = 1.5
 
 
 class Hills(NamedTuple):
@@ -28,13 +32,28 @@ def sharpened(strengths: NDArray[np.float64], config: GroundConfig) -> NDArray[n
     return inverse @ strengths @ inverse.T
 
 
+def with_contrast(codes: Matrix, config: GroundConfig) -> Matrix:
+    """Each cell's sharpened codes, and then how far those are from the codes round it."""
+    inverse = _unblurring(len(codes), config.blur, config.finding.smoothing).astype(np.float32)
+    sharp = inverse @ np.tensordot(inverse, codes, 1)
+    return np.concatenate([sharp, sharp - _around(codes)], axis=-1)
+
+
+def by_contrast(codes: Matrix, weights: Vector, config: GroundConfig) -> NDArray[np.float64]:
+    """`with_contrast(codes) @ weights[:-1] + weights[-1]`, at a small part of its cost."""
+    own, contrast = (codes @ part for part in np.split(weights[:-1], 2))
+    strengths: NDArray[np.float64] = sharpened(own + contrast, config) - _around(contrast) + weights[-1]
+    return strengths
+
+
 def matches_of(
-    hills: Hills, heights: NDArray[np.float64], odds: NDArray[np.float64], config: FindingConfig
+    hills: Hills, heights: NDArray[np.float64], odds: NDArray[np.float64], config: FindingConfig, *, taught: bool
 ) -> NDArray[np.float64]:
     """The chance that such a thing is there, by the `odds`, and that the hill is no mere shoulder of another."""
     at = tuple(hills.peaks.T)
     gaps = ndimage.maximum_filter(heights, 2 * POINTS_A_CELL * config.reach + 1)[at] - heights[at]
-    return sigmoid(odds[at]) * sigmoid(config.rise * np.sqrt(hills.rises) - config.gap * gaps + config.own_bias)
+    own = config.rise * np.sqrt(hills.rises) - (config.taught_gap if taught else config.gap) * gaps + config.own_bias
+    return sigmoid(odds[at]) * sigmoid(own)
 
 
 def hills_of(heights: NDArray[np.float64], floor: float, depth: float) -> Hills:
@@ -67,6 +86,11 @@ def hills_of(heights: NDArray[np.float64], floor: float, depth: float) -> Hills:
     numbers[list(hill)] = numbers[[_root(hill, each) for each in hill]]
     peaks = np.column_stack(np.divmod(np.array(tops, np.intp), width)) - 1
     return Hills(numbers[upwards].reshape(padded.shape)[1:-1, 1:-1], peaks, np.array([rises[each] for each in tops]))
+
+
+def _around(values: Matrix) -> Matrix:
+    blurred: Matrix = ndimage.gaussian_filter(values, _AROUND, mode="nearest", axes=(0, 1))
+    return blurred
 
 
 def _passes(

@@ -167,15 +167,17 @@ _THING_QUERY_NUMBERS = ("least_tile_score", "cell_weight", "tile_weight", "bias"
 
 def pack_thing_query(query: ThingQuery) -> things_pb2.EncodedThingQuery:
     numbers = {name: getattr(query, name) for name in _THING_QUERY_NUMBERS}
+    wanted, rivals, weights = map(pack_vector, (query.wanted, query.rivals, query.object_weights))
     return things_pb2.EncodedThingQuery(
-        tile=pack_query(query.tile), wanted=pack_vector(query.wanted), rivals=pack_vector(query.rivals), **numbers
+        tile=pack_query(query.tile), wanted=wanted, rivals=rivals, object_weights=weights, **numbers
     )
 
 
 def unpack_thing_query(message: things_pb2.EncodedThingQuery) -> ThingQuery:
     wanted, rivals = (unpack_vector(rows).reshape(-1, CELL_WIDTH + 1) for rows in (message.wanted, message.rivals))
     numbers = {name: getattr(message, name) for name in _THING_QUERY_NUMBERS}
-    return ThingQuery(unpack_query(message.tile), wanted=wanted, rivals=rivals, **numbers)
+    weights = unpack_vector(message.object_weights)
+    return ThingQuery(unpack_query(message.tile), wanted=wanted, rivals=rivals, object_weights=weights, **numbers)
 
 
 def pack_outline(outline: Outline) -> things_pb2.Outline:

@@ -257,6 +257,7 @@ class Learnt(_message.Message):
     METRES_FIELD_NUMBER: _builtins.int
     WORDS_FIT_FIELD_NUMBER: _builtins.int
     TILE_WEIGHTS_FIELD_NUMBER: _builtins.int
+    OBJECT_WEIGHTS_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """The model's fingerprint."""
     extended: _builtins.bool
@@ -273,6 +274,12 @@ class Learnt(_message.Message):
     def tile_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The product of these with a tile's vector and traits, plus the last one, is added to the tile's score."""
 
+    @_builtins.property
+    def object_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Weights for a cell's sharpened codes, then for how far those are from the codes round it, and an offset. They take
+        the place of `weights` where objects are told apart. Empty if it gives areas.
+        """
+
     def __init__(
         self,
         *,
@@ -282,10 +289,11 @@ class Learnt(_message.Message):
         metres: _builtins.float = ...,
         words_fit: _builtins.bool = ...,
         tile_weights: _abc.Iterable[_builtins.float] | None = ...,
+        object_weights: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "tile_weights", b"tile_weights", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "object_weights", b"object_weights", "tile_weights", b"tile_weights", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -468,6 +476,7 @@ class EncodedThingQuery(_message.Message):
     BIAS_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
     METRES_FIELD_NUMBER: _builtins.int
+    OBJECT_WEIGHTS_FIELD_NUMBER: _builtins.int
     least_tile_score: _builtins.float
     """The least score of a tile that is read."""
     wanted: _builtins.bytes
@@ -484,6 +493,8 @@ class EncodedThingQuery(_message.Message):
     """Whether to give areas."""
     metres: _builtins.float
     """How long such a thing usually is. Zero if that is not known."""
+    object_weights: _builtins.bytes
+    """A finder's `object_weights`, as float32."""
     @_builtins.property
     def tile(self) -> _encoding_pb2.EncodedQuery:
         """It has no words. Its score chooses the tiles that are read."""
@@ -500,10 +511,11 @@ class EncodedThingQuery(_message.Message):
         bias: _builtins.float = ...,
         extended: _builtins.bool = ...,
         metres: _builtins.float = ...,
+        object_weights: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["tile", b"tile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "cell_weight", b"cell_weight", "extended", b"extended", "least_tile_score", b"least_tile_score", "metres", b"metres", "rivals", b"rivals", "tile", b"tile", "tile_weight", b"tile_weight", "wanted", b"wanted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "cell_weight", b"cell_weight", "extended", b"extended", "least_tile_score", b"least_tile_score", "metres", b"metres", "object_weights", b"object_weights", "rivals", b"rivals", "tile", b"tile", "tile_weight", b"tile_weight", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -184,10 +184,18 @@ def test_another_model_learns_a_finder_again_from_its_pictures(finder, tiny, tmp
 
 def test_a_finder_of_format_one_is_taught_again_unasked(client, finder):
     document = finder.to_json() | {"skycaption_finder": 1}
-    del document["learnt"]["tile_weights"]
+    del document["learnt"]["tile_weights"], document["learnt"]["object_weights"]
     things = client.find(finder=Finder.from_json(document))
     assert things.taught_again
     assert_one_at_each(things, ROOFS)
+
+
+@pytest.mark.parametrize("row", ["weights", "object_weights", "tile_weights"])
+def test_what_a_finder_learnt_is_refused_if_it_is_cut_short(client, finder, row):
+    document = finder.to_json()
+    document["learnt"][row].pop()
+    with pytest.raises(InvalidInputError, match="damaged"):
+        client.find(finder=Finder.from_json(document))
 
 
 def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(client, find, tmp_path):
@@ -205,12 +213,13 @@ def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(clie
 
 def test_a_closer_look_splits_a_row_outlines_it_and_says_what_it_could_not_read(tmp_path):
     """With the default model, as the tiny one's cells are too few to tell an outline from its surroundings."""
-    apart, row = [(40, 40), (150, 60), (70, 170), (180, 170)], [(x, 100) for x in (300, 326, 352, 378)]
+    apart = [(40, 40), (150, 60), (70, 170), (180, 170), (400, 180)]
+    row = [(x, 100) for x in (300, 326, 352, 378)]
     path = write_garden(tmp_path / "a.tif", garden(apart + row, (448, 224), side=22))
     with Client.local(tmp_path / "archive") as client:
         client.index(path, tiling=Tiling("224px", overlap=0))
         finder = client.teach(marks=[Mark(True, str(path), *at) for at in apart]).finder
-        assert len(client.find(finder=finder)) < 8
+        assert len(client.find(finder=finder)) < 9
         things = client.find(finder=finder, closer=True)
         assert_one_at_each(things, apart + row, within=1.5)
         for thing in things:

@@ -4,7 +4,7 @@ import torch
 from scipy import ndimage
 
 from captioner_svc.embedding.cells import blurred
-from skycaption.model.hills import hills_of, sharpened
+from skycaption.model.hills import by_contrast, hills_of, sharpened, with_contrast
 from skycaption_lab.training.recipes import GROUND
 
 AROUND = np.ones((3, 3))
@@ -46,3 +46,18 @@ def test_sharpening_undoes_the_stored_blur():
     exact = GROUND.model_copy(update={"finding": GROUND.finding.model_copy(update={"smoothing": 1e-9})})
     assert sharpened(stored, exact) == pytest.approx(truth, abs=1e-2)
     assert sharpened(np.full((14, 14), 3.0), GROUND) == pytest.approx(np.full((14, 14), 3.0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_finder_reads_cells_as_it_learnt_them(seed):
+    chance = np.random.default_rng(seed)
+    codes, weights = chance.normal(size=(14, 14, 6)).astype(np.float32), chance.normal(size=13).astype(np.float32)
+    learnt = with_contrast(codes, GROUND) @ weights[:-1] + weights[-1]
+    assert by_contrast(codes, weights, GROUND) == pytest.approx(learnt, abs=1e-3)
+
+
+def test_level_ground_has_no_contrast_and_a_lone_cell_has_most():
+    codes = np.full((14, 14, 1), 5, np.float32)
+    assert with_contrast(codes, GROUND) == pytest.approx(np.broadcast_to([5, 0], (14, 14, 2)), abs=1e-4)
+    codes[3, 9] = 6
+    assert np.unravel_index(with_contrast(codes, GROUND)[..., 1].argmax(), (14, 14)) == (3, 9)
