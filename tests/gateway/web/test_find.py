@@ -151,6 +151,7 @@ def test_on_a_phone_pictures_with_no_place_are_a_grid_that_can_be_taught(site, v
     (tmp_path / "b.png").write_bytes(encode(garden([(64, 24), (192, 128)]), "PNG"))
     site.client.index(tmp_path / "b.png", tiling=TILING)
     page = visits.open(f"{site.url}?do=find#token={site.token}", **PHONE)
+    page.get_by_role("searchbox").wait_for()
 
     def only_that_picture(route):
         route.continue_(post_data=route.request.post_data_json | {"filter": {"sources": [str(tmp_path / "b.png")]}})
