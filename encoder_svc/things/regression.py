@@ -89,7 +89,8 @@ class Regression:
             slopes = (weights * (sigmoid(odds) - right)).astype(np.float32) @ cells
             return weights @ (np.logaddexp(0, odds) - right * odds) + pulls @ moved**2 / 2, slopes + pulls * moved
 
-        fitted = minimize(loss, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-4}).x
+        # L-BFGS-B calls SciPy's own BLAS, whose threads then fight NumPy's for the cores.
+        fitted = minimize(loss, start, jac=True, method="CG", options={"gtol": 1e-4}).x
         height = max(float(np.average(cells[right, :-1] @ fitted[:-1], weights=weights[right])), 1e-3)
         for_codes = fitted[:-1] / self._spread / height
         return np.append(for_codes, -for_codes @ self._mean).astype(np.float32)

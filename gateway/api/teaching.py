@@ -72,7 +72,7 @@ def _at_one_place(mark: Mark, other: Mark, lesson: Lesson) -> bool:
 
 
 def _described(backends: Backends, finder: Finder, stored: Sequence[Description]) -> list[Description]:
-    """The archive's own where it has them, as making them again takes half a second a picture."""
+    """The archive's own where it has them, as making them again takes as long as indexing them."""
     described = list(stored)
     for positions in chunks((at for at, each in enumerate(stored) if not each.cells.side), _PICTURES_AT_ONCE):
         pictures = [examples.pixels_of(pb.Image(file=finder.lessons[at].jpeg)) for at in positions]
