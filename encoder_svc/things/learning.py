@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from encoder_svc.things.regression import Regression
 from encoder_svc.things.surroundings import surroundings_of
 from skycaption.common.v1.things_pb2 import Lesson, Quality
 from skycaption.model.config import FindingConfig, GroundConfig
-from skycaption.model.hills import POINTS_A_CELL, hills_of, matches_of, with_contrast
+from skycaption.model.hills import POINTS_A_CELL, enlarged, hills_of, matches_of, with_contrast
 from skycaption.model.linalg import Matrix, log_sum_exp
 from skycaption.values import CELL_WIDTH, Description, ThingQuery, Vector
 
@@ -103,9 +102,8 @@ def learn(
 
 def _mixed(row: Vector, plain: Vector, share: float) -> Vector:
     """`plain` counts `share`, and has no weights for contrast."""
-    return ((1 - share) * row + share * np.insert(plain, CELL_WIDTH, np.zeros(len(row) - len(plain)))).astype(
-        np.float32
-    )
+    padded = np.insert(plain, CELL_WIDTH, np.zeros(len(row) - len(plain)))
+    return ((1 - share) * row + share * padded).astype(np.float32)
 
 
 def _as_one_row(query: ThingQuery, cells: Matrix) -> Vector:
@@ -120,7 +118,7 @@ def _is_found(
     strengths: NDArray[np.float64], context: float, point: tuple[float, float], extended: bool, finding: FindingConfig
 ) -> bool:
     """Whether `find` would give a thing at the point, were the picture all that it read."""
-    heights = ndimage.zoom(strengths, POINTS_A_CELL, order=1, mode="nearest", grid_mode=True)
+    heights = enlarged(strengths, POINTS_A_CELL * len(strengths))
     at = tuple(np.clip((np.add(point, 0.5) * POINTS_A_CELL).astype(int), 0, len(heights) - 1))
     odds = finding.cell * heights + context + finding.taught_bias
     if extended:

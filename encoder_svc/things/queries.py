@@ -40,11 +40,15 @@ class ThingQueries:
             return replace(query, wanted=self._probe[own], rivals=self._probe[~own])
         return replace(query, cell_weight=config.area_cell, bias=config.area_bias)
 
-    def of_finder(self, weights: Vector, tile_weights: Vector, kind: Kind, hybrid: Query | None) -> ThingQuery:
+    def of_finder(
+        self, weights: Vector, object_weights: Vector, tile_weights: Vector, kind: Kind, hybrid: Query | None
+    ) -> ThingQuery:
         """`hybrid` is the search for its words, if they fit its marks. Else a tile's best key cell stands in."""
         config, vector = self._config, np.zeros(self.width, np.float32)
         tile = by_look(hybrid) if hybrid else Query(None, {}, vector, 0, cell_vector=weights[:-1], offset=weights[-1])
-        query = ThingQuery(tile, config.least_key_strength, weights[None], NO_RIVALS, config.cell)
+        query = ThingQuery(
+            tile, config.least_key_strength, weights[None], NO_RIVALS, config.cell, object_weights=object_weights
+        )
         if not kind.extended and tile.vector is not None:
             tile = replace(tile, vector=tile.vector + tile_weights[:-1], offset=tile.offset + tile_weights[-1])
             query = replace(

@@ -1,7 +1,6 @@
 """The encoder's part of `find` and `teach`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +46,7 @@ class Things:
             raise InvalidInputError("What the finder learnt is damaged. Teach it again, which needs no new marks.")
         kind = Kind(learnt.extended if extended is None else extended, learnt.metres)
         hybrid = self._read(request.text)[0] if learnt.words_fit and request.text else None
-        return replace(self._queries.of_finder(weights, tile_weights, kind, hybrid), object_weights=object_weights)
+        return self._queries.of_finder(weights, object_weights, tile_weights, kind, hybrid)
 
     def learn(self, request: pb.LearnRequest) -> pb.LearnResponse:
         described = list(map(wire.unpack_description, request.descriptions))

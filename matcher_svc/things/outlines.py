@@ -11,7 +11,7 @@ from scipy import ndimage
 from matcher_svc.things.tiles import Points
 from skycaption.imagery.overlap import overlap
 from skycaption.model.config import CloserConfig
-from skycaption.model.hills import POINTS_A_CELL
+from skycaption.model.hills import POINTS_A_CELL, enlarged
 from skycaption.model.linalg import sigmoid
 from skycaption.values import Outline
 
@@ -34,7 +34,7 @@ class Settled(NamedTuple):
 
 def points_to_outline(strengths: NDArray[np.float64], config: CloserConfig) -> Points:
     """From 0 to 1, a cell apart: each peak, and then the rest of the high ground, highest first."""
-    heights = _enlarged(strengths, POINTS_A_CELL * len(strengths))
+    heights = enlarged(strengths, POINTS_A_CELL * len(strengths))
     peaks = (heights == ndimage.maximum_filter(heights, 3)) & (heights > config.least_peak)
     wanted = peaks | (heights > max(config.least_strength, heights.max() - config.depth))
     chosen = np.zeros((0, 2))
@@ -52,7 +52,7 @@ def settle(
     config: CloserConfig,
 ) -> list[Settled]:
     """`earlier` are the things that the index gave in the window, from 0 to 1, and `matches` are theirs."""
-    shapes, quality, strength, cut = _best_apart(outlines, _enlarged(strengths, _SAMPLES), config)
+    shapes, quality, strength, cut = _best_apart(outlines, enlarged(strengths, _SAMPLES), config)
     if not len(shapes):
         return []
     hulls = shapely.convex_hull(shapes)
@@ -99,7 +99,3 @@ def _sides(hull: Any) -> NDArray[np.float64]:
     corners = shapely.get_coordinates(shapely.oriented_envelope(hull))
     sides: NDArray[np.float64] = np.sort(np.hypot(*np.diff(corners[:3], axis=0).T))
     return sides
-
-
-def _enlarged(strengths: NDArray[np.float64], side: int) -> NDArray[np.float64]:
-    return np.asarray(ndimage.zoom(strengths, side / len(strengths), order=1, mode="nearest", grid_mode=True))

@@ -46,6 +46,11 @@ def by_contrast(codes: Matrix, weights: Vector, config: GroundConfig) -> NDArray
     return strengths
 
 
+def enlarged(strengths: NDArray[np.float64], side: int) -> NDArray[np.float64]:
+    """A tile's strengths at so many points a side."""
+    return np.asarray(ndimage.zoom(strengths, side / len(strengths), order=1, mode="nearest", grid_mode=True))
+
+
 def matches_of(
     hills: Hills, heights: NDArray[np.float64], odds: NDArray[np.float64], config: FindingConfig, *, taught: bool
 ) -> NDArray[np.float64]:
