@@ -1,1 +1,5 @@
-"""Benchmarks, each run as `python -m benchmarks.NAME`. docs/performance.md has the figures."""
+"""Benchmarks, each run as `python -m benchmarks.NAME`, whichever folder holds it. See docs/performance.md."""
+
+from pathlib import Path
+
+__path__ += [str(Path(__file__).with_name(folder)) for folder in ("search", "ingest", "detection")]

@@ -14,8 +14,8 @@ from skycaption.runtime.lazy import Lazy
 from skycaption.values import Description, Outline, Pixels
 
 if TYPE_CHECKING:
-    from captioner_svc.objects.finder import ObjectFinder
-    from captioner_svc.objects.segmenter import Segmenter
+    from captioner_svc.detection.segmenter import Segmenter
+    from captioner_svc.relations.finder import ObjectFinder
 
 
 class Captioner:
@@ -54,11 +54,11 @@ class Captioner:
         return Batcher(model.describe, batch_size=batch_size, max_queued=self._settings.max_queued)
 
     def _load_finder(self) -> "ObjectFinder":
-        from captioner_svc.objects.finder import ObjectFinder
+        from captioner_svc.relations.finder import ObjectFinder
 
         return ObjectFinder(self._settings)
 
     def _load_segmenter(self) -> "Segmenter":
-        from captioner_svc.objects.segmenter import Segmenter
+        from captioner_svc.detection.segmenter import Segmenter
 
         return Segmenter(self._settings.device)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from matcher_svc.catalog import changes
-from matcher_svc.catalog.changes import Position
 from matcher_svc.catalog.database import Database
+from matcher_svc.catalog.read import changes
+from matcher_svc.catalog.read.changes import Position
 from matcher_svc.index import Index
 from skycaption.runtime import metrics
 from skycaption.shards import Shard

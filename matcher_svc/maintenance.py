@@ -6,10 +6,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from matcher_svc.catalog import schema
-from matcher_svc.catalog.copying import copy_catalog
+from matcher_svc.catalog.backends.stores import DamagedError, damaged
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.drafts import drafting
-from matcher_svc.catalog.stores import DamagedError, damaged
+from matcher_svc.catalog.write.atomic import drafting
+from matcher_svc.catalog.write.copying import copy_catalog
 from matcher_svc.opening import store_of
 from matcher_svc.settings import MatcherSettings
 from skycaption.errors import ArchiveError, InvalidInputError, ModelError, ModelMismatchError

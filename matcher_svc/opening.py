@@ -2,10 +2,10 @@
 
 from contextlib import ExitStack
 
+from matcher_svc.catalog.backends.sqlite import Sqlite
+from matcher_svc.catalog.backends.stores import Store
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.drafts import drafting
-from matcher_svc.catalog.sqlite import Sqlite
-from matcher_svc.catalog.stores import Store
+from matcher_svc.catalog.write.atomic import drafting
 from matcher_svc.settings import MatcherSettings
 from skycaption.errors import disk_errors
 from skycaption.model import ModelFolder
@@ -16,7 +16,7 @@ from skycaption.runtime.catalog import Catalog
 def store_of(catalog: Catalog) -> Store:
     if catalog.database_url:
         # Imported here, as its driver would slow the start of every command.
-        from matcher_svc.catalog.postgres import Postgres
+        from matcher_svc.catalog.backends.postgres import Postgres
 
         return Postgres(catalog.database_url)
     with disk_errors():

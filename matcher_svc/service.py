@@ -20,8 +20,8 @@ from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from matcher_svc.live import LiveIndex
-    from matcher_svc.rankings import Rankings
-    from matcher_svc.search import Search
+    from matcher_svc.search.rankings import Rankings
+    from matcher_svc.search.search import Search
 
 _log = logging.getLogger(__name__)
 _DATABASE_WAIT_SECONDS = 2
@@ -55,7 +55,7 @@ class Matcher:
         self._writes += 1
 
     def search(self, search: "Search") -> tuple[list[Hit], LeftOut]:
-        from matcher_svc.search import run
+        from matcher_svc.search.search import run
 
         return run(search, self._existing(), self._live.get(), self._rankings.get())
 
@@ -120,6 +120,6 @@ class Matcher:
 
 
 def _new_rankings() -> "Rankings":
-    from matcher_svc.rankings import Rankings
+    from matcher_svc.search.rankings import Rankings
 
     return Rankings()

@@ -4,10 +4,11 @@ import hashlib
 
 import grpc
 
-from matcher_svc.catalog import carrying, publishing, reading, staging
-from matcher_svc.catalog.overview import overview
-from matcher_svc.catalog.pruned import list_pruned
+from matcher_svc.catalog.read import reading
+from matcher_svc.catalog.read.overview import overview
 from matcher_svc.catalog.rows import source_message
+from matcher_svc.catalog.write import publishing, staging, tile_reuse
+from matcher_svc.catalog.write.pruned import list_pruned
 from matcher_svc.service import Matcher
 from skycaption.errors import NotFoundError
 from skycaption.matcher.v1 import matcher_pb2 as pb
@@ -24,7 +25,7 @@ class MatcherServicer(MatcherServiceServicer):
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         # Imported here, as it loads numba, which calls about the catalog do not need.
-        from matcher_svc.search import Search
+        from matcher_svc.search.search import Search
 
         search = Search(
             query=wire.unpack_query(request.query),
@@ -84,7 +85,7 @@ class MatcherServicer(MatcherServiceServicer):
         with self._matcher.write() as write:
             staging.store_words(write, vectors)
             staging.stage(write, [tile for tile in request.tiles if tile.HasField("description")], bags)
-            carrying.carry_over(write, [tile for tile in request.tiles if not tile.HasField("description")])
+            tile_reuse.carry_over(write, [tile for tile in request.tiles if not tile.HasField("description")])
         return pb.StageResponse()
 
     def Publish(self, request: pb.PublishRequest, context: Context) -> pb.PublishResponse:

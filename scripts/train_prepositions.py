@@ -4,8 +4,8 @@ from pathlib import Path
 
 import typer
 
-from captioner_svc.objects.prepositions import SHIPPED
-from captioner_svc.objects.training import Schedule
+from captioner_svc.relations.prepositions import SHIPPED
+from captioner_svc.relations.training import Schedule
 from skycaption_lab.data.features import Features
 from skycaption_lab.evaluation.describing.prepositions import train_predictor
 from skycaption_lab.progress import shown_stages

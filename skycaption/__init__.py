@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from skycaption.client.client import Client
     from skycaption.client.descriptions import PhotoDescription
     from skycaption.client.finders import Finder, Taught
-    from skycaption.client.marks import Mark
     from skycaption.client.queries import Crop, Filter, ItemId
     from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
     from skycaption.client.things import Thing, Things
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
+    from skycaption.layers.marks import Mark
     from skycaption.rpc.tls import Tls
     from skycaption.shards import Shard
 

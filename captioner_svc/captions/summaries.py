@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from captioner_svc.captions.sightings import Sighting, Sightings
+from captioner_svc.captions.tags import Sighting, Sightings
 from skycaption.captions import CaptionKind
 from skycaption.model.config import CaptionsConfig
 from skycaption.text.tokeniser import Sentence, tokenise

@@ -8,8 +8,8 @@ import torch
 
 from captioner_svc.captions.confidence import Confidence
 from captioner_svc.captions.sentences import Drafts, SentenceWriter
-from captioner_svc.captions.sightings import Sighter, Sightings
 from captioner_svc.captions.summaries import Claims, summarise
+from captioner_svc.captions.tags import Sighter, Sightings
 from captioner_svc.embedding.textures import TextureReducer
 from captioner_svc.embedding.traits import Traits
 from skycaption.model import Part

@@ -8,8 +8,8 @@ from io import BytesIO
 
 from PIL import Image
 
-from captioner_svc.objects.detectors import Detr
-from captioner_svc.objects.segmenter import Segmenter
+from captioner_svc.detection.segmenter import Segmenter
+from captioner_svc.relations.detectors import Detr
 from matcher_svc.index import Index
 from skycaption import Client
 

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from gateway.describe.pages import UnusableError
+from gateway.describe.page_text import UnusableError
 
 Resolver: TypeAlias = Callable[[str], Sequence[str]]
 """From a host's name to its IP addresses."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from gateway.describe import equations
 from gateway.describe.engine import Engine
-from gateway.describe.pages import UnusableError
+from gateway.describe.page_text import UnusableError
 from gateway.describe.phrases import Phrases, word_areas
 from gateway.describe.providers.base import Found, Provider, Search
 from gateway.describe.ranking import Ranking

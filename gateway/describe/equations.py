@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from gateway.describe.pages import Page
+from gateway.describe.page_text import Page
 from skycaption.client.descriptions import Quote
 from skycaption.text.tokeniser import tokenise
 

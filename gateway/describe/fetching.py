@@ -15,7 +15,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from gateway.describe.addresses import Resolver, addresses_of, system_resolver
-from gateway.describe.pages import UnusableError
+from gateway.describe.page_text import UnusableError
 from gateway.describe.transport import Reply, Target, exchange
 from skycaption.runtime.lazy import Lazy
 

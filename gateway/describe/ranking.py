@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from gateway.describe.engine import Engine
-from gateway.describe.pages import Page
+from gateway.describe.page_text import Page
 from skycaption.client.descriptions import Quote
 from skycaption.text.tokeniser import tokenise
 from skycaption.values import Vector

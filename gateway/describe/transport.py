@@ -13,7 +13,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError, LocationParseError
 from urllib3.util import parse_url
 
-from gateway.describe.pages import UnusableError
+from gateway.describe.page_text import UnusableError
 
 _PORTS = {"http": 80, "https": 443}
 _LONGEST_URL = 4096

@@ -6,13 +6,14 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from gateway.web import archive, changes, closeups, downloads, finding, mosaic, pointing, replies, searching
+from gateway.web import replies
 from gateway.web.caller import Caller, check_key
 from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
-from gateway.web.pages import STATIC, add_page, add_shared_files
+from gateway.web.routes import archive, changes, closeups, downloads, finding, mosaic, pointing, searching
+from gateway.web.routes.signing_in import Links
 from gateway.web.settings import WebSettings
-from gateway.web.signing_in import Links
+from gateway.web.static_files import STATIC, add_page, add_shared_files
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from matcher_svc.catalog import inspecting, schema
+from matcher_svc.catalog.backends.stores import Store
 from matcher_svc.catalog.rows import Row
-from matcher_svc.catalog.stores import Store
 from skycaption.errors import ArchiveError, BusyError, ModelMismatchError
 from skycaption.model import ModelFolder
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from matcher_svc.catalog import schema
+from matcher_svc.catalog.backends.stores import damaged
 from matcher_svc.catalog.formats.older_schemas import TABLES_LACKING
-from matcher_svc.catalog.stores import damaged
 from skycaption.errors import ArchiveError
 
 # Read without Alembic, which takes a while to import.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from matcher_svc.changes.planes import Tiles
+from matcher_svc.changes.projection import Tiles
 
 BLOCK = 384
 """The side of a block, in squares of the grid."""

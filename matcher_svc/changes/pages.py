@@ -8,12 +8,12 @@ import shapely
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from matcher_svc.catalog import dated
+from matcher_svc.catalog.read import dated
 from matcher_svc.changes.blocks import Stretch, stretches
 from matcher_svc.changes.dates import Dates, choose
-from matcher_svc.changes.judging import Judge
-from matcher_svc.changes.planes import DAY, NO_DAY, to_degrees
+from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
+from matcher_svc.changes.scoring import Judge
 from matcher_svc.changes.squares import Comparison, Tally
 from matcher_svc.things.refusals import Refusals
 from matcher_svc.things.tiles import PlacedTile

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from matcher_svc.changes.blocks import Stretch
-from matcher_svc.changes.planes import metres_a_unit, to_degrees
+from matcher_svc.changes.projection import metres_a_unit, to_degrees
 from skycaption.common.v1.changes_pb2 import Change, Sight
 from skycaption.model.linalg import sigmoid
 

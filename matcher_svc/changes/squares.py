@@ -10,14 +10,14 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from matcher_svc.catalog import dated
+from matcher_svc.catalog.read import dated
 from matcher_svc.changes import aligning
 from matcher_svc.changes.blocks import Block, Stretch
-from matcher_svc.changes.judging import Judge
 from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.patterns import MARGIN, Light, sameness
-from matcher_svc.changes.planes import Tiles, metres_a_unit
 from matcher_svc.changes.previews import blank_cells, light_of
+from matcher_svc.changes.projection import Tiles, metres_a_unit
+from matcher_svc.changes.scoring import Judge
 from skycaption.errors import DeadlineError
 from skycaption.model.linalg import Matrix
 from skycaption.values import CELL_WIDTH

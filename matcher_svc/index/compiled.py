@@ -23,7 +23,7 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 _Arrays = TypeVar("_Arrays", bound=tuple[NDArray[Any], ...])
 
 _jit = partial(cast(Callable[..., Any], numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
 
 # Casts for compiled code, typed as the plain numbers that they stand for. An unsigned index spares the test for a
 # negative one, and numba would widen float32 arithmetic with a Python float to float64.
@@ -37,7 +37,8 @@ class _PackageCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         FunctionCache.__init__(self, function)
-        self._cache_file._source_stamp = _SOURCES
+        # numba compares the version before it unpickles the rest, which may name modules that are gone.
+        self._cache_file._version = self._cache_file._source_stamp = _SOURCES, numba.__version__
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler and SciPy's BLAS, which takes longer than a cold search itself.

@@ -10,8 +10,8 @@ from matcher_svc.index import snapshot
 from matcher_svc.index.records import ID_BYTES, Entry, Result, Scope, Untested
 from matcher_svc.index.scopes import narrowed
 from matcher_svc.index.search import search
-from matcher_svc.index.solver import transport
 from matcher_svc.index.state import State
+from matcher_svc.index.wmd.solver import transport
 from skycaption.values import Bag, Query, Vector, WordVectors
 
 

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_svc.index import lanes
-from matcher_svc.index.captions import Captions
-from matcher_svc.index.cells import best_cell
+from matcher_svc.index import simd
 from matcher_svc.index.compiled import inline, kernel, signed, single
 from matcher_svc.index.heaps import WAITING, keep, push, ranks_before, replace_first
-from matcher_svc.index.images import cosine
-from matcher_svc.index.lanes import WIDE
-from matcher_svc.index.postings import emphasised_saving, row_saving
 from matcher_svc.index.segment import Items
-from matcher_svc.index.sentence import Sentence
-from matcher_svc.index.wmd import SLACK, Scratch, forget_bags, item_distance
+from matcher_svc.index.simd import WIDE
+from matcher_svc.index.vectors.cells import best_cell
+from matcher_svc.index.vectors.images import cosine
+from matcher_svc.index.wmd.captions import Captions
+from matcher_svc.index.wmd.distance import SLACK, Scratch, forget_bags, item_distance
+from matcher_svc.index.wmd.postings import emphasised_saving, row_saving
+from matcher_svc.index.wmd.sentence import Sentence
 
 
 class Goal(NamedTuple):
@@ -98,10 +98,10 @@ def _fill_row_savings(captions: Captions, goal: Goal, ceilings: Ceilings, saving
             ceilings.scores[row] = saving if captions.generated[row] else emphasised_saving(goal.sentence, saving)
         return
     # A row whose cosine falls short even with the segment's best bag is out whatever its own bags save.
-    most = lanes.wide(0.0)
+    most = simd.wide(0.0)
     for first in range(0, len(captions.bag_starts) - 1, WIDE):
-        most = lanes.maximum(most, lanes.wide_at(savings, first))
-    saving = emphasised_saving(goal.sentence, lanes.greatest(most))
+        most = simd.maximum(most, simd.wide_at(savings, first))
+    saving = emphasised_saving(goal.sentence, simd.greatest(most))
     least_distance = goal.sentence.baseline - saving - 2 * SLACK * goal.sentence.diameter
     needed = _bar(goal) + goal.weight * least_distance
     for row in range(rows):
@@ -114,22 +114,22 @@ def _first_ceilings(alive: NDArray[np.bool_], goal: Goal, ceilings: Ceilings, in
     """Gives each row its first ceiling, queues the blocks that reach the bar, and returns how many they are."""
     rows, size, bar, slack = len(alive), 0, _bar(goal), SLACK * goal.sentence.diameter
     for first in range(0, rows, WIDE):
-        scores = lanes.wide(0.0)
+        scores = simd.wide(0.0)
         if inverted:
-            scores = (lanes.wide_at(ceilings.scores, first) - (goal.sentence.baseline - slack)) * goal.weight
+            scores = (simd.wide_at(ceilings.scores, first) - (goal.sentence.baseline - slack)) * goal.weight
         if len(goal.vector):
-            scores += lanes.wide_at(ceilings.cosines, first)
+            scores += simd.wide_at(ceilings.cosines, first)
         if first + WIDE <= rows:
-            scores = lanes.where_less(lanes.wide_at(alive, first), 1.0, -np.inf, scores)
+            scores = simd.where_less(simd.wide_at(alive, first), 1.0, -np.inf, scores)
         else:
-            lanes.store(ceilings.scores, first, scores)
+            simd.store(ceilings.scores, first, scores)
             for row in range(first, first + WIDE):
                 if row >= rows or not alive[row]:
                     ceilings.scores[row] = -np.inf
-            scores = lanes.wide_at(ceilings.scores, first)
-        lanes.store(ceilings.scores, first, scores)
-        if lanes.bits_at_least(scores, bar):
-            push(ceilings.blocks, size, lanes.greatest(scores), first)
+            scores = simd.wide_at(ceilings.scores, first)
+        simd.store(ceilings.scores, first, scores)
+        if simd.bits_at_least(scores, bar):
+            push(ceilings.blocks, size, simd.greatest(scores), first)
             size += 1
     return size
 
@@ -161,7 +161,7 @@ def _take_best(ceilings: Ceilings, blocks: int, bar: float) -> int:
         return -1
     row = _next_reaching(ceilings.scores, first, first + WIDE, highest)
     ceilings.scores[row] = -np.inf
-    replace_first(ceilings.blocks, blocks, lanes.greatest(lanes.wide_at(ceilings.scores, first)), first)
+    replace_first(ceilings.blocks, blocks, simd.greatest(simd.wide_at(ceilings.scores, first)), first)
     return row
 
 
@@ -170,9 +170,9 @@ def _next_reaching(scores: NDArray[np.float32], row: int, rows: int, bar: float)
     """The first row from this one whose ceiling reaches the bar, or -1."""
     first, skipped = row & -WIDE, row & (WIDE - 1)
     while first < rows:
-        reached = lanes.bits_at_least(lanes.wide_at(scores, first), bar) >> skipped << skipped
+        reached = simd.bits_at_least(simd.wide_at(scores, first), bar) >> skipped << skipped
         if reached:
-            return first + lanes.lowest_bit(reached)
+            return first + simd.lowest_bit(reached)
         first, skipped = first + WIDE, 0
     return -1
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_svc.index.outlines import NOWHERE, Outline
+from matcher_svc.index.spatial.outlines import NOWHERE, Outline
 from skycaption.values import CELL_WIDTH, Bag
 
 ID_BYTES = 16

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from matcher_svc.index.outlines import edges_of
-from matcher_svc.index.places import NO_TIME, touching
 from matcher_svc.index.records import Scope, Untested
+from matcher_svc.index.spatial.outlines import edges_of
+from matcher_svc.index.spatial.places import NO_TIME, touching
 from matcher_svc.index.state import State
 
 

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_svc.index.cells import add_cell_ceilings
 from matcher_svc.index.compiled import frozen, kernel
 from matcher_svc.index.heaps import SCORED
-from matcher_svc.index.images import HALVES, fill_cosine_ceilings
-from matcher_svc.index.postings import fill_savings
 from matcher_svc.index.ranking import Ceilings, Goal, Rows, rank
 from matcher_svc.index.records import ID_BYTES, Match
 from matcher_svc.index.segment import Items, Segment
-from matcher_svc.index.sentence import NO_SENTENCE, sentence_of
-from matcher_svc.index.vocabulary import LARGEST_VALUE, Vocabulary
-from matcher_svc.index.wmd import Scratch
+from matcher_svc.index.vectors.cells import add_cell_ceilings
+from matcher_svc.index.vectors.images import HALVES, fill_cosine_ceilings
+from matcher_svc.index.wmd.distance import Scratch
+from matcher_svc.index.wmd.postings import fill_savings
+from matcher_svc.index.wmd.sentence import NO_SENTENCE, sentence_of
+from matcher_svc.index.wmd.vocabulary import LARGEST_VALUE, Vocabulary
 from skycaption.errors import InvalidInputError
 from skycaption.values import CELL_WIDTH, Query, Vector
 

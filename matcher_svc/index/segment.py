@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_svc.index.captions import Captions, captions_of, joined
 from matcher_svc.index.compiled import all_frozen, frozen
-from matcher_svc.index.images import Images, images_of
-from matcher_svc.index.places import Places, joined_places, places_of
-from matcher_svc.index.postings import Postings, postings_of
 from matcher_svc.index.records import ID_BYTES, Entry
+from matcher_svc.index.spatial.places import Places, joined_places, places_of
+from matcher_svc.index.vectors.images import Images, images_of
+from matcher_svc.index.wmd.captions import Captions, captions_of, joined
+from matcher_svc.index.wmd.postings import Postings, postings_of
 from skycaption.errors import InvalidInputError
 from skycaption.values import CELL_WIDTH
 

@@ -23,14 +23,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_svc.index.captions import Captions
-from matcher_svc.index.images import Images
-from matcher_svc.index.lanes import padded
-from matcher_svc.index.places import Places
-from matcher_svc.index.postings import Postings
 from matcher_svc.index.segment import Items, Segment
+from matcher_svc.index.simd import padded
+from matcher_svc.index.spatial.places import Places
 from matcher_svc.index.state import State
-from matcher_svc.index.vocabulary import Vocabulary
+from matcher_svc.index.vectors.images import Images
+from matcher_svc.index.wmd.captions import Captions
+from matcher_svc.index.wmd.postings import Postings
+from matcher_svc.index.wmd.vocabulary import Vocabulary
 
 LAYOUT = 7
 """Raise this whenever the arrays of a segment change in number, order or meaning."""

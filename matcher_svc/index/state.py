@@ -8,7 +8,7 @@ import numpy as np
 
 from matcher_svc.index.records import Entry
 from matcher_svc.index.segment import MAX_ROWS, Segment, compacted
-from matcher_svc.index.vocabulary import NO_WORDS, Vocabulary
+from matcher_svc.index.wmd.vocabulary import NO_WORDS, Vocabulary
 from skycaption.values import WordVectors
 
 

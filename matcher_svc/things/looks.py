@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
-from matcher_svc.catalog import places
 from matcher_svc.catalog.database import Database
+from matcher_svc.catalog.read import places
 from matcher_svc.things.mosaic import Piece
 from matcher_svc.things.outlines import points_to_outline, settle
 from matcher_svc.things.reading import Reading, best_first, strengths_of

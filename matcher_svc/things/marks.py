@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from matcher_svc.catalog.cells import described_window, spread_tiles
 from matcher_svc.catalog.filters import Conditions
-from matcher_svc.catalog.places import PLACE_COLUMNS
+from matcher_svc.catalog.read.places import PLACE_COLUMNS
 from matcher_svc.catalog.rows import Box, Row
 from matcher_svc.catalog.schema import items, previews, published, sources, tiles
 from matcher_svc.things.tiles import PlacedTile, mapped

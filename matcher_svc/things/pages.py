@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from matcher_svc.catalog import places
 from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
+from matcher_svc.catalog.read import places
 from matcher_svc.things.groups import Group, groups_of
 from matcher_svc.things.mosaic import Piece
 from matcher_svc.things.reading import Reading, best_first

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.filters import Conditions, in_shard
 from matcher_svc.catalog.schema import published, tiles
-from matcher_svc.filtering import filtered
 from matcher_svc.live import LiveIndex
+from matcher_svc.search.filtering import filtered
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.rpc import wire

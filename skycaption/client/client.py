@@ -12,7 +12,6 @@ from skycaption.client import comparing, finding
 from skycaption.client.changes import Changes
 from skycaption.client.dates import When
 from skycaption.client.finders import Finder, Taught
-from skycaption.client.marks import Mark, read_marks
 from skycaption.client.notebooks import illustrated
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
 from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
@@ -24,6 +23,7 @@ from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, n
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Search, Tiling
+from skycaption.layers.marks import Mark, read_marks
 from skycaption.modes import Mode, Shape
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
@@ -33,8 +33,8 @@ from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from skycaption.client.descriptions import PhotoDescription
-    from skycaption.ingest.blocks import Workers
     from skycaption.ingest.indexing import Indexing
+    from skycaption.ingest.pipeline.blocks import Workers
     from skycaption.ingest.report import IndexReport, Progress
 
 _NO_FILTER = Filter()
@@ -312,7 +312,7 @@ class Client:
         Files are read again. Uploads, and files that are out of reach, are made from the other archive's previews.
         """
         with needing(_FILES):
-            from skycaption.ingest.stored import Holdings
+            from skycaption.ingest.inventory import Holdings
             from skycaption.runtime.archive import ArchiveFolder
             from skycaption.runtime.home import write_private
 
@@ -396,7 +396,7 @@ class Client:
     def _indexing(self, progress: "Progress | None", workers: "Workers | None", dry_run: bool) -> "Indexing":
         with needing(_FILES):
             from skycaption.ingest.indexing import Indexing
-            from skycaption.ingest.stored import Holdings
+            from skycaption.ingest.inventory import Holdings
 
         return Indexing(Holdings(self.stub, self.namespace), self._server, progress, workers, dry_run=dry_run)
 

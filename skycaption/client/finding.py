@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from skycaption import limits
 from skycaption.client.finders import Finder, Quality, Taught
-from skycaption.client.marks import Mark
 from skycaption.client.queries import Filter, naming
 from skycaption.client.things import Thing, Things
 from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError, ModelMismatchError, NotFoundError, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.layers.marks import Mark
 from skycaption.modes import Shape
 
 # For each picture that the server may have to look at.

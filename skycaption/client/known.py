@@ -9,7 +9,7 @@ import shapely
 
 from skycaption.common.v1.things_pb2 import Thing
 from skycaption.errors import InvalidInputError
-from skycaption.imagery.vectors import MALFORMED, read_features
+from skycaption.layers.vectors import MALFORMED, read_features
 
 # About three metres, by which two flights' georeferencing may differ.
 _SLACK_DEGREES = 3e-5

@@ -13,8 +13,8 @@ from skycaption.client.shapes import as_areas
 from skycaption.common.v1 import search_pb2
 from skycaption.errors import UnreadableImageError, needing
 from skycaption.gateway.v1.gateway_pb2 import Image
+from skycaption.imagery.storage.urls import is_url, public_url
 from skycaption.imagery.types import MAX_TILE_SIDE, Geometry, Location, Tiling, Window, printable
-from skycaption.imagery.urls import is_url, public_url
 
 PathOrUrl: TypeAlias = str | os.PathLike[str]
 

@@ -18,8 +18,8 @@ from skycaption.imagery.types import (
 )
 
 if TYPE_CHECKING:
-    from skycaption.imagery.changes import content_hash, file_digest, stamp
-    from skycaption.imagery.finding import find_images
+    from skycaption.imagery.discovery.images import find_images
+    from skycaption.imagery.discovery.stamps import content_hash, file_digest, stamp
     from skycaption.imagery.opening import decode_image, open_image
     from skycaption.imagery.reader import Reader
 
@@ -46,12 +46,12 @@ __all__ = [
 
 _MODULES = {
     "Reader": "reader",
-    "content_hash": "changes",
+    "content_hash": "discovery.stamps",
     "decode_image": "opening",
-    "file_digest": "changes",
-    "find_images": "finding",
+    "file_digest": "discovery.stamps",
+    "find_images": "discovery.images",
     "open_image": "opening",
-    "stamp": "changes",
+    "stamp": "discovery.stamps",
 }
 
 

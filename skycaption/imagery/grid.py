@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.types import MAX_TILE_SIDE, MIN_WINDOW_SIDE, Defaults, Tiling, Window
 
-# Small things are found only in small tiles, which benchmarks/tiling.py measures.
+# Small things are found only in small tiles, which benchmarks/search/tiling.py measures.
 DEFAULT_METRES = 64
 DEFAULT_OVERLAP = 0.0
 MAX_TILES = 2_000_000

@@ -6,23 +6,23 @@ from io import BytesIO
 from typing import TYPE_CHECKING
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery import remote
-from skycaption.imagery.camera import camera_placement, is_photo
-from skycaption.imagery.canvas import Canvas, upright
-from skycaption.imagery.files import open_file, plain_causes, read_file
-from skycaption.imagery.formats import PHONE_FORMATS, PICTURE_FORMATS, Format, format_of, identify
-from skycaption.imagery.pictures import PictureCanvas
-from skycaption.imagery.placement import Outline, Placement
-from skycaption.imagery.products import time_in_name
+from skycaption.imagery.decode.canvas import Canvas, upright
+from skycaption.imagery.decode.pictures import PictureCanvas
+from skycaption.imagery.decode.tags import Tags
+from skycaption.imagery.discovery.products import time_in_name
+from skycaption.imagery.discovery.stacks import partners_of
+from skycaption.imagery.georef.camera import camera_placement, is_photo
+from skycaption.imagery.georef.placement import Outline, Placement
+from skycaption.imagery.georef.times import time_taken, vendor_time
 from skycaption.imagery.reader import Reader
-from skycaption.imagery.sidecars import LANDSAT, VENDOR, XMP, find_sidecars
-from skycaption.imagery.stacks import partners_of
-from skycaption.imagery.tags import Tags
-from skycaption.imagery.times import time_taken, vendor_time
+from skycaption.imagery.storage import remote
+from skycaption.imagery.storage.files import open_file, plain_causes, read_file
+from skycaption.imagery.storage.formats import PHONE_FORMATS, PICTURE_FORMATS, Format, format_of, identify
+from skycaption.imagery.storage.sidecars import LANDSAT, VENDOR, XMP, find_sidecars
 from skycaption.imagery.types import MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS, Location, Tiling
 
 if TYPE_CHECKING:
-    from skycaption.imagery.gdal import Dataset
+    from skycaption.imagery.decode.gdal import Dataset
 
 # Larger pictures are read line by line by GDAL. Up to here, decoding one whole takes at most 200 MB.
 _MAX_DECODED_PIXELS = MAX_UPLOAD_PIXELS
@@ -84,9 +84,9 @@ def _open_url(location: Location, tiling: Tiling) -> Reader:
 
 
 def _open_raster(location: Location, kind: str, tags: Tags | None, tiling: Tiling) -> Reader:
-    from skycaption.imagery.gdal import Dataset
-    from skycaption.imagery.georeferencing import georeference
-    from skycaption.imagery.rasters import RasterCanvas
+    from skycaption.imagery.decode.gdal import Dataset
+    from skycaption.imagery.decode.rasters import RasterCanvas
+    from skycaption.imagery.georef.georeferencing import georeference
 
     notes: list[str] = []
     sidecars = {} if location.remote else find_sidecars(location.address)
@@ -111,7 +111,7 @@ def _open_raster(location: Location, kind: str, tags: Tags | None, tiling: Tilin
 
 
 def _open_partner(location: Location) -> "Dataset":
-    from skycaption.imagery.gdal import Dataset
+    from skycaption.imagery.decode.gdal import Dataset
 
     try:
         kind = identify(remote.probe(remote.address_of(location)).head) if location.remote else None
@@ -150,7 +150,7 @@ def _by_catalog(location: Location, size: tuple[int, int]) -> Placement | None:
         return None
     from affine import Affine
 
-    from skycaption.imagery.georeferencing import projected
+    from skycaption.imagery.georef.georeferencing import projected
 
     place = location.place
     width, height = place.size or size

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from skycaption.errors import InvalidInputError
-from skycaption.imagery.canvas import Canvas
+from skycaption.imagery.decode.canvas import Canvas
+from skycaption.imagery.georef.placement import Placement
 from skycaption.imagery.grid import lay_grid
-from skycaption.imagery.placement import Placement
 from skycaption.imagery.types import MAX_TILE_SIDE, Geometry, Tile, Tiling, Window
 from skycaption.values import Pixels
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
-from skycaption.imagery.urls import in_store, is_url, public_url
+from skycaption.imagery.storage.urls import in_store, is_url, public_url
 
 if TYPE_CHECKING:
     from skycaption.values import Pixels
@@ -205,7 +205,7 @@ def real_path(path: str) -> str:
 
 def require_path(path: str) -> None:
     """Refuse a path that is certainly absent. One that is there but out of reach gets its cause when it is read."""
-    from skycaption.imagery.files import container_of, is_absent
+    from skycaption.imagery.storage.files import container_of, is_absent
 
     if in_store(path):
         if not re.fullmatch(r"..://[\w.$-]+(/[^?]*)?", path):

@@ -8,23 +8,24 @@ from pathlib import PurePath
 
 from skycaption import imagery, limits
 from skycaption.errors import NotFoundError
-from skycaption.imagery.finding import is_folder
+from skycaption.imagery.discovery.images import is_folder
+from skycaption.imagery.storage.urls import is_url, public_url
 from skycaption.imagery.types import Location, Search, SetAside, Skipped, Tiling, real_path
-from skycaption.imagery.urls import is_url, public_url
-from skycaption.ingest import leftovers, pruning, speed
-from skycaption.ingest.blocks import Workers
-from skycaption.ingest.bringing import Stranded, request_again
-from skycaption.ingest.jobs import Job, Request
-from skycaption.ingest.moves import Move, Moves
-from skycaption.ingest.naming import UrlNames, sealed
-from skycaption.ingest.previews import Previews
+from skycaption.ingest import speed
+from skycaption.ingest.inventory import Holdings, StoredSource
+from skycaption.ingest.pipeline.blocks import Workers
+from skycaption.ingest.pipeline.threads import Threads
+from skycaption.ingest.pipeline.transfer import Transfer
+from skycaption.ingest.plan.jobs import Job, Request
+from skycaption.ingest.plan.naming import UrlNames, sealed
+from skycaption.ingest.plan.planner import Survey
+from skycaption.ingest.plan.supplied import checked_captions
 from skycaption.ingest.recipe import Recipe
+from skycaption.ingest.reconcile import orphans, pruning
+from skycaption.ingest.reconcile.moves import Move, Moves
+from skycaption.ingest.reconcile.previews import Previews
+from skycaption.ingest.reconcile.reindex import Stranded, request_again
 from skycaption.ingest.report import Account, IndexReport, Progress
-from skycaption.ingest.stored import Holdings, StoredSource
-from skycaption.ingest.supplied import checked_captions
-from skycaption.ingest.survey import Survey
-from skycaption.ingest.threads import Threads
-from skycaption.ingest.transfer import Transfer
 from skycaption.rpc import checks
 from skycaption.shards import Shard
 
@@ -216,10 +217,10 @@ class Indexing:
         self._remove([sources[name] for name in gone])
 
     def _settle_leftovers(self, indexed: set[str], ended: set[str], *, prune: bool) -> None:
-        held = leftovers.held(self._holdings, [*self._report.set_aside, *self._report.skipped])
+        held = orphans.held(self._holdings, [*self._report.set_aside, *self._report.skipped])
         held = [(source, instead) for source, instead in held if source.id not in ended]
         failed = {each.source for each in self._report.skipped}
-        going = leftovers.dispensable(self._holdings, held, indexed if self._dry_run else (), failed) if prune else []
+        going = orphans.dispensable(self._holdings, held, indexed if self._dry_run else (), failed) if prune else []
         self._remove(going)
         for name in sorted({source.id for source, _ in held} - {source.id for source in going}):
             self._account.note(name, [_NEEDED if prune else _LEFT_OVER])

@@ -107,7 +107,7 @@ def marks(given: Sequence[Mark]) -> None:
         if mark.HasField("x") != mark.HasField("y") or mark.HasField("longitude") != mark.HasField("latitude"):
             raise InvalidInputError("A mark has half a point. Give both x and y, or both longitude and latitude.")
         if mark.footprint or mark.outline:
-            from skycaption.imagery.areas import check_footprint, check_outline
+            from skycaption.layers.areas import check_footprint, check_outline
 
             for check, text in ((check_footprint, mark.footprint), (check_outline, mark.outline)):
                 if text:
@@ -137,7 +137,7 @@ def publication(wanted: pb.Publication) -> None:
 def place(where: pb.Place) -> None:
     _time(where.time)
     if where.footprint:
-        from skycaption.imagery.areas import check_footprint
+        from skycaption.layers.areas import check_footprint
 
         check_footprint(_geometry(where.footprint))
 
@@ -156,7 +156,7 @@ def search_filter(wanted: Filter) -> None:
     if wanted.areas:
         from pydantic_core import to_json
 
-        from skycaption.imagery.areas import check_area
+        from skycaption.layers.areas import check_area
 
         wanted.areas[:] = [to_json(check_area(_geometry(area))).decode() for area in wanted.areas]
 

@@ -39,7 +39,7 @@ def make_filter(
 
     areas = []
     if within is not None or near is not None:
-        from skycaption.imagery.areas import circle, parse_area
+        from skycaption.layers.areas import circle, parse_area
 
         areas = [read(text) for read, text in ((parse_area, within), (circle, near)) if text is not None]
     return Filter(
@@ -59,7 +59,7 @@ def tell_left_out(without_place: int, without_time: int) -> None:
 
 def source_names(typed: str) -> list[str]:
     """What an archive may call the thing that was typed: a sealed URL, an id as it is, or a path made absolute."""
-    from skycaption.imagery.urls import in_store, is_url, sealed_url
+    from skycaption.imagery.storage.urls import in_store, is_url, sealed_url
 
     if not typed:
         raise typer.BadParameter("A source's name is empty.")
@@ -70,12 +70,12 @@ def source_names(typed: str) -> list[str]:
 
 def as_stored(client: "Client", narrowed: "Filter") -> "Filter":
     """The filter with each URL under the name that the archive has for it, which may be of an earlier credential."""
-    from skycaption.imagery.urls import is_url
+    from skycaption.imagery.storage.urls import is_url
 
     if not any(map(is_url, narrowed.sources)):
         return narrowed
-    from skycaption.ingest.naming import UrlNames
-    from skycaption.ingest.stored import Holdings
+    from skycaption.ingest.inventory import Holdings
+    from skycaption.ingest.plan.naming import UrlNames
 
     urls = UrlNames(Holdings(client.stub, ""))
     names = [name for each in narrowed.sources for name in (urls.spellings(each) if is_url(each) else [each])]

@@ -13,21 +13,9 @@ import typer
 
 from skycaption.errors import SkycaptionError, disk_errors
 from skycaption.runtime.exhaustion import exhaustion, require_threads
-from skycaption_app.cli import (
-    caption,
-    changes,
-    demo,
-    describe,
-    evaluate,
-    find,
-    index,
-    maintain,
-    manage,
-    search,
-    serve,
-    teach,
-    train,
-)
+from skycaption_app.cli.admin import demo, index, maintain, manage, serve
+from skycaption_app.cli.lab import evaluate, train
+from skycaption_app.cli.query import caption, changes, describe, find, search, teach
 from skycaption_app.terminal import INTERRUPTED, warn
 
 app = typer.Typer(

@@ -19,7 +19,7 @@ from ray.exceptions import RayError, RayTaskError
 from skycaption import Client, errors
 from skycaption.imagery.types import Window
 from skycaption.ingest import speed
-from skycaption.ingest.blocks import Block, Outcome
+from skycaption.ingest.pipeline.blocks import Block, Outcome
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.runtime.settings import Settings
 from skycaption_app.cluster.worker import Assignment, index_blocks

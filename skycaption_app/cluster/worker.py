@@ -14,7 +14,7 @@ import ray
 from skycaption import Client
 from skycaption.errors import AccessError, InvalidInputError, SkycaptionError, UnreachableError
 from skycaption.gateway.v1 import gateway_pb2 as pb
-from skycaption.ingest.blocks import Block, BlockReader, Outcome
+from skycaption.ingest.pipeline.blocks import Block, BlockReader, Outcome
 from skycaption.ingest.sending import patiently, stage_tiles
 from skycaption.ingest.tiles import is_kept, preview_of
 from skycaption.model import ModelFolder

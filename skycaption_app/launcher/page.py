@@ -7,10 +7,10 @@ from typing import Self
 
 from gateway.web import requests
 from gateway.web.app import create_app
-from gateway.web.downloads import Rows
+from gateway.web.routes.downloads import Rows
+from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
-from gateway.web.signing_in import Links
 from skycaption.client.client import Client
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.rpc.channel import open_channel

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from skycaption.errors import InvalidInputError
-from skycaption.imagery.formats import IMAGE_SUFFIXES
+from skycaption.imagery.storage.formats import IMAGE_SUFFIXES
 from skycaption.text.tokeniser import tokenise
 
 IMAGE_NAMES = (

@@ -11,8 +11,8 @@ from starlette.types import ASGIApp
 
 from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
-from gateway.web.pages import add_page, add_shared_files
-from gateway.web.signing_in import Links
+from gateway.web.routes.signing_in import Links
+from gateway.web.static_files import add_page, add_shared_files
 from skycaption.client.queries import naming
 from skycaption.imagery import Location, open_image
 from skycaption.rpc.access import Access

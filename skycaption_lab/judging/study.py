@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from skycaption.errors import InvalidInputError
+from skycaption.imagery.storage.urls import is_url
 from skycaption.imagery.types import Window
-from skycaption.imagery.urls import is_url
 
 MOST_HITS = 20
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")

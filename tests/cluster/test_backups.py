@@ -110,7 +110,7 @@ def test_a_copy_holds_only_a_few_of_the_large_rows_at_once(cli, tmp_path):
 
 
 def test_a_frozen_database_fails_a_call_and_is_used_again_once_it_thaws(postgres, archive, tiny, monkeypatch):
-    monkeypatch.setattr("matcher_svc.catalog.postgres.PING_SECONDS", 1.5)
+    monkeypatch.setattr("matcher_svc.catalog.backends.postgres.PING_SECONDS", 1.5)
     monkeypatch.setenv("SKYCAPTION_DATABASE_URL", f"{postgres.new_database()}?connect_timeout=2")
     with Client.local(archive, model=tiny) as client:
         client.status()

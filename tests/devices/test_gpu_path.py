@@ -9,7 +9,7 @@ from captioner_svc.devices import usable_device
 from captioner_svc.embedding.embedder import Embedder
 from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
 from captioner_svc.model import CaptionModel
-from captioner_svc.objects.detectors import Detector
+from captioner_svc.relations.detectors import Detector
 from skycaption.errors import ExhaustedError, InvalidInputError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption_app.demo import draw_scenes

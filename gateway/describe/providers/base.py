@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from gateway.describe.engine import Engine
-from gateway.describe.pages import Page, UnusableError
+from gateway.describe.page_text import Page, UnusableError
 from skycaption.client.descriptions import SkippedPage
 from skycaption.client.setups import PHOTO_SIDE
 from skycaption.errors import UnreadableImageError

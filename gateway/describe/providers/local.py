@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.describe.pages import Page, UnusableError
+from gateway.describe.page_text import Page, UnusableError
 from gateway.describe.providers.base import Found, Search
 from gateway.describe.providers.saved import SavedImage, SavedPages
 from skycaption.client.descriptions import SkippedPage

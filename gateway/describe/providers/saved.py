@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gateway.describe.engine import Engine
-from gateway.describe.pages import Page, UnusableError, figures, read_html, sentences
+from gateway.describe.page_text import Page, UnusableError, figures, read_html, sentences
 from gateway.describe.providers.base import picture_of
 from gateway.describe.providers.vectors import VectorCache
 from skycaption.errors import InvalidInputError

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 from pydantic.alias_generators import to_camel
 
 from gateway.describe.fetching import Site, Visit
-from gateway.describe.pages import Page, UnusableError
+from gateway.describe.page_text import Page, UnusableError
 from gateway.describe.providers.base import Found, Search
 from skycaption.client.descriptions import SkippedPage
 from skycaption.text.tokeniser import tokenise

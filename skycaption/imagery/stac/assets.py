@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.bands import COLOURS, by_wavelength, colour_in
-from skycaption.imagery.formats import SUFFIXES, suffix_of
+from skycaption.imagery.decode.bands import COLOURS, by_wavelength, colour_in
 from skycaption.imagery.stac.documents import Json
+from skycaption.imagery.storage.formats import SUFFIXES, suffix_of
 
 _MEDIA_TYPES = ("image/tiff", "image/vnd.stac.geotiff", "image/x.geotiff", "image/jp2", "image/jpeg", "image/png")
 _NOT_IMAGERY = frozenset(

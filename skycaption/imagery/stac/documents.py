@@ -10,9 +10,9 @@ from pystac import Link, STACError, STACTypeError
 from pystac_client.stac_api_io import StacApiIO
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery import files, remote
+from skycaption.imagery.storage import files, remote
+from skycaption.imagery.storage.urls import in_store, is_url, public_url
 from skycaption.imagery.types import printable
-from skycaption.imagery.urls import in_store, is_url, public_url
 from skycaption.text.decoding import decode
 
 Json: TypeAlias = dict[str, Any]

@@ -13,13 +13,13 @@ from shapely.errors import ShapelyError
 from shapely.geometry import shape
 
 from skycaption.errors import SkycaptionError, UnreadableImageError
-from skycaption.imagery import earth, files
-from skycaption.imagery.stac import signing
+from skycaption.imagery import earth
+from skycaption.imagery.georef.times import parse_time
 from skycaption.imagery.stac.assets import Asset, choose
 from skycaption.imagery.stac.documents import MALFORMED, Json, resolve, shown
-from skycaption.imagery.times import parse_time
+from skycaption.imagery.storage import files, signing
+from skycaption.imagery.storage.urls import in_store, is_url
 from skycaption.imagery.types import CatalogPlace, Geometry, Location, Search, SetAside, Skipped
-from skycaption.imagery.urls import in_store, is_url
 
 _MOST_VERTICES = 64
 _OTHER_RENDERING = "its STAC item has a better picture of the same ground"

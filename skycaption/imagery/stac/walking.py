@@ -11,8 +11,8 @@ from pystac_client import ItemSearch
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.stac.documents import MALFORMED, Json, load, resolve, shown, with_query
 from skycaption.imagery.stac.items import images_of
+from skycaption.imagery.storage.urls import is_url
 from skycaption.imagery.types import Location, Search, Skipped, real_path
-from skycaption.imagery.urls import is_url
 
 _PAGE = 100
 _JSON_PARAMETERS = ("limit", "intersects", "query")

@@ -14,7 +14,7 @@ from PIL import Image
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from gateway.describe.equations import STOP_WORDS
-from gateway.describe.pages import Page, sentences
+from gateway.describe.page_text import Page, sentences
 from gateway.describe.providers.base import Found, Provider, Search
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise

@@ -8,8 +8,8 @@ from typing import Annotated, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, PositiveFloat, ValidationError
 
-from captioner_svc.objects.geometry import Pairs
-from captioner_svc.objects.training import Triples
+from captioner_svc.relations.geometry import Pairs
+from captioner_svc.relations.training import Triples
 from skycaption.errors import InvalidInputError
 
 Row = TypeVar("Row", bound=BaseModel)

@@ -5,7 +5,7 @@ import json
 from dataclasses import astuple
 from pathlib import Path
 
-from captioner_svc.objects.detectors import DETR, Detr
+from captioner_svc.relations.detectors import DETR, Detr
 from skycaption.rpc.scenes import Box, Detection
 from skycaption.runtime.home import write_private
 from skycaption.runtime.lazy import Lazy

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captioner_svc.embedding.embedder import Embedder
-from captioner_svc.objects.prepositions import Predictor
-from captioner_svc.objects.relations import arrange
+from captioner_svc.relations.prepositions import Predictor
+from captioner_svc.relations.selection import arrange
 from encoder_svc.model import TextModel
 from gateway.describe.providers.vectors import VectorCache
 from matcher_svc.distances import distances

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.describe.pages import main_text, read_html
+from gateway.describe.page_text import main_text, read_html
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.evaluation.describing.data import PageRow, read_bytes
 from skycaption_lab.evaluation.tables import Estimate, Table

@@ -17,10 +17,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from captioner_svc.objects import geometry
-from captioner_svc.objects.detectors import LABELS
-from captioner_svc.objects.prepositions import Predictor
-from captioner_svc.objects.training import Schedule, Triples, reduced, train
+from captioner_svc.relations import geometry
+from captioner_svc.relations.detectors import LABELS
+from captioner_svc.relations.prepositions import Predictor
+from captioner_svc.relations.training import Schedule, Triples, reduced, train
 from skycaption.model.progress import Stages
 from skycaption.values import Vector
 from skycaption_lab.data.features import Features

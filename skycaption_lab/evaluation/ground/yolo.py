@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from skycaption.errors import InvalidInputError
-from skycaption.imagery.formats import SUFFIXES
+from skycaption.imagery.storage.formats import SUFFIXES
 from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.data.layouts import SPLITS

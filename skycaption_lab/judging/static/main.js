@@ -1,9 +1,9 @@
 // Takes a judge through the questions, from the first that they have not answered.
 
-import { call } from "/static/scripts/api.js";
-import { byId, h, put } from "/static/scripts/dom.js";
-import { failureNotice, notice } from "/static/scripts/notice.js";
-import { signInForm, signInFromLink } from "/static/scripts/sign-in.js";
+import { call } from "/static/scripts/shell/api.js";
+import { byId, h, put } from "/static/scripts/shell/dom.js";
+import { failureNotice, notice } from "/static/scripts/shell/notice.js";
+import { signInForm, signInFromLink } from "/static/scripts/shell/sign-in.js";
 import { comparison, rating } from "./questions.js";
 
 const stage = byId("question");

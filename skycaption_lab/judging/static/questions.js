@@ -1,7 +1,7 @@
 // The two kinds of question. Each is shown only once all its pictures have come.
 
-import { call } from "/static/scripts/api.js";
-import { h } from "/static/scripts/dom.js";
+import { call } from "/static/scripts/shell/api.js";
+import { h } from "/static/scripts/shell/dom.js";
 
 const STATEMENTS = {
   grammar: ["Grammar", "It is correct English."],

@@ -16,7 +16,7 @@ from skycaption.model import Part
 from skycaption.model.config import BackboneConfig, GroundConfig
 from skycaption.values import Pixels
 from skycaption_lab.data.features import Features
-from skycaption_lab.training.ground import lessons
+from skycaption_lab.training.ground import labels
 from skycaption_lab.training.ground.axes import learn_axes
 from skycaption_lab.training.ground.cover import Lesson, learn_cover
 from skycaption_lab.training.ground.languages import learn_languages
@@ -39,15 +39,15 @@ def learn_ground(backbone: BackboneConfig, config: GroundConfig, features: Featu
 
     coder = CellCoder(ground, torch.device("cpu"))
     cells = (each for batch in raw.split(64) for each in coder.code(batch.float()))
-    taught = [lessons.from_dubai(next(cells), mask) for mask in masks]
+    taught = [labels.from_dubai(next(cells), mask) for mask in masks]
     taught += [Lesson.of_labels(next(cells), [["water"]]) for _ in water]
     weed = torch.from_numpy(features.raw_cells(backbone, list(weedy_beds(land))))
     taught += [Lesson.of_labels(each, [["water"]]) for each in coder.code(weed.float())]
-    taught += [lessons.from_ucm(next(cells), row["class"], row["labels"]) for row in ucm]
+    taught += [labels.from_ucm(next(cells), row["class"], row["labels"]) for row in ucm]
     taught += [
-        lessons.from_rsicd(each, row["class"])
+        labels.from_rsicd(each, row["class"])
         for each, row in zip(cells, rsicd, strict=True)
-        if row["class"] in lessons.RSICD
+        if row["class"] in labels.RSICD
     ]
     return ground.part | learn_cover(ground, embed_texts, taught) | learn_languages(ground, embed_texts)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from matcher_svc import feedback
+from matcher_svc.search import feedback
 from skycaption import Client
 from tests.support.rasters import encode
 from tests.support.tiny_model import SCENES, draw_scene

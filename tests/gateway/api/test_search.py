@@ -126,7 +126,7 @@ def test_a_hit_shows_the_words_that_matched(filled):
 
 
 def test_different_counts_are_never_shown_as_a_match(client, monkeypatch):
-    monkeypatch.setattr("matcher_svc.flows.CLOSE_COSINE", -1)
+    monkeypatch.setattr("matcher_svc.search.flows.CLOSE_COSINE", -1)
     client.add(picture(0), captions=["three boats"])
     (hit,) = client.search("two boats", mode="wmd")
     pairs = {(flow.query_word, flow.caption_word) for flow in hit.flows}

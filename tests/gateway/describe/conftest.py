@@ -29,7 +29,7 @@ def closed_port():
 @pytest.fixture(scope="session")
 def engine(tiny, tmp_path_factory):
     """The tiny model's real networks, which tell drawn scenes apart by their colour."""
-    from captioner_svc.objects.prepositions import Predictor
+    from captioner_svc.relations.prepositions import Predictor
     from skycaption.model import ModelFolder
     from skycaption_lab.evaluation.describing.engine import CachedEngine
 

@@ -145,6 +145,6 @@ def test_wrong_usage_ends_with_status_2(cli, arguments):
 def test_other_commands_load_none_of_it():
     code = (
         "import sys, skycaption_app.cli.main, gateway.api.entry, captioner_svc.entry, skycaption.client.client;"
-        "print([m for m in sys.modules if m.startswith(('gateway.describe', 'captioner_svc.objects', 'lxml'))])"
+        "print([m for m in sys.modules if m.startswith(('gateway.describe', 'captioner_svc.relations', 'lxml'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

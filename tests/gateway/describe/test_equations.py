@@ -8,7 +8,7 @@ Without stop words:  farm = horse 3, field 1, runs 1, rider 1, grass 2  (8 words
 import pytest
 
 from gateway.describe.equations import choose, distribution, page_score, sentence_score, weighted_score
-from gateway.describe.pages import Page
+from gateway.describe.page_text import Page
 
 LONG, SHORT, GRASS = "The horse runs in a field with a horse.", "A rider on a horse.", "Grass, and more grass."
 FARM = Page("farm", (), (LONG, SHORT, GRASS))

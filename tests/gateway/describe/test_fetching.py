@@ -9,7 +9,7 @@ import trustme
 
 from gateway.describe.addresses import addresses_of
 from gateway.describe.fetching import Bounds, Site, Visit
-from gateway.describe.pages import UnusableError
+from gateway.describe.page_text import UnusableError
 from tests.support.websites import Answer, Website
 
 HTML = ("text/html",)

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from gateway.describe.pages import Page, UnusableError
+from gateway.describe.page_text import Page, UnusableError
 from skycaption_lab.evaluation.describing.data import PageRow, read_rows
 from skycaption_lab.evaluation.describing.extraction import precision_and_recall, score_extraction
 from tests.support.data import DATA, needs_data

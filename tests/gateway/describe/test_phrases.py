@@ -2,8 +2,8 @@
 
 import pytest
 
-from captioner_svc.objects.prepositions import Predictor
-from captioner_svc.objects.relations import arrange
+from captioner_svc.relations.prepositions import Predictor
+from captioner_svc.relations.selection import arrange
 from gateway.describe.phrases import NOTHING, Phrases, counted, word_areas
 from skycaption.rpc.scenes import Box, Detection, Scene
 

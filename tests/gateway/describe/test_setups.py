@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gateway.describe.describer import Options, describe
-from gateway.describe.pages import Page, UnusableError
+from gateway.describe.page_text import Page, UnusableError
 from gateway.describe.providers.base import Found
 from gateway.describe.ranking import Ranking
 from skycaption.client.descriptions import Quote

@@ -9,7 +9,7 @@ from PIL import Image
 from pydantic import SecretStr
 
 from gateway.describe.fetching import Site
-from gateway.describe.pages import UnusableError
+from gateway.describe.page_text import UnusableError
 from gateway.describe.providers.base import Search
 from gateway.describe.providers.commons import Commons
 from gateway.describe.providers.vision import Vision

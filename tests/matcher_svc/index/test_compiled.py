@@ -12,7 +12,7 @@ from tests.matcher_svc.index.world import World
 
 SOLVE = """
 import numpy as np
-from matcher_svc.index import solver
+from matcher_svc.index.wmd import solver
 cost, _ = solver.transport(np.array([0.5, 0.5]), np.array([0.25, 0.75]), np.array([[0.0, 1.0], [1.0, 0.0]]))
 print(cost, "cached" if solver.solve.stats.cache_hits else "compiled", solver.__file__.startswith(sys.path[0]))
 """
@@ -48,7 +48,8 @@ def read_only_install(tmp_path):
     """A file stands where the cache folder would go, as permissions do not stop root."""
     package = tmp_path / "install" / "matcher_svc"
     shutil.copytree(Path(matcher_svc.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "index" / "__pycache__").touch()
+    for marker in (package / "index").rglob("__init__.py"):
+        marker.with_name("__pycache__").touch()
     return package.parent
 
 
@@ -63,7 +64,7 @@ def test_the_users_cache_serves_until_it_is_damaged_or_any_source_changes(read_o
 
     assert solve() == "0.25 compiled True\n"
     assert solve() == "0.25 cached True\n"
-    with (read_only_install / "matcher_svc" / "index" / "lanes.py").open("a") as file:
+    with (read_only_install / "matcher_svc" / "index" / "wmd" / "postings.py").open("a") as file:
         file.write("# An edit.\n")
     assert solve() == "0.25 compiled True\n"
     (code,) = (tmp_path / "home").rglob("*.nbc")

@@ -6,8 +6,8 @@ from affine import Affine
 
 from skycaption.errors import InvalidInputError, UnreadableImageError
 from skycaption.imagery import Tiling, Window
-from skycaption.imagery.areas import parse_area
 from skycaption.imagery.grid import lay_grid
+from skycaption.layers.areas import parse_area
 from tests.support.rasters import encode, noise, opened, tiles_of, write_raster
 
 

@@ -34,8 +34,8 @@ class Stopping(Progress):
 def test_a_guess_is_called_one_and_even_a_stopped_run_replaces_it(client, archive, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HOME", str(tmp_path))
     photos = write_pictures(tmp_path / "photos", 20)
-    monkeypatch.setattr("skycaption.ingest.threads._QUICK_SECONDS", 0)
-    monkeypatch.setattr("skycaption.ingest.threads._CALLS_AT_ONCE", 1)
+    monkeypatch.setattr("skycaption.ingest.pipeline.threads._QUICK_SECONDS", 0)
+    monkeypatch.setattr("skycaption.ingest.pipeline.threads._CALLS_AT_ONCE", 1)
     monkeypatch.setattr("skycaption.ingest.speed.reading_threads", lambda: 1)
     plan = ["index", photos, "--dry-run", "--archive", archive]
     client.index(photos, dry_run=True)

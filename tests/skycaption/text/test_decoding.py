@@ -5,7 +5,7 @@ from shapely.geometry import box, mapping, shape
 
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import find_images
-from skycaption.imagery.areas import parse_area
+from skycaption.layers.areas import parse_area
 from skycaption.text.decoding import decode, read_text
 from tests.support.rasters import encode, noise, opened
 

@@ -1,6 +1,6 @@
 // The API's reference, signed in with the page's key.
 
-import { currentKey } from "./session.js";
+import { currentKey } from "./shell/session.js";
 
 const reference = window.SwaggerUIBundle({
   url: "/openapi.json",

@@ -1,21 +1,21 @@
 // Starts the page, and keeps its parts in step with the address.
 
-import { asksSomething, go, NO_FILTERS, NO_QUERY, onAddress, searchKey, state, task } from "./address.js";
-import { call, onRecovery, patientCall } from "./api.js";
+import { asksSomething, go, NO_FILTERS, NO_QUERY, onAddress, searchKey, state, task } from "./shell/address.js";
+import { call, onRecovery, patientCall } from "./shell/api.js";
 import { setUpChanges, showChanges } from "./changes/view.js";
-import { setUpCutoff, showCutoff } from "./cutoff.js";
-import { setUpDetail, showDetail } from "./detail.js";
-import { byId, h, isPlainClick, put } from "./dom.js";
-import { offerFilters, setUpFilters, showFilters } from "./filters.js";
+import { setUpCutoff, showCutoff } from "./search/cutoff.js";
+import { setUpDetail, showDetail } from "./search/detail.js";
+import { byId, h, isPlainClick, put } from "./shell/dom.js";
+import { offerFilters, setUpFilters, showFilters } from "./search/filters.js";
 import { openFinder, setUpFind, showFind } from "./find/view.js";
-import { dimBelow, pointAtCard, setUpGrid, showGrid } from "./grid.js";
-import { showHome } from "./home.js";
-import { failureNotice } from "./notice.js";
-import { setUpQuery, showExampleCaption, showQuery } from "./query.js";
-import { Search } from "./search.js";
-import { currentKey, signOut } from "./session.js";
-import { signInForm, signInFromLink } from "./sign-in.js";
-import { showTasks, switchTo } from "./tasks.js";
+import { dimBelow, pointAtCard, setUpGrid, showGrid } from "./search/grid.js";
+import { showHome } from "./search/home.js";
+import { failureNotice } from "./shell/notice.js";
+import { setUpQuery, showExampleCaption, showQuery } from "./search/query.js";
+import { Search } from "./search/search.js";
+import { currentKey, signOut } from "./shell/session.js";
+import { signInForm, signInFromLink } from "./shell/sign-in.js";
+import { showTasks, switchTo } from "./shell/tasks.js";
 
 const STATUS = "v1/status";
 // How far down a ranking to look for the hit or the cut-off that an address names.
@@ -60,7 +60,7 @@ async function start() {
   } catch (error) {
     return showGate(error.reason === "ACCESS" ? signInForm(STATUS, start) : failureNotice(error, start));
   }
-  const mapModule = found.items_with_place ? await import("./map.js") : null;
+  const mapModule = found.items_with_place ? await import("./map/map.js") : null;
   status = found;
   showGate(null);
   offerFilters(status);

@@ -1,7 +1,7 @@
 // One comparison of two dates, and all the changes that it gives.
 
-import { call, Failure } from "../api.js";
-import { filterOf } from "../narrowing.js";
+import { call, Failure } from "../shell/api.js";
+import { filterOf } from "../shell/narrowing.js";
 import { periodOf } from "./periods.js";
 
 export const leastMatch = ({ doubtful }) => (doubtful ? 0.25 : 0.5);

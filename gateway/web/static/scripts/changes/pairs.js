@@ -1,9 +1,9 @@
 // One change as its two pictures, and in words.
 
-import { closeUp, viewOf } from "../close-ups.js";
-import { h } from "../dom.js";
-import { chance, extent } from "../format.js";
-import { Swipe } from "../swipe.js";
+import { closeUp, viewOf } from "../shell/close-ups.js";
+import { h } from "../shell/dom.js";
+import { chance, extent } from "../shell/format.js";
+import { Swipe } from "../map/swipe.js";
 
 const LEAST_PIXELS = 96;
 const AROUND = 1.35;

@@ -1,7 +1,7 @@
 // The dates that can be compared: each day with imagery, and each month and year that joins several.
 
-import { h } from "../dom.js";
-import { counted, day } from "../format.js";
+import { h } from "../shell/dom.js";
+import { counted, day } from "../shell/format.js";
 
 const WRITTEN = /^\d{4}(-\d\d){0,2}$/;
 

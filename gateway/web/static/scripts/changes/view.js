@@ -1,13 +1,13 @@
 // What changed between two dates: the choice of dates, the list and the map, kept in step.
 
-import { go, searchKey } from "../address.js";
-import { byId, h, put } from "../dom.js";
-import { counted, day, extent, leftOut, percent } from "../format.js";
-import { Gallery } from "../gallery.js";
-import { showIntro, suggestions } from "../intro.js";
-import { failureNotice, notice } from "../notice.js";
-import { narrow } from "../query.js";
-import { downloadButtons } from "../saving.js";
+import { go, searchKey } from "../shell/address.js";
+import { byId, h, put } from "../shell/dom.js";
+import { counted, day, extent, leftOut, percent } from "../shell/format.js";
+import { Gallery } from "../shell/gallery.js";
+import { showIntro, suggestions } from "../shell/intro.js";
+import { failureNotice, notice } from "../shell/notice.js";
+import { narrow } from "../search/query.js";
+import { downloadButtons } from "../shell/saving.js";
 import { compare, leastMatch, rowOf } from "./comparison.js";
 import { card, swipedPair } from "./pairs.js";
 import { commonGround, likelyPair, optionsFor, periodOf } from "./periods.js";

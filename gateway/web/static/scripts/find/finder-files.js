@@ -1,7 +1,7 @@
 // Finders that the user has opened. The address holds only a name for one, and the tab keeps the rest.
 
-import { Failure } from "../api.js";
-import { stored } from "../session.js";
+import { Failure } from "../shell/api.js";
+import { stored } from "../shell/session.js";
 
 const PREFIX = "skycaption-finder-";
 // It must fit in one call to the server.

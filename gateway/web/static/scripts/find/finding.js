@@ -1,8 +1,8 @@
 // The things that the server finds, kept up with a lesson.
 
-import { call } from "../api.js";
-import { leftOut } from "../format.js";
-import { filterOf } from "../narrowing.js";
+import { call } from "../shell/api.js";
+import { leftOut } from "../shell/format.js";
+import { filterOf } from "../shell/narrowing.js";
 
 export const LEAST_MATCH = 0.2;
 

@@ -1,8 +1,8 @@
 // What the user has answered for some words or an opened finder, and the finder that this teaches.
 
-import { call, Failure } from "../api.js";
-import { ringsOf } from "../geometry.js";
-import { stored } from "../session.js";
+import { call, Failure } from "../shell/api.js";
+import { ringsOf } from "../map/geometry.js";
+import { stored } from "../shell/session.js";
 import { openedFinder } from "./finder-files.js";
 import { isSamePlace, placeOf } from "./places.js";
 

@@ -1,6 +1,6 @@
 // Whether two things are at one place. Each answer moves and resizes things a little, so their ids cannot tell.
 
-import { isInside, shapeOfBox, sidesOfShape } from "../geometry.js";
+import { isInside, shapeOfBox, sidesOfShape } from "../map/geometry.js";
 
 // Both are shares of a tile. A box is good to about half a cell, and a finder takes marks this near for one.
 const MARGIN = 1 / 28;

@@ -1,9 +1,9 @@
 // The panel that asks about one thing, and says how the teaching stands.
 
-import { closeUp, viewOf } from "../close-ups.js";
-import { byId, put } from "../dom.js";
-import { chance, day, extent, fileName } from "../format.js";
-import { shapeOfBox } from "../geometry.js";
+import { closeUp, viewOf } from "../shell/close-ups.js";
+import { byId, put } from "../shell/dom.js";
+import { chance, day, extent, fileName } from "../shell/format.js";
+import { shapeOfBox } from "../map/geometry.js";
 
 const KEYS = { y: "yes", n: "no", s: "skip", z: "undo" };
 const LEAST_SHARE_OF_TILE = 0.36;

@@ -1,7 +1,7 @@
 // Sorts things into the found, the doubtful and the rejected. The user's word outweighs the finder's, and at once.
 
-import { box } from "../address.js";
-import { near } from "../longitudes.js";
+import { box } from "../shell/address.js";
+import { near } from "../map/longitudes.js";
 import { isSamePlace, placeOf } from "./places.js";
 
 export const FOUND_MATCH = 0.5;

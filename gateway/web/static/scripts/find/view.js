@@ -1,14 +1,14 @@
 // Finding every thing of a kind, and teaching it: the question, the grid and the map, kept in step.
 
-import { go, NO_FILTERS, NO_QUERY, searchKey, state } from "../address.js";
-import { call } from "../api.js";
-import { byId, h, put } from "../dom.js";
-import { chance, counted } from "../format.js";
-import { Gallery } from "../gallery.js";
-import { showIntro, suggestions } from "../intro.js";
-import { dates, parameters } from "../narrowing.js";
-import { failureNotice, notice } from "../notice.js";
-import { downloadButtons, nameFor, save } from "../saving.js";
+import { go, NO_FILTERS, NO_QUERY, searchKey, state } from "../shell/address.js";
+import { call } from "../shell/api.js";
+import { byId, h, put } from "../shell/dom.js";
+import { chance, counted } from "../shell/format.js";
+import { Gallery } from "../shell/gallery.js";
+import { showIntro, suggestions } from "../shell/intro.js";
+import { dates, parameters } from "../shell/narrowing.js";
+import { failureNotice, notice } from "../shell/notice.js";
+import { downloadButtons, nameFor, save } from "../shell/saving.js";
 import { finderName, keepFinder } from "./finder-files.js";
 import { Finding, LEAST_MATCH } from "./finding.js";
 import { lessonFor } from "./lesson.js";

@@ -1,0 +1,1 @@
+"""Objects in imagery, and their outlines."""

@@ -1,0 +1,53 @@
+"""The routes that find things and teach finders."""
+
+from fastapi import APIRouter
+
+from gateway.web import replies, requests
+from gateway.web.caller import Caller, KeyFirstRoute
+from skycaption import limits
+from skycaption.client import finding
+from skycaption.client.finders import Finder
+from skycaption.client.things import Thing
+from skycaption.layers.marks import Mark
+
+router = APIRouter(route_class=KeyFirstRoute, tags=["find"])
+
+
+@router.get("/find", summary="Find every thing of a kind, by its name")
+def find_text(
+    caller: Caller, text: str, min_match: float = limits.DEFAULT_MATCH, page_token: str | None = None
+) -> replies.Things:
+    return find(caller, requests.Find(text=text, min_match=min_match, page_token=page_token))
+
+
+@router.post("/find", summary="Find every thing of a kind, by its name or by a finder")
+def find(caller: Caller, asked: requests.Find) -> replies.Things:
+    finder = None if asked.finder is None else Finder.from_json(asked.finder)
+    request = finding.find_request(asked.text, finder, asked.filter.narrowed(), asked.min_match, asked.shape)
+    request.page_token = asked.page_token or ""
+    page = finding.one_page(caller.stub, request, finder)
+    return replies.Things(
+        things=[replies.Thing(**Thing.of(each).to_json()) for each in page.things],
+        count=len(page.things),
+        doubtful=page.doubtful,
+        next_page_token=page.next_page_token or None,
+        notes=list(page.notes),
+        without_place=page.left_out.without_place,
+        without_time=page.left_out.without_time,
+        tile_sides={each.item_id: each.tile_side for each in page.things},
+    )
+
+
+@router.post("/teach", summary="Make a finder from marks, or add marks to one")
+def teach(caller: Caller, asked: requests.Teach) -> replies.Taught:
+    finder = None if asked.finder is None else Finder.from_json(asked.finder)
+    marks = [Mark(each.answer == "yes", each.source, each.x, each.y, each.geometry) for each in asked.marks]
+    # Not `Client.teach`, which would look for a mark's source among this machine's files.
+    taught = finding.teach(caller.stub, finder, asked.text, marks, asked.filter.narrowed(), asked.questions)
+    unplaced = set(map(id, taught.unplaced))
+    return replies.Taught(
+        finder=taught.finder.to_json(),
+        quality=taught.quality,
+        questions=[replies.Thing(**each.to_json()) for each in taught.questions],
+        unplaced=[position for position, mark in enumerate(marks) if id(mark) in unplaced],
+    )

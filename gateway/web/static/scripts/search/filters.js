@@ -1,0 +1,72 @@
+// The filters' form, and the chips that show and remove each part of a search.
+
+import { state } from "../shell/address.js";
+import { byId, h, put } from "../shell/dom.js";
+import { finderName } from "../find/finder-files.js";
+import { previewImage } from "../shell/previews.js";
+import { narrow } from "./query.js";
+import { upload } from "./uploads.js";
+
+const form = byId("filters");
+const FIELDS = ["since", "until", "not", "mode"];
+const DATES = { since: "From", until: "To" };
+let shown = {};
+
+export function setUpFilters() {
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("change", ({ target }) => {
+    // A year that is still being typed, such as 0020, is not valid.
+    if (!target.checkValidity()) return;
+    narrow({ [target.name]: target.type === "checkbox" ? (target.checked ? "1" : "") : target.value.trim() });
+  });
+  form.addEventListener("focusout", explainDates);
+  form.addEventListener("keydown", ({ key }) => key === "Enter" && explainDates());
+  form.addEventListener("input", () => byId("filter-hint").textContent && explainDates());
+  byId("show-filters").addEventListener("click", ({ currentTarget }) => {
+    currentTarget.ariaExpanded = form.classList.toggle("open");
+  });
+}
+
+function explainDates() {
+  const name = Object.keys(DATES).find((each) => !form.elements[each].checkValidity());
+  byId("filter-hint").textContent = name ? `The date in “${DATES[name]}” is not used. Write it whole, with a year such as 2024.` : "";
+}
+
+/** Hides the filters that can do nothing in this archive. */
+export function offerFilters(status) {
+  for (const label of form.querySelectorAll(".dated")) label.hidden = !status.items_with_time;
+  document.body.classList.toggle("undated", !status.items_with_time);
+  form.querySelector(".tiled").hidden = status.items <= status.sources;
+}
+
+export function showFilters() {
+  const asked = state();
+  for (const name of FIELDS) {
+    // Setting a date field would move its cursor.
+    const field = form.elements[name];
+    const isUnfinished = !field.checkValidity() && asked[name] === shown[name];
+    if (field.value !== asked[name] && !isUnfinished) field.value = asked[name];
+  }
+  shown = asked;
+  if (byId("filter-hint").textContent) explainDates();
+  form.elements.overlaps.checked = Boolean(asked.overlaps);
+  const without = (name, value) => ({ [name]: asked[name].filter((each) => each !== value) });
+  const thumbnail = (name) => upload(name) && h("img.preview", { src: upload(name), alt: "" });
+  put(byId("chips"),
+    asked.image.map((name) => chip("Your image", without("image", name), thumbnail(name))),
+    Boolean(asked.finder) && chip(`Finder: ${finderName(asked.finder)}`, { finder: "" }),
+    asked.like.map((id) => chip("More like", without("like", id), previewImage(id))),
+    asked.unlike.map((id) => chip("Less like", without("unlike", id), previewImage(id))),
+    [["not", `Avoiding ${asked.not}`], ["area", "In the area, or touching it"], ["since", `From ${asked.since}`], ["until", `To ${asked.until}`]]
+      .filter(([name]) => asked[name])
+      .map(([name, label]) => chip(label, { [name]: "" })));
+}
+
+function chip(label, removal, picture) {
+  function remove() {
+    narrow(removal);
+    byId("chips").querySelector("button")?.focus();
+  }
+  return h("li.chip", null, picture, h("span", null, label),
+    h("button.quiet", { "aria-label": `Remove: ${label}`, onclick: remove }, "×"));
+}

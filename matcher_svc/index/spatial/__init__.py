@@ -1,0 +1,1 @@
+"""Footprints and times."""

@@ -1,0 +1,1 @@
+"""Cosines of image vectors and key cells, and their bounds."""

@@ -1,0 +1,1 @@
+"""Word Mover's Distance, and its lower bounds."""

@@ -1,0 +1,1 @@
+"""From a query to its ranked and explained hits."""

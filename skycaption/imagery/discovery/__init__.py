@@ -1,0 +1,1 @@
+"""Which images lie behind the paths and addresses that a user gives."""

@@ -1,0 +1,224 @@
+"""Files and folders, whether on a disk, in a zip or tar file, or in an object store.
+
+A packed file's path goes on past its container's, as in `/orders/march.zip/scene/red.tif`.
+"""
+
+import errno
+import io
+import os
+import re
+import stat
+import tarfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from skycaption.errors import UnreadableImageError
+from skycaption.imagery.storage import access
+from skycaption.imagery.storage.urls import in_store
+
+_CONTAINER = re.compile(r"\.(zip|kmz|tar)(?=/|$)", re.IGNORECASE)
+_CLOCK_TICK_SECONDS = 0.05
+_STORE_LISTING_SECONDS = 600
+_BUFFER_BYTES = 2**14
+_TAR_NAME_BYTES = 100
+_MISSING = "the file is missing, or is a link to one that is"
+_BAD_CONTAINER = "the zip or tar file is empty, truncated, damaged or encrypted"
+_CREDENTIALS = {
+    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or AWS_NO_SIGN_REQUEST=YES",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS, or GS_NO_SIGN_REQUEST=YES",
+    "az": "AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT with a key or token",
+}
+
+
+class Status(NamedTuple):
+    size: int
+    version: str
+    """Changes whenever the file is written to."""
+
+    portable: str
+    """The part of that which is the same on every machine that has the file mounted, or a copy with its times."""
+
+
+class Listing:
+    """The names in a folder, by their lower case. It is the same object while the folder is known to be the same."""
+
+    def __init__(self, sizes: Mapping[str, int | None]) -> None:
+        self.sizes = sizes
+        """Known only where the folder is not a plain one, and None for a folder."""
+        self.spellings: dict[str, list[str]] = {}
+        for name in sorted(sizes):
+            self.spellings.setdefault(name.lower(), []).append(name)
+
+
+def container_of(path: str) -> str | None:
+    """The zip or tar file that a path lies in."""
+    ends = (found.end() for found in _CONTAINER.finditer(path) if found.end() < len(path))
+    return next((path[:end] for end in ends if not os.path.isdir(path[:end])), None)  # noqa: PTH112
+
+
+def is_plain(path: str) -> bool:
+    return not (in_store(path) or container_of(path))
+
+
+def gdal_path(path: str) -> str:
+    outer = f"/vsi{path[:2]}/{path[5:]}" if in_store(path) else path
+    if not (container := container_of(path)):
+        return outer
+    if not _is_tar(container):
+        return f"/vsizip/{outer}"
+    name = path[len(container) + 1 :]
+    member = _tar_members(container, _version_of(container)).get(name)
+    # GDAL cuts the long names of most tar files short.
+    if member and (len(member.name) >= _TAR_NAME_BYTES or not name.isascii()):
+        return f"/vsisubfile/{member.offset_data}_{member.size},{gdal_path(container)}"
+    return f"/vsitar/{outer}"
+
+
+def status(path: str) -> Status:
+    """Of a regular file. Opening a pipe or a device could wait for ever."""
+    if container := container_of(path):
+        folder, name = os.path.split(path)
+        outer, size = status(container), listing(folder).sizes.get(name)
+        if size is None:
+            raise UnreadableImageError(_MISSING)
+        return Status(size, f"{size} {outer.version}", f"{size} {outer.portable}")
+    if in_store(path):
+        return _status_in_store(path)
+    with plain_causes():
+        found = os.stat(path)  # noqa: PTH116 (several times faster, and called for every file of every run)
+    if stat.S_ISDIR(found.st_mode):
+        raise UnreadableImageError("it is a folder, not an image")
+    if not stat.S_ISREG(found.st_mode):
+        raise UnreadableImageError("it is a pipe, socket or device, not a file")
+    version = f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+    return Status(found.st_size, version, f"{found.st_size} {found.st_mtime_ns}")
+
+
+def open_file(path: str) -> BinaryIO:
+    size = status(path).size
+    with plain_causes():
+        return Path(path).open("rb") if is_plain(path) else _open_virtual(path, size)
+
+
+def read_file(path: str, limit: int = -1) -> bytes:
+    with open_file(path) as file, plain_causes():
+        return file.read(limit)
+
+
+def listing(folder: str) -> Listing:
+    """It is empty if the folder cannot be listed. A container is a folder too."""
+    try:
+        if container := container_of(f"{folder}/"):
+            return _list_virtual(f"{folder}/", _version_of(container))
+        if in_store(folder):
+            return _list_virtual(f"{folder}/", _version_of(folder))
+        changed = os.stat(folder).st_mtime  # noqa: PTH116
+        # A change within the same tick leaves the folder's time as it was, and some disks never set it at all.
+        if abs(time.time() - changed) < _CLOCK_TICK_SECONDS:
+            _list.cache_clear()
+            return _list(folder, None)
+        return _list(folder, (changed, int(time.monotonic())))
+    except (OSError, UnreadableImageError):
+        return Listing({})
+
+
+def look_again(path: str) -> None:
+    """Forgets what was seen of an object store, where nothing tells that a folder has changed."""
+    from skycaption.imagery.storage import libgdal
+
+    _list_virtual.cache_clear()
+    _tar_members.cache_clear()
+    libgdal.forget(gdal_path("/".join(path.split("/")[:3])), access.settings(path))
+
+
+def is_absent(path: str) -> bool:
+    """Whether it is certainly not there, as against out of reach."""
+    if is_plain(path):
+        try:
+            os.lstat(path)
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+    folder, _, name = path.rpartition("/")
+    if folder.endswith(":/"):
+        return False
+    return name not in sizes if (sizes := listing(folder).sizes) else is_absent(folder)
+
+
+def failure_of(path: str) -> str:
+    """The cause to give when GDAL cannot read a path that is not a plain one."""
+    if in_store(path) and not container_of(path):
+        return (
+            "the store has no such thing, or refuses it; check the name and the credentials "
+            f"({_CREDENTIALS[path[:2]]}; or {access.ROLE_VARIABLE}=1 for a cloud machine's own role)"
+        )
+    return _BAD_CONTAINER
+
+
+@contextmanager
+def plain_causes() -> Iterator[None]:
+    """Turn the system's errors into ours."""
+    try:
+        yield
+    except OSError as error:
+        causes: dict[int | None, str] = {
+            errno.EACCES: "there is no permission to read it",
+            errno.ENOENT: _MISSING,
+            errno.ELOOP: "it is a link that leads back to itself",
+        }
+        raise UnreadableImageError(causes.get(error.errno, f"it cannot be read ({error.strerror})")) from None
+
+
+def _open_virtual(path: str, size: int) -> BinaryIO:
+    from skycaption.imagery.storage.libgdal import VirtualFile
+
+    return io.BufferedReader(VirtualFile(gdal_path(path), size, access.settings(path), failure_of(path)), _BUFFER_BYTES)
+
+
+def _status_in_store(path: str) -> Status:
+    from skycaption.imagery.storage import libgdal
+
+    headers = libgdal.headers_of(gdal_path(path), access.settings(path))
+    size = headers.get("content-range", "").rpartition("/")[2] or headers.get("content-length", "")
+    if not (size.isdecimal() and "etag" in headers):
+        raise UnreadableImageError(failure_of(path))
+    version = f"{size} {headers['etag']}"
+    return Status(int(size), version, version)
+
+
+def _is_tar(container: str) -> bool:
+    return container.lower().endswith(".tar")
+
+
+@lru_cache(maxsize=16)
+def _tar_members(container: str, _version: object) -> Mapping[str, tarfile.TarInfo]:
+    try:
+        with open_file(container) as file, tarfile.open(fileobj=file, mode="r:", errors="replace") as packed:
+            return {os.path.normpath(f"/{each.name}").lstrip("/"): each for each in packed if each.isreg()}
+    except tarfile.TarError:
+        raise UnreadableImageError(_BAD_CONTAINER) from None
+
+
+def _version_of(path: str) -> object:
+    return time.monotonic() // _STORE_LISTING_SECONDS if in_store(path) else status(path).version
+
+
+@lru_cache(maxsize=16)
+def _list(folder: str, _version: object) -> Listing:
+    return Listing(dict.fromkeys(os.listdir(folder)))  # noqa: PTH208
+
+
+@lru_cache(maxsize=256)
+def _list_virtual(folder: str, _version: object) -> Listing:
+    from skycaption.imagery.storage import libgdal
+
+    if (container := container_of(folder)) and _is_tar(container):
+        members, start = _tar_members(container, _version_of(container)), folder[len(container) + 1 :]
+        below = {name[len(start) :]: member.size for name, member in members.items() if name.startswith(start)}
+        return Listing({name.partition("/")[0]: None if "/" in name else size for name, size in below.items()})
+    sizes = libgdal.sizes_in(gdal_path(folder).rstrip("/"), access.settings(folder))
+    return Listing({name: size for name, size in sizes.items() if name not in ("", ".", "..")})

@@ -1,0 +1,1 @@
+"""What each image needs, given what the archive holds."""

@@ -1,0 +1,1 @@
+"""The commands that fill, keep and serve an archive."""

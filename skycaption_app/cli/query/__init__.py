@@ -1,0 +1,1 @@
+"""The commands that ask something of an archive or a picture."""
