@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from matcher_svc.catalog import schema
 from matcher_svc.catalog.backends.stores import DamagedError, damaged
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.write.atomic import drafting
+from matcher_svc.catalog.write.atomic import atomic_write
 from matcher_svc.catalog.write.copying import copy_catalog
 from matcher_svc.opening import store_of
 from matcher_svc.settings import MatcherSettings
@@ -24,7 +24,7 @@ def back_up(settings: MatcherSettings, path: Path) -> int:
     with Database(store_of(catalog)) as source:
         model = _model_of(source, catalog.folder, settings)
         _require_vacant(backup)
-        with drafting(backup) as draft:
+        with atomic_write(backup) as draft:
             _require_vacant(backup)
             draft.add_model(model)
             draft.add_namespace(catalog.folder)
@@ -44,7 +44,7 @@ def restore(settings: MatcherSettings, path: Path, *, replace: bool) -> int:
                 return items
             with Database(store_of(catalog)) as database, database.anew(model) as connection:
                 return copy_catalog(source, database.store, connection)
-        with drafting(catalog.folder) as draft:
+        with atomic_write(catalog.folder) as draft:
             draft.add_model(model)
             draft.add_namespace(backup)
             exists = catalog.folder.catalog.exists()

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from matcher_svc.catalog.backends.sqlite import Sqlite
 from matcher_svc.catalog.backends.stores import Store
 from matcher_svc.catalog.database import Database
-from matcher_svc.catalog.write.atomic import drafting
+from matcher_svc.catalog.write.atomic import atomic_write
 from matcher_svc.settings import MatcherSettings
 from skycaption.errors import disk_errors
 from skycaption.model import ModelFolder
@@ -39,7 +39,7 @@ def open_catalog(settings: MatcherSettings, *, migrate: bool = False) -> Databas
 
 
 def _make_archive(folder: ArchiveFolder, model: ModelFolder) -> None:
-    with drafting(folder) as draft:
+    with atomic_write(folder) as draft:
         # Another process may have made it while this one waited.
         if not folder.catalog.exists():
             draft.add_model(model)

@@ -85,7 +85,7 @@ class MatcherServicer(MatcherServiceServicer):
         with self._matcher.write() as write:
             staging.store_words(write, vectors)
             staging.stage(write, [tile for tile in request.tiles if tile.HasField("description")], bags)
-            tile_reuse.carry_over(write, [tile for tile in request.tiles if not tile.HasField("description")])
+            tile_reuse.reuse_tiles(write, [tile for tile in request.tiles if not tile.HasField("description")])
         return pb.StageResponse()
 
     def Publish(self, request: pb.PublishRequest, context: Context) -> pb.PublishResponse:

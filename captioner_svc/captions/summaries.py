@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from captioner_svc.captions.tags import Sighting, Sightings
+from captioner_svc.captions.tags import Tag, Tags
 from skycaption.captions import CaptionKind
 from skycaption.model.config import CaptionsConfig
 from skycaption.text.tokeniser import Sentence, tokenise
@@ -15,7 +15,7 @@ BLANK = GeneratedCaption("a blank picture", 1.0, CaptionKind.SUMMARY)
 _NO_GROUND = "something other than ground"
 
 
-def summarise(seen: Sightings, config: CaptionsConfig) -> list[GeneratedCaption]:
+def summarise(seen: Tags, config: CaptionsConfig) -> list[GeneratedCaption]:
     """The summary, and then its parts, which carry all the weight of its words."""
     if seen.overhead < 1 - config.likely:
         return [GeneratedCaption(_NO_GROUND, round(1 - seen.overhead, 3), CaptionKind.SUMMARY)]
@@ -32,7 +32,7 @@ def summarise(seen: Sightings, config: CaptionsConfig) -> list[GeneratedCaption]
     ]
 
 
-def _part(seen: Sighting, kind: CaptionKind, weight: float) -> GeneratedCaption:
+def _part(seen: Tag, kind: CaptionKind, weight: float) -> GeneratedCaption:
     return GeneratedCaption(seen.name, round(seen.chance, 3), kind, round(weight, 2), np.packbits(seen.where).tobytes())
 
 

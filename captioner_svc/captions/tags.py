@@ -14,7 +14,7 @@ from skycaption.values import CELL_WIDTH, Cells, Vector
 _CLEAREST = 0.9
 
 
-class Sighting(NamedTuple):
+class Tag(NamedTuple):
     """A name, the chance that it is right, and the cells that show it."""
 
     name: str
@@ -26,19 +26,19 @@ class Sighting(NamedTuple):
         return float(self.where.mean())
 
 
-class Sightings(NamedTuple):
+class Tags(NamedTuple):
     """`cover` is the widest first, and `things` the likeliest first.
 
     `possible` has every name that the cells do not rule out, and `overhead` is the chance that it is ground at all.
     """
 
-    cover: list[Sighting]
-    things: list[Sighting]
+    cover: list[Tag]
+    things: list[Tag]
     possible: list[str]
     overhead: float
 
 
-class Sighter:
+class Tagger:
     def __init__(self, ground: Ground, part: Part) -> None:
         self._ground, self._config = ground, ground.config.captions
         self._kinds = part.lists["cover"]
@@ -51,7 +51,7 @@ class Sighter:
         self._biases = weights.cell * offsets + weights.ordinary * ground.ordinariness(ground.glossary) + weights.bias
         self._needs = _kinds_named(ground, self._kinds)
 
-    def look(self, vector: Vector, cells: Cells) -> Sightings:
+    def look(self, vector: Vector, cells: Cells) -> Tags:
         config, codes = self._config, cells.codes.reshape(-1, CELL_WIDTH).astype(np.float64)
         cosines = self._glossary @ vector
         # For each phrase and cell, the log-odds that a search for the phrase would give, were that its best cell.
@@ -66,11 +66,11 @@ class Sighter:
         allowed = (sigmoid(highest) >= config.possible) & ~self._needs[:, lacking].any(1)
         possible = [self._ground.phrases[row] for row in np.flatnonzero(allowed)]
         overhead = float(sigmoid(config.overhead_sharpness * (cosines.mean() - config.overhead)))
-        return Sightings(cover, things, possible + [each.name for each in cover], overhead)
+        return Tags(cover, things, possible + [each.name for each in cover], overhead)
 
-    def _things_in(self, odds: NDArray[np.float64], highest: NDArray[np.float64]) -> list[Sighting]:
+    def _things_in(self, odds: NDArray[np.float64], highest: NDArray[np.float64]) -> list[Tag]:
         """A thing is named if it is likely, and its best cell is not part of a likelier one."""
-        things: list[Sighting] = []
+        things: list[Tag] = []
         taken = np.zeros(odds.shape[1], np.bool_)
         for row in self._things[np.argsort(-highest[self._things], kind="stable")]:
             best = odds[row].argmax()
@@ -79,24 +79,24 @@ class Sighter:
                 break
             if not taken[best]:
                 where = odds[row] >= odds[row, best] - self._config.extent
-                things.append(Sighting(self._ground.phrases[row], chance, where))
+                things.append(Tag(self._ground.phrases[row], chance, where))
                 taken |= where
         return things
 
-    def _cover_in(self, chances: NDArray[np.float64], things: list[Sighting]) -> list[Sighting]:
+    def _cover_in(self, chances: NDArray[np.float64], things: list[Tag]) -> list[Tag]:
         """The widest kind is always named."""
         # The probe has no kind for a ship, and would call it a building.
         free = ~np.any([np.zeros(len(chances), np.bool_), *(thing.where for thing in things)], axis=0)
         kinds = np.where(free | ~free.any(), chances.argmax(1), -1)
         counts = np.bincount(kinds + 1, minlength=len(self._kinds) + 1)[1:]
-        cover: list[Sighting] = []
+        cover: list[Tag] = []
         for kind in np.argsort(-counts, kind="stable").tolist():
             if cover and not (counts[kind] and counts[kind] / len(kinds) >= self._config.least_cover):
                 break
             where = kinds == kind
             chance = float(np.quantile(chances[where, kind], _CLEAREST))
             if not cover or chance >= self._config.sure:
-                cover.append(Sighting(self._kinds[kind], chance, where))
+                cover.append(Tag(self._kinds[kind], chance, where))
         return cover
 
 

@@ -9,7 +9,7 @@ import torch
 from captioner_svc.captions.confidence import Confidence
 from captioner_svc.captions.sentences import Drafts, SentenceWriter
 from captioner_svc.captions.summaries import Claims, summarise
-from captioner_svc.captions.tags import Sighter, Sightings
+from captioner_svc.captions.tags import Tagger, Tags
 from captioner_svc.embedding.textures import TextureReducer
 from captioner_svc.embedding.traits import Traits
 from skycaption.model import Part
@@ -34,7 +34,7 @@ class CaptionWriter:
         self._confidence = Confidence.stored_in(part)
         ground = Ground.of(config.ground, part)
         self._traits = Traits(part, ground) if config.traits else None
-        self._sighter = Sighter(ground, part) if ground else None
+        self._tagger = Tagger(ground, part) if ground else None
         self._claims = Claims([*ground.phrases, *part.lists["cover"]] if ground else ())
 
     def describe(self, embeddings: Embeddings) -> list[Description]:
@@ -52,7 +52,7 @@ class CaptionWriter:
 
     def _captions(self, embeddings: Embeddings, inputs: Matrix) -> Iterator[list[GeneratedCaption]]:
         vectors = embeddings.vectors
-        if not (self._sighter and self._config.ground and embeddings.cells):
+        if not (self._tagger and self._config.ground and embeddings.cells):
             for drafts, best in self._drafted(vectors, inputs):
                 yield with_samples(best, drafts.texts(self._config.decoder.sentences)[1:])
             return
@@ -62,7 +62,7 @@ class CaptionWriter:
         rows = np.flatnonzero(familiar >= config.sure).tolist()
         drafted = dict(zip(rows, self._drafted(vectors[rows], inputs[rows]), strict=True)) if rows else {}
         for row, cells in enumerate(embeddings.cells):
-            seen = self._sighter.look(vectors[row], cells)
+            seen = self._tagger.look(vectors[row], cells)
             yield self._from_cells(seen, *drafted[row], config) if row in drafted else summarise(seen, config)
 
     def _drafted(self, vectors: Matrix, inputs: Matrix) -> list[tuple[Drafts, GeneratedCaption]]:
@@ -76,7 +76,7 @@ class CaptionWriter:
         ]
 
     def _from_cells(
-        self, seen: Sightings, drafts: Drafts, best: GeneratedCaption, config: CaptionsConfig
+        self, seen: Tags, drafts: Drafts, best: GeneratedCaption, config: CaptionsConfig
     ) -> list[GeneratedCaption]:
         captions = summarise(seen, config)
         if best.confidence is not None and best.confidence < config.sure:

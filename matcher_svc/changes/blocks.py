@@ -31,7 +31,7 @@ class Block:
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class Overlap:
     """Common ground that is all of a piece, with the tiles of each date that touch it."""
 
     dates: tuple[Tiles, Tiles]
@@ -61,7 +61,7 @@ class Stretch:
                     yield Block(first, last, (np.array(earlier), np.array(later)))
 
 
-def stretches(before: Tiles, after: Tiles) -> Iterator[Stretch]:
+def overlaps(before: Tiles, after: Tiles) -> Iterator[Overlap]:
     if not (len(before) and len(after)):
         return
     earlier, later = shapely.STRtree(after.outlines()).query(before.outlines(), "dwithin", _GAP * before.sides)
@@ -72,4 +72,4 @@ def stretches(before: Tiles, after: Tiles) -> Iterator[Stretch]:
     for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
         if len(members) > 1:
             is_earlier = members < len(before)
-            yield Stretch((before[members[is_earlier]], after[members[~is_earlier] - len(before)]))
+            yield Overlap((before[members[is_earlier]], after[members[~is_earlier] - len(before)]))

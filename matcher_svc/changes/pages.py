@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.read import dated
-from matcher_svc.changes.blocks import Stretch, stretches
+from matcher_svc.changes.blocks import Overlap, overlaps
 from matcher_svc.changes.dates import Dates, choose
 from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
-from matcher_svc.changes.scoring import Judge
+from matcher_svc.changes.scoring import Scorer
 from matcher_svc.changes.squares import Comparison, Tally
 from matcher_svc.things.refusals import Refusals
 from matcher_svc.things.tiles import PlacedTile
@@ -30,17 +30,17 @@ _REFUSED_SQUARES = 2
 
 def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
     dates = choose(connection, request.before, request.after, request.filter)
-    judge = Judge(request)
+    scorer = Scorer(request)
     least_odds = math.log(request.min_match / (1 - request.min_match))
-    comparison = Comparison(connection, judge, least_odds, dates.on_earth, is_wanted)
-    (look,) = dated.looks(connection, [dates.after.rows[0]])
-    refusals, common = Refusals(request.lessons), list(stretches(dates.before, dates.after))
+    comparison = Comparison(connection, scorer, least_odds, dates.on_earth, is_wanted)
+    (look,) = dated.appearances(connection, [dates.after.rows[0]])
+    refusals, common = Refusals(request.lessons), list(overlaps(dates.before, dates.after))
     found: list[Region] = []
-    for stretch in common:
-        step = stretch.step(len(look.cells.codes), on_earth=dates.on_earth)
-        squares = comparison.changed(stretch, step)
+    for overlap in common:
+        step = overlap.step(len(look.cells.codes), on_earth=dates.on_earth)
+        squares = comparison.changed(overlap, step)
         found += regions(
-            stretch, step, squares[~_refused(stretch, step, squares, refusals)] if request.lessons else squares
+            overlap, step, squares[~_refused(overlap, step, squares, refusals)] if request.lessons else squares
         )
     if not comparison.tally.area:
         raise InvalidInputError(_why_apart(dates, touching=bool(common)))
@@ -49,12 +49,12 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
         found = [region for region in found if shapely.intersects(area, _boxes(region)).any()]
 
     response = pb.CompareResponse(count=len(found), compared=_compared(dates, comparison.tally))
-    response.notes.extend([*judge.notes, *_unlike_tiles(common)])
+    response.notes.extend([*scorer.notes, *_unlike_tiles(common)])
     ranked, size = sorted((region.rank, number) for number, region in enumerate(found)), 0
     if request.HasField("last"):
         ranked = [each for each in ranked if each[0] > (request.last.doubt, request.last.x, request.last.y)]
     for rank, number in ranked:
-        response.changes.append(found[number].message(judge.names, on_earth=dates.on_earth))
+        response.changes.append(found[number].message(scorer.names, on_earth=dates.on_earth))
         size += response.changes[-1].ByteSize()
         if (len(response.changes) == request.page_size or size > _PAGE_BYTES) and number != ranked[-1][1]:
             response.last.doubt, response.last.x, response.last.y = rank
@@ -68,10 +68,10 @@ def _boxes(region: Region) -> NDArray[np.object_]:
     return boxes
 
 
-def _refused(stretch: Stretch, step: float, squares: NDArray[np.void], refusals: Refusals) -> NDArray[np.bool_]:
+def _refused(overlap: Overlap, step: float, squares: NDArray[np.void], refusals: Refusals) -> NDArray[np.bool_]:
     """The squares at a place marked "no", on the date that is said to have the thing."""
     refused = np.zeros(len(squares), np.bool_)
-    for date, tiles in enumerate(stretch.dates):
+    for date, tiles in enumerate(overlap.dates):
         own = np.flatnonzero((squares["kind"] == CHANGE_KIND_APPEARED) == date)
         own = own[np.argsort(squares["tile"][own, date])]
         homes, starts = np.unique(squares["tile"][own, date], return_index=True)
@@ -102,9 +102,9 @@ def _compared(dates: Dates, tally: Tally) -> Compared:
     return compared
 
 
-def _unlike_tiles(common: Sequence[Stretch]) -> list[str]:
-    for stretch in common:
-        sides = [date.sides for date in stretch.dates]
+def _unlike_tiles(common: Sequence[Overlap]) -> list[str]:
+    for overlap in common:
+        sides = [date.sides for date in overlap.dates]
         if max(each.min() for each in sides) > _UNLIKE_TILES * min(each.max() for each in sides):
             return [
                 f"One date's tiles are {max(map(np.median, sides)) / min(map(np.median, sides)):.1f} times as wide as "

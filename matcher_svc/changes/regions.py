@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from matcher_svc.changes.blocks import Stretch
+from matcher_svc.changes.blocks import Overlap
 from matcher_svc.changes.projection import metres_a_unit, to_degrees
 from skycaption.common.v1.changes_pb2 import Change, Sight
 from skycaption.model.linalg import sigmoid
@@ -25,7 +25,7 @@ _DECIMALS = 7
 class Region:
     """Squares of one kind that meet at a side or a corner, row by row."""
 
-    stretch: Stretch
+    overlap: Overlap
     step: float
     squares: NDArray[np.void]
 
@@ -56,7 +56,7 @@ class Region:
         return shapely.transform(joined, lambda points: points * self.step)
 
     def _sight(self, date: int, outline: Any, names: Sequence[str]) -> Sight:
-        tiles, homes = self.stretch.dates[date], self.squares["tile"][:, date]
+        tiles, homes = self.overlap.dates[date], self.squares["tile"][:, date]
         by_source: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
         for tile, count in Counter(homes.tolist()).items():
             by_source[tiles.rows[tile].namespace, tiles.rows[tile].source][tile] = count
@@ -85,7 +85,7 @@ def _within(start: float, end: float, tiles: Sequence[tuple[int, int]]) -> tuple
     return first, max(min(math.ceil(end), high) - first, 1)
 
 
-def regions(stretch: Stretch, step: float, squares: NDArray[np.void]) -> Iterator[Region]:
+def regions(overlap: Overlap, step: float, squares: NDArray[np.void]) -> Iterator[Region]:
     if not len(squares):
         return
     columns, rows = (squares["at"] - squares["at"].min(0)).T
@@ -100,4 +100,4 @@ def regions(stretch: Stretch, step: float, squares: NDArray[np.void]) -> Iterato
     labels = connected_components(links, directed=False)[1]
     order = np.argsort(labels, kind="stable")
     for own in np.split(squares[order], np.flatnonzero(np.diff(labels[order])) + 1):
-        yield Region(stretch, step, own)
+        yield Region(overlap, step, own)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 
-from matcher_svc.catalog.read.dated import Look
+from matcher_svc.catalog.read.dated import Appearance
 from skycaption.common.v1 import changes_pb2 as pb
 from skycaption.matcher.v1.matcher_pb2 import CompareRequest
 from skycaption.model.linalg import Matrix, log_sum_exp
@@ -20,7 +20,7 @@ _WEAK = "Without words this is a rough guide: it misses much, and takes some sea
 _NOT_LEARNT = "Nothing was learnt about change for this model's backbone, so a match only ranks, and is no true chance."
 
 
-class Judge:
+class Scorer:
     """A cell's values are its vector and then, for a query, its own and its tile's parts of its log-odds."""
 
     def __init__(self, request: CompareRequest) -> None:
@@ -33,7 +33,7 @@ class Judge:
         self.names = [] if self._query else [*contrast.thing_names, *contrast.cover_names]
         self.notes = [] if self._query else [_WEAK if contrast.learnt else _NOT_LEARNT]
 
-    def values(self, looks: Sequence[Look], codes: Matrix) -> Matrix:
+    def values(self, looks: Sequence[Appearance], codes: Matrix) -> Matrix:
         """`codes` has a row for each cell of the looks."""
         vectors = _applied(self._axes, codes)
         return np.column_stack([vectors, _presence(self._query, looks, codes)]) if self._query else vectors
@@ -68,7 +68,7 @@ class Judge:
         return named
 
 
-def _presence(query: ThingQuery, looks: Sequence[Look], codes: Matrix) -> Matrix:
+def _presence(query: ThingQuery, looks: Sequence[Appearance], codes: Matrix) -> Matrix:
     strengths = log_sum_exp(_applied(query.wanted, codes)) - log_sum_exp(_applied(query.rivals, codes))
     tile, scores = query.tile, np.full(len(looks), query.tile.offset)
     if query.tile_weight and tile.vector is not None and tile.cell_vector is not None:

@@ -1,4 +1,4 @@
-"""Compares two dates on a stretch of ground, block by block, and keeps the squares of the grid that changed."""
+"""Compares two dates where they overlap, block by block, and keeps the squares of the grid that changed."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,12 +12,12 @@ from scipy import ndimage
 
 from matcher_svc.catalog.read import dated
 from matcher_svc.changes import aligning
-from matcher_svc.changes.blocks import Block, Stretch
+from matcher_svc.changes.blocks import Block, Overlap
 from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.previews import blank_cells, light_of
 from matcher_svc.changes.projection import Tiles, metres_a_unit
-from matcher_svc.changes.scoring import Judge
+from matcher_svc.changes.scoring import Scorer
 from skycaption.errors import DeadlineError
 from skycaption.model.linalg import Matrix
 from skycaption.values import CELL_WIDTH
@@ -58,26 +58,26 @@ class _Laid(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Comparison:
     connection: sa.Connection
-    judge: Judge
+    scorer: Scorer
     least_odds: float
     on_earth: bool
     is_wanted: Callable[[], bool]
     tally: Tally = field(default_factory=Tally)
 
-    def changed(self, stretch: Stretch, step: float) -> NDArray[np.void]:
-        reach = aligning.reach(step * metres_a_unit(stretch.dates[1].frames[0, 2, 1])) if self.on_earth else 0
-        blocks = stretch.blocks(step, reach + MARGIN)
-        return np.concatenate([np.empty(0, SQUARE), *(self._block(stretch, each, step, reach) for each in blocks)])
+    def changed(self, overlap: Overlap, step: float) -> NDArray[np.void]:
+        reach = aligning.reach(step * metres_a_unit(overlap.dates[1].frames[0, 2, 1])) if self.on_earth else 0
+        blocks = overlap.blocks(step, reach + MARGIN)
+        return np.concatenate([np.empty(0, SQUARE), *(self._block(overlap, each, step, reach) for each in blocks)])
 
-    def _block(self, stretch: Stretch, block: Block, step: float, reach: int) -> NDArray[np.void]:
+    def _block(self, overlap: Overlap, block: Block, step: float, reach: int) -> NDArray[np.void]:
         if not self.is_wanted():
             raise DeadlineError("The comparison ran out of time. Narrow it to a smaller area.")
         before, after = (
             self._lay(date[tiles], step, block.first - wider, block.last + wider)
-            for date, tiles, wider in zip(stretch.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
+            for date, tiles, wider in zip(overlap.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
         )
         inner = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
-        vectors = [self.judge.vectors(each.values[inner]) for each in (before, after)]
+        vectors = [self.scorer.vectors(each.values[inner]) for each in (before, after)]
         shift = aligning.best_shift(vectors[0], before.home[inner] >= 0, vectors[1], after.home[inner] >= 0)
         # The block's own squares, in each date's arrays.
         corners, (width, height) = (MARGIN + reach + shift, np.array([MARGIN, MARGIN])), block.last - block.first
@@ -85,9 +85,9 @@ class Comparison:
         common = (before.home[own[0]] >= 0) & (after.home[own[1]] >= 0)
         homes = block.tiles[0][before.home[own[0]]], block.tiles[1][after.home[own[1]]]
         metres = metres_a_unit(step * (block.first[1] + height / 2)) if self.on_earth else 1
-        self._count(stretch, [home[common] for home in homes], step * metres)
+        self._count(overlap, [home[common] for home in homes], step * metres)
 
-        odds, kinds = self.judge.odds(before.values[own[0]], after.values[own[1]])
+        odds, kinds = self.scorer.odds(before.values[own[0]], after.values[own[1]])
         if self.on_earth:
             rims = [ndimage.minimum_filter(each.home, 3)[at] < 0 for each, at in zip((before, after), own, strict=True)]
             odds -= _RIM_DOUBT * (rims[0] | rims[1])
@@ -97,22 +97,22 @@ class Comparison:
         squares["at"], squares["shift"], squares["kind"] = at + block.first, shift, kinds[rows, columns]
         squares["odds"] = odds[rows, columns] - sameness(before.light, at + corners[0], after.light, at + corners[1])
         squares["tile"] = np.column_stack([home[rows, columns] for home in homes])
-        if self.judge.names:
+        if self.scorer.names:
             was, now = before.codes_at(at + corners[0]), after.codes_at(at + corners[1])
-            squares["name"] = np.column_stack([self.judge.named(was, now), self.judge.named(now, was)])
+            squares["name"] = np.column_stack([self.scorer.named(was, now), self.scorer.named(now, was)])
         return squares[squares["odds"] >= self.least_odds]
 
     def _lay(self, tiles: Tiles, step: float, first: NDArray[np.int64], last: NDArray[np.int64]) -> _Laid:
-        looks, frames = dated.looks(self.connection, list(tiles.rows)), tiles.frames / step
+        looks, frames = dated.appearances(self.connection, list(tiles.rows)), tiles.frames / step
         frames[:, 2] -= first
         codes = np.array([look.cells.codes for look in looks], np.float32).reshape(-1, CELL_WIDTH)
         lights = np.array([light_of(look.preview, len(look.cells.codes)) for look in looks])
         mosaic = Mosaic.of(frames, tiles.days, blank_cells(lights), last - first)
-        return _Laid(mosaic, codes, mosaic.laid(self.judge.values(looks, codes)), Light(lights, frames, mosaic.home))
+        return _Laid(mosaic, codes, mosaic.laid(self.scorer.values(looks, codes)), Light(lights, frames, mosaic.home))
 
-    def _count(self, stretch: Stretch, homes: list[NDArray[np.intp]], side: float) -> None:
+    def _count(self, overlap: Overlap, homes: list[NDArray[np.intp]], side: float) -> None:
         self.tally.area += len(homes[0]) * side**2
-        for date, own, by_day, items in zip(stretch.dates, homes, self.tally.by_day, self.tally.items, strict=True):
+        for date, own, by_day, items in zip(overlap.dates, homes, self.tally.by_day, self.tally.items, strict=True):
             for tile, count in zip(*np.unique(own, return_counts=True), strict=True):
                 by_day[int(date.days[tile])] += count * side**2
                 items.add(date.rows[tile].key)

@@ -23,7 +23,7 @@ class Spot(NamedTuple):
     cell: int
 
 
-class Finding(NamedTuple):
+class Calibrated(NamedTuple):
     """`spots` are best first."""
 
     match: float | None = None

@@ -16,7 +16,7 @@ from matcher_svc.catalog.captions import (
 from matcher_svc.catalog.rows import Row, fill_item
 from matcher_svc.index import Index, Match
 from matcher_svc.search import feedback
-from matcher_svc.search.calibration import LOW_MATCH, Finding
+from matcher_svc.search.calibration import LOW_MATCH, Calibrated
 from matcher_svc.search.flows import ROUNDING, Flow, Words
 from skycaption.captions import CaptionKind
 from skycaption.common.v1 import search_pb2 as pb
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
     match: Match
     row: Row
-    finding: Finding
+    calibrated: Calibrated
 
 
 class _Reason(NamedTuple):
@@ -63,19 +63,19 @@ def explain(query: Query, index: Index, found: Sequence[Found]) -> list[pb.Hit]:
 
 
 def _hit(query: Query, words: Words | None, found: Found) -> pb.Hit:
-    match, row, finding = found
-    hit = pb.Hit(score=match.score, cosine=match.cosine, wmd=match.wmd, match=finding.match)
+    match, row, calibrated = found
+    hit = pb.Hit(score=match.score, cosine=match.cosine, wmd=match.wmd, match=calibrated.match)
     fill_item(hit.item, row)
-    hit.spots.extend(pb.Spot(x=spot.x, y=spot.y, match=spot.match) for spot in finding.spots)
+    hit.spots.extend(pb.Spot(x=spot.x, y=spot.y, match=spot.match) for spot in calibrated.spots)
     hit.matched_by = pb.MATCHED_BY_NOTHING_CLOSE if query.vector is None else pb.MATCHED_BY_APPEARANCE
     hit.caption.CopyFrom(hit.item.captions[0])
     if words is not None:
         reason = _as_near_as(words, hit.wmd, row.supplied, query.emphasis)
         if reason and query.emphasis.factor > 1:
             hit.wmd = words.transport(reason.bag).distance
-        if reason and finding.match is not None:
+        if reason and calibrated.match is not None:
             # What a person wrote needs no picture to bear it out. The square keeps half a query from being enough.
-            hit.match = max(finding.match, min(words.share_in(reason.bag.words) ** 2, 1.0))
+            hit.match = max(calibrated.match, min(words.share_in(reason.bag.words) ** 2, 1.0))
         reason = reason or _from_generated(query, words, found)
         hit.caption.CopyFrom(caption_message(reason.caption))
         hit.flows.extend(pb.Flow(query_word=a, caption_word=b, share=share) for a, b, share, _ in reason.flows)
@@ -109,7 +109,7 @@ def _from_generated(query: Query, words: Words, found: Found) -> _Reason:
         here = {
             word
             for each in captions
-            for spot in found.finding.spots
+            for spot in found.calibrated.spots
             if shows(each, spot.cell)
             for word in each["words"]
         }

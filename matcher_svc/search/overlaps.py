@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from matcher_svc.catalog.rows import Box
-from matcher_svc.search.calibration import Finding, Spot
+from matcher_svc.search.calibration import Calibrated, Spot
 
 SAME_GROUND = 0.5
 """A tile is another view of a listed one if they share this much of it."""
@@ -21,8 +21,8 @@ class View(NamedTuple):
     spots: tuple[Spot, ...]
 
     @classmethod
-    def of(cls, box: Box, finding: Finding) -> "View":
-        return cls(box, () if finding.is_low else finding.spots)
+    def of(cls, box: Box, calibrated: Calibrated) -> "View":
+        return cls(box, () if calibrated.is_low else calibrated.spots)
 
 
 class Listed:

@@ -13,7 +13,7 @@ from matcher_svc.catalog.rows import Box
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
 from matcher_svc.search import feedback
-from matcher_svc.search.calibration import Finding, spots_in
+from matcher_svc.search.calibration import Calibrated, spots_in
 from matcher_svc.search.explain import Found, explain
 from matcher_svc.search.filtering import filtered
 from matcher_svc.search.overlaps import Listed, View
@@ -79,16 +79,16 @@ class _Attempt:
                 row = rows.get(match.key)
                 if row is None or row.revision > self._ranking.among.revision or row.id != match.id:
                     raise _OvertakenError
-            findings = self._findings(matches, {key: Box.of(row) for key, row in rows.items()})
-            yield from (Found(match, rows[match.key], findings[match.key]) for match in matches)
+            calibrations = self._calibrations(matches, {key: Box.of(row) for key, row in rows.items()})
+            yield from (Found(match, rows[match.key], calibrations[match.key]) for match in matches)
             if len(matches) < size:
                 return
             after, size = (matches[-1].score, matches[-1].id), min(2 * size, _MOST_AT_ONCE)
 
-    def _findings(self, matches: Sequence[Match], boxes: Mapping[int, Box]) -> dict[int, Finding]:
+    def _calibrations(self, matches: Sequence[Match], boxes: Mapping[int, Box]) -> dict[int, Calibrated]:
         calibration, keys = self._search.query.calibration, [match.key for match in matches]
         if not (calibration and keys):
-            return dict.fromkeys(keys, Finding())
+            return dict.fromkeys(keys, Calibrated())
         judge = calibration.judge or self._search.query
         if calibration.judge:
             matches = self._index.search(judge, len(keys), only=np.array(keys)).matches
@@ -96,12 +96,14 @@ class _Attempt:
         unspoilt = feedback.chances_of_none(self._index, self._search.query, keys)
         chances = {key: chances[key] * share for key, share in zip(keys, unspoilt.tolist(), strict=True)}
         if judge.cell_vector is None:
-            return {key: Finding(chances[key]) for key in keys}
+            return {key: Calibrated(chances[key]) for key in keys}
         cells = cells_by_key(self._database, keys)
         if len(cells) < len(keys):
             raise _OvertakenError
         return {
-            key: Finding(chances[key], spots_in(cells[key], boxes[key], judge.cell_vector, chances[key], calibration))
+            key: Calibrated(
+                chances[key], spots_in(cells[key], boxes[key], judge.cell_vector, chances[key], calibration)
+            )
             for key in keys
         }
 
@@ -111,7 +113,7 @@ class _Attempt:
             return True
         if row.source_key not in self._listed:
             self._listed[row.source_key] = Listed(self._on_earlier_pages(row.source_key))
-        return self._listed[row.source_key].take(View.of(Box.of(row), found.finding))
+        return self._listed[row.source_key].take(View.of(Box.of(row), found.calibrated))
 
     def _on_earlier_pages(self, source_key: int) -> list[View]:
         """The source's tiles that rank ahead of this page, so that pages add up to the same list as one long page."""
@@ -123,4 +125,4 @@ class _Attempt:
         keys = np.fromiter(boxes, dtype=np.int64)
         matches = feedback.ranked(self._index, self._search.query, len(boxes) or 1, only=keys, min_score=score).matches
         earlier = [match for match in matches if match.score > score or match.id <= item_id]
-        return [View.of(boxes[key], finding) for key, finding in self._findings(earlier, boxes).items()]
+        return [View.of(boxes[key], calibrated) for key, calibrated in self._calibrations(earlier, boxes).items()]

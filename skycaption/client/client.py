@@ -312,18 +312,18 @@ class Client:
         Files are read again. Uploads, and files that are out of reach, are made from the other archive's previews.
         """
         with needing(_FILES):
-            from skycaption.ingest.inventory import Holdings
+            from skycaption.ingest.inventory import Inventory
             from skycaption.runtime.archive import ArchiveFolder
             from skycaption.runtime.home import write_private
 
         if self.archive and other.archive and not dry_run:
-            Holdings(self.stub, "").create()
+            Inventory(self.stub, "").create()
             folder = ArchiveFolder(self.archive)
             # An item's id is made from its namespace too, so a new archive takes the other's.
             if folder.catalog.is_file() and next(self.sources(), None) is None:
                 with disk_errors():
                     write_private(folder.namespace, f"{ArchiveFolder(other.archive).owner_namespace()}\n")
-        return self._indexing(progress, workers, dry_run).archive(Holdings(other.stub, other.namespace))
+        return self._indexing(progress, workers, dry_run).archive(Inventory(other.stub, other.namespace))
 
     def add(
         self,
@@ -396,9 +396,9 @@ class Client:
     def _indexing(self, progress: "Progress | None", workers: "Workers | None", dry_run: bool) -> "Indexing":
         with needing(_FILES):
             from skycaption.ingest.indexing import Indexing
-            from skycaption.ingest.inventory import Holdings
+            from skycaption.ingest.inventory import Inventory
 
-        return Indexing(Holdings(self.stub, self.namespace), self._server, progress, workers, dry_run=dry_run)
+        return Indexing(Inventory(self.stub, self.namespace), self._server, progress, workers, dry_run=dry_run)
 
     @property
     def _server(self) -> str:

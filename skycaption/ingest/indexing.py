@@ -12,13 +12,13 @@ from skycaption.imagery.discovery.images import is_folder
 from skycaption.imagery.storage.urls import is_url, public_url
 from skycaption.imagery.types import Location, Search, SetAside, Skipped, Tiling, real_path
 from skycaption.ingest import speed
-from skycaption.ingest.inventory import Holdings, StoredSource
+from skycaption.ingest.inventory import Inventory, StoredSource
 from skycaption.ingest.pipeline.blocks import Workers
 from skycaption.ingest.pipeline.threads import Threads
 from skycaption.ingest.pipeline.transfer import Transfer
 from skycaption.ingest.plan.jobs import Job, Request
 from skycaption.ingest.plan.naming import UrlNames, sealed
-from skycaption.ingest.plan.planner import Survey
+from skycaption.ingest.plan.planner import Planner
 from skycaption.ingest.plan.supplied import checked_captions
 from skycaption.ingest.recipe import Recipe
 from skycaption.ingest.reconcile import orphans, pruning
@@ -44,15 +44,15 @@ class Indexing:
     """With no `workers`, files are read here and captioned by the server."""
 
     def __init__(
-        self, holdings: Holdings, server: str, progress: Progress | None, workers: Workers | None, *, dry_run: bool
+        self, inventory: Inventory, server: str, progress: Progress | None, workers: Workers | None, *, dry_run: bool
     ) -> None:
         self._workers = workers
-        self._holdings = holdings
+        self._inventory = inventory
         self._server = server
         self._dry_run = dry_run
         self._account = Account(progress or Progress())
         self._report = self._account.report
-        self._survey = Survey(holdings, self._account)
+        self._planner = Planner(inventory, self._account)
 
     def paths(
         self,
@@ -80,27 +80,27 @@ class Indexing:
         def prunes(name: str) -> bool:
             return _is_in(shard, name) and any(map(PurePath(name).is_relative_to, folders))
 
-        self._holdings.create()
-        recipe, names = Recipe.asked(tiling, search.area), UrlNames(self._holdings).name_all(locations, self._account)
+        self._inventory.create()
+        recipe, names = Recipe.asked(tiling, search.area), UrlNames(self._inventory).name_all(locations, self._account)
         requests = (
             Request(named, recipe, metadata, supplied.get(given.name), url=given.name if given.remote else "")
             for given, named in zip(locations, names, strict=True)
         )
-        jobs, moves = list(self._survey.jobs(requests)), []
+        jobs, moves = list(self._planner.jobs(requests)), []
         if folders or not all(job.untouched or job.location.remote for job in jobs):
-            moves = Moves(self._holdings).find(jobs, others, prunes if folders else None)
+            moves = Moves(self._inventory).find(jobs, others, prunes if folders else None)
         ended = self._index(jobs, moves)
         self._settle_leftovers({job.location.name for job in jobs}, ended, prune=prune)
         if folders:
-            held = (source for folder in folders for source in self._holdings.sources(folder))
+            held = (source for folder in folders for source in self._inventory.sources(folder))
             self._prune(source for source in held if prunes(source.id) and source.id not in ended)
         return self._report
 
-    def archive(self, old: Holdings) -> IndexReport:
+    def archive(self, old: Inventory) -> IndexReport:
         """Brings all the sources of another archive. The namespace of `old` holds this user's files there."""
         own: dict[str, StoredSource] = {}
         requests, stranded = [], []
-        for source in Holdings(old.stub, "").sources():
+        for source in Inventory(old.stub, "").sources():
             notes: list[str] = []
             if isinstance(request := request_again(source, old.namespace, notes), Stranded):
                 stranded.append(request)
@@ -110,8 +110,8 @@ class Indexing:
             self._account.note(source.id, notes)
         for source in old.sources(pruned=True):
             self._account.note(source.path, ["it was pruned, so its captions and metadata stay in the old archive"])
-        previews = Previews(old, self._holdings, self._account)
-        jobs = list(self._survey.with_work(self._survey.jobs(requests)))
+        previews = Previews(old, self._inventory, self._account)
+        jobs = list(self._planner.with_work(self._planner.jobs(requests)))
         stranded = previews.lacking(stranded)
         with self._planned(jobs, [each.source.message.items for each in stranded]):
             self._transfer(jobs)
@@ -126,7 +126,7 @@ class Indexing:
     def _unread(self, sources: Mapping[str, StoredSource]) -> list[Stranded]:
         """Those that failed only when they were read. They leave the skipped, to be named again with their outcome."""
         failed = (each for each in self._report.skipped if each.source in sources)
-        causes = {each.source: each.reason for each in failed if not self._holdings.look_up([each.source])[0][0]}
+        causes = {each.source: each.reason for each in failed if not self._inventory.look_up([each.source])[0][0]}
         self._report.skipped[:] = [each for each in self._report.skipped if each.source not in causes]
         return [Stranded(sources[name], cause) for name, cause in causes.items()]
 
@@ -149,8 +149,8 @@ class Indexing:
             job = staying.pop(move.location.name, None)
             asked = job.request if job else Request(move.location)
             requests.append(replace(asked, location=move.location, inherited=move.inherited))
-        heirs = list(self._survey.with_work(self._survey.jobs(requests)))
-        rest = list(self._survey.with_work(staying.values()))
+        heirs = list(self._planner.with_work(self._planner.jobs(requests)))
+        rest = list(self._planner.with_work(staying.values()))
         with self._planned([*heirs, *rest]):
             self._transfer(heirs)
             ended = self._end(moves)
@@ -164,7 +164,7 @@ class Indexing:
         self._report.moved += sum(not move.in_doubt for move in moves)
         self._report.removed += sum(not source.message.pruned for source in ended.values())
         if not self._dry_run:
-            self._holdings.delete(ended.values())
+            self._inventory.delete(ended.values())
         doubtful = {move.inherited.source.id for move in moves if move.in_doubt} - ended.keys()
         for folder in sorted({str(PurePath(name).parent) for name in doubtful}):
             self._account.note(folder, [_COPIED])
@@ -176,7 +176,7 @@ class Indexing:
         report.planned_tiles, report.rechecked_tiles = sum(tiles), sum(job.rechecked for job in jobs)
         setting, seconds = "", 0.0
         if report.planned_tiles:
-            setting = f"{self._server} {self._holdings.fingerprint()}"
+            setting = f"{self._server} {self._inventory.fingerprint()}"
             guess = speed.guessed_rate()
             if self._workers:
                 setting, guess = f"{setting} {self._workers.tasks_at_once}", self._workers.guessed_rate
@@ -201,11 +201,11 @@ class Indexing:
             return
         if not jobs:
             return
-        with nullcontext(self._workers) if self._workers else Threads(self._holdings.stub) as workers:
-            conflicts = Transfer(self._holdings, self._account, workers).run(jobs)
+        with nullcontext(self._workers) if self._workers else Threads(self._inventory.stub) as workers:
+            conflicts = Transfer(self._inventory, self._account, workers).run(jobs)
             for _ in range(_RETRIES):
-                again = list(self._survey.with_work(self._survey.jobs(job.request for job, _ in conflicts)))
-                conflicts = Transfer(self._holdings, self._account, workers).run(again)
+                again = list(self._planner.with_work(self._planner.jobs(job.request for job, _ in conflicts)))
+                conflicts = Transfer(self._inventory, self._account, workers).run(again)
         for job, reason in conflicts:
             self._account.skip(job.location.name, f"{reason}; index it again")
 
@@ -217,10 +217,10 @@ class Indexing:
         self._remove([sources[name] for name in gone])
 
     def _settle_leftovers(self, indexed: set[str], ended: set[str], *, prune: bool) -> None:
-        held = orphans.held(self._holdings, [*self._report.set_aside, *self._report.skipped])
+        held = orphans.held(self._inventory, [*self._report.set_aside, *self._report.skipped])
         held = [(source, instead) for source, instead in held if source.id not in ended]
         failed = {each.source for each in self._report.skipped}
-        going = orphans.dispensable(self._holdings, held, indexed if self._dry_run else (), failed) if prune else []
+        going = orphans.dispensable(self._inventory, held, indexed if self._dry_run else (), failed) if prune else []
         self._remove(going)
         for name in sorted({source.id for source, _ in held} - {source.id for source in going}):
             self._account.note(name, [_NEEDED if prune else _LEFT_OVER])
@@ -228,8 +228,8 @@ class Indexing:
     def _remove(self, sources: Sequence[StoredSource]) -> None:
         self._report.removed += len(sources)
         if not self._dry_run:
-            self._holdings.delete((source for source in sources if source.is_annotated), keep_as_pruned=True)
-            self._holdings.delete(source for source in sources if not source.is_annotated)
+            self._inventory.delete((source for source in sources if source.is_annotated), keep_as_pruned=True)
+            self._inventory.delete(source for source in sources if not source.is_annotated)
 
 
 def _name(found: Location | Skipped) -> str:

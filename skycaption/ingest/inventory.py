@@ -99,7 +99,7 @@ class StoredSource:
         return patiently(self._stub.PlanSources, request).results[0]
 
 
-class Holdings:
+class Inventory:
     """What one namespace of an archive holds. For listing, an empty namespace is all of them."""
 
     def __init__(self, stub: GatewayServiceStub, namespace: str) -> None:

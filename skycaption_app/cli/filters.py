@@ -74,10 +74,10 @@ def as_stored(client: "Client", narrowed: "Filter") -> "Filter":
 
     if not any(map(is_url, narrowed.sources)):
         return narrowed
-    from skycaption.ingest.inventory import Holdings
+    from skycaption.ingest.inventory import Inventory
     from skycaption.ingest.plan.naming import UrlNames
 
-    urls = UrlNames(Holdings(client.stub, ""))
+    urls = UrlNames(Inventory(client.stub, ""))
     names = [name for each in narrowed.sources for name in (urls.spellings(each) if is_url(each) else [each])]
     return replace(narrowed, sources=names)
 

@@ -94,7 +94,7 @@ def _learn_ground(config, features):
 
     from captioner_svc.embedding.cells import CellCoder
     from skycaption_lab.training.ground.axes import learn_axes
-    from skycaption_lab.training.ground.cover import Lesson, learn_cover
+    from skycaption_lab.training.ground.cover import LabelledCells, learn_cover
     from skycaption_lab.training.ground.languages import learn_languages
 
     kinds = [(name, kind, seed) for name, kind in zip(SCENES, _COVER, strict=True) for seed in range(6)]
@@ -102,7 +102,7 @@ def _learn_ground(config, features):
     embed_texts = partial(features.texts, config.backbone)
     ground = learn_axes(config.ground, raw, embed_texts)
     cells = CellCoder(ground, torch.device("cpu")).code(raw.float())
-    lessons = [Lesson.of_labels(each, [[kind]]) for each, (_, kind, _) in zip(cells, kinds, strict=True)]
+    lessons = [LabelledCells.of_labels(each, [[kind]]) for each, (_, kind, _) in zip(cells, kinds, strict=True)]
     always_english = Part(arrays={"languages.bias": np.array([-100], np.float32)})
     return (
         ground.part | learn_cover(ground, embed_texts, lessons) | learn_languages(ground, embed_texts) | always_english

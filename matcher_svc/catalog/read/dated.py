@@ -27,7 +27,7 @@ _LOOKS = (
 )
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     cells: Cells
     vector: NDArray[np.float16]
     preview: bytes
@@ -55,10 +55,11 @@ def times(connection: sa.Connection) -> Sequence[int]:
     return connection.execute(query.distinct().order_by(tiles.c.time)).scalars().all()
 
 
-def looks(connection: sa.Connection, places: Sequence[Row]) -> list[Look]:
+def appearances(connection: sa.Connection, places: Sequence[Row]) -> list[Appearance]:
     chunks = in_chunks({row.tile for row in places})
     rows = (row for chunk in chunks for row in connection.execute(_LOOKS, {"keys": chunk}))
     found = {
-        row.tile: Look(read_cells(row.key_cells, row.other_cells), vector_of(row.vector), row.jpeg) for row in rows
+        row.tile: Appearance(read_cells(row.key_cells, row.other_cells), vector_of(row.vector), row.jpeg)
+        for row in rows
     }
     return [found[row.tile] for row in places]

@@ -18,7 +18,7 @@ from skycaption.runtime.archive import ArchiveFolder
 from skycaption.runtime.home import user_namespace, write_private
 
 
-class Draft:
+class AtomicWrite:
     """It lies within the folder, as that may be a mount point, which cannot be renamed or replaced."""
 
     def __init__(self, folder: ArchiveFolder) -> None:
@@ -73,7 +73,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(folder: ArchiveFolder) -> Iterator[Draft]:
+def atomic_write(folder: ArchiveFolder) -> Iterator[AtomicWrite]:
     """What is added to the draft takes the place of the folder's own, if the block ends well. Others wait meanwhile."""
     with disk_errors():
         if not (folder.is_vacant() or folder.is_claimed()):
@@ -88,7 +88,7 @@ def drafting(folder: ArchiveFolder) -> Iterator[Draft]:
             shutil.rmtree(folder.draft, ignore_errors=True)
             folder.draft.mkdir(mode=0o700)
             try:
-                yield (draft := Draft(folder))
+                yield (draft := AtomicWrite(folder))
                 draft.put_in_place()
             finally:
                 shutil.rmtree(folder.draft, ignore_errors=True)

@@ -14,7 +14,7 @@ from skycaption.ingest.tiles import split_hashes
 from skycaption.matcher.v1.matcher_pb2 import DescribedTile
 
 
-def carry_over(write: Write, wanted: Sequence[DescribedTile]) -> None:
+def reuse_tiles(write: Write, wanted: Sequence[DescribedTile]) -> None:
     """One whose original is gone is passed over, so that publishing finds it missing."""
     connection, now = write.connection, time.time_ns() // 1000
     for tile in wanted:

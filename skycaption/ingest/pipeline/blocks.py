@@ -9,7 +9,7 @@ from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Location, Tiling, Window
-from skycaption.ingest.pipeline.tile_reuse import Earlier, EarlierTiles
+from skycaption.ingest.pipeline.tile_reuse import Reusable, TileReuse
 from skycaption.ingest.tiles import pack_tile
 
 
@@ -39,7 +39,7 @@ class Reading:
 class Block:
     reading: Reading
     windows: Sequence[Window]
-    earlier: Earlier | None = None
+    earlier: Reusable | None = None
 
 
 @dataclass(slots=True)
@@ -109,7 +109,7 @@ class BlockReader:
 
     def _read(self, block: Block, side: int, outcome: Outcome) -> list[pb.Tile]:
         reading, reader, tiles = block.reading, self._reader(block.reading), []
-        earlier = EarlierTiles(self._stub, block.earlier) if block.earlier else None
+        earlier = TileReuse(self._stub, block.earlier) if block.earlier else None
         for window in block.windows:
             try:
                 tile = reader.read(window)

@@ -24,7 +24,7 @@ _MEAN_NOISE, _PEAK_NOISE = 0.5, 16
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class Reusable:
     """The published version of a source, and the ids of its items."""
 
     content_hash: str
@@ -36,14 +36,14 @@ class Earlier:
         found = (item for item in listed(stub.ListItems, request, "items") if item.source == source.id)
         return cls(source.message.version.content_hash, {unpack_window(item.window): item.id for item in found})
 
-    def only(self, windows: Iterable[Window]) -> "Earlier":
-        return Earlier(self.content_hash, {window: self.ids[window] for window in windows if window in self.ids})
+    def only(self, windows: Iterable[Window]) -> "Reusable":
+        return Reusable(self.content_hash, {window: self.ids[window] for window in windows if window in self.ids})
 
 
-class EarlierTiles:
+class TileReuse:
     """The previews and places of one block's items."""
 
-    def __init__(self, stub: GatewayServiceStub, earlier: Earlier) -> None:
+    def __init__(self, stub: GatewayServiceStub, earlier: Reusable) -> None:
         self.content_hash = earlier.content_hash
         request = pb.GetItemsRequest(ids=earlier.ids.values(), parts=archive.ItemParts(preview=True))
         self._items = {unpack_window(item.window): item for item in patiently(stub.GetItems, request).items}

@@ -11,9 +11,9 @@ from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window
 from skycaption.ingest import speed
-from skycaption.ingest.inventory import Holdings
+from skycaption.ingest.inventory import Inventory
 from skycaption.ingest.pipeline.blocks import Block, Outcome, Workers
-from skycaption.ingest.pipeline.tile_reuse import Earlier
+from skycaption.ingest.pipeline.tile_reuse import Reusable
 from skycaption.ingest.pipeline.versions import Version
 from skycaption.ingest.plan.jobs import Job
 from skycaption.ingest.report import Account
@@ -25,9 +25,9 @@ _WINDOWS_AT_ONCE = 200_000
 
 
 class Transfer:
-    def __init__(self, holdings: Holdings, account: Account, workers: Workers) -> None:
-        self._stub = holdings.stub
-        self._namespace = holdings.namespace
+    def __init__(self, inventory: Inventory, account: Account, workers: Workers) -> None:
+        self._stub = inventory.stub
+        self._namespace = inventory.namespace
         self._account = account
         self._workers = workers
         self._steps: deque[Callable[[], None]] = deque()
@@ -109,7 +109,7 @@ class Transfer:
             return []
         missing = list(map(unpack_window, plan.missing))
         if missing and (source := version.job.earlier()):
-            version.earlier = Earlier.of(self._stub, source)
+            version.earlier = Reusable.of(self._stub, source)
         # Those that a stopped run left are no work for this one.
         self._advance(version, version.job.tiles - len(missing))
         return missing

@@ -9,7 +9,7 @@ from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.imagery.types import Window
 from skycaption.ingest.inventory import INCOMPLETE
 from skycaption.ingest.pipeline.blocks import Block, Outcome, Reading
-from skycaption.ingest.pipeline.tile_reuse import Earlier
+from skycaption.ingest.pipeline.tile_reuse import Reusable
 from skycaption.ingest.plan.jobs import Job
 
 # Past this many, the file is too damaged, or its server too far gone, to be worth the wait.
@@ -37,7 +37,7 @@ class Version:
             job.location, job.tiling(), content_hash, stamp, portable, most_failures, job.most_readers
         )
         replace(self.reading, stamp=job.stamp, portable=False).check_unchanged()
-        self.earlier: Earlier | None = None
+        self.earlier: Reusable | None = None
         self.twin: Version | None = None
         """Another source with the same tiles, which is read in its place."""
         self.error = ""

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.storage.urls import may_be_renewed, public_url, sealed_url
 from skycaption.imagery.types import Location
-from skycaption.ingest.inventory import Holdings, StoredSource
+from skycaption.ingest.inventory import Inventory, StoredSource
 from skycaption.ingest.plan.content import Content
 from skycaption.ingest.report import Account
 
@@ -22,8 +22,8 @@ _RIVAL = (
 class UrlNames:
     """A URL's name is its sealed form, unless a stored source is the same file under an earlier credential."""
 
-    def __init__(self, holdings: Holdings) -> None:
-        self._holdings = holdings
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
         self._hosts: set[str] = set()
         self._kin: dict[str, list[StoredSource]] = defaultdict(list)
         self._by_url: dict[str, StoredSource] = {}
@@ -53,7 +53,7 @@ class UrlNames:
 
     def spellings(self, sealed: str) -> list[str]:
         """What to filter by: the name itself if anything is at or under it, else the sources that it may be."""
-        if next(self._holdings.sources(sealed), None):
+        if next(self._inventory.sources(sealed), None):
             return [sealed]
         known = self._known(sealed)
         return [known.id] if known else [source.id for source in self.candidates(sealed)] or [sealed]
@@ -75,7 +75,7 @@ class UrlNames:
         host = "{0.scheme}://{0.netloc}".format(urlsplit(url))
         if host not in self._hosts:
             self._hosts.add(host)
-            for source in self._holdings.sources(host):
+            for source in self._inventory.sources(host):
                 if source.recipe.scales:
                     self._kin[public_url(source.id)].append(source)
                 self._by_url.setdefault(source.url, source)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from skycaption.errors import UnreadableImageError
-from skycaption.ingest.inventory import Holdings, StoredSource
+from skycaption.ingest.inventory import Inventory, StoredSource
 from skycaption.ingest.plan.content import Content
 from skycaption.ingest.plan.jobs import Inheritance, Job, Request
 from skycaption.ingest.report import Account
@@ -13,14 +13,14 @@ from skycaption.rpc.pages import chunks
 _SOURCES_AT_ONCE = 250
 
 
-class Survey:
-    def __init__(self, holdings: Holdings, account: Account) -> None:
-        self._holdings = holdings
+class Planner:
+    def __init__(self, inventory: Inventory, account: Account) -> None:
+        self._inventory = inventory
         self._account = account
 
     def jobs(self, requests: Iterable[Request]) -> Iterator[Job]:
         for chunk in chunks(requests, _SOURCES_AT_ONCE):
-            found = self._holdings.look_up([request.location.name for request in chunk])
+            found = self._inventory.look_up([request.location.name for request in chunk])
             for request, (stored, revision) in zip(chunk, found, strict=True):
                 try:
                     yield Job(self._continuing(request, stored) if stored else request, stored, revision)

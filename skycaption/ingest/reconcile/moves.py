@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.types import Location
-from skycaption.ingest.inventory import Holdings, StoredSource
+from skycaption.ingest.inventory import Inventory, StoredSource
 from skycaption.ingest.origin import file_marks
 from skycaption.ingest.plan.content import Content
 from skycaption.ingest.plan.jobs import Inheritance, Job
 from skycaption.ingest.reconcile import pruning
-from skycaption.ingest.reconcile.renames import Vacated
+from skycaption.ingest.reconcile.renames import Renames
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +27,9 @@ class Move:
 class Moves:
     """The moves among all of a user's files, as a file may have come from any folder."""
 
-    def __init__(self, holdings: Holdings) -> None:
-        self._stored = {source.id: source for source in holdings.sources() if source.is_file}
-        self._pruned = list(holdings.sources(pruned=True))
+    def __init__(self, inventory: Inventory) -> None:
+        self._stored = {source.id: source for source in inventory.sources() if source.is_file}
+        self._pruned = list(inventory.sources(pruned=True))
         self._marks = {name: file_marks(name) for name in self._stored}
         absent, self._certainly_gone = pruning.find_absent(name for name, marks in self._marks.items() if not marks)
         self._absent = dict.fromkeys(absent)
@@ -46,11 +46,11 @@ class Moves:
             arrivals += filter(self._is_unsettled, others)
         changed = {location.name for location in arrivals} | self._absent.keys()
         unsettled = [each for each in self._stored.values() if each.id in changed or self._is_replaced(each)]
-        vacated = Vacated([*unsettled, *self._pruned])
+        renames = Renames([*unsettled, *self._pruned])
         moves: dict[str, Move] = {}
         for location in arrivals:
             with suppress(UnreadableImageError):
-                if found := vacated.predecessor(location):
+                if found := renames.predecessor(location):
                     moves[location.name] = self._move(*found)
         left = {move.inherited.source.id for move in moves.values()}
         for name in left & moves.keys():
@@ -58,7 +58,7 @@ class Moves:
         if prunes:
             given = {job.location.name for job in jobs}
             unclaimed = [self._stored[name] for name in self._absent if name not in left]
-            moves |= {move.location.name: move for move in self._to_copies(unclaimed, vacated, given, doomed)}
+            moves |= {move.location.name: move for move in self._to_copies(unclaimed, renames, given, doomed)}
         return _heirs_first(moves)
 
     def _move(self, source: StoredSource, location: Location) -> Move:
@@ -72,10 +72,10 @@ class Moves:
         return Move(location, inherited, ends_old=certain, in_doubt=not certain)
 
     def _to_copies(
-        self, sources: Sequence[StoredSource], vacated: Vacated, given: set[str], doomed: set[str]
+        self, sources: Sequence[StoredSource], renames: Renames, given: set[str], doomed: set[str]
     ) -> Iterator[Move]:
         """To copies that were indexed while the original was still there."""
-        present = [source for source in self._stored.values() if source.id not in vacated] if sources else []
+        present = [source for source in self._stored.values() if source.id not in renames] if sources else []
         copies = {mark: copy for copy in present for mark in _marks_of_content(copy)}
         for source in sources:
             copy = next((copies[mark] for mark in _marks_of_content(source) if mark in copies), None)

@@ -11,7 +11,7 @@ from PIL import Image
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window
-from skycaption.ingest.inventory import INCOMPLETE, Holdings, StoredSource
+from skycaption.ingest.inventory import INCOMPLETE, Inventory, StoredSource
 from skycaption.ingest.reconcile.reindex import Stranded
 from skycaption.ingest.report import Account
 from skycaption.ingest.sending import patiently, stage_tiles
@@ -26,7 +26,7 @@ _MADE = "its tiles are made from the old archive's small previews"
 class Previews:
     """Each keeps its id, windows, place, time, captions and metadata, until its own pixels replace the previews."""
 
-    def __init__(self, old: Holdings, new: Holdings, account: Account) -> None:
+    def __init__(self, old: Inventory, new: Inventory, account: Account) -> None:
         self._old = old
         self._new = new
         self._account = account

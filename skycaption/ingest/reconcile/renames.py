@@ -18,7 +18,7 @@ from skycaption.ingest.recipe import Recipe
 _MOST_TRIED_IN_TURN = 32
 
 
-class Vacated:
+class Renames:
     """Sources whose files are gone or may have been replaced, by the marks that their content can be known by."""
 
     def __init__(self, sources: Iterable[StoredSource]) -> None:

@@ -13,7 +13,7 @@ from skycaption_app.terminal import counted, plain, print_json, say
 if TYPE_CHECKING:
     from skycaption import Client
     from skycaption.common.v1 import archive_pb2
-    from skycaption.ingest.inventory import Holdings, StoredSource
+    from skycaption.ingest.inventory import Inventory, StoredSource
 
 
 def status(
@@ -97,12 +97,12 @@ def _named(client: "Client", name: str) -> list["archive_pb2.Source"]:
     With the files goes what was kept of those that were pruned there.
     """
     from skycaption.imagery.storage.urls import is_url
-    from skycaption.ingest.inventory import Holdings
+    from skycaption.ingest.inventory import Inventory
 
-    spellings, own = filters.source_names(name), Holdings(client.stub, client.namespace)
+    spellings, own = filters.source_names(name), Inventory(client.stub, client.namespace)
     found = [*own.sources(spellings[-1]), *own.sources(spellings[-1], pruned=True)]
     if not found:
-        uploads = (each for each in Holdings(client.stub, "").sources(spellings[0]) if each.id == spellings[0])
+        uploads = (each for each in Inventory(client.stub, "").sources(spellings[0]) if each.id == spellings[0])
         found = [each for each in uploads if each.message.namespace in ("default", own.namespace)]
     if not found and is_url(name):
         found = _under_another_credential(own, name, spellings[0])
@@ -114,7 +114,7 @@ def _named(client: "Client", name: str) -> list["archive_pb2.Source"]:
     return [each.message for each in found]
 
 
-def _under_another_credential(own: "Holdings", url: str, sealed: str) -> list["StoredSource"]:
+def _under_another_credential(own: "Inventory", url: str, sealed: str) -> list["StoredSource"]:
     from skycaption.imagery.storage.urls import public_url
     from skycaption.imagery.types import Location
     from skycaption.ingest.plan.naming import UrlNames

@@ -18,7 +18,7 @@ from skycaption.values import Pixels
 from skycaption_lab.data.features import Features
 from skycaption_lab.training.ground import labels
 from skycaption_lab.training.ground.axes import learn_axes
-from skycaption_lab.training.ground.cover import Lesson, learn_cover
+from skycaption_lab.training.ground.cover import LabelledCells, learn_cover
 from skycaption_lab.training.ground.languages import learn_languages
 from skycaption_lab.training.ground.shallows import bare_beds, weedy_beds
 
@@ -40,9 +40,9 @@ def learn_ground(backbone: BackboneConfig, config: GroundConfig, features: Featu
     coder = CellCoder(ground, torch.device("cpu"))
     cells = (each for batch in raw.split(64) for each in coder.code(batch.float()))
     taught = [labels.from_dubai(next(cells), mask) for mask in masks]
-    taught += [Lesson.of_labels(next(cells), [["water"]]) for _ in water]
+    taught += [LabelledCells.of_labels(next(cells), [["water"]]) for _ in water]
     weed = torch.from_numpy(features.raw_cells(backbone, list(weedy_beds(land))))
-    taught += [Lesson.of_labels(each, [["water"]]) for each in coder.code(weed.float())]
+    taught += [LabelledCells.of_labels(each, [["water"]]) for each in coder.code(weed.float())]
     taught += [labels.from_ucm(next(cells), row["class"], row["labels"]) for row in ucm]
     taught += [
         labels.from_rsicd(each, row["class"])

@@ -26,7 +26,7 @@ _SOME_CELLS = slice(1, None, 5)
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class LabelledCells:
     """`allowed` says which kinds each cell may be. Each row of `present` holds a kind that is there."""
 
     cells: Cells
@@ -44,22 +44,22 @@ def kinds_mask(kinds: Collection[str]) -> NDArray[np.bool_]:
     return np.isin(COVER, list(kinds))
 
 
-def learn_cover(ground: Ground, embed_texts: EmbedTexts, lessons: Sequence[Lesson]) -> Part:
+def learn_cover(ground: Ground, embed_texts: EmbedTexts, labelled: Sequence[LabelledCells]) -> Part:
     """The probe starts as the backbone's reading of the kinds' names, and stays so where lessons are silent."""
     words = ground.cell_queries(embed_texts(prompted(ground.config, list(_WORDINGS))))
     weight, bias = torch.tensor(words.vectors), torch.tensor(words.offsets)
     kinds = np.array([kinds_mask([kind]) for kind in _WORDINGS.values()], np.float32)
-    if lessons:
-        weight, bias = _fitted(weight, bias, torch.tensor(kinds), lessons)
+    if labelled:
+        weight, bias = _fitted(weight, bias, torch.tensor(kinds), labelled)
     arrays = {"cover.weight": weight.numpy(), "cover.bias": bias.numpy(), "cover.kinds": kinds}
     return Part({"cover": list(COVER)}, arrays)
 
 
-def _fitted(weight: Tensor, bias: Tensor, kinds: Tensor, lessons: Sequence[Lesson]) -> tuple[Tensor, Tensor]:
-    cells = torch.tensor(np.stack([each.cells.codes.reshape(-1, CELL_WIDTH)[_SOME_CELLS] for each in lessons])).float()
-    allowed = torch.tensor(np.stack([each.allowed[_SOME_CELLS] for each in lessons]))
-    owners = torch.tensor([row for row, each in enumerate(lessons) for _ in each.present], dtype=torch.int64)
-    groups = torch.tensor(np.concatenate([each.present for each in lessons]))
+def _fitted(weight: Tensor, bias: Tensor, kinds: Tensor, labelled: Sequence[LabelledCells]) -> tuple[Tensor, Tensor]:
+    cells = torch.tensor(np.stack([each.cells.codes.reshape(-1, CELL_WIDTH)[_SOME_CELLS] for each in labelled])).float()
+    allowed = torch.tensor(np.stack([each.allowed[_SOME_CELLS] for each in labelled]))
+    owners = torch.tensor([row for row, each in enumerate(labelled) for _ in each.present], dtype=torch.int64)
+    groups = torch.tensor(np.concatenate([each.present for each in labelled]))
     spread = cells.flatten(0, 1).std(0) + 1e-6
     change, shift = torch.zeros_like(weight, requires_grad=True), torch.zeros_like(bias, requires_grad=True)
     optimiser = torch.optim.LBFGS([change, shift], max_iter=_STEPS, line_search_fn="strong_wolfe")
@@ -69,7 +69,7 @@ def _fitted(weight: Tensor, bias: Tensor, kinds: Tensor, lessons: Sequence[Lesso
         chances = (cells @ (weight + change / spread).T + bias + shift).softmax(-1) @ kinds
         misplaced = -((chances * allowed).sum(-1) + 1e-6).log().mean()
         shares = (chances.mean(1)[owners] * groups).sum(-1)
-        missing = (_LEAST_SHARE / (shares + 1e-6)).log().relu().sum() / len(lessons)
+        missing = (_LEAST_SHARE / (shares + 1e-6)).log().relu().sum() / len(labelled)
         total = misplaced + missing + _PULL_TO_WORDS * (change.square().sum() + shift.square().mean())
         total.backward()
         return total

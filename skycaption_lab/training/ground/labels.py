@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skycaption.values import Cells
-from skycaption_lab.training.ground.cover import COVER, Lesson, kinds_mask
+from skycaption_lab.training.ground.cover import COVER, LabelledCells, kinds_mask
 
 _GREEN = ("trees", "grass", "fields")
 _PAVED = ("roads", "pavement")
@@ -48,19 +48,19 @@ RSICD: dict[str, tuple[list[tuple[str, ...]], tuple[str, ...]]] = {
 """For a class, the groups of kinds that are there, and the kinds that may be."""
 
 
-def from_dubai(cells: Cells, mask: NDArray[np.uint8]) -> Lesson:
+def from_dubai(cells: Cells, mask: NDArray[np.uint8]) -> LabelledCells:
     """A cell is what its middle is."""
     side = len(cells.codes)
     rows, columns = (((np.arange(side) + 0.5) * length / side).astype(int) for length in mask.shape)
     allowed = np.array([kinds_mask(kinds) for kinds in _DUBAI])[mask[np.ix_(rows, columns)].ravel()]
-    return Lesson(cells, allowed, allowed[:0])
+    return LabelledCells(cells, allowed, allowed[:0])
 
 
-def from_ucm(cells: Cells, category: str, labels: Sequence[str]) -> Lesson:
+def from_ucm(cells: Cells, category: str, labels: Sequence[str]) -> LabelledCells:
     paving = [kind for kind, classes in _UCM_PAVING.items() if category in classes]
     groups = [paving if label == "pavement" and paving else _UCM[label] for label in labels if label in _UCM]
-    return Lesson.of_labels(cells, groups or [COVER])
+    return LabelledCells.of_labels(cells, groups or [COVER])
 
 
-def from_rsicd(cells: Cells, category: str) -> Lesson:
-    return Lesson.of_labels(cells, *RSICD[category])
+def from_rsicd(cells: Cells, category: str) -> LabelledCells:
+    return LabelledCells.of_labels(cells, *RSICD[category])

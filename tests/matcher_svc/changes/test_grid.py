@@ -5,7 +5,7 @@ import pytest
 import shapely
 from scipy import ndimage
 
-from matcher_svc.changes.blocks import BLOCK, stretches
+from matcher_svc.changes.blocks import BLOCK, overlaps
 from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.patterns import Light, sameness
 from matcher_svc.changes.projection import Tiles, from_degrees, metres_a_unit, to_degrees
@@ -57,8 +57,8 @@ def test_regions_are_the_connected_squares_of_each_kind(seed):
 def test_the_work_on_a_long_slanting_survey_grows_with_its_length_and_not_its_bounds():
     def squares(count):
         tiles = tiles_at([(10 * step, 10 * step) for step in range(count)])
-        (stretch,) = stretches(tiles, tiles)
-        return sum((block.last - block.first).prod() for block in stretch.blocks(1.0, 3))
+        (overlap,) = overlaps(tiles, tiles)
+        return sum((block.last - block.first).prod() for block in overlap.blocks(1.0, 3))
 
     assert squares(4000) < 4.2 * squares(1000) < 4.2 * 2 * BLOCK * 10 * 1000
 

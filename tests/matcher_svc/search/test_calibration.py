@@ -3,7 +3,7 @@ import pytest
 
 from matcher_svc.catalog.cells import read_cells, store_cells
 from matcher_svc.catalog.rows import Box
-from matcher_svc.search.calibration import Finding, Spot, spots_in
+from matcher_svc.search.calibration import Calibrated, Spot, spots_in
 from matcher_svc.search.overlaps import Listed, View
 from skycaption.imagery.grid import Grid
 from skycaption.values import CELL_WIDTH, Calibration, Cells
@@ -50,7 +50,7 @@ def test_cells_come_back_from_the_catalog_as_they_were_and_none_is_stored_twice(
 
 
 def view(box, *points, match=0.9):
-    return View.of(Box(*box), Finding(match, tuple(Spot(x, y, match, 0) for x, y in points)))
+    return View.of(Box(*box), Calibrated(match, tuple(Spot(x, y, match, 0) for x, y in points)))
 
 
 @pytest.mark.parametrize("side", range(1900, 2600, 97))
