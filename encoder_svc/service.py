@@ -51,7 +51,10 @@ class Encoder:
         if len(wanted) == 1 and not avoided:
             return self._part(wanted[0], mode)
         if mode is Mode.WMD:
-            raise InvalidInputError("wmd mode takes one sentence or one image. Use hybrid mode to combine or avoid.")
+            raise InvalidInputError(
+                "wmd mode takes one sentence or one image, and cannot avoid things, as 'without' or 'no' asks it to. "
+                "Use hybrid mode to combine or avoid, or put such words in double quotes."
+            )
         config, parts = self._folder.config, [self._part(part, mode) for part in wanted]
         only_text = mode is Mode.VISUAL and all(isinstance(part, str) for part in wanted)
 

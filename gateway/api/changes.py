@@ -4,13 +4,15 @@ from gateway.api import finding
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
 from skycaption import limits
-from skycaption.common.v1.changes_pb2 import Contrast
-from skycaption.common.v1.things_pb2 import EncodedThingQuery, Shape
+from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, CHANGE_KIND_VANISHED, Contrast
+from skycaption.common.v1.things_pb2 import EncodedThingQuery, Finder, Shape
 from skycaption.encoder.v1.encoder_pb2 import GetContrastRequest
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1.matcher_pb2 import ChangeCursor, CompareRequest
 from skycaption.rpc import checks, wire
+from skycaption.text.change_words import ChangeWords, read_change
+from skycaption.text.negation import read_wish
 from skycaption.values import CELL_WIDTH
 
 
@@ -32,8 +34,13 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
     if token:
         asked.last.doubt, asked.last.x, asked.last.y = pages.position(token)
     asked.contrast.CopyFrom(backends.encoder.GetContrast(GetContrastRequest()).contrast)
-    if request.text.strip() or request.finder.ByteSize():
-        asked.query.CopyFrom(_wanted(backends, request, asked.contrast))
+    words, notes = _read(request.text), []
+    if words.thing or request.finder.ByteSize():
+        asked.query.CopyFrom(_wanted(backends, words.thing, request.finder, asked.contrast))
+        if words.appeared != words.vanished:
+            asked.kind = CHANGE_KIND_APPEARED if words.appeared else CHANGE_KIND_VANISHED
+            what = repr(words.thing) if words.thing else "the finder's things"
+            notes.append(f"Read as {what}, and only what {'appeared' if words.appeared else 'vanished'}.")
     page = backends.matchers.any.Compare(asked)
     last: ChangeCursor = page.last
     return pb.ChangesResponse(
@@ -41,16 +48,27 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
         next_page_token=pages.token(last.doubt, last.x, last.y) if page.HasField("last") else "",
         count=page.count,
         compared=page.compared,
-        notes=page.notes,
+        notes=[*notes, *page.notes],
     )
 
 
-def _wanted(backends: Backends, request: pb.ChangesRequest, contrast: Contrast) -> EncodedThingQuery:
+def _read(text: str) -> ChangeWords:
+    words = read_change(checks.sentence(text, "query") if text.strip() else "")
+    # The thing has lost its quotes, and the whole text may say "no longer there".
+    if read_wish(words.thing).avoided and read_wish(text).avoided:
+        raise InvalidInputError(
+            "A comparison follows one kind of thing, and cannot rule another out. Name it alone, as in 'trees', or "
+            "with what happened to it, as in 'new buildings' or 'trees that are gone'."
+        )
+    return words
+
+
+def _wanted(backends: Backends, text: str, finder: Finder, contrast: Contrast) -> EncodedThingQuery:
     """As for `find`, except that a kind of cover, buildings too, is read by the cover's probe and nothing else."""
-    as_area = finding.encode(backends, request.text, request.finder, Shape.SHAPE_AREAS)
+    as_area = finding.encode(backends, text, finder, Shape.SHAPE_AREAS)
     wanted, probe = (wire.unpack_vector(rows).reshape(-1, CELL_WIDTH + 1) for rows in (as_area.wanted, contrast.cover))
     if not (probe == wanted[0]).all(1).any():
-        return finding.encode(backends, request.text, request.finder, Shape.SHAPE_UNSPECIFIED)
+        return finding.encode(backends, text, finder, Shape.SHAPE_UNSPECIFIED)
     as_area.tile_weight = 0
     return as_area
 

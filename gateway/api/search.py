@@ -1,6 +1,7 @@
 """A search: caption the examples, encode the query, and rank."""
 
 import math
+from collections.abc import Sequence
 
 from gateway.api import examples
 from gateway.api.backends import Backends
@@ -12,12 +13,13 @@ from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2
 from skycaption.rpc import checks
+from skycaption.text.negation import read_wish
 
 
 def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
     k, token = request.k or limits.DEFAULT_HITS, request.page_token
     checks.count(k, limits.HITS, "hits")
-    _normalise(request)
+    avoided_words = _normalise(request)
     pages = Pages("d16s", request)
     after = None
     if token:
@@ -47,20 +49,34 @@ def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
         example_captions=[description.captions[0] for description in wanted],
         left_out=found.left_out,
         missing_shards=missing,
+        avoided=avoided_words,
+        notes=[_reading(request.text, avoided_words)] if avoided_words else [],
     )
 
 
-def _normalise(request: pb.SearchRequest) -> None:
-    """Checks the request, and leaves in it only what decides the ranking."""
-    checks.count(
-        len(request.examples) + len(request.not_examples) + len(request.not_texts), limits.EXAMPLES, "examples"
-    )
+def _normalise(request: pb.SearchRequest) -> tuple[str, ...]:
+    """Checks the request, and leaves in it only what decides the ranking. Returns what its text rules out."""
     checks.search_filter(request.filter)
     if request.mode not in Mode.values():
         raise InvalidInputError(f"{request.mode} is not a mode. Use hybrid, wmd or visual.")
     if math.isnan(request.min_score):
         raise InvalidInputError("The least score is not a number. Give one such as 0.1.")
-    given = request.text.strip() or not request.examples
-    request.text = checks.sentence(request.text, "query") if given else ""
+    if request.text.strip() or not request.examples:
+        checks.sentence(request.text, "query")
+    request.text, avoided = read_wish(request.text)
+    if not (request.text or request.examples):
+        raise InvalidInputError(
+            f"The query says only what to avoid. Add what to look for, as in 'fields without {avoided[0]}'. "
+            "To search for the words as they stand, put them in double quotes."
+        )
+    request.not_texts.extend(avoided)
+    checks.count(
+        len(request.examples) + len(request.not_examples) + len(request.not_texts), limits.EXAMPLES, "examples"
+    )
     request.not_texts[:] = [checks.sentence(text, "text to avoid") for text in request.not_texts]
     request.k, request.page_token = 0, ""
+    return avoided
+
+
+def _reading(wanted: str, avoided: Sequence[str]) -> str:
+    return f"Read as {repr(wanted) if wanted else 'the examples'}, avoiding {' and '.join(map(repr, avoided))}."

@@ -74,6 +74,8 @@ class Hits(_Reply):
 
     without_time: int
     missing_shards: list[int]
+    notes: list[str]
+    """What a person should be told, such as how the text was read."""
 
 
 class Thing(_Reply):

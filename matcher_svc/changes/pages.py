@@ -39,6 +39,8 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
     for overlap in common:
         step = overlap.step(len(look.cells.codes), on_earth=dates.on_earth)
         squares = comparison.changed(overlap, step)
+        if request.kind:
+            squares = squares[squares["kind"] == request.kind]
         found += regions(
             overlap, step, squares[~_refused(overlap, step, squares, refusals)] if request.lessons else squares
         )

@@ -157,6 +157,7 @@ class Client:
                 allow_partial=allow_partial,
             )
         )
+        names[search_pb2.ROLE_NOT_TEXT] = [*names[search_pb2.ROLE_NOT_TEXT], *reply.avoided]
         return Hits(
             hits=tuple(Hit.of_hit(hit, names) for hit in reply.hits),
             next_page_token=reply.next_page_token or None,
@@ -164,6 +165,7 @@ class Client:
             without_place=reply.left_out.without_place,
             without_time=reply.left_out.without_time,
             missing_shards=tuple(reply.missing_shards),
+            notes=tuple(reply.notes),
         )
 
     @illustrated

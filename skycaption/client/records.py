@@ -192,6 +192,14 @@ class Hits(Gallery, Sequence[Hit]):
     missing_shards: tuple[int, ...] = ()
     """The shards that were down. Empty unless partial results were allowed."""
 
+    notes: tuple[str, ...] = ()
+    """What a person should be told, such as how the text was read."""
+
+    @property
+    def nothing_close(self) -> bool:
+        """Whether every hit is weak. With examples, or in `visual` mode, a good one may come after a weak one."""
+        return bool(self.hits) and all(hit.matched_by == "nothing close" for hit in self.hits)
+
     @overload
     def __getitem__(self, index: int) -> Hit: ...
     @overload
@@ -208,7 +216,7 @@ class Hits(Gallery, Sequence[Hit]):
     def _notes(self) -> list[str]:
         if not self.hits:
             return ["No hits."]
-        return ["Nothing matches well; these are the nearest."] if self.hits[0].matched_by == "nothing close" else []
+        return [*self.notes, *["Nothing matches well; these are the nearest."] * self.nothing_close]
 
     def _columns(self) -> list[str]:
         return [each.name for each in fields(Hit) if each.name not in ("footprint", "vector", "preview")]

@@ -76,8 +76,12 @@ def write_rows(
     layer: Layer = UNNAMED,
     line: Callable[[Row], str] | None = None,
     totals: Mapping[str, Any] | None = None,
+    caution: str = "",
 ) -> int:
-    """Returns how many there were. In JSON they are under `name`, beside the `totals`. `line` is a row for people."""
+    """Returns how many there were. In JSON they are under `name`, beside the `totals`.
+
+    `line` is a row for people, and a table of those starts with the `caution`.
+    """
     if output in (RowFormat.CSV, RowFormat.GEOJSON, RowFormat.GPKG):
         from skycaption_app.export.geofiles import GeoFormat, write_features
 
@@ -86,8 +90,8 @@ def write_rows(
     with _text_file(out) as file:
         for count, row in enumerate(rows, 1):
             if output is RowFormat.TABLE:
-                if count == 1 and is_weak(row):
-                    typer.secho(NOTHING_CLOSE, file=file, fg="yellow")
+                if count == 1 and caution:
+                    typer.secho(caution, file=file, fg="yellow")
                 typer.echo((line or _for_people)(row), file=file)
             elif output is RowFormat.JSONL:
                 file.write(f"{json.dumps(row)}\n")

@@ -42,7 +42,7 @@ class Card(NamedTuple):
 def save_sheet(client: Client, rows: Sequence[results.Row], title: str, path: Path) -> None:
     shown = rows[:MOST_CARDS]
     previews = {item.id: item.preview for item in client.get_items([row["id"] for row in shown], previews=True)}
-    notice = results.NOTHING_CLOSE if results.is_weak(shown[0]) else ""
+    notice = results.NOTHING_CLOSE if all(map(results.is_weak, shown)) else ""
     draw_cards([_card(row, previews.get(row["id"])) for row in shown], title, path, notice)
     say(f"Drew {'the hits' if len(shown) == len(rows) else f'the first {len(shown)} hits'} in {path}")
 

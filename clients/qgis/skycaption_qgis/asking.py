@@ -33,7 +33,7 @@ def search(api: Api, text: str, narrowed: Json, count: int) -> Found:
     summary = [f"Found {_counted(len(hits) - weak, 'hit')}" + (f", and {weak:,} weak." if weak else ".")]
     if weak == len(hits):
         summary = ["Nothing matches well; these are the nearest." if hits else "No imagery is indexed there."]
-    return Found(text, _ranked(hits), "match", about, summary + _left_out(page))
+    return Found(text, _ranked(hits), "match", about, summary + page.get("notes", []) + _left_out(page))
 
 
 def find(api: Api, title: str, wanted: Json, narrowed: Json, min_match: float, *, with_doubtful: bool = False) -> Found:

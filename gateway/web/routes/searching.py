@@ -26,6 +26,7 @@ def search(caller: Caller, asked: requests.Search) -> replies.Hits:
         without_place=hits.without_place,
         without_time=hits.without_time,
         missing_shards=list(hits.missing_shards),
+        notes=list(hits.notes),
     )
 
 

@@ -121,7 +121,7 @@ class SearchRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ALLOW_PARTIAL_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """What to find."""
+    """What to find. What it rules out, as "without a pool" does, is avoided. Words in double quotes rule nothing out."""
     k: _builtins.int
     """How many hits: 10 if 0, and at most 1,000."""
     mode: _search_pb2.Mode.ValueType
@@ -186,6 +186,8 @@ class SearchResponse(_message.Message):
     EXAMPLE_CAPTIONS_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     MISSING_SHARDS_FIELD_NUMBER: _builtins.int
+    AVOIDED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     @_builtins.property
@@ -204,6 +206,14 @@ class SearchResponse(_message.Message):
     def missing_shards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The shards that are not in these hits. Empty unless `allow_partial` was set."""
 
+    @_builtins.property
+    def avoided(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the text ruled out. In a hit's `moved_by` these follow the request's `not_texts`."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should be told, such as how the text was read."""
+
     def __init__(
         self,
         *,
@@ -212,10 +222,12 @@ class SearchResponse(_message.Message):
         example_captions: _abc.Iterable[_archive_pb2.Caption] | None = ...,
         left_out: _search_pb2.LeftOut | None = ...,
         missing_shards: _abc.Iterable[_builtins.int] | None = ...,
+        avoided: _abc.Iterable[_builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["example_captions", b"example_captions", "hits", b"hits", "left_out", b"left_out", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["avoided", b"avoided", "example_captions", b"example_captions", "hits", b"hits", "left_out", b"left_out", "missing_shards", b"missing_shards", "next_page_token", b"next_page_token", "notes", b"notes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1496,7 +1508,7 @@ class ChangesRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """What appeared or vanished."""
+    """What appeared or vanished. With a word such as "new" or "demolished", only that kind of change is listed."""
     min_match: _builtins.float
     """A change is the ground whose match is at least this: 0.5 if unset."""
     page_size: _builtins.int

@@ -1325,10 +1325,13 @@ class CompareRequest(_message.Message):
     MIN_MATCH_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     min_match: _builtins.float
     """Above 0 and under 1."""
     page_size: _builtins.int
     """How many at most."""
+    kind: _changes_pb2.ChangeKind.ValueType
+    """With a query, only changes of this kind. Unset for both kinds."""
     @_builtins.property
     def before(self) -> _search_pb2.Filter:
         """The items of the earlier date."""
@@ -1369,10 +1372,11 @@ class CompareRequest(_message.Message):
         min_match: _builtins.float = ...,
         page_size: _builtins.int = ...,
         last: Global___ChangeCursor | None = ...,
+        kind: _changes_pb2.ChangeKind.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "page_size", b"page_size", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "page_size", b"page_size", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -82,7 +82,7 @@ def search(
         first = page()
         _tell(first)
         # A table says so itself.
-        if first and first[0].matched_by == "nothing close" and (out or output is not results.RowFormat.TABLE):
+        if first.nothing_close and (out or output is not results.RowFormat.TABLE):
             warn(f"{results.NOTHING_CLOSE}.")
         missing: set[int] = set()
         pages = _pages(first, page, missing, every=every)
@@ -104,7 +104,8 @@ def search(
         layer = UNNAMED
         if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
             layer = layer_of(client, title, "match", avoiding=", ".join(not_text or ()) or None, min_score=min_score)
-        count = results.write_rows(rows, "hits", output, out, layer=layer)
+        caution = results.NOTHING_CLOSE if first.nothing_close else ""
+        count = results.write_rows(rows, "hits", output, out, layer=layer, caution=caution)
         if out:
             say(f"Wrote {counted(count, 'site' if merge else 'hit')} to {out}")
         if not count:
@@ -126,6 +127,8 @@ def _pages(hits: "Hits", page: Callable[..., "Hits"], missing: set[int], *, ever
 
 
 def _tell(hits: "Hits") -> None:
+    for note in hits.notes:
+        say(note)
     for caption in hits.example_captions:
         say(f"The example shows: {caption.text}{'  (unsure)' if caption.unsure else ''}")
     filters.tell_left_out(hits.without_place, hits.without_time)

@@ -1,10 +1,13 @@
 """What a person says of hits must hold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from matcher_svc.search import feedback
 from skycaption import Client
+from skycaption.errors import InvalidInputError
 from tests.support.rasters import encode
 from tests.support.tiny_model import SCENES, draw_scene
 
@@ -52,6 +55,28 @@ def test_a_further_thing_to_avoid_raises_nothing(filled):
     # What is wholly unlike the thing to avoid moves by no more than float32's rounding.
     assert (changes < 1e-6).all()
     assert (changes.min(1) < -0.01).all()
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "visual"])
+def test_what_a_sentence_rules_out_is_avoided_and_the_reading_is_told(filled, mode):
+    hits = filled.search("Green trees, without boats", not_texts=["sand"], mode=mode, k=100)
+    assert hits.hits == filled.search("green trees", not_texts=["sand", "boats"], mode=mode, k=100).hits
+    assert hits.notes == ("Read as 'green trees', avoiding 'boats'.",)
+    assert filled.search('green trees "without boats"', mode=mode).notes == ()
+
+
+def test_a_negation_that_cannot_be_followed_is_refused(filled):
+    with pytest.raises(InvalidInputError, match="only what to avoid"):
+        filled.search("no boats")
+    with pytest.raises(InvalidInputError, match="cannot avoid things"):
+        filled.search("trees with no boats", mode="wmd")
+
+
+def test_a_list_with_a_good_hit_in_it_is_not_said_to_have_nothing_close(filled):
+    hits = filled.search("green trees", image=scene("harbour", 0), k=100)
+    weak = tuple(hit for hit in hits if hit.match < 0.5)
+    assert replace(hits, hits=weak).nothing_close
+    assert not replace(hits, hits=(weak[0], max(hits, key=lambda hit: hit.match))).nothing_close
 
 
 def test_avoiding_words_gives_the_odds_of_one_and_not_the_other(filled):

@@ -1,6 +1,7 @@
 """What `changes` finds, through real services, with a model that knows plain colours."""
 
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pytest
@@ -51,6 +52,17 @@ def test_a_finder_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_w
     finder.message.lessons[0].marks.add(yes=False, x=20, y=110)
     refused = surveyed.changes(finder=finder, before=later, after=earlier)
     assert not any(shape(each.before.outline).intersects(Point(20, 110)) for each in refused)
+
+
+def test_words_for_what_happened_choose_the_kind_of_change(surveyed):
+    asked = partial(surveyed.changes, before=2022, after=2024, min_match=0.05)
+    both = asked("trees")
+    gone, new = asked("trees that were cut down"), asked("New trees")
+    assert len(gone) > 0
+    assert list(gone) == [each for each in both if each.kind == "vanished"]
+    assert list(new) == [each for each in both if each.kind == "appeared"]
+    assert new.notes[0] == "Read as 'trees', and only what appeared."
+    assert asked("what changed?") == asked()
 
 
 @pytest.mark.parametrize(
@@ -157,6 +169,7 @@ def test_two_pictures_of_one_size_compare_pixel_for_pixel(client, tmp_path):
         ({"filter": Filter(metadata={"a": "b"})}, "filters leave nothing of 'before'"),
         ({"min_match": float("nan")}, "from 0 to 1"),
         ({"text": "?!"}, "no words"),
+        ({"text": "houses without trees"}, "cannot rule another out"),
     ],
 )
 def test_what_cannot_be_compared_is_told_with_a_remedy(surveyed, asked, message):

@@ -33,7 +33,7 @@ export function showGrid(shown) {
   if (search.busy && !search.first) put(grid, Array.from({ length: PLACEHOLDERS }, () => h("li.card.placeholder")));
   grid.ariaBusy = search.busy;
   byId("summary").textContent = summary();
-  byId("nothing-close").hidden = search.hits[0]?.matched_by !== "nothing close";
+  byId("nothing-close").hidden = !search.hits.length || search.hits.some((hit) => hit.matched_by !== "nothing close");
   put(end, ending());
   // Observing afresh reports at once if the end is still in sight.
   if (!search.busy) nearEnd.observe(end);
@@ -71,7 +71,7 @@ function summary() {
   const { hits, finished, first } = search;
   const parts = [finished ? `${counted(hits.length, "result")}.` : `The best ${counted(hits.length, "result")}.`];
   if (hits.length) parts.push("Open one to see why it matched.");
-  return [...parts, ...leftOut(first)].join(" ");
+  return [...first.notes, ...parts, ...leftOut(first)].join(" ");
 }
 
 function ending() {
