@@ -52,14 +52,28 @@ class Features:
         """With a ground, their cells too. With `side`, of the pictures shrunk to that many pixels a side."""
         suffix = f"@{side}" if side else ""
         keys = [hashlib.sha256(sample.path.read_bytes()).hexdigest() + suffix for sample in samples]
+        return self._embedded(backbone, ground, keys, samples, lambda sample: _shrunk(_read_picture(sample), side))
+
+    def tiles(self, backbone: BackboneConfig, pictures: Sequence[Pixels], ground: Ground | None) -> Embeddings:
+        """As `pictures`, for ones that are no files."""
+        keys = [hashlib.sha256(picture.tobytes()).hexdigest() for picture in pictures]
+        return self._embedded(backbone, ground, keys, pictures, lambda picture: picture)
+
+    def _embedded(
+        self,
+        backbone: BackboneConfig,
+        ground: Ground | None,
+        keys: Sequence[str],
+        inputs: Sequence[Input],
+        read: Callable[[Input], Pixels],
+    ) -> Embeddings:
         kind = f"image and {backbone.texture_layers}-layer texture" if backbone.texture_layers else "image"
 
-        def embed(batch: list[Sample]) -> list[bytes]:
-            pictures = [_shrunk(_read_picture(sample), side) for sample in batch]
-            return _packed(self._embedder(backbone, ground).embed(pictures))
+        def embed(batch: list[Input]) -> list[bytes]:
+            return _packed(self._embedder(backbone, ground).embed(list(map(read, batch))))
 
         space = f"{kind}+{ground.fingerprint}" if ground else kind
-        found = self._fetch(kind, _space(space, backbone), dict(zip(keys, samples, strict=True)), embed, 8)
+        found = self._fetch(kind, _space(space, backbone), dict(zip(keys, inputs, strict=True)), embed, 8)
         return _unpacked([found[key] for key in keys], backbone, with_cells=bool(ground))
 
     def raw_cells(self, backbone: BackboneConfig, pictures: Sequence[Pixels]) -> NDArray[np.float16]:
