@@ -1,5 +1,6 @@
 """Blocks of windows: the work that one reader is given, on this machine or another, and what comes of it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -8,6 +9,7 @@ from skycaption import imagery
 from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.imagery.colouring import count_hues
 from skycaption.imagery.types import Location, Tiling, Window
 from skycaption.ingest.pipeline.tile_reuse import Reusable, TileReuse
 from skycaption.ingest.tiles import pack_tile
@@ -55,6 +57,7 @@ class Outcome:
 
     empty: list[Window] = field(default_factory=list)
     failures: dict[Window, str] = field(default_factory=dict)
+    hues: Counter[str] = field(default_factory=Counter)
     error: str = ""
 
 
@@ -120,7 +123,9 @@ class BlockReader:
                 continue
             if tile is None:
                 outcome.empty.append(window)
-            elif earlier and earlier.looks_like(tile, reader):
+                continue
+            outcome.hues += count_hues(tile.pixels)
+            if earlier and earlier.looks_like(tile, reader):
                 outcome.kept += 1
                 outcome.as_they_were += earlier.is_placed_like(tile)
                 tiles.append(pack_tile(tile, reading.content_hash, reader.size, kept_from=earlier.content_hash))

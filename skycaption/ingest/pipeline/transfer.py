@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import UnreadableImageError
 from skycaption.gateway.v1 import gateway_pb2 as pb
+from skycaption.imagery.colouring import Colouring
 from skycaption.imagery.types import Window
 from skycaption.ingest import speed
 from skycaption.ingest.inventory import Inventory
@@ -22,6 +23,13 @@ from skycaption.ingest.tiles import pack_window, unpack_window
 
 _JOBS_AT_ONCE = 256
 _WINDOWS_AT_ONCE = 200_000
+_NOTES: dict[Colouring | None, list[str]] = {
+    Colouring.GREY: ["it is grey, so what is known by its colour, such as a swimming pool, will often be missed"],
+    Colouring.INFRARED: [
+        "it looks like colour-infrared, so what is known by its colour, such as a swimming pool, will often be missed; "
+        "if it has a blue band too, choose red, green and blue with --bands"
+    ],
+}
 
 
 class Transfer:
@@ -166,6 +174,7 @@ class Transfer:
         name = version.job.location.name
         result.outcome = version.outcome(result.outcome)
         self._account.count(result)
+        self._account.note(name, _NOTES.get(version.colouring, ()))
         if result.outcome == archive.OUTCOME_CONFLICT:
             self._conflicts.append((version.job, result.reason))
         elif result.outcome == archive.OUTCOME_REFUSED:

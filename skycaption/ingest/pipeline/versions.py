@@ -1,11 +1,13 @@
 """The state of a source that is being read, and what is published of it."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from skycaption import imagery
 from skycaption.common.v1 import archive_pb2 as archive
+from skycaption.imagery.colouring import Colouring
 from skycaption.imagery.types import Window
 from skycaption.ingest.inventory import INCOMPLETE
 from skycaption.ingest.pipeline.blocks import Block, Outcome, Reading
@@ -24,7 +26,7 @@ class Version:
     """Making one reads the file's hash and header. Outcomes are then taken in the order of the windows."""
 
     def __init__(self, job: Job, *, portable: bool) -> None:
-        # The survey may have been hours ago.
+        # The planning may have been hours ago.
         job.stamp = imagery.stamp(job.location)
         stamp = imagery.stamp(job.location, portable=True) if portable else job.stamp
         content_hash = job.content_hash()
@@ -44,6 +46,7 @@ class Version:
         self.counted = 0
         self._failures: list[str] = []
         self._left_out: set[Window] = set()
+        self._hues: Counter[str] = Counter()
         self._staged = self._as_they_were = 0
         is_new = not job.stored or (job.stored.stamp == INCOMPLETE and not replaces)
         self._in_parts = is_new and not job.request.inherited
@@ -57,10 +60,16 @@ class Version:
         """The cause for each tile that could not be read."""
         return (self.twin or self)._failures
 
+    @property
+    def colouring(self) -> Colouring | None:
+        """By the tiles that were read, or else as it is stored."""
+        return Colouring.of((self.twin or self)._hues) or self.job.stored_colouring(self.reading.content_hash)
+
     def block(self, windows: Sequence[Window]) -> Block:
         return Block(self.reading, windows, self.earlier and self.earlier.only(windows))
 
     def take(self, block: Block, outcome: Outcome) -> None:
+        self._hues += outcome.hues
         self._failures += outcome.failures.values()
         self._left_out.update(outcome.empty, outcome.failures)
         self._staged += outcome.captioned + outcome.kept
@@ -82,7 +91,7 @@ class Version:
         if not (self._in_parts and is_due) or self.error:
             return None
         windows = self._with_tiles(self.windows[self._published : self._done])
-        return self.job.publication(namespace, self.reading.content_hash, windows, INCOMPLETE) if windows else None
+        return self._publication(namespace, windows, INCOMPLETE) if windows else None
 
     def record_part(self, result: archive.PublishResult) -> None:
         """After a conflict or refusal no more parts are tried, and the whole meets the same."""
@@ -95,7 +104,7 @@ class Version:
     def publication(self, namespace: str) -> archive.Publication:
         stamp = INCOMPLETE if self.failures else self.job.stamp
         windows = self._with_tiles(self.windows[self._published :])
-        return self.job.publication(namespace, self.reading.content_hash, windows, stamp)
+        return self._publication(namespace, windows, stamp)
 
     def outcome(self, last: archive.Outcome.ValueType) -> archive.Outcome.ValueType:
         """That of the whole run for this source, given that of its last publication."""
@@ -104,6 +113,9 @@ class Version:
         if self.earlier and self._staged == self._as_they_were == len(self.earlier.ids) and not self.job.annotates:
             return archive.OUTCOME_UNCHANGED if last == archive.OUTCOME_UPDATED else last
         return min([*self._part_outcomes, last], key=_WRITTEN.index)
+
+    def _publication(self, namespace: str, windows: Sequence[Window], stamp: str) -> archive.Publication:
+        return self.job.publication(namespace, self.reading.content_hash, windows, stamp, self.colouring)
 
     def _with_tiles(self, windows: Sequence[Window]) -> list[Window]:
         left_out = (self.twin or self)._left_out

@@ -6,6 +6,7 @@ from typing import Literal
 
 from skycaption import imagery
 from skycaption.common.v1 import archive_pb2 as pb
+from skycaption.imagery.colouring import Colouring
 from skycaption.imagery.types import Location, Tiling, Window
 from skycaption.ingest.formats import first_reader
 from skycaption.ingest.inventory import INCOMPLETE, StoredSource
@@ -165,8 +166,18 @@ class Job:
     def open(self, scale: Scale) -> "imagery.Reader":
         return imagery.open_image(self.location, self.tiling(scale))
 
-    def publication(self, namespace: str, content_hash: str, windows: Sequence[Window], stamp: str) -> pb.Publication:
-        settings = self.recipe.text(origin=Origin.of(self.location, self.request.url, self._digest).stored())
+    def stored_colouring(self, content_hash: str) -> Colouring | None:
+        inherited = self.request.inherited
+        for source in (self.stored, inherited and inherited.source):
+            if source and source.content_hash == content_hash:
+                return Colouring.stored(source.message.version.settings)
+        return None
+
+    def publication(
+        self, namespace: str, content_hash: str, windows: Sequence[Window], stamp: str, colouring: Colouring | None
+    ) -> pb.Publication:
+        origin = Origin.of(self.location, self.request.url, self._digest).stored()
+        settings = self.recipe.text(origin=origin, **({"colouring": colouring} if colouring else {}))
         return pb.Publication(
             source=pb.SourceRef(id=self.location.name, namespace=namespace),
             version=pb.SourceVersion(content_hash=content_hash, stamp=stamp, settings=settings),
