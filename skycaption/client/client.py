@@ -23,7 +23,7 @@ from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, n
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.types import Search, Tiling
-from skycaption.layers.marks import Mark, read_marks
+from skycaption.layers.marks import Mark
 from skycaption.modes import Mode, Shape
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
 from skycaption.rpc.pages import chunks, listed
@@ -214,8 +214,12 @@ class Client:
         questions: int = limits.DEFAULT_QUESTIONS,
     ) -> Taught:
         """A new finder, or that one with more marks. Nothing is stored: save it with `taught.finder.write(path)`."""
-        given = read_marks(Path(marks)) if isinstance(marks, str | os.PathLike) else list(marks)
-        indexed, lessons = finding.with_pictures(self.stub, given)
+        if isinstance(marks, str | os.PathLike):
+            with needing(_FILES):
+                from skycaption.layers.answers import read_marks
+
+            marks = read_marks(Path(marks))
+        indexed, lessons = finding.with_pictures(self.stub, list(marks))
         return finding.teach(self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
 
     @illustrated

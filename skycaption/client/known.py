@@ -1,7 +1,8 @@
 """What an earlier layer already has."""
 
-import json
+import logging
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,15 @@ import shapely
 
 from skycaption.common.v1.things_pb2 import Thing
 from skycaption.errors import InvalidInputError
-from skycaption.layers.vectors import MALFORMED, read_features
+from skycaption.layers.features import Feature
+from skycaption.layers.fields import MALFORMED, object_of, shape_of, source_path, text_of
+from skycaption.layers.vectors import read_features
 
 # About three metres, by which two flights' georeferencing may differ.
 _SLACK_DEGREES = 3e-5
 _KNOWN_SHARE = 0.5
+
+_log = logging.getLogger(__name__)
 
 
 class Known:
@@ -22,29 +27,39 @@ class Known:
     def __init__(self, path: Path) -> None:
         features = read_features(path)
         shapes = shapely.make_valid([each.geometry for each in features if each.geometry])
-        if len(shapes) and abs(shapely.total_bounds(shapes)).max() > 180:
-            raise InvalidInputError(f"{path} is not in degrees, and names no coordinate system. Export it with one.")
+        if len(shapes) and (abs(shapely.total_bounds(shapes)) > (180, 90, 180, 90)).any():
+            raise InvalidInputError(
+                f"{path} is not in degrees, longitude first, and names no coordinate system. Export it with one."
+            )
         self._on_earth = shapely.STRtree(shapes)
         in_source: dict[str, list[Any]] = defaultdict(list)
-        for each in features:
-            if (shape := _in_pixels(each.fields)) is not None:
-                in_source[str(each.fields["source"])].append(shape)
-        self._in_source = {source: shapely.STRtree(own) for source, own in in_source.items()}
+        for source, shape in filter(None, map(_in_pixels, features)):
+            in_source[source].append(shape)
+        self._in_source: dict[str, list[Any]] = defaultdict(list)
+        for source, own in in_source.items():
+            name = source_path(source, path.parent).replace("\\", "/").removeprefix("./")
+            self._in_source[name].append(shapely.STRtree(own))
         if features and not (len(shapes) or in_source):
             raise InvalidInputError(
-                f"{path} has neither shapes nor the columns source, x and y. Give a layer of things."
+                f"{path} has no shapes, no longitude and latitude, and no source, x and y. Give a layer of things."
             )
+        if (layers := sorted({each.layer for each in features if each.geometry}))[1:]:
+            _log.warning("All of these layers count as known: %s. For one alone, write %s:LAYER", layers, path)
 
     def has(self, thing: Thing) -> bool:
         if thing.HasField("longitude") and len(self._on_earth):
             point, shape = shapely.Point(thing.longitude, thing.latitude), shapely.from_geojson(thing.place.footprint)
-            return _among(self._on_earth, point, shape, _SLACK_DEGREES, is_area=thing.extended)
-        if thing.source not in self._in_source:
-            return False
+            if _among(self._on_earth, point, shape, _SLACK_DEGREES, is_area=thing.extended):
+                return True
         box = thing.box
         shape = shapely.box(box.x, box.y, box.x + box.width, box.y + box.height)
-        shape = shapely.from_geojson(thing.outline) if thing.outline else shape
-        return _among(self._in_source[thing.source], shapely.Point(thing.x, thing.y), shape, 0, is_area=thing.extended)
+        point, shape = shapely.Point(thing.x, thing.y), shapely.from_geojson(thing.outline) if thing.outline else shape
+        return any(_among(known, point, shape, 0, is_area=thing.extended) for known in self._of_source(thing.source))
+
+    def _of_source(self, source: str) -> list[Any]:
+        """As for a mark, a table may name a source by the last parts of its id."""
+        parts = source.replace("\\", "/").split("/")
+        return [known for start in range(len(parts)) for known in self._in_source.get("/".join(parts[start:]), ())]
 
 
 def _among(known: Any, point: Any, shape: Any, slack: float, *, is_area: bool) -> bool:
@@ -60,19 +75,16 @@ def _among(known: Any, point: Any, shape: Any, slack: float, *, is_area: bool) -
     )
 
 
-def _in_pixels(fields: dict[str, Any]) -> Any:
-    """The outline or box of one of our own things, or the point of a table's row."""
-    try:
-        outline, box = (
-            json.loads(value or "null") if isinstance(value, str) else value
-            for value in (fields.get("outline"), fields.get("box"))
-        )
-        if not fields["source"]:
-            return None
-        if isinstance(outline, dict):
-            return shapely.geometry.shape(outline)
-        if isinstance(box, dict):
-            return shapely.box(box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"])
-        return shapely.Point(float(fields["x"]), float(fields["y"]))
-    except MALFORMED:
-        return None
+def _in_pixels(feature: Feature) -> tuple[str, Any] | None:
+    """The source, with the outline or box of one of our own things, hits or changes, or the point of a table's row."""
+    fields = feature.fields
+    later = {name.removeprefix("after"): value for name, value in fields.items() if name.startswith("after")}
+    fields = object_of(fields.get("after")) or later | dict(fields)
+    shape = shape_of(fields.get("outline"))
+    if shape is None and (box := object_of(fields.get("box")) or object_of(fields.get("window"))):
+        with suppress(*MALFORMED):
+            shape = shapely.box(box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"])
+    if shape is None and feature.pixel:
+        shape = shapely.Point(feature.pixel)
+    source = text_of(fields.get("source"))
+    return (source, shape) if source and shape else None

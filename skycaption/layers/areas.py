@@ -13,14 +13,15 @@ from shapely.geometry import shape
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import earth
 from skycaption.imagery.types import Geometry
-from skycaption.layers.vectors import MALFORMED, read_features
+from skycaption.layers.features import WGS84, Feature, check_degrees
+from skycaption.layers.fields import MALFORMED
+from skycaption.layers.vectors import file_and_layer, read_features, result_layers
 
 MAX_VERTICES = 200_000
 MAX_FOOTPRINT_VERTICES = 1000
 MAX_RADIUS_METRES = 5_000_000
 
 _CIRCLE_VERTICES = 180
-_WGS84 = "EPSG:4326"
 _RADIUS = re.compile(r"(.*)[,;\s]([\d.]+) ?(m|km)", re.IGNORECASE)
 
 
@@ -32,13 +33,20 @@ def parse_area(text: str) -> Geometry:
     if len(numbers) != 4:
         raise InvalidInputError(f"{text!r} is not a box. Give four numbers with decimal points: west,south,east,north.")
     west, south, east, north = numbers
-    _check_range([west, east], [south, north])
+    check_degrees([west, east], [south, north])
     if south >= north:
         raise InvalidInputError(f"South ({south:g}) must be less than north ({north:g}). Give west,south,east,north.")
     # West of more than east crosses the antimeridian. Over half the globe that way, the two are surely swapped.
     if 0 <= west - east < 180 or (west, east) == (180, -180):
         raise InvalidInputError(f"West ({west:g}) must be less than east ({east:g}). Give west,south,east,north.")
     return earth.as_geojson(earth.wrapped(shapely.box(west, south, east if west < east else east + 360, north)))
+
+
+def area_features(path: Path) -> list[Feature]:
+    """A file's polygons. Results that were added to a person's GeoPackage are no part of the area that it had."""
+    found = [each for each in read_features(path) if shapely.get_dimensions(each.geometry) == 2]
+    results = result_layers(path) if len({each.layer for each in found}) > 1 else {}
+    return [each for each in found if each.layer not in results] or found
 
 
 def circle(text: str) -> Geometry:
@@ -48,7 +56,7 @@ def circle(text: str) -> Geometry:
     if not match or not numbers or len(numbers) != 3:
         raise InvalidInputError(f"{text!r} is not a circle. Give longitude, latitude and radius: 4.48,51.92,500m.")
     longitude, latitude, radius = numbers
-    _check_range([longitude], [latitude])
+    check_degrees([longitude], [latitude])
     metres = radius * (1000 if match[3].lower() == "km" else 1)
     if not 0.1 <= metres <= MAX_RADIUS_METRES:
         raise InvalidInputError(f"The radius in {text!r} must be from 0.1 m to {MAX_RADIUS_METRES // 1000:,} km.")
@@ -57,7 +65,7 @@ def circle(text: str) -> Geometry:
     # Half a step round, so that no corner falls on a pole.
     bearings = (np.arange(_CIRCLE_VERTICES) + 0.5) * math.tau / _CIRCLE_VERTICES
     centred = f"+proj=aeqd +lon_0={longitude} +lat_0={latitude} +datum=WGS84"
-    outline = transform(centred, _WGS84, metres * np.sin(bearings), metres * np.cos(bearings))
+    outline = transform(centred, WGS84, metres * np.sin(bearings), metres * np.cos(bearings))
     return check_area(earth.polygon(list(zip(*outline, strict=True))) or {})
 
 
@@ -91,7 +99,7 @@ def _parsed(geometry: Geometry, what: str, kinds: tuple[str, ...], limit: int) -
 
 def _checked(geometry: Geometry, what: str, kinds: tuple[str, ...], limit: int) -> Any:
     found = _parsed(geometry, what, kinds, limit)
-    _check_range(*shapely.get_coordinates(found).T)
+    check_degrees(*shapely.get_coordinates(found).T)
     if not found.is_valid:
         raise InvalidInputError(f"The {what} is not a valid polygon ({shapely.is_valid_reason(found)}). Mend it.")
     return found
@@ -105,24 +113,14 @@ def _numbers(text: str) -> list[float] | None:
         return None
 
 
-def _check_range(longitudes: Any, latitudes: Any) -> None:
-    longitude, latitude = (float(values[np.argmax(np.abs(values))]) for values in (longitudes, latitudes))
-    if abs(longitude) <= 180 and abs(latitude) <= 90:
-        return
-    if abs(longitude) <= 90 and abs(latitude) <= 180:
-        raise InvalidInputError(f"Latitude {latitude:g} is out of range. Is the order swapped? Longitude comes first.")
-    name, value, limit = ("Latitude", latitude, 90) if abs(longitude) <= 180 else ("Longitude", longitude, 180)
-    raise InvalidInputError(f"{name} {value:.10g} is not from -{limit} to {limit}. Give degrees in WGS84 (EPSG:4326).")
-
-
 def _read_file(path: Path) -> Geometry:
-    if not os.path.lexists(path):
+    if not os.path.lexists(file_and_layer(path)[0]):
         raise InvalidInputError(f"{str(path)!r} is neither a file nor a box of west,south,east,north.")
-    parts = shapely.get_parts(shapely.get_parts([each.geometry for each in read_features(path)] or [None]))
+    parts = shapely.get_parts(shapely.get_parts([each.geometry for each in area_features(path)] or [None]))
     areas = [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
     if not areas:
         raise InvalidInputError(f"{path} has no polygon. Buffer its points or lines to make one.")
-    _check_range(*shapely.get_coordinates(areas).T)
+    check_degrees(*shapely.get_coordinates(areas).T)
     # Outlines drawn by hand often cross themselves.
     area = shapely.union_all(shapely.make_valid(areas, method="structure", keep_collapsed=False))
     return check_area(earth.as_geojson(area))

@@ -106,6 +106,11 @@ def marks(given: Sequence[Mark]) -> None:
             )
         if mark.HasField("x") != mark.HasField("y") or mark.HasField("longitude") != mark.HasField("latitude"):
             raise InvalidInputError("A mark has half a point. Give both x and y, or both longitude and latitude.")
+        has_box = mark.HasField("width") or mark.HasField("height")
+        if has_box and not (mark.HasField("x") and 0 < mark.width < 2**32 and 0 < mark.height < 2**32):
+            raise InvalidInputError("A mark's box needs x and y, and a width and a height above zero. Give all four.")
+        if mark.checked and (mark.yes or not (has_box or mark.footprint or mark.outline)):
+            raise InvalidInputError("A checked mark is a box or a polygon, and is not a 'yes'. Mark each thing apart.")
         if mark.footprint or mark.outline:
             from skycaption.layers.areas import check_footprint, check_outline
 

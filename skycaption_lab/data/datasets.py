@@ -1,11 +1,11 @@
-"""Data sets of captioned images, read from JSON Lines, CSV, Karpathy JSON or COCO JSON."""
+"""Data sets of captioned images, read from JSON Lines, CSV, a workbook, Karpathy JSON or COCO JSON."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skycaption.errors import InvalidInputError
-from skycaption.text.decoding import read_text
+from skycaption.layers.tables import table_text
 from skycaption_lab.data.layouts import Row, read_rows
 
 
@@ -24,7 +24,7 @@ class Record:
 
 def read_records(path: Path, group_by: str | None = None) -> list[Record]:
     """One record for each image, in the file's order. `group_by` names the field that says which belong together."""
-    text = read_text(path)
+    text = table_text(path)
     try:
         records = _merge(read_rows(text, group_by))
     except InvalidInputError as error:

@@ -1,6 +1,5 @@
 """The layouts that captions come in. An error's message starts with its place, such as "line 7: "."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from skycaption.errors import InvalidInputError
+from skycaption.layers.tables import field_name, is_json, json_values
 from skycaption.text.tokeniser import tokenise
-from skycaption_lab.data.tables import CAPTION_NAME, IMAGE_NAMES, field_name, table_entries
+from skycaption_lab.data.tables import CAPTION_NAME, IMAGE_NAMES, table_entries
 
 _Fields: TypeAlias = list[tuple[str, Any]]
 
@@ -34,25 +34,8 @@ class Row:
 
 
 def read_rows(text: str, group_by: str | None) -> Iterator[Row]:
-    is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text)
-    for place, fields in _json_entries(text) if is_json else table_entries(text):
+    for place, fields in _json_entries(text) if is_json(text) else table_entries(text):
         yield _row(place, [(field_name(name), value) for name, value in fields], group_by)
-
-
-def json_values(text: str) -> Iterator[tuple[str, Any]]:
-    """Each value of a file of JSON Lines, or the one value of a JSON file, with the line on which it starts."""
-    decoder, start, line, end = json.JSONDecoder(), 0, 1, 0
-    content = re.compile(r"\S")
-    while found := content.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            # An unclosed line of JSON Lines is noticed only on the line after it.
-            at = line if text[error.pos - 1 : error.pos + 1] == "\n{" or error.pos == len(text) else error.lineno
-            raise InvalidInputError(f"line {at}: not valid JSON ({error.msg}). Mend or remove it.") from None
-        yield f"line {line}", value
 
 
 def _json_entries(text: str) -> Iterator[tuple[str, _Fields]]:

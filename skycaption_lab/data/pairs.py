@@ -11,12 +11,12 @@ from PIL import Image
 from skycaption.client.queries import naming
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import Location, open_image
+from skycaption.layers.tables import field_name, json_values
 from skycaption.text.decoding import read_text
 from skycaption.values import Pixels
 from skycaption_lab.data.collection import ImageFinder
 from skycaption_lab.data.datasets import Record
-from skycaption_lab.data.layouts import SPLITS, json_values
-from skycaption_lab.data.tables import field_name
+from skycaption_lab.data.layouts import SPLITS
 
 CHANGED_SHARE = 0.3
 """A cell has changed if this much of its mask has."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skycaption.errors import InvalidInputError
+from skycaption.layers.tables import json_values
 from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.data.collection import Sample
-from skycaption_lab.data.layouts import json_values
 from skycaption_lab.evaluation.details import JudgedQuery
 
 

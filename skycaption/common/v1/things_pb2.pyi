@@ -152,6 +152,9 @@ class Mark(_message.Message):
     LATITUDE_FIELD_NUMBER: _builtins.int
     FOOTPRINT_FIELD_NUMBER: _builtins.int
     OUTLINE_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    CHECKED_FIELD_NUMBER: _builtins.int
     yes: _builtins.bool
     """True if the thing is there."""
     source: _builtins.str
@@ -168,6 +171,12 @@ class Mark(_message.Message):
     """The marked shape on the ground, as a GeoJSON geometry in WGS84. Empty for a bare point."""
     outline: _builtins.str
     """The same in the source's pixels. The server fills it in."""
+    width: _builtins.float
+    """With `height`, a box round `x` and `y`, in the source's pixels."""
+    height: _builtins.float
+    """Of that box."""
+    checked: _builtins.bool
+    """Every such thing in this box or shape has a "yes" of its own. `yes` is then false."""
     def __init__(
         self,
         *,
@@ -179,23 +188,34 @@ class Mark(_message.Message):
         latitude: _builtins.float | None = ...,
         footprint: _builtins.str = ...,
         outline: _builtins.str = ...,
+        width: _builtins.float | None = ...,
+        height: _builtins.float | None = ...,
+        checked: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_x", b"_x", "_y", b"_y", "latitude", b"latitude", "longitude", b"longitude", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_x", b"_x", "_y", b"_y", "footprint", b"footprint", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "checked", b"checked", "footprint", b"footprint", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "width", b"width", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__height: _TypeAlias = _typing.Literal["height"]  # noqa: Y015
+    _WhichOneofArgType__height: _TypeAlias = _typing.Literal["_height", b"_height"]  # noqa: Y015
     _WhichOneofReturnType__latitude: _TypeAlias = _typing.Literal["latitude"]  # noqa: Y015
     _WhichOneofArgType__latitude: _TypeAlias = _typing.Literal["_latitude", b"_latitude"]  # noqa: Y015
     _WhichOneofReturnType__longitude: _TypeAlias = _typing.Literal["longitude"]  # noqa: Y015
     _WhichOneofArgType__longitude: _TypeAlias = _typing.Literal["_longitude", b"_longitude"]  # noqa: Y015
+    _WhichOneofReturnType__width: _TypeAlias = _typing.Literal["width"]  # noqa: Y015
+    _WhichOneofArgType__width: _TypeAlias = _typing.Literal["_width", b"_width"]  # noqa: Y015
     _WhichOneofReturnType__x: _TypeAlias = _typing.Literal["x"]  # noqa: Y015
     _WhichOneofArgType__x: _TypeAlias = _typing.Literal["_x", b"_x"]  # noqa: Y015
     _WhichOneofReturnType__y: _TypeAlias = _typing.Literal["y"]  # noqa: Y015
     _WhichOneofArgType__y: _TypeAlias = _typing.Literal["_y", b"_y"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__height) -> _WhichOneofReturnType__height | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__latitude) -> _WhichOneofReturnType__latitude | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__longitude) -> _WhichOneofReturnType__longitude | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__width) -> _WhichOneofReturnType__width | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__x) -> _WhichOneofReturnType__x | None: ...
     @_typing.overload

@@ -45,7 +45,7 @@ def teach(
 ) -> None:
     """Make a finder from places marked yes or no, or add marks to one."""
     from skycaption.client.finders import Finder
-    from skycaption.layers.marks import read_marks
+    from skycaption.layers.answers import read_marks
     from skycaption_app.export import things as export
 
     finder = Finder.read(file) if file.exists() else None

@@ -10,13 +10,12 @@ from typing import Literal, TextIO, TypeAlias
 
 from skycaption.client.files import replacing
 from skycaption.errors import InvalidInputError
+from skycaption.layers.vectors import WKT_COLUMN
 from skycaption_app.export.geofiles.table import FOOTPRINT, Row, tabulate
 from skycaption_app.export.layers import UNNAMED, Layer
 
 GeoFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
 
-# GDAL takes both the geometry and its coordinate system from a column of this name, with no file beside the CSV.
-_WKT_COLUMN = "_WKT_EPSG_4326"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -68,7 +67,7 @@ def _write_csv(rows: Iterable[Row], file: TextIO, *, mark: bool) -> int:
         # GDAL opens no CSV of a single column.
         names = list(table.kinds) or ["id"]
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        writer.writerow([*map(_cell, names), _WKT_COLUMN])
+        writer.writerow([*map(_cell, names), WKT_COLUMN])
         for cells, geometry in table:
             writer.writerow([*(_cell(cells.get(name)) for name in names), geometry.wkt if geometry else None])
         return table.count

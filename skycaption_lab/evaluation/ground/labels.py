@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from skycaption.errors import InvalidInputError
+from skycaption.layers.tables import field_name, json_values
 from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.data.collection import ImageFinder
 from skycaption_lab.data.datasets import Record
-from skycaption_lab.data.layouts import SPLITS, json_values
-from skycaption_lab.data.tables import field_name
+from skycaption_lab.data.layouts import SPLITS
 from skycaption_lab.evaluation.ground.scenes import Box, Scene
 from skycaption_lab.evaluation.ground.yolo import read_yolo
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skycaption.errors import InvalidInputError
+from skycaption.layers.tables import field_name, json_values
 from skycaption.rpc import checks
 from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import tokenise
-from skycaption_lab.data.layouts import json_values
-from skycaption_lab.data.tables import field_name
 
 ABSENT = Path(__file__).with_name("absent.txt")
 """Twenty things that are rare from the air, twelve that are never seen from it, and eight that are not things."""
