@@ -9,6 +9,7 @@ from PIL import Image
 
 from skycaption import Client, Window
 from skycaption_app.export.geotiffs import grid_of, save_geotiff
+from skycaption_app.export.outputs import is_same_file
 from skycaption_app.export.results import ChipFormat, Row
 from skycaption_app.export.spots import with_spots
 from skycaption_app.export.views import Picture, View, pictures_of
@@ -18,11 +19,22 @@ _LONGEST_SIDE = 2048
 
 
 def save_chips(
-    client: Client, rows: Sequence[Row], folder: Path, form: ChipFormat, *, draw_spots: bool = False
+    client: Client,
+    rows: Sequence[Row],
+    folder: Path,
+    form: ChipFormat,
+    *,
+    draw_spots: bool = False,
+    inputs: Sequence[str] = (),
 ) -> None:
-    """Hits' chips are the true pixels unless spots are asked for, as chips often go on to train a model."""
+    """Hits' chips are the true pixels unless spots are asked for, as chips often go on to train a model.
+
+    An earlier chip that is among the search's `inputs` stays as it is.
+    """
+    named = {chip_name(row["rank"], row["source"], row["id"][:8]): row for row in rows}
+    names = [name for name in named if not any(is_same_file(Path(each), folder / f"{name}.{form}") for each in inputs)]
+    rows = [named[name] for name in names]
     views = [View(row["source"], row["namespace"], Window(**row["window"]), row["id"]) for row in rows]
-    names = [chip_name(row["rank"], row["source"], row["id"][:8]) for row in rows]
 
     def drawn(picture: Picture) -> Image.Image:
         return with_spots(picture.image, rows[picture.position]) if draw_spots else picture.image

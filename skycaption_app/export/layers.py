@@ -15,11 +15,15 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True, slots=True)
 class Layer:
-    """`about` is how it was made: its query, model and cut-off. `coloured_by` is the column that its style shows."""
+    """`about` is how it was made: its query, model and cut-off. `coloured_by` is the column that its style shows.
+
+    It goes `beside` those layers of a GeoPackage, and never in their place.
+    """
 
     title: str = "hits"
     about: Mapping[str, str | float | None] = field(default_factory=dict)
     coloured_by: Colouring | None = None
+    beside: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:

@@ -44,29 +44,6 @@ ChipFormats = Annotated[ChipFormat, typer.Option("--chip-format", help="A tif ha
 Formats = Annotated[RowFormat | None, typer.Option("--format", help="How to write. [default: as --out's name says]")]
 
 
-def choose_format(asked: RowFormat | None, out: Path | None, default: RowFormat) -> RowFormat:
-    if asked or out is None:
-        return asked or default
-    try:
-        return RowFormat(out.suffix[1:].lower().replace("txt", "table"))
-    except ValueError:
-        known = ", ".join(f".{each}" for each in RowFormat if each is not RowFormat.TABLE)
-        raise typer.BadParameter(f"End its name in one of {known}, or give --format.", param_hint="--out") from None
-
-
-def check_sheet(sheet: Path | None) -> None:
-    if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-        raise typer.BadParameter("End its name in .png, .jpg or .webp.", param_hint="--sheet")
-
-
-def check_out(output: RowFormat, out: Path | None, inputs: Iterable[Path | None]) -> None:
-    """Before any work is done."""
-    if output is RowFormat.GPKG and not out:
-        raise typer.BadParameter("A GeoPackage needs a file. Add --out.", param_hint="--format")
-    if out and any(each and each.resolve() == out.resolve() for each in inputs):
-        raise typer.BadParameter("It would replace a file that this command needs. Name another.", param_hint="--out")
-
-
 def write_rows(
     rows: Iterable[Row],
     name: str,

@@ -8,6 +8,7 @@ import typer
 from skycaption.errors import NotFoundError
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
+from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import counted, plain, print_json, say
 
 if TYPE_CHECKING:
@@ -80,13 +81,14 @@ def export(
     server: options.Server = None,
 ) -> None:
     """Write out every item, with its captions and vector. The default format is JSON Lines."""
-    output = results.choose_format(output, out, results.RowFormat.JSONL)
+    outputs = Outputs.checked(out, output, areas=[within], default=results.RowFormat.JSONL)
     if vectors is None:
-        vectors = output in (results.RowFormat.JSON, results.RowFormat.JSONL)
+        vectors = outputs.format in (results.RowFormat.JSON, results.RowFormat.JSONL)
     narrowed = filters.make_filter(where, sources, within, near, since, until)
     with options.connect(context, archive, server) as client:
+        outputs.spare_imagery(client)
         rows = (item.to_json() for item in client.items(filters.as_stored(client, narrowed), vectors=vectors))
-        count = results.write_rows(rows, "items", output, out)
+        count = outputs.write(rows, "items")
     if out:
         say(f"Wrote {counted(count, 'item')} to {out}")
 

@@ -13,12 +13,14 @@ from skycaption_app.cli.lab import evaluate_changes, evaluate_describe, evaluate
 from skycaption_app.cli.lab.evaluation_report import report_results
 from skycaption_app.cli.lab.options import RecipeName
 from skycaption_app.cli.options import Format, OutputFormat
+from skycaption_app.export.outputs import is_same_file, spare_inputs
 from skycaption_app.terminal import say
 
 if TYPE_CHECKING:
     from skycaption_lab.data.collection import Sample
     from skycaption_lab.data.splits import Split
 
+_WRITTEN = ("results.json", "results.md", "results.png", "split.json", "descriptions.jsonl")
 _GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks. For changes, a pairs.jsonl."
 
 
@@ -80,6 +82,8 @@ def evaluate(
     """Measure captions and search on a captioned or labelled data set, beside the baselines."""
     if judge:
         return judging.judge(data, seed, output)
+    for name in _WRITTEN:
+        spare_inputs(out / name, [data, queries, absent, features], "--out")
     if protocol is not Protocol.CHANGES:
         _refuse({"--text": texts}, protocol)
     if protocol in (Protocol.GROUND, Protocol.CHANGES):
@@ -142,7 +146,8 @@ def evaluate(
     if len(rows) < 2 or (is_paper and (len(split.train) < 2 or not split.val)):
         raise InvalidInputError(f"The split leaves too few images. Mark more of them as '{on or Scored.TEST}'.")
     out.mkdir(parents=True, exist_ok=True)
-    (out / "split.json").write_text(split_as_json(split, collection.samples), encoding="utf-8")
+    if not (split_file and is_same_file(split_file, out / "split.json")):
+        (out / "split.json").write_text(split_as_json(split, collection.samples), encoding="utf-8")
 
     from skycaption_lab.data.features import Features
     from skycaption_lab.evaluation.run import Evaluation

@@ -13,6 +13,7 @@ from skycaption.errors import InvalidInputError
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
+from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import counted, say, warn
 
 if TYPE_CHECKING:
@@ -59,9 +60,7 @@ def changes(
         raise typer.BadParameter("Give words or a --finder, not both.", param_hint="TEXT")
     if not 0 <= min_match <= 1:
         raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
-    results.check_sheet(sheet)
-    output = results.choose_format(output, out, results.RowFormat.TABLE)
-    results.check_out(output, out, [finder])
+    outputs = Outputs.checked(out, output, sheet, inputs=[finder], areas=[within])
     asked = (
         _date(before, "--before"),
         _date(after, "--after"),
@@ -74,6 +73,7 @@ def changes(
     title = f"{wanted or 'changes'} from {Path(before).name} to {Path(after).name}"
 
     with options.connect(context, archive, server) as client:
+        outputs.spare_imagery(client)
         earlier, later, narrowed = (filters.as_stored(client, each) for each in asked)
         with _minding_folders(before, after):
             found = client.changes(
@@ -85,13 +85,13 @@ def changes(
             export.save_change_sheet(client, found, f"{title}: {_count(found)}", sheet, " ".join(found.notes))
         if chips and found:
             export.save_change_chips(client, found, chips, chip_format)
-        layer, is_layer = UNNAMED, output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG)
-        if is_layer:
+        layer = UNNAMED
+        if outputs.is_layer:
             made = {"before": before, "after": after, "finder": finder.name if finder else None}
             layer = layer_of(client, title, "kind", min_match=min_match, **made)
-        rows = export.rows_of(found, flat=is_layer or output is results.RowFormat.CSV)
+        rows = export.rows_of(found, flat=outputs.is_layer or outputs.format is results.RowFormat.CSV)
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
-        results.write_rows(rows, "changes", output, out, layer=layer, line=export.change_line, totals=totals)
+        outputs.write(rows, "changes", layer=layer, line=export.change_line, totals=totals)
         say(f"Found {_count(found)}." + (f" Wrote {out}" if out else ""))
         if min_match == limits.DEFAULT_MATCH:
             say(f"To see doubtful ones too, add --min-match {_DOUBTFUL_MATCH}.")

@@ -8,6 +8,7 @@ import typer
 from skycaption.client import setups
 from skycaption.client.setups import Setup
 from skycaption_app.cli import options
+from skycaption_app.export.outputs import spare_inputs
 from skycaption_app.terminal import SOME_SKIPPED, plain, print_json, say, warn
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def describe(
     provider = "local" if pages else provider
     _check_setup(setup, provider, max_pages, top_words)
     if draw:
-        _check_drawing(draw, files)
+        _check_drawing(draw, files, pages)
 
     from skycaption.client.client import Client
     from skycaption.client.queries import shown_name
@@ -114,13 +115,13 @@ def _check_setup(setup: Setup, provider: str | None, max_pages: int | None, top_
         raise typer.BadParameter("Only the paper's retrieval uses it. Add --setup GR.", param_hint="--top-words")
 
 
-def _check_drawing(draw: Path, files: list[str]) -> None:
+def _check_drawing(draw: Path, files: list[str], pages: Path | None) -> None:
     if draw.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise typer.BadParameter("Name a .png or .jpg file.", param_hint="--draw")
     if len(files) > _MOST_DRAWN:
         raise typer.BadParameter(f"It draws at most {_MOST_DRAWN} photos. Name fewer.", param_hint="--draw")
-    if draw.resolve() in (Path(file).resolve() for file in files):
-        raise typer.BadParameter("It would overwrite a photo. Name another file.", param_hint="--draw")
+    is_saved = pages and draw.is_file() and draw.resolve().is_relative_to(pages.resolve())
+    spare_inputs(draw, [*files, draw if is_saved else None], "--draw")
 
 
 def _show(name: str, description: "PhotoDescription") -> None:

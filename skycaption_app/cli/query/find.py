@@ -10,6 +10,7 @@ from skycaption.modes import Shape
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
+from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import counted, rough_time, say, warn
 
 if TYPE_CHECKING:
@@ -56,14 +57,13 @@ def find(
         raise typer.BadParameter("Give words, such as 'swimming pool', or else a --finder.", param_hint="TEXT")
     if not 0 <= min_match <= 1:
         raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
-    results.check_sheet(sheet)
-    output = results.choose_format(output, out, results.RowFormat.TABLE)
-    results.check_out(output, out, [known, finder])
+    outputs = Outputs.checked(out, output, sheet, inputs=[known, finder], areas=[within])
     narrowed = filters.make_filter(where, sources, within, near, since, until)
     taught = Finder.read(finder) if finder else None
     title = text or (taught and taught.text) or (finder or Path()).stem
 
     with options.connect(context, archive, server) as client:
+        outputs.spare_imagery(client)
         with CloserProgress() as progress:
             things = client.find(
                 text,
@@ -87,13 +87,11 @@ def find(
         if chips and things:
             export.save_thing_chips(client, things, chips, chip_format)
         layer = UNNAMED
-        if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
+        if outputs.is_layer:
             made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}
             layer = layer_of(client, title, "match", min_match=min_match, closer=closer or None, **made)
         totals = {"count": len(things), "doubtful": things.doubtful, "known": things.known, "notes": things.notes}
-        results.write_rows(
-            export.rows_of(things), "things", output, out, layer=layer, line=export.thing_line, totals=totals
-        )
+        outputs.write(export.rows_of(things), "things", layer=layer, line=export.thing_line, totals=totals)
         say(summary(things) + (f" Wrote {out}" if out else ""))
         if things.unsure and not closer:
             time = rough_time(things.unsure * TILES_A_WINDOW / client.tiles_a_second())

@@ -11,6 +11,7 @@ from skycaption.modes import Mode
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
+from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
@@ -57,15 +58,16 @@ def search(
         raise typer.BadParameter("Add --min-score. To choose one, look at -k 100 --sheet hits.png.", param_hint="--all")
     if window and len(image or ()) != 1:
         raise typer.BadParameter("It needs exactly one --image.", param_hint="--window")
-    results.check_sheet(sheet)
     if draw_spots and not chips:
         raise typer.BadParameter("It needs --chips. A --sheet always has them.", param_hint="--draw-spots")
-    output = results.choose_format(output, out, results.RowFormat.TABLE)
+    examples = [*(image or ()), *(not_image or ())]
+    outputs = Outputs.checked(out, output, sheet, inputs=examples, areas=[within])
     text = " ".join(words or ())
     title = text or f"like {shown_name((image or like or [''])[0])}"
     narrowed = filters.make_filter(where, sources, within, near, since, until)
 
     with options.connect(context, archive, server) as client:
+        outputs.spare_imagery(client)
         page = partial(
             client.search,
             text,
@@ -82,7 +84,7 @@ def search(
         first = page()
         _tell(first)
         # A table says so itself.
-        if first.nothing_close and (out or output is not results.RowFormat.TABLE):
+        if first.nothing_close and (out or outputs.format is not results.RowFormat.TABLE):
             warn(f"{results.NOTHING_CLOSE}.")
         missing: set[int] = set()
         pages = _pages(first, page, missing, every=every)
@@ -100,12 +102,12 @@ def search(
         if chips and first:
             from skycaption_app.export.chips import save_chips
 
-            save_chips(client, rows := list(rows), chips, chip_format, draw_spots=draw_spots)
+            save_chips(client, rows := list(rows), chips, chip_format, draw_spots=draw_spots, inputs=examples)
         layer = UNNAMED
-        if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
+        if outputs.is_layer:
             layer = layer_of(client, title, "match", avoiding=", ".join(not_text or ()) or None, min_score=min_score)
         caution = results.NOTHING_CLOSE if first.nothing_close else ""
-        count = results.write_rows(rows, "hits", output, out, layer=layer, caution=caution)
+        count = outputs.write(rows, "hits", layer=layer, caution=caution)
         if out:
             say(f"Wrote {counted(count, 'site' if merge else 'hit')} to {out}")
         if not count:

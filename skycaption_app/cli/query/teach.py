@@ -10,6 +10,7 @@ from skycaption import limits
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
+from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
@@ -47,37 +48,37 @@ def teach(
     from skycaption.client.finders import Finder
     from skycaption.layers.answers import read_marks
     from skycaption_app.export import things as export
+    from skycaption_app.export.locks import exclusively
 
-    finder = Finder.read(file) if file.exists() else None
-    if not (finder or marks):
+    if not (file.exists() or marks):
         raise typer.BadParameter("A new finder needs some. See docs/finding.md for their form.", param_hint="--marks")
-    results.check_sheet(sheet)
-    output = results.choose_format(output, out, results.RowFormat.TABLE)
-    results.check_out(output, out, [file, *(marks or ())])
+    outputs = Outputs.checked(out, output, sheet, inputs=[file, *(marks or ())], areas=[within])
     given = [mark for path in marks or () for mark in read_marks(path)]
     narrowed = filters.make_filter(where, sources, within, near, since, until)
 
     with options.connect(context, archive, server) as client:
-        taught = client.teach(
-            " ".join(words or ()),
-            marks=given,
-            finder=finder,
-            filter=filters.as_stored(client, narrowed),
-            questions=questions,
-        )
-        taught.finder.write(file)
+        outputs.spare_imagery(client)
+        with exclusively(file):
+            taught = client.teach(
+                " ".join(words or ()),
+                marks=given,
+                finder=Finder.read(file) if file.exists() else None,
+                filter=filters.as_stored(client, narrowed),
+                questions=questions,
+            )
+            taught.finder.write(file)
         _tell(taught, file)
         title = f"Is this {taught.finder.text or 'one'}?"
-        if taught.questions and not out and output is results.RowFormat.TABLE:
+        if taught.questions and not out and outputs.format is results.RowFormat.TABLE:
             say("Answers for these places would teach it most. To get them as a file of marks, add --out ask.csv")
         if sheet and taught.questions:
             export.save_thing_sheet(client, taught.questions, title, sheet, areas=taught.finder.message.learnt.extended)
         layer = UNNAMED
-        if output in (results.RowFormat.GEOJSON, results.RowFormat.GPKG):
+        if outputs.is_layer:
             layer = layer_of(client, f"{taught.finder.text or file.stem} questions", "match", finder=file.name)
         rows = ({"rank": row["rank"], "answer": "", **row} for row in export.rows_of(taught.questions))
         totals = {"marks": len(taught.finder.marks), "quality": taught.quality.to_json()}
-        results.write_rows(rows, "questions", output, out, layer=layer, line=export.thing_line, totals=totals)
+        outputs.write(rows, "questions", layer=layer, line=export.thing_line, totals=totals)
     if out:
         again = shlex.join(["skycaption", "teach", str(file), "--marks", str(out)])
         say(f"Wrote {counted(len(taught.questions), 'question')} to {out}. Put yes or no under 'answer', then: {again}")

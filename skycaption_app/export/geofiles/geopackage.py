@@ -1,6 +1,10 @@
 """GeoPackage, written by GDAL."""
 
 import errno
+import json
+import shutil
+import sqlite3
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,20 +15,50 @@ from numpy.typing import NDArray
 from pyogrio import raw
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from skycaption.client.files import replacing
+from skycaption.layers.vectors import STYLES
+from skycaption_app.export.geofiles.existing import Contents, require_closed
 from skycaption_app.export.geofiles.table import Table
 from skycaption_app.export.layers import Layer
+from skycaption_app.export.locks import exclusively
 from skycaption_app.export.styles import Drawn, qml
+from skycaption_app.terminal import say
 
 _BATCH_ROWS = 5000
+_STYLE_TEXTS = (
+    *("f_table_catalog", "f_table_schema", "f_table_name", "f_geometry_column", "styleName", "styleQML", "styleSLD"),
+    *("description", "owner", "ui", "update_time"),
+)
+_ADD_STYLE = """
+    INSERT INTO layer_styles
+        (f_table_catalog, f_table_schema, f_table_name, f_geometry_column, styleName, styleQML, useAsDefault)
+    SELECT '', '', :name, 'geom', :name, :style, 1
+    WHERE NOT EXISTS (SELECT 1 FROM layer_styles WHERE f_table_name = :name)
+"""
 _DRAWN_AS: dict[str, list[Drawn]] = {"Point": ["points"], "Unknown": ["areas", "points"]}
 
 
-def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
+def write_geopackage(table: Table, out: Path, layer: Layer) -> None:
+    """A file that holds only an earlier result is replaced. Any other gets the layer, and keeps all else."""
+    with exclusively(out), replacing(out, ".gpkg") as draft:
+        require_closed(out)
+        contents = Contents.of(out, layer.beside)
+        if contents.is_replaceable:
+            _write_layer(table, draft, layer.name, layer)
+            return
+        shutil.copy(out, draft)
+        _write_layer(table, draft, name := contents.name_for(layer.name), layer)
+        require_closed(out)
+    say(f"{out} keeps its other layers. The new one is named {name}.")
+
+
+def _write_layer(table: Table, path: Path, name: str, layer: Layer) -> None:
     kind = _geometry_type(table.shapes)
     rows = iter(table)
     about = {name: str(value) for name, value in layer.about.items()}
     if about:
         about["DESCRIPTION"] = "; ".join(f"{name}: {value}" for name, value in about.items())
+    about |= {"made_by": "skycaption", "columns": json.dumps(list(table.kinds))}
     # An empty result still makes a layer.
     for start in range(0, max(1, table.count), _BATCH_ROWS):
         batch = list(islice(rows, _BATCH_ROWS))
@@ -36,7 +70,7 @@ def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
                 [_column(values, table.kinds[name]) for name, values in columns.items()],
                 list(columns),
                 field_mask=[np.array([value is None for value in values], bool) for values in columns.values()],
-                layer=layer.name,
+                layer=name,
                 layer_metadata=about if not start else None,
                 driver="GPKG",
                 geometry_type=kind,
@@ -47,28 +81,20 @@ def write_geopackage(table: Table, path: Path, layer: Layer) -> None:
                 dataset_options={"VERSION": "1.2"},
             )
             if layer.coloured_by and not start:
-                _add_style(path, layer, qml(layer.coloured_by, _DRAWN_AS.get(kind, ["areas"])))
-        except (DataLayerError, DataSourceError) as error:
+                _add_style(path, name, qml(layer.coloured_by, _DRAWN_AS.get(kind, ["areas"])))
+        except (DataLayerError, DataSourceError, sqlite3.Error) as error:
             raise OSError(errno.ENOSPC if "disk is full" in str(error) else errno.EIO, str(error)) from error
 
 
-def _add_style(path: Path, layer: Layer, style: str) -> None:
-    """In the table from which QGIS takes it when it opens the layer."""
-    texts = {
-        "f_table_catalog": "",
-        "f_table_schema": "",
-        "f_table_name": layer.name,
-        "f_geometry_column": "geom",
-        "styleName": layer.name,
-        "styleQML": style,
-        "styleSLD": "",
-        "description": "",
-        "owner": "",
-        "ui": "",
-        "update_time": "",
-    }
-    columns = [*(np.array([text], object) for text in texts.values()), np.array([True])]
-    raw.write(path, None, columns, [*texts, "useAsDefault"], layer="layer_styles", driver="GPKG", append=True)
+def _add_style(path: Path, name: str, style: str) -> None:
+    """In the table from which QGIS takes it when it opens the layer. A style that was saved for that name stays."""
+    with closing(sqlite3.connect(path)) as database:
+        has_table = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (STYLES,)).fetchone()
+    if not has_table:
+        columns = [*(np.array([], object) for _ in _STYLE_TEXTS), np.array([], bool)]
+        raw.write(path, None, columns, [*_STYLE_TEXTS, "useAsDefault"], layer=STYLES, driver="GPKG", append=True)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(_ADD_STYLE, {"name": name, "style": style})
 
 
 def _geometry_type(shapes: set[str]) -> str:

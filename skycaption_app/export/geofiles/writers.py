@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,24 +21,21 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat, layer: Layer = UNNAMED) -> int:
     """Write rows, whose geometry is under "footprint", to `out` or to standard output, and count them.
 
-    `out` is replaced only once all is written. Memory does not grow with the number of rows.
+    `out` is replaced only once all is written, and a GeoPackage keeps its other layers.
+    Memory does not grow with the number of rows.
     """
     if out is None:
         if format == "gpkg":
             raise InvalidInputError("A GeoPackage cannot go to standard output. Name a file for it.")
         return _write_text(rows, sys.stdout, format, layer, mark=False)
-    # SQLite would replay the old file's log into the new one.
-    if format == "gpkg" and os.access(f"{os.path.realpath(out)}-wal", os.F_OK):
-        raise InvalidInputError(f"{out} is open in another program. Close it there, or name another file.")
-    with replacing(out, f".{format}") as draft:
-        if format != "gpkg":
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                return _write_text(rows, file, format, layer, mark=True)
+    if format == "gpkg":
         from skycaption_app.export.geofiles.geopackage import write_geopackage
 
         with tabulate(rows) as table:
-            write_geopackage(table, draft, layer)
+            write_geopackage(table, out, layer)
             return table.count
+    with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        return _write_text(rows, file, format, layer, mark=True)
 
 
 def _write_text(rows: Iterable[Row], file: TextIO, format: GeoFormat, layer: Layer, *, mark: bool) -> int:
