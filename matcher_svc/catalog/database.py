@@ -52,7 +52,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """One consistent view, which never waits for a writer."""
-        with self._transaction(self.store.begin_read) as connection:
+        with self.explained(), self._transaction(self.store.begin_read) as connection:
             yield connection
 
     def rows(self, statement: sa.Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Row]:
@@ -68,7 +68,7 @@ class Database:
                 f"The archive in {self.store.where} is read-only. Check its permissions, or copy it with "
                 "'skycaption backup' and change the copy."
             )
-        with self._transaction(self.store.begin_write) as connection:
+        with self._writing() as connection:
             taken = connection.execute(_TAKE_REVISION).one()
             self._check_model(taken)
             connection.execute(sa.insert(schema.history), {"revision": taken.revision, "mark": secrets.token_hex(8)})
@@ -109,7 +109,7 @@ class Database:
                     )
         from matcher_svc.catalog.migrations.running import upgrade
 
-        with self._transaction(self.store.begin_write) as connection:
+        with self._writing() as connection:
             self.store.lock_schema(connection)
             upgrade(connection, model)
 
@@ -118,7 +118,7 @@ class Database:
         """A transaction in which the catalog is an empty one of `model`, whatever it was before."""
         from matcher_svc.catalog.migrations.running import upgrade
 
-        with self._transaction(self.store.begin_write) as connection:
+        with self._writing() as connection:
             self.store.lock_schema(connection)
             schema.tables.drop_all(connection)
             inspecting.VERSIONS.drop(connection, checkfirst=True)
@@ -126,8 +126,13 @@ class Database:
             yield connection
 
     @contextmanager
+    def _writing(self) -> Iterator[sa.Connection]:
+        with self.explained(), self.store.writers_turn(), self._transaction(self.store.begin_write) as connection:
+            yield connection
+
+    @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
-        with self.explained(), self.store.engine.begin() as connection:
+        with self.store.engine.begin() as connection:
             connection.exec_driver_sql(begin)
             yield connection
 

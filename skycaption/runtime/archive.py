@@ -42,6 +42,11 @@ class ArchiveFolder:
         return self.path / ".lock"
 
     @property
+    def write_lock(self) -> Path:
+        """Held by whoever writes to the catalog."""
+        return self.path / ".write-lock"
+
+    @property
     def draft(self) -> Path:
         """Where new parts are made, by whoever holds the lock."""
         return self.path / ".draft"

@@ -40,6 +40,10 @@ class Postgres:
         """A database that is in use cannot be dropped."""
         return nullcontext()
 
+    def writers_turn(self) -> AbstractContextManager[None]:
+        """The server keeps its writers apart."""
+        return nullcontext()
+
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 

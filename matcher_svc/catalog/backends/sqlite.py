@@ -1,18 +1,22 @@
 """A catalog in an archive folder."""
 
+import errno
 import os
 import sqlite3
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
+from filelock import FileLock, Timeout
 
 from matcher_svc.catalog.backends.stores import ENGINE_OPTIONS, damaged, disk_full
 from skycaption import errors
 from skycaption.runtime.archive import ArchiveFolder
 
 _LOCK_WAIT_SECONDS = 60
+_POLL_SECONDS = 0.005
 
 
 class Sqlite:
@@ -32,6 +36,9 @@ class Sqlite:
         self._file = folder.catalog
         self._log, self._log_index = folder.catalog_logs
         self._opened = self._file.stat()
+        # Whoever may write to the catalog may take it.
+        mode = stat.S_IMODE(self._opened.st_mode) | 0o600
+        self._turn = FileLock(folder.write_lock, mode=mode, poll_interval=_POLL_SECONDS)
         self.writable = all(os.access(path, os.W_OK) for path in (folder.path, self._file))
         # A reader that takes no locks would keep stale pages if its owner wrote, so it connects anew each time.
         pool = {"poolclass": sa.QueuePool, "max_overflow": -1} if self.writable else {"poolclass": sa.NullPool}
@@ -50,6 +57,24 @@ class Sqlite:
             if unlocked and self._stat().st_mtime_ns != before.st_mtime_ns:
                 raise errors.BusyError(f"The archive in {self.where} was written to while being read. Try again.")
 
+    @contextmanager
+    def writers_turn(self) -> Iterator[None]:
+        """SQLite gives up its own write lock before the checkpoint with which a commit may end.
+
+        Up to 3.51.2, another connection's commit at that moment can reset the log unnoticed, and later pages are lost
+        ("the WAL-reset bug"). Readers never checkpoint, but for the last to close, which locks all others out first.
+        """
+        try:
+            turn = self._turn.acquire(_LOCK_WAIT_SECONDS)
+        except Timeout:
+            raise self._busy() from None
+        except OSError as error:
+            raise (
+                disk_full(self.where) if error.errno in (errno.ENOSPC, errno.EDQUOT) else self._forbidden()
+            ) from None
+        with turn:
+            yield
+
     def lock_schema(self, connection: sa.Connection) -> None:
         """A write's own lock does so."""
 
@@ -58,11 +83,11 @@ class Sqlite:
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 return disk_full(self.where)
             case sqlite3.SQLITE_BUSY:
-                return errors.BusyError(f"Another process is keeping {self.where} locked. Try again when it is done.")
+                return self._busy()
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
                 return damaged(self.where)
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
-                return errors.ArchiveError(f"The catalog in {self.where} cannot be opened. Check its permissions.")
+                return self._forbidden()
         return None
 
     def is_intact(self, connection: sa.Connection) -> bool:
@@ -75,6 +100,12 @@ class Sqlite:
         """Lets readers and a writer work at once. It comes after a draft is filled, or that would be written twice."""
         with self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def _busy(self) -> errors.BusyError:
+        return errors.BusyError(f"Another process is keeping {self.where} locked. Try again when it is done.")
+
+    def _forbidden(self) -> errors.ArchiveError:
+        return errors.ArchiveError(f"The catalog in {self.where} cannot be opened. Check its permissions.")
 
     def _stat(self) -> os.stat_result:
         # SQLite would go on acknowledging writes to a file that has no name any more.

@@ -26,6 +26,9 @@ class Store(Protocol):
     def unharmed(self) -> AbstractContextManager[None]:
         """Around each use. Raises if what was opened is no longer what others would open."""
 
+    def writers_turn(self) -> AbstractContextManager[None]:
+        """Around each transaction that writes, until its commit has returned."""
+
     def lock_schema(self, connection: sa.Connection) -> None:
         """Keeps out others who would migrate, until the transaction ends."""
 

@@ -9,7 +9,9 @@ import sys
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
+from matcher_svc.catalog.backends import sqlite
 from matcher_svc.catalog.backends.sqlite import Sqlite
 from matcher_svc.catalog.database import Database
 from skycaption import Client
@@ -229,3 +231,22 @@ def test_a_backup_goes_onto_an_empty_mount_point_and_leaves_nothing_on_one_that_
     assert restored.startswith("Restored 3 items")
     assert "is full" in refused
     assert found_in(tmp_path / "new") == SOURCES
+
+
+def test_no_write_begins_until_the_last_ones_checkpoint_is_over(sound, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LOCK_WAIT_SECONDS", 0.05)
+    folder, seen = ArchiveFolder(shutil.copytree(sound, tmp_path / "copy")), []
+
+    def after_the_commit(*_):
+        """SQLite's own lock is free by now, and was so during the checkpoint."""
+        with other.read() as connection:
+            seen.append(connection.exec_driver_sql("SELECT revision FROM archive").scalar())
+        with pytest.raises(BusyError), other.write():
+            pass
+
+    with Database(Sqlite(folder)) as one, Database(Sqlite(folder)) as other:
+        sa.event.listen(one.store.engine, "checkin", after_the_commit)
+        with one.write() as first:
+            pass
+        with other.write() as second:
+            assert (seen, second.revision) == ([first.revision], first.revision + 1)
