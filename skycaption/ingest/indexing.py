@@ -34,6 +34,7 @@ _NO_IMAGES = "No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JP
 _NO_ITEMS = "No STAC item matches. Check the collection's id, the area and the dates."
 _LEFT_OVER = "it is in the archive, but is now set aside; --prune removes it"
 _NEEDED = "it is now set aside, but stays until the source that shows its ground is indexed"
+_UNLISTED = "the store no longer lists it, as when it is archived, but does not say that it is gone, so it stays"
 _COPIED = (
     "the folder is missing or empty, and copies of its images now have their captions and metadata; "
     "if it is gone for good, use 'skycaption remove'"
@@ -214,6 +215,8 @@ class Indexing:
         absent, gone = pruning.find_absent(sources)
         for skipped in pruning.spared(name for name in absent if name not in gone):
             self._account.skip(skipped.source, skipped.reason)
+        for name in pruning.unlisted(sorted(sources.keys() - gone)):
+            self._account.note(name, [_UNLISTED])
         self._remove([sources[name] for name in gone])
 
     def _settle_leftovers(self, indexed: set[str], ended: set[str], *, prune: bool) -> None:

@@ -69,7 +69,10 @@ def is_folder(path: str) -> bool:
         return True
     if suffix_of(path) in _CONTAINER_SUFFIXES:
         return not files.container_of(path)
-    return not files.is_plain(path) and suffix_of(path) not in IMAGE_SUFFIXES and bool(files.listing(path).sizes)
+    if files.is_plain(path) or suffix_of(path) in IMAGE_SUFFIXES:
+        return False
+    found = files.listing(path)
+    return bool(found.sizes or (found.failure and not found.is_forbidden))
 
 
 def _sorted_out(given: list[str], search: Search) -> Iterator[Location | Skipped]:
@@ -171,6 +174,8 @@ def _entries(folder: str) -> list[tuple[str, bool]]:
     if files.is_plain(f"{folder}/"):
         with files.plain_causes(), os.scandir(folder) as found:
             kinds = {each.name: os.path.isdir(each) if each.is_symlink() else each.is_dir() for each in found}  # noqa: PTH112
+    elif failure := files.listing(folder).failure:
+        raise UnreadableImageError(failure)
     else:
         kinds = {name: size is None for name, size in files.listing(folder).sizes.items()}
         # Only a container must hold something. A folder in one, or in a store, may be listed and be empty.

@@ -142,7 +142,7 @@ def _remembered_hash(path: str, _version: str) -> str:
 
 def _read_hash(path: str) -> str:
     digest = hashlib.sha256()
-    with files.open_file(path) as file, files.plain_causes():
+    with files.open_file(path, streaming=True) as file, files.plain_causes():
         while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()

@@ -57,8 +57,8 @@ def holds_no_raster(path: str) -> bool:
     """Whether it is a GeoPackage, MBTiles or KMZ file of points, lines and polygons alone."""
     suffix = suffix_of(path)
     if suffix == ".kmz":
-        documents = [files.read_file(member) for member in _members(path) if suffix_of(member) == ".kml"]
-        return bool(documents) and not any(b"GroundOverlay" in document for document in documents)
+        documents = [member for member in _members(path) if suffix_of(member) == ".kml"]
+        return bool(documents) and not any(b"GroundOverlay" in files.read_file(each) for each in documents)
     if suffix not in (".gpkg", ".mbtiles") or not files.is_plain(path):
         return False
     import sqlite3

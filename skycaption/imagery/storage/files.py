@@ -10,9 +10,11 @@ import re
 import stat
 import tarfile
 import time
+import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -25,6 +27,15 @@ _CLOCK_TICK_SECONDS = 0.05
 _STORE_LISTING_SECONDS = 600
 _BUFFER_BYTES = 2**14
 _TAR_NAME_BYTES = 100
+# A file that is read whole may unpack to this, or to the size of its zip file if that is more.
+_UNQUESTIONED_BYTES = 16 * 2**20
+# What GDAL reads whole, if it is named after an image or after a vendor's product.
+_TEXT = re.compile(
+    r"\.(xml|xmp|txt|dim|pvl|pass|imd|rp[bc]|prj|qpj|tab|map|hdr|ers|mrf|lbl|rdc|grd|kml|points|wld|(?!raw)\w{2,4}wx?)$",
+    re.IGNORECASE,
+)
+_OF_PRODUCT = re.compile(r"(?i)(metadata|dim_|rpc|hdr|summary).*|.*(_(mtl|metadata|rpc)\.\w+|\.pvl)")
+_FORBIDDEN = (None, HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 _MISSING = "the file is missing, or is a link to one that is"
 _BAD_CONTAINER = "the zip or tar file is empty, truncated, damaged or encrypted"
 _CREDENTIALS = {
@@ -46,12 +57,19 @@ class Status(NamedTuple):
 class Listing:
     """The names in a folder, by their lower case. It is the same object while the folder is known to be the same."""
 
-    def __init__(self, sizes: Mapping[str, int | None]) -> None:
+    def __init__(self, sizes: Mapping[str, int | None], failure: str = "", *, is_forbidden: bool = False) -> None:
         self.sizes = sizes
         """Known only where the folder is not a plain one, and None for a folder."""
+        self.failure = failure
+        """Why a store did not list all of it. None of it is then listed."""
+        self.is_forbidden = is_forbidden
+        """The failure is for good, as with a key that may read objects and not list them."""
         self.spellings: dict[str, list[str]] = {}
         for name in sorted(sizes):
             self.spellings.setdefault(name.lower(), []).append(name)
+        self.long_texts = {
+            name: size for name, size in sizes.items() if (size or 0) > _UNQUESTIONED_BYTES and _TEXT.search(name)
+        }
 
 
 def container_of(path: str) -> str | None:
@@ -82,9 +100,17 @@ def status(path: str) -> Status:
     """Of a regular file. Opening a pipe or a device could wait for ever."""
     if container := container_of(path):
         folder, name = os.path.split(path)
-        outer, size = status(container), listing(folder).sizes.get(name)
-        if size is None:
+        outer, beside = status(container), listing(folder)
+        if (size := beside.sizes.get(name)) is None:
             raise UnreadableImageError(_MISSING)
+        stem = (name.rpartition(".")[0] or name).lower()
+        for text, length in beside.long_texts.items():
+            if (
+                length
+                and length > outer.size
+                and (text.lower().startswith((f"{stem}.", f"{stem}_")) or _OF_PRODUCT.fullmatch(text))
+            ):
+                raise _bomb("it" if text == name else f"{text} beside it", length)
         return Status(size, f"{size} {outer.version}", f"{size} {outer.portable}")
     if in_store(path):
         return _status_in_store(path)
@@ -98,10 +124,19 @@ def status(path: str) -> Status:
     return Status(found.st_size, version, f"{found.st_size} {found.st_mtime_ns}")
 
 
-def open_file(path: str) -> BinaryIO:
+def open_file(path: str, *, streaming: bool = False) -> BinaryIO:
+    """Unless the caller is `streaming`, it may keep all that it reads, so a packed file cannot give it without end."""
     size = status(path).size
     with plain_causes():
-        return Path(path).open("rb") if is_plain(path) else _open_virtual(path, size)
+        if is_plain(path):
+            return Path(path).open("rb")
+        from skycaption.imagery.storage.libgdal import VirtualFile
+
+        file = VirtualFile(gdal_path(path), size, access.settings(path), failure_of(path))
+        container = None if streaming or size <= _UNQUESTIONED_BYTES else container_of(path)
+        if container and size > (packed := status(container).size):
+            file.ration(max(_UNQUESTIONED_BYTES, packed), _bomb("it", size))
+        return io.BufferedReader(file, _BUFFER_BYTES)
 
 
 def read_file(path: str, limit: int = -1) -> bytes:
@@ -132,6 +167,7 @@ def look_again(path: str) -> None:
 
     _list_virtual.cache_clear()
     _tar_members.cache_clear()
+    _zip_names.cache_clear()
     libgdal.forget(gdal_path("/".join(path.split("/")[:3])), access.settings(path))
 
 
@@ -144,9 +180,20 @@ def is_absent(path: str) -> bool:
             return isinstance(error, FileNotFoundError)
         return False
     folder, _, name = path.rpartition("/")
-    if folder.endswith(":/"):
+    if folder.endswith(":/") or name in listing(folder).sizes:
         return False
-    return name not in sizes if (sizes := listing(folder).sizes) else is_absent(folder)
+    if not (container := container_of(path)):
+        from skycaption.imagery.storage import libgdal
+
+        # A listing leaves out archived objects, so only the store's word on this very one counts.
+        return not listing(folder).failure and libgdal.is_gone(gdal_path(path), access.settings(path))
+    if not listing(folder).sizes:
+        return is_absent(folder)
+    if _is_tar(container) or not in_store(container):
+        return True
+    # Nor does GDAL tell if it could fetch only a part of a zip file's directory.
+    names = _zip_names(container, _version_of(container))
+    return bool(names) and not any(f"{each}/".startswith(f"{path[len(container) + 1 :]}/") for each in names)
 
 
 def failure_of(path: str) -> str:
@@ -173,10 +220,10 @@ def plain_causes() -> Iterator[None]:
         raise UnreadableImageError(causes.get(error.errno, f"it cannot be read ({error.strerror})")) from None
 
 
-def _open_virtual(path: str, size: int) -> BinaryIO:
-    from skycaption.imagery.storage.libgdal import VirtualFile
-
-    return io.BufferedReader(VirtualFile(gdal_path(path), size, access.settings(path), failure_of(path)), _BUFFER_BYTES)
+def _bomb(what: str, size: int) -> UnreadableImageError:
+    return UnreadableImageError(
+        f"{what} unpacks to {size / 1e6:,.0f} MB, as a decompression bomb does; if it is none, unpack the zip file"
+    )
 
 
 def _status_in_store(path: str) -> Status:
@@ -203,6 +250,13 @@ def _tar_members(container: str, _version: object) -> Mapping[str, tarfile.TarIn
         raise UnreadableImageError(_BAD_CONTAINER) from None
 
 
+@lru_cache(maxsize=16)
+def _zip_names(container: str, _version: object) -> list[str]:
+    with suppress(zipfile.BadZipFile, UnreadableImageError), open_file(container) as file:
+        return [name.replace("\\", "/").removeprefix("./") for name in zipfile.ZipFile(file).namelist()]
+    return []
+
+
 def _version_of(path: str) -> object:
     return time.monotonic() // _STORE_LISTING_SECONDS if in_store(path) else status(path).version
 
@@ -220,5 +274,24 @@ def _list_virtual(folder: str, _version: object) -> Listing:
         members, start = _tar_members(container, _version_of(container)), folder[len(container) + 1 :]
         below = {name[len(start) :]: member.size for name, member in members.items() if name.startswith(start)}
         return Listing({name.partition("/")[0]: None if "/" in name else size for name, size in below.items()})
-    sizes = libgdal.sizes_in(gdal_path(folder).rstrip("/"), access.settings(folder))
-    return Listing({name: size for name, size in sizes.items() if name not in ("", ".", "..")})
+    if not container:
+        return _list_store(folder)
+    return Listing(_real_names(libgdal.sizes_in(gdal_path(folder).rstrip("/"), access.settings(folder))))
+
+
+def _list_store(folder: str) -> Listing:
+    from skycaption.imagery.storage import libgdal
+
+    for attempt in range(access.RETRIES + 1):
+        time.sleep(attempt * access.RETRY_SECONDS)
+        sizes, answer = libgdal.objects_in(gdal_path(folder).rstrip("/"), access.settings(folder))
+        if answer == HTTPStatus.OK:
+            return Listing(_real_names(sizes))
+        if not sizes and answer in _FORBIDDEN:
+            return Listing({}, failure_of(folder), is_forbidden=True)
+    how = f"HTTP {answer}" if answer else "no answer"
+    return Listing({}, f"the store failed to list the folder ({how}); check that it is up, and try again")
+
+
+def _real_names(sizes: Mapping[str, int | None]) -> dict[str, int | None]:
+    return {name: size for name, size in sizes.items() if name not in ("", ".", "..")}

@@ -3,6 +3,8 @@
 import ctypes
 import io
 import logging
+import math
+import re
 import stat
 import threading
 from collections.abc import Iterator, Mapping
@@ -17,6 +19,11 @@ from rasterio.session import DummySession
 from skycaption.errors import UnreadableImageError
 
 _RASTER_DRIVERS = 2
+_FAILURE = 3
+_NO_SUCH_OBJECT = 8
+_Listener = ctypes.CFUNCTYPE(None, c_int, c_int, c_char_p)
+_REQUEST = re.compile(rb"CURL_INFO_(HEADER_OUT|TEXT: +(Trying|Could not resolve))")
+_REPLY = re.compile(rb"CURL_INFO_HEADER_IN: HTTP/\S+ (\d{3})")
 _library = ctypes.CDLL(_base.__file__)
 
 
@@ -31,6 +38,12 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
 
 
 _open = _function("VSIFOpenL", c_void_p, c_char_p, c_char_p)
+_open_or_explain = _function("VSIFOpenExL", c_void_p, c_char_p, c_char_p, c_int)
+_reset_error = _function("VSIErrorReset", None)
+_last_error = _function("VSIGetLastErrorNo", c_int)
+_last_message = _function("VSIGetLastErrorMsg", c_char_p)
+_listen = _function("CPLPushErrorHandler", None, _Listener)
+_stop_listening = _function("CPLPopErrorHandler", None)
 _read = _function("VSIFReadL", c_size_t, c_void_p, c_size_t, c_size_t, c_void_p)
 _seek = _function("VSIFSeekL", c_int, c_void_p, c_uint64, c_int)
 _close = _function("VSIFCloseL", c_int, c_void_p)
@@ -82,10 +95,15 @@ class VirtualFile(io.RawIOBase):
 
     def __init__(self, path: str, size: int, settings: Mapping[str, object], failure: str) -> None:
         self._size, self._settings, self._failure, self._position = size, settings, failure, 0
+        self._ration, self._refusal = math.inf, UnreadableImageError(failure)
         with session(settings):
             self._handle = _open(path.encode(), b"rb")
         if not self._handle:
             raise UnreadableImageError(failure)
+
+    def ration(self, byte_count: int, refusal: UnreadableImageError) -> None:
+        """Raises that in place of reading more than so many bytes in all."""
+        self._ration, self._refusal = byte_count, refusal
 
     def readable(self) -> bool:
         return True
@@ -101,6 +119,8 @@ class VirtualFile(io.RawIOBase):
         wanted = min(len(buffer), self._size - self._position)
         if wanted <= 0:
             return 0
+        self._afford(wanted)
+        self._ration -= wanted
         with session(self._settings):
             _seek(self._handle, self._position, io.SEEK_SET)
             if _read((ctypes.c_char * wanted).from_buffer(buffer), 1, wanted, self._handle) < wanted:
@@ -109,7 +129,12 @@ class VirtualFile(io.RawIOBase):
         return wanted
 
     def readall(self) -> bytes:
-        return self.read(max(0, self._size - self._position))
+        self._afford(rest := max(0, self._size - self._position))
+        return self.read(rest)
+
+    def _afford(self, byte_count: int) -> None:
+        if byte_count > self._ration:
+            raise self._refusal
 
     def close(self) -> None:
         if self._handle and not self.closed:
@@ -119,16 +144,55 @@ class VirtualFile(io.RawIOBase):
 
 
 def sizes_in(folder: str, settings: Mapping[str, object]) -> dict[str, int | None]:
-    """What a folder holds now, with None for the size of a folder. It is empty if it cannot be listed."""
-    sizes = {}
+    """What a folder holds now, with None for the size of a folder. It ends early if the rest cannot be listed."""
     with session(settings):
-        if handle := _open_folder(folder.encode(), 0, None):
-            while found := _next_entry(handle):
-                entry = found.contents
-                name = entry.name.decode(errors="replace").rstrip("/")
-                sizes[name] = None if stat.S_ISDIR(entry.mode) else entry.size
-            _close_folder(handle)
+        return _sizes_in(folder)
+
+
+def objects_in(prefix: str, settings: Mapping[str, object]) -> tuple[dict[str, int | None], int | None]:
+    """The same for a store, with the HTTP status of the last page: 200, or 0 for a reply that is missing or garbled.
+
+    It is None if nothing could be asked, for lack of credentials. GDAL ends in the same way after a page that failed
+    as after the last one. Only its trace tells them apart.
+    """
+    status: int | None = None
+
+    def hear(level: int, _code: int, message: bytes) -> None:
+        nonlocal status
+        if (level >= _FAILURE and status == 200) or _REQUEST.match(message):
+            status = 0
+        elif reply := _REPLY.match(message):
+            status = int(reply[1])
+
+    listener = _Listener(hear)
+    with session({**settings, "CPL_DEBUG": "ON", "CPL_CURL_VERBOSE": "YES"}):
+        _listen(listener)
+        try:
+            return _sizes_in(prefix), status
+        finally:
+            _stop_listening()
+
+
+def _sizes_in(folder: str) -> dict[str, int | None]:
+    sizes = {}
+    if handle := _open_folder(folder.encode(), 0, None):
+        while found := _next_entry(handle):
+            entry = found.contents
+            name = entry.name.decode(errors="replace").rstrip("/")
+            sizes[name] = None if stat.S_ISDIR(entry.mode) else entry.size
+        _close_folder(handle)
     return sizes
+
+
+def is_gone(path: str, settings: Mapping[str, object]) -> bool:
+    """Whether the store answers that it has no such object."""
+    with session({**settings, "GDAL_DISABLE_READDIR_ON_OPEN": "YES"}):
+        _forget(path.encode())
+        _reset_error()
+        if handle := _open_or_explain(path.encode(), b"rb", 1):
+            _close(handle)
+            return False
+        return bool(_last_error() == _NO_SUCH_OBJECT or _last_message().endswith(b"response code: 404"))
 
 
 def headers_of(path: str, settings: Mapping[str, object]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import re
 
+from skycaption.errors import UnreadableImageError
 from skycaption.imagery.storage.files import listing
 from skycaption.imagery.storage.formats import SUFFIXES
 
@@ -58,7 +59,11 @@ def find_sidecars(path: str) -> dict[str, str]:
     if f".{suffix}" not in SUFFIXES:
         candidates |= {half: (stem + half, name + half) for half in _HALVES}
         candidates["pixels"] = (stem,) if suffix == "ers" else ()
-    present = listing(folder).spellings
+    beside = listing(folder)
+    # Else the image would be indexed again without its place.
+    if beside.failure and not beside.is_forbidden:
+        raise UnreadableImageError(beside.failure)
+    present = beside.spellings
     found = {}
     for kind, names in candidates.items():
         if spellings := next((present[name] for name in names if name in present), None):

@@ -12,7 +12,7 @@ from skycaption.imagery.types import Skipped
 
 
 def refuse_if_empty(folder: str) -> None:
-    if not _has_entries(folder):
+    if not (_has_entries(folder) or listing(folder).failure):
         raise InvalidInputError(
             f"{folder} is empty, as a disk that is not mounted would be, so nothing was pruned. "
             "Mount it, or drop its images with 'skycaption remove'."
@@ -34,8 +34,14 @@ def spared(paths: Iterable[str]) -> list[Skipped]:
     return [Skipped(folder, reason.format(count) + remedy) for folder, count in folders.items()]
 
 
+def unlisted(paths: Iterable[str]) -> list[str]:
+    """The objects that their store's listing leaves out, though the listing did not fail."""
+    parts = ((path, *path.rsplit("/", 1)) for path in paths if in_store(path) and not container_of(path))
+    return [path for path, folder, name in parts if not (listing(folder).failure or name in listing(folder).sizes)]
+
+
 def _is_gone(path: str, has_entries: Callable[[str], bool]) -> bool:
-    """For a path that is absent. No disk can be missing from a store, or from a zip file that is there."""
+    """For a path that is absent. A store has then said so, and no disk can be missing from a zip file."""
     if in_store(path):
         return True
     return has_entries(str(Path(container_of(path) or path).parent))
