@@ -29,6 +29,7 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
         filter=request.filter,
         min_match=finding.least_match(request),
         page_size=size,
+        mixed_colours=request.mixed_colours,
         lessons=finding.without_pictures(request.finder),
     )
     if token:

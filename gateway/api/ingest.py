@@ -47,7 +47,9 @@ def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> int:
         if tile.preview:
             check_preview(tile.preview)
     if kept := [
-        matcher.DescribedTile(content_hash=tile.content_hash, window=tile.window, whole=tile.whole, place=tile.place)
+        matcher.DescribedTile(
+            content_hash=tile.content_hash, window=tile.window, whole=tile.whole, place=tile.place, preview=tile.preview
+        )
         for tile in filter(is_kept, tiles)
     ]:
         backends.matchers.any.Stage(matcher.StageRequest(tiles=kept, captions=backends.encode(())))

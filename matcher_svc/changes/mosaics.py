@@ -24,11 +24,16 @@ class Mosaic:
 
     @classmethod
     def of(
-        cls, frames: NDArray[np.float64], days: NDArray[np.int64], blank: NDArray[np.bool_], size: NDArray[np.int64]
+        cls,
+        frames: NDArray[np.float64],
+        preference: NDArray[np.int64],
+        blank: NDArray[np.bool_],
+        size: NDArray[np.int64],
     ) -> Self:
         """`frames` are in squares from the block's corner, and `size` is its columns and rows.
 
-        A square is taken from the latest day that shows it, and then from the tiles whose cells are nearest its size.
+        A square is taken from the tiles of greatest preference that show it, and of those from the ones whose cells
+        are nearest its size.
         """
         side = blank.shape[1]
         cell = np.sqrt(abs(np.linalg.det(frames[:, :2]))) / side
@@ -43,7 +48,7 @@ class Mosaic:
         kept = np.flatnonzero((weight > 0) & ~blank[tile, row, column])
 
         squares = int(size.prod())
-        rank = _SCALES * days - np.minimum(np.rint(abs(np.log2(cell))), _SCALES - 1)
+        rank = _SCALES * preference - np.minimum(np.rint(abs(np.log2(cell))), _SCALES - 1)
         kept = kept[_is_greatest(rank[tile[kept]], square[kept], squares)]
         tile, square, across, down, weight = tile[kept], square[kept], across[kept], down[kept], weight[kept]
         home = np.full(squares, -1)

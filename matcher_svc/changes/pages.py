@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.read import dated
 from matcher_svc.changes.blocks import Overlap, overlaps
 from matcher_svc.changes.dates import Dates, choose
+from matcher_svc.changes.pairing import Pairing
 from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.scoring import Scorer
@@ -30,9 +31,9 @@ _REFUSED_SQUARES = 2
 
 def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
     dates = choose(connection, request.before, request.after, request.filter)
-    scorer = Scorer(request)
+    scorer, pairing = Scorer(request), Pairing(connection, mixed_colours=request.mixed_colours)
     least_odds = math.log(request.min_match / (1 - request.min_match))
-    comparison = Comparison(connection, scorer, least_odds, dates.on_earth, is_wanted)
+    comparison = Comparison(connection, scorer, pairing, least_odds, dates.on_earth, is_wanted)
     (look,) = dated.appearances(connection, [dates.after.rows[0]])
     refusals, common = Refusals(request.lessons), list(overlaps(dates.before, dates.after))
     found: list[Region] = []
@@ -44,13 +45,16 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
         found += regions(
             overlap, step, squares[~_refused(overlap, step, squares, refusals)] if request.lessons else squares
         )
-    if not comparison.tally.area:
+    tally = comparison.tally
+    if not (tally.area or tally.unlike_colours):
         raise InvalidInputError(_why_apart(dates, touching=bool(common)))
     for area in shapely.from_geojson(list(request.filter.areas)) if dates.on_earth and request.filter.areas else ():
         shapely.prepare(area)
         found = [region for region in found if shapely.intersects(area, _boxes(region)).any()]
 
-    response = pb.CompareResponse(count=len(found), compared=_compared(dates, comparison.tally))
+    response = pb.CompareResponse(count=len(found), compared=_compared(dates, tally))
+    if tally.unlike_colours:
+        response.notes.append(pairing.note(tally.unlike_colours / (tally.unlike_colours + tally.area)))
     response.notes.extend([*scorer.notes, *_unlike_tiles(common)])
     ranked, size = sorted((region.rank, number) for number, region in enumerate(found)), 0
     if request.HasField("last"):
@@ -94,11 +98,12 @@ def _compared(dates: Dates, tally: Tally) -> Compared:
         compared.square_metres = round(tally.area, 1)
     else:
         compared.pixels = round(tally.area)
+    compared.unlike_colours = round(tally.unlike_colours, 1)
     both = zip((compared.before, compared.after), (dates.before, dates.after), tally.by_day, tally.items, strict=True)
     for used, tiles, by_day, items in both:
         used.items_compared = len(items)
         for day in np.unique(tiles.days)[::-1].tolist():
-            flight = used.flights.add(share=round(by_day[day] / tally.area, 6))
+            flight = used.flights.add(share=round(by_day[day] / (tally.area or 1), 6))
             if day != NO_DAY:
                 flight.day.FromMicroseconds(day * DAY)
     return compared
@@ -117,7 +122,7 @@ def _unlike_tiles(common: Sequence[Overlap]) -> list[str]:
 
 def _why_apart(dates: Dates, *, touching: bool) -> str:
     if touching:
-        return "The two dates have no ground in common: where they meet, one has no data. Name dates of the same place."
+        return "The two dates have no ground in common: where they meet, one has no data or cloud. Name other dates."
     ends = [to_degrees(tiles.corners.reshape(-1, 2)) for tiles in (dates.before, dates.after)]
     before, after = ("{:.4f},{:.4f},{:.4f},{:.4f}".format(*each.min(0), *each.max(0)) for each in ends)
     return (

@@ -14,11 +14,13 @@ from matcher_svc.catalog.read import dated
 from matcher_svc.changes import aligning
 from matcher_svc.changes.blocks import Block, Overlap
 from matcher_svc.changes.mosaics import Mosaic
+from matcher_svc.changes.pairing import Pairing
 from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.previews import blank_cells, light_of
 from matcher_svc.changes.projection import Tiles, metres_a_unit
 from matcher_svc.changes.scoring import Scorer
 from skycaption.errors import DeadlineError
+from skycaption.ingest.masks import mask_of
 from skycaption.model.linalg import Matrix
 from skycaption.values import CELL_WIDTH
 
@@ -36,6 +38,9 @@ class Tally:
     """The area that was compared, in square metres or pixels. For each date, how much by day, and which items."""
 
     area: float = 0.0
+    unlike_colours: float = 0.0
+    """The area that was left out, as the dates show it in unlike colours."""
+
     by_day: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))
     items: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
 
@@ -59,6 +64,7 @@ class _Laid(NamedTuple):
 class Comparison:
     connection: sa.Connection
     scorer: Scorer
+    pairing: Pairing
     least_odds: float
     on_earth: bool
     is_wanted: Callable[[], bool]
@@ -85,6 +91,9 @@ class Comparison:
         common = (before.home[own[0]] >= 0) & (after.home[own[1]] >= 0)
         homes = block.tiles[0][before.home[own[0]]], block.tiles[1][after.home[own[1]]]
         metres = metres_a_unit(step * (block.first[1] + height / 2)) if self.on_earth else 1
+        comparable = self.pairing.comparable(overlap.dates, homes[0][common], homes[1][common])
+        common[common.copy()] = comparable
+        self.tally.unlike_colours += np.count_nonzero(~comparable) * (step * metres) ** 2
         self._count(overlap, [home[common] for home in homes], step * metres)
 
         odds, kinds = self.scorer.odds(before.values[own[0]], after.values[own[1]])
@@ -107,7 +116,8 @@ class Comparison:
         frames[:, 2] -= first
         codes = np.array([look.cells.codes for look in looks], np.float32).reshape(-1, CELL_WIDTH)
         lights = np.array([light_of(look.preview, len(look.cells.codes)) for look in looks])
-        mosaic = Mosaic.of(frames, tiles.days, blank_cells(lights), last - first)
+        blank = blank_cells(lights, [mask_of(look.preview) for look in looks])
+        mosaic = Mosaic.of(frames, self.pairing.preference(tiles), blank, last - first)
         return _Laid(mosaic, codes, mosaic.laid(self.scorer.values(looks, codes)), Light(lights, frames, mosaic.home))
 
     def _count(self, overlap: Overlap, homes: list[NDArray[np.intp]], side: float) -> None:

@@ -148,6 +148,8 @@ class Compared:
     pixels: int | None
     before: DateUsed
     after: DateUsed
+    unlike_colours: float = 0.0
+    """How much was left out, in the same unit, as one date is in grey or false colour and the other is not."""
 
     @classmethod
     def of(cls, message: pb.Compared) -> Self:
@@ -156,6 +158,7 @@ class Compared:
             pixels=message.pixels if message.HasField("pixels") else None,
             before=DateUsed.of(message.before),
             after=DateUsed.of(message.after),
+            unlike_colours=message.unlike_colours,
         )
 
     def to_json(self) -> dict[str, Any]:

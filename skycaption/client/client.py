@@ -232,13 +232,17 @@ class Client:
         finder: Finder | PathOrUrl | None = None,
         filter: Filter = _NO_FILTER,
         min_match: float = limits.DEFAULT_MATCH,
+        mixed_colours: bool = False,
     ) -> Changes:
         """Where that appeared or vanished between two dates, or with no text or finder where anything changed.
 
         A date is a year, month or day, a span such as "2021..2022", a source's id or path, or any `Filter`.
+        Grey or false colour is compared with natural colour only with `mixed_colours`.
         """
         taught = _finder(finder)
-        return comparing.all_pages(self.stub, comparing.request(text, taught, before, after, filter, min_match), taught)
+        request = comparing.request(text, taught, before, after, filter, min_match)
+        request.mixed_colours = mixed_colours
+        return comparing.all_pages(self.stub, request, taught)
 
     def caption(self, image: Example) -> list[Caption]:
         """The picture's captions, best first. Nothing is stored."""

@@ -1,4 +1,4 @@
-"""Whether imagery is in natural colour, grey or colour-infrared. The models know natural colour alone."""
+"""Whether imagery is in natural colour, grey or false colour. The models know natural colour alone."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ class Colouring(StrEnum):
     NATURAL = "natural"
     GREY = "grey"
     INFRARED = "colour-infrared"
+    COMPOSITE = "false colour"
+    """Of other bands than those that the file calls red, green and blue. It may look like anything."""
 
     @classmethod
     def of(cls, hues: Counter[str]) -> Colouring | None:
@@ -32,7 +34,7 @@ class Colouring(StrEnum):
             return cls.GREY
         # Red roofs and running tracks come with green plants or brown soil, which infrared film does not show.
         is_infrared = hues["crimson"] > max(_LEAST_CRIMSON_SHARE * pixels, hues["green"] / 2 + hues["brown"])
-        return cls.INFRARED if is_infrared else cls.NATURAL
+        return cls.INFRARED if is_infrared else cls.COMPOSITE if hues["composite"] else cls.NATURAL
 
     @classmethod
     def stored(cls, settings: str) -> Colouring | None:

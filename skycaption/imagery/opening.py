@@ -1,7 +1,7 @@
 """Choosing the decoder for an image, and putting its pixels, place and time together."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from skycaption.errors import UnreadableImageError
 from skycaption.imagery.decode.canvas import Canvas, upright
 from skycaption.imagery.decode.pictures import PictureCanvas
 from skycaption.imagery.decode.tags import Tags
+from skycaption.imagery.discovery.clouds import cloud_mask_of
 from skycaption.imagery.discovery.products import time_in_name
 from skycaption.imagery.discovery.stacks import partners_of
 from skycaption.imagery.georef.camera import camera_placement, is_photo
@@ -22,6 +23,7 @@ from skycaption.imagery.storage.sidecars import LANDSAT, VENDOR, XMP, find_sidec
 from skycaption.imagery.types import MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS, Location, Tiling
 
 if TYPE_CHECKING:
+    from skycaption.imagery.decode.clouds import Clouds
     from skycaption.imagery.decode.gdal import Dataset
 
 # Larger pictures are read line by line by GDAL. Up to here, decoding one whole takes at most 200 MB.
@@ -46,7 +48,7 @@ def open_image(location: Location, tiling: Tiling = _DEFAULT_TILING) -> Reader:
         pixels, sidecars = picture.size[0] * picture.size[1], find_sidecars(path)
         if kind in {Format.WEBP, *PHONE_FORMATS} and pixels > 2 * _MAX_DECODED_PIXELS:
             raise _too_many_pixels(picture, "this format cannot be read in parts, so convert it to GeoTIFF")
-        alone = not (sidecars.keys() - {XMP} or partners_of(location))
+        alone = not (sidecars.keys() - {XMP} or partners_of(location) or cloud_mask_of(location))
         if kind in PHONE_FORMATS or (alone and pixels <= _MAX_DECODED_PIXELS and not (picture.deep or tiling.bands)):
             notes = [_NO_BANDS] * bool(tiling.bands)
             notes += ["no file beside it can place this format; convert it to JPEG"] * (not alone)
@@ -105,17 +107,40 @@ def _open_raster(location: Location, kind: str, tags: Tags | None, tiling: Tilin
         tags = _with_sidecar(tags.with_gdal(metadata).with_xmp([metadata.get("xml:XMP")]), sidecars)
         if len(datasets) > 1 and not placement:
             notes.append("its bands come from a lens each and are not aligned, so edges have coloured fringes")
-        reader = _reader(location, canvas, tags, metadata, placement, tiling, notes)
+        clouds = _open_clouds(location, dataset, stack, notes)
+        reader = _reader(location, canvas, tags, metadata, placement, tiling, notes, clouds)
+        reader.composite = canvas.composite
         stack.pop_all()
         return reader
 
 
-def _open_partner(location: Location) -> "Dataset":
+def _open_dataset(location: Location) -> "Dataset":
     from skycaption.imagery.decode.gdal import Dataset
 
+    kind = identify(remote.probe(remote.address_of(location)).head) if location.remote else None
+    return Dataset(location, kind or format_of(location.address))
+
+
+def _open_clouds(location: Location, image: "Dataset", stack: ExitStack, notes: list[str]) -> "Clouds | None":
+    """A scene is still worth searching if its mask is of no use."""
+    from skycaption.imagery.decode.clouds import Clouds
+
+    if not (mask := cloud_mask_of(location)):
+        return None
     try:
-        kind = identify(remote.probe(remote.address_of(location)).head) if location.remote else None
-        return Dataset(location, kind or format_of(location.address))
+        with ExitStack() as own:
+            clouds = Clouds(own.enter_context(closing(_open_dataset(mask.location))), mask.code, image)
+            stack.push(own.pop_all())
+            return clouds
+    except UnreadableImageError as error:
+        name = mask.location.name.rpartition("/")[2]
+        notes.append(f"its cloud mask {name} cannot be used, so `changes` will compare cloud like ground: {error}")
+        return None
+
+
+def _open_partner(location: Location) -> "Dataset":
+    try:
+        return _open_dataset(location)
     except UnreadableImageError as error:
         raise UnreadableImageError(f"its band {location.name.rpartition('/')[2]} cannot be used: {error}") from None
 
@@ -128,6 +153,7 @@ def _reader(
     placement: Placement | None,
     tiling: Tiling,
     notes: list[str],
+    clouds: "Clouds | None" = None,
 ) -> Reader:
     placement = placement or _by_catalog(location, canvas.size)
     photo = not placement and is_photo(tags)
@@ -142,7 +168,7 @@ def _reader(
     time = location.time or time_taken(tags, metadata, time_in_name(location.name), centre, notes)
     if placement:
         notes[:] = [note for note in notes if "place is unknown" not in note]
-    return Reader(canvas, tiling, placement, time, notes, photo=photo)
+    return Reader(canvas, tiling, placement, time, notes, photo=photo, clouds=clouds)
 
 
 def _by_catalog(location: Location, size: tuple[int, int]) -> Placement | None:

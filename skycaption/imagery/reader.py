@@ -1,7 +1,7 @@
 """An open image, as tiles."""
 
 from datetime import datetime
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from skycaption.imagery.georef.placement import Placement
 from skycaption.imagery.grid import lay_grid
 from skycaption.imagery.types import MAX_TILE_SIDE, Geometry, Tile, Tiling, Window
 from skycaption.values import Pixels
+
+if TYPE_CHECKING:
+    from skycaption.imagery.decode.clouds import Clouds
 
 # Low, because a dropped tile takes the edge of the survey with it.
 _MIN_FILLED = 0.2
@@ -32,12 +35,16 @@ class Reader:
         notes: list[str],
         *,
         photo: bool,
+        clouds: "Clouds | None" = None,
     ) -> None:
         self.size = canvas.size
         self.time = time
         self.notes = notes
+        self.composite = False
+        """Whether the bands that were asked for are known not to be red, green and blue."""
         self.resolution = placement.resolution if placement else None
         self._canvas = canvas
+        self._clouds = clouds
         self._placement = placement
         self._grid = lay_grid(self.size, tiling, self.resolution, photo, notes)
         self._whole = Window(0, 0, *self.size)
@@ -55,6 +62,8 @@ class Reader:
 
     def close(self) -> None:
         self._canvas.close()
+        if self._clouds:
+            self._clouds.close()
 
     def windows(self, within: Geometry | None = None) -> list[Window]:
         """The tiles, row by row. With an area, only those known to touch it."""
@@ -79,12 +88,16 @@ class Reader:
 
     def read(self, window: Window) -> Tile | None:
         """The tile, or None if it is mostly empty. A whole image is kept if it has any data at all."""
-        pixels, filled = self._render(window, MAX_TILE_SIDE)
+        pixels, valid = self._render(window, MAX_TILE_SIDE)
+        size, filled = (pixels.shape[1], pixels.shape[0]), _share(np.asarray(valid)) if valid else 1
         if not filled or (window != self._whole and (filled < _MIN_FILLED or _is_blank(pixels))):
             return None
         footprint = self.footprint(window)
         approximate = bool(footprint and self._placement and self._placement.approximate)
-        return Tile(window, pixels, footprint, approximate, self.time)
+        mask = np.asarray(valid.resize(size)) if valid else None
+        if self._clouds:
+            mask = ~self._clouds.over(window, size) & (True if mask is None else mask)
+        return Tile(window, pixels, footprint, approximate, self.time, mask)
 
     def picture(self, window: Window | None = None, max_side: int = MAX_TILE_SIDE, *, full: bool = False) -> Pixels:
         """Any window or the whole image, reduced if it is larger than `max_side`.
@@ -93,7 +106,7 @@ class Reader:
         """
         return self._render(window or self._whole, max_side, full=full)[0]
 
-    def _render(self, window: Window, max_side: int, *, full: bool = False) -> tuple[Pixels, float]:
+    def _render(self, window: Window, max_side: int, *, full: bool = False) -> tuple[Pixels, Image.Image | None]:
         width, height = self.size
         if not (
             0 <= window.x < window.x + window.width <= width and 0 <= window.y < window.y + window.height <= height
@@ -104,10 +117,10 @@ class Reader:
             )
         scale = min(1.0, max_side / max(window.width, window.height))
         size = (max(1, round(window.width * scale)), max(1, round(window.height * scale)))
-        image, filled = self._canvas.render(window, size, full=full)
+        image, valid = self._canvas.render(window, size, full=full)
         if image.size != size:
             image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
-        return np.array(image), filled
+        return np.array(image), valid
 
 
 def _is_blank(pixels: Pixels) -> bool:

@@ -6,18 +6,22 @@ import os
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from skycaption.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from skycaption.imagery.storage.urls import in_store, is_url, public_url
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from skycaption.values import Pixels
 
 Geometry: TypeAlias = dict[str, Any]
 """A GeoJSON geometry, in WGS84 longitude and latitude."""
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raised whenever the same file and settings would give other tiles, so that archives read their sources again.
 
 Another way of reducing the same window, which moves a pixel by a few levels, is no reason to.
@@ -119,6 +123,8 @@ class Tile:
     footprint: Geometry | None = None
     approximate: bool = False
     time: datetime | None = None
+    mask: NDArray[np.bool_] | None = None
+    """Which of the pixels show ground, and not nodata or cloud. None if the source declares neither."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +167,26 @@ class CatalogPlace:
     size: tuple[int, ...] = ()
 
 
+class CloudCode(StrEnum):
+    """How a mask's values tell of cloud. The values are stored with sources."""
+
+    SENTINEL_CLASSES = "scl"
+    LANDSAT_BITS = "qa_pixel"
+    OLD_LANDSAT_BITS = "bqa"
+    HLS_BITS = "fmask"
+    PLANET_BANDS = "udm2"
+    PLANET_BITS = "udm"
+    MAXAR_CLASSES = "maxar"
+    ANY_VALUE = "any"
+
+
+class CloudMask(NamedTuple):
+    """The file that says where an image has cloud."""
+
+    location: Location
+    code: CloudCode
+
+
 @dataclass(frozen=True, slots=True)
 class Location:
     """Where an image is. `name` is safe to store and show. `address` opens it, and may hold a signature.
@@ -178,6 +204,8 @@ class Location:
     place: CatalogPlace | None = None
     signed: bool = False
     """Whether it is read with a token of the Planetary Computer."""
+
+    clouds: CloudMask | None = None
 
     @classmethod
     def of(cls, path_or_url: str | os.PathLike[str]) -> Self:

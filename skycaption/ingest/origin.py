@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from skycaption.imagery.types import CatalogPlace, Location
+from skycaption.imagery.types import CatalogPlace, CloudCode, CloudMask, Location
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """The first five are what a STAC catalog said. `digest`, `size` and `inode` are of a local file."""
+    """The first six are what a STAC catalog said. `digest`, `size` and `inode` are of a local file."""
 
     time: datetime | None = None
     band_names: tuple[str, ...] = ()
@@ -19,6 +19,9 @@ class Origin:
 
     place: CatalogPlace | None = None
     signed: bool = False
+    clouds: tuple[str, ...] = ()
+    """Its cloud mask's path or URL, and that mask's code."""
+
     url: str = ""
     """The sealed URL that it was last read from, if that is not its id."""
 
@@ -28,10 +31,9 @@ class Origin:
 
     @classmethod
     def of(cls, location: Location, url: str, digest: str) -> Self:
-        folder = os.path.dirname(location.name)  # noqa: PTH120
-        names = (each.name for each in location.partners)
-        partners = tuple(os.path.relpath(name, folder) if name[0] == folder[0] == "/" else name for name in names)
-        told = cls(location.time, location.band_names, partners, location.place, location.signed)
+        partners = tuple(_relative(each, location) for each in location.partners)
+        clouds = (_relative(location.clouds.location, location), location.clouds.code) if location.clouds else ()
+        told = cls(location.time, location.band_names, partners, location.place, location.signed, clouds)
         if location.remote:
             return replace(told, url="" if url == location.name else url)
         size, inode = file_marks(location.address) or (None, None)
@@ -44,7 +46,8 @@ class Origin:
         if said := stored.get("place"):
             place = CatalogPlace(said["outline"], said["crs"], tuple(said["transform"]), tuple(said["size"]))
         plain = {name: stored[name] for name in ("signed", "url", "digest", "size", "inode") if name in stored}
-        return cls(time, tuple(stored.get("band_names", ())), tuple(stored.get("partners", ())), place, **plain)
+        band_names, partners, clouds = (tuple(stored.get(name, ())) for name in ("band_names", "partners", "clouds"))
+        return cls(time, band_names, partners, place, clouds=clouds, **plain)
 
     def stored(self) -> dict[str, Any]:
         values = asdict(self) | {"time": self.time and self.time.isoformat()}
@@ -52,10 +55,22 @@ class Origin:
 
     def told_of(self, location: Location) -> Location:
         """The location with what the catalog said."""
-        folder = os.path.dirname(location.name)  # noqa: PTH120
-        names = (name if "://" in name else os.path.normpath(os.path.join(folder, name)) for name in self.partners)  # noqa: PTH118
-        partners = tuple(Location(name, name) for name in names)
-        return Location(location.name, location.address, self.time, self.band_names, partners, self.place, self.signed)
+        partners = tuple(_resolved(name, location) for name in self.partners)
+        clouds = CloudMask(_resolved(self.clouds[0], location), CloudCode(self.clouds[1])) if self.clouds else None
+        return Location(
+            location.name, location.address, self.time, self.band_names, partners, self.place, self.signed, clouds
+        )
+
+
+def _relative(file: Location, source: Location) -> str:
+    folder = os.path.dirname(source.name)  # noqa: PTH120
+    return os.path.relpath(file.name, folder) if file.name[0] == folder[0] == "/" else file.name
+
+
+def _resolved(name: str, source: Location) -> Location:
+    if "://" not in name:
+        name = os.path.normpath(os.path.join(os.path.dirname(source.name), name))  # noqa: PTH118, PTH120
+    return Location(name, name)
 
 
 def file_marks(path: str) -> tuple[int | None, int] | None:

@@ -5,6 +5,7 @@ import json
 from io import BytesIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skycaption.common.v1 import archive_pb2
 from skycaption.gateway.v1 import gateway_pb2
@@ -45,14 +46,17 @@ def pack_tile(
 
     One that is larger than the model's square of `side` is squeezed into it here, just as the captioner would.
     """
-    pixels, preview = (tile.pixels, b"") if kept_from else _squeezed(tile.pixels, side)
+    pixels = tile.pixels if kept_from else _squeezed(tile.pixels, side)
+    height, width, _ = tile.pixels.shape
+    # The gateway makes the same preview from the pixels, if they are all that it takes.
+    follows = (pixels is tile.pixels or (width == height and side == PREVIEW_SIDE)) and tile.mask is None
     return gateway_pb2.Tile(
         content_hash=f"{content_hash}:{kept_from}" if kept_from else content_hash,
         window=pack_window(tile.window),
         whole=tile.window == Window(0, 0, *image_size),
         place=pack_place(tile),
         pixels=None if kept_from else wire.pack_pixels(pixels),
-        preview=preview,
+        preview=b"" if follows and not kept_from else preview_of(tile.pixels, tile.mask),
     )
 
 
@@ -72,25 +76,24 @@ def split_hashes(text: str) -> tuple[str, str]:
     return own, earlier
 
 
-def preview_of(pixels: Pixels) -> bytes:
+def preview_of(pixels: Pixels, mask: NDArray[np.bool_] | None = None) -> bytes:
     from PIL import Image
+
+    from skycaption.ingest.masks import mask_comment
 
     image = Image.fromarray(pixels)
     image.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
     jpeg = BytesIO()
-    image.save(jpeg, "JPEG", quality=_PREVIEW_QUALITY)
+    image.save(jpeg, "JPEG", quality=_PREVIEW_QUALITY, comment=None if mask is None else mask_comment(mask, image.size))
     return jpeg.getvalue()
 
 
-def _squeezed(pixels: Pixels, side: int) -> tuple[Pixels, bytes]:
-    """With the preview, if the gateway could not make the same one from those pixels."""
+def _squeezed(pixels: Pixels, side: int) -> Pixels:
     from PIL import Image
 
     height, width, _ = pixels.shape
     if not 0 < side**2 < width * height:
-        return pixels, b""
+        return pixels
     square = np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BICUBIC))
     # The captioner calls a picture of one colour blank, which this one may not have been.
-    if is_one_colour(square):
-        return pixels, b""
-    return square, b"" if width == height and side == PREVIEW_SIDE else preview_of(pixels)
+    return pixels if is_one_colour(square) else square

@@ -35,6 +35,9 @@ class Between(BaseModel):
     after: str | int | requests.Filter = ""
     filter: requests.Filter = requests.Filter()
     min_match: float = limits.DEFAULT_MATCH
+    mixed_colours: bool = False
+    """Also compare natural colour with grey or false colour."""
+
     page_size: int = Field(default=limits.CHANGES_PAGE, ge=1, le=limits.CHANGES_PAGE)
     """Each page compares all the ground again."""
 
@@ -100,6 +103,7 @@ def changes(caller: Caller, asked: Between) -> Changes:
     before, after = (at.narrowed() if isinstance(at, requests.Filter) else at for at in (asked.before, asked.after))
     request = comparing.request(asked.text, finder, before, after, asked.filter.narrowed(), asked.min_match)
     request.page_size, request.page_token = asked.page_size, asked.page_token or ""
+    request.mixed_colours = asked.mixed_colours
     page = comparing.one_page(caller.stub, request, finder)
     return Changes(
         changes=[Changed(**Change.of(each).to_json()) for each in page.changes],

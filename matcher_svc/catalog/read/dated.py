@@ -16,6 +16,7 @@ from skycaption.values import Cells
 
 _PLACES = sa.select(
     *items.c["key", "id", "tile"],
+    items.c.source.label("source_key"),
     sources.c.id.label("source"),
     sources.c.namespace,
     *tiles.c["content_hash", "x", "y", "width", "height", "time", "approximate", "footprint"],

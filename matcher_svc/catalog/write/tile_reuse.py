@@ -1,4 +1,4 @@
-"""Stages a tile as a copy of one that is stored under another content hash, with a new place and time."""
+"""Stages a tile as a copy of one that is stored under another content hash, with a new place, time and mask."""
 
 import time
 from collections.abc import Sequence
@@ -30,6 +30,8 @@ def reuse_tiles(write: Write, wanted: Sequence[DescribedTile]) -> None:
             columns = (sa.literal(key, sa.BigInteger) if each.name == "tile" else each for each in table.c)
             copy = sa.select(*columns).where(table.c.tile == original)
             connection.execute(sa.insert(table).from_select(table.c.keys(), copy))
+        if tile.preview:
+            connection.execute(sa.update(previews).where(previews.c.tile == key).values(jpeg=tile.preview))
 
 
 def _place(place: Place) -> dict[str, object]:

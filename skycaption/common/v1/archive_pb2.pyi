@@ -409,7 +409,9 @@ class Item(_message.Message):
     whole: _builtins.bool
     """True if the window is the whole source."""
     preview: _builtins.bytes
-    """A JPEG of at most 224 px a side. Only on request."""
+    """A JPEG of at most 224 px a side. Only on request. If its source declares nodata or cloud, the JPEG's comment is
+    "skycaption mask 1", a zero byte, and then in zlib's format a bit for each pixel, set where it shows ground.
+    """
     @_builtins.property
     def window(self) -> Global___Window:
         """The part of the source that it shows."""

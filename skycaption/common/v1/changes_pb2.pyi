@@ -224,10 +224,13 @@ class Compared(_message.Message):
     PIXELS_FIELD_NUMBER: _builtins.int
     BEFORE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    UNLIKE_COLOURS_FIELD_NUMBER: _builtins.int
     square_metres: _builtins.float
     """Its area. Unset for pictures that were compared pixel for pixel."""
     pixels: _builtins.int
     """For those, how many pixels."""
+    unlike_colours: _builtins.float
+    """How much more both show, in the same unit, that was left out as the dates' colours are of unlike kinds."""
     @_builtins.property
     def before(self) -> Global___DateUsed:
         """The earlier date."""
@@ -243,10 +246,11 @@ class Compared(_message.Message):
         pixels: _builtins.int | None = ...,
         before: Global___DateUsed | None = ...,
         after: Global___DateUsed | None = ...,
+        unlike_colours: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_pixels", b"_pixels", "_square_metres", b"_square_metres", "after", b"after", "before", b"before", "pixels", b"pixels", "square_metres", b"square_metres"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_pixels", b"_pixels", "_square_metres", b"_square_metres", "after", b"after", "before", b"before", "pixels", b"pixels", "square_metres", b"square_metres"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_pixels", b"_pixels", "_square_metres", b"_square_metres", "after", b"after", "before", b"before", "pixels", b"pixels", "square_metres", b"square_metres", "unlike_colours", b"unlike_colours"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__pixels: _TypeAlias = _typing.Literal["pixels"]  # noqa: Y015
     _WhichOneofArgType__pixels: _TypeAlias = _typing.Literal["_pixels", b"_pixels"]  # noqa: Y015

@@ -1507,6 +1507,7 @@ class ChangesRequest(_message.Message):
     MIN_MATCH_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MIXED_COLOURS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What appeared or vanished. With a word such as "new" or "demolished", only that kind of change is listed."""
     min_match: _builtins.float
@@ -1515,6 +1516,8 @@ class ChangesRequest(_message.Message):
     """At most 10,000, which is the default. Each page compares all the ground again."""
     page_token: _builtins.str
     """From the last response to this same request."""
+    mixed_colours: _builtins.bool
+    """Also compare ground that one date shows in natural colour and the other in grey or false colour."""
     @_builtins.property
     def finder(self) -> _things_pb2.Finder:
         """In place of a text, as for `Find`."""
@@ -1542,10 +1545,11 @@ class ChangesRequest(_message.Message):
         min_match: _builtins.float | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        mixed_colours: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_size", b"page_size", "page_token", b"page_token", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "page_token", b"page_token", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
     _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015

@@ -56,6 +56,13 @@ def choose_bands(
     return bands
 
 
+def is_composite(bands: Sequence[int], names: Sequence[str]) -> bool:
+    """Whether three bands are others than those that the names call red, green and blue."""
+    labels = [colour_in(name) or colour for name, colour in zip(names, by_wavelength(names), strict=True)]
+    visible = _by_number(names) or [number for number, label in enumerate(labels, 1) if label]
+    return len(bands) == 3 and len(visible) >= 3 and not set(bands) <= set(visible)
+
+
 def colour_in(name: str) -> str | None:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode())
     # A letter ahead of a number, as in B4, is no colour.

@@ -1,6 +1,6 @@
 """What the reader needs of a decoder, and the turn from stored pixels to upright ones."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from PIL import Image
 from PIL.Image import Transpose
@@ -19,12 +19,19 @@ _ORIENTATIONS = {
 }
 
 
+class Rendered(NamedTuple):
+    """A window in RGB, and in mode "1" which of its pixels hold data. That is None if the image cannot say."""
+
+    image: Image.Image
+    valid: Image.Image | None = None
+
+
 class Canvas(Protocol):
     @property
     def size(self) -> tuple[int, int]: ...
 
-    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
-        """A window in RGB, at `size` or finer, and the share of it that holds data. `full` decodes every pixel."""
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> Rendered:
+        """A window at `size` or finer. `full` decodes every pixel."""
 
     def most_readers(self, rows: int) -> int:
         """How many may read windows of that height at once, each with its own canvas, and gain by it."""
@@ -39,13 +46,13 @@ class _Turned:
         self._sideways = orientation >= 5
         self.size = (stored.size[1], stored.size[0]) if self._sideways else stored.size
 
-    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> Rendered:
         if self._sideways:
             window, size = Window(window.y, window.x, window.height, window.width), (size[1], size[0])
         x = self._stored.size[0] - window.x - window.width if self._mirror_x else window.x
         y = self._stored.size[1] - window.y - window.height if self._mirror_y else window.y
-        image, filled = self._stored.render(Window(x, y, window.width, window.height), size, full=full)
-        return image.transpose(self._transpose), filled
+        image, valid = self._stored.render(Window(x, y, window.width, window.height), size, full=full)
+        return Rendered(image.transpose(self._transpose), valid and valid.transpose(self._transpose))
 
     def most_readers(self, rows: int) -> int:
         return 1

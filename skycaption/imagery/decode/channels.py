@@ -39,6 +39,7 @@ class Channels:
             # A band that was asked for as a colour is no alpha.
             self._alpha = None if alpha in bands else alpha
             self._masked = raster.mask_flag_enums[bands[0] - 1] in ([MaskFlags.per_dataset], [])
+        self.declares_gaps = bool(self._alpha or self._masked or any(each is not None for each in self._nodata))
 
     def read(self, window: Window, size: tuple[int, int], resampling: Resampling) -> Readings:
         shape, (across, down) = (size[1], size[0]), self._scale

@@ -13,6 +13,7 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.decode.canvas import Rendered
 from skycaption.imagery.decode.stretch import Stretch
 from skycaption.imagery.decode.tags import BAD_TAGS, picture_tags
 from skycaption.imagery.storage.formats import TRUNCATED, Format
@@ -61,12 +62,12 @@ class PictureCanvas:
         self._reductions = _JPEG_REDUCTIONS if kind is Format.JPEG else ()
         self._reduced: dict[int, Image.Image] = {}
 
-    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> Rendered:
         with self._decoding():
             self.check_end()
             for factor in () if full else self._reductions:
                 if window.width >= factor * size[0] and window.height >= factor * size[1]:
-                    return self._render_reduced(window, size, factor), 1.0
+                    return Rendered(self._render_reduced(window, size, factor))
             self._image.load()
             part = self._image
             if (window.width, window.height) != self.size:
@@ -74,12 +75,12 @@ class PictureCanvas:
             if self.deep and part.mode in ("I;16", "RGB"):
                 part = self._stretched(part)
             if not part.has_transparency_data:
-                return (part if part.mode == "RGB" else part.convert("RGB")), 1.0
+                return Rendered(part if part.mode == "RGB" else part.convert("RGB"))
             part = part.convert("RGBA")
-        shown = part.getchannel("A").point(lambda alpha: 255 if alpha else 0)
+        shown = part.getchannel("A").point(lambda alpha: 255 if alpha else 0, "1")
         image = Image.new("RGB", part.size)
         image.paste(part, mask=shown)
-        return image, shown.histogram()[255] / (window.width * window.height)
+        return Rendered(image, shown)
 
     def most_readers(self, rows: int) -> int:
         return 1

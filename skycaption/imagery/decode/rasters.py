@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from rasterio.enums import Resampling
 
-from skycaption.imagery.decode.bands import COLOURS, choose_bands
+from skycaption.imagery.decode.bands import COLOURS, choose_bands, is_composite
+from skycaption.imagery.decode.canvas import Rendered
 from skycaption.imagery.decode.channels import Channels, read_together
 from skycaption.imagery.decode.gdal import Dataset
 from skycaption.imagery.decode.stretch import Stretch
@@ -30,6 +31,7 @@ class RasterCanvas:
         self, datasets: Sequence[Dataset], wanted: str | None, band_names: Sequence[str], notes: list[str]
     ) -> None:
         self._datasets = datasets
+        self.composite = False
         with datasets[0].access() as raster:
             self.size: tuple[int, int] = (raster.width, raster.height)
             tags = [interpretation.name for interpretation in raster.colorinterp]
@@ -46,6 +48,7 @@ class RasterCanvas:
                 eight_bit = raster.dtypes[0] == "uint8"
                 bands = (1, 2, 3, 4) if self._inks else choose_bands(wanted, tags, names, eight_bit, notes)
                 self._channels, first = [Channels(datasets[0], bands, self.size)], bands[0]
+                self.composite = bool(wanted) and is_composite(bands, names)
             self._dtype = np.result_type(*(dtype for each in self._channels for dtype in each.dtypes))
             paletted = len(bands) == 1 and tags[first - 1] == "palette"
             self._palette = _palette(raster.colormap(first)) if paletted else None
@@ -58,7 +61,7 @@ class RasterCanvas:
             self._inverted = raster.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
             self._has_overviews = bool(raster.overviews(first))
 
-    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> tuple[Image.Image, float]:
+    def render(self, window: Window, size: tuple[int, int], *, full: bool) -> Rendered:
         if self._palette is None and self._dtype.kind == "u":
             values, known, shown = read_together(self._channels, window, size, Resampling.average)
         else:
@@ -85,7 +88,8 @@ class RasterCanvas:
             pixels = pixels * visible[..., None]
         # The bands lie apart in memory, and Pillow interleaves them several times faster than NumPy.
         planes = [Image.fromarray(plane) for plane in np.moveaxis(pixels, -1, 0)]
-        return Image.merge("RGB", planes * (3 // len(planes))), float(np.count_nonzero(valid) / valid.size)
+        has_gaps = any(each.declares_gaps for each in self._channels) or not valid.all()
+        return Rendered(Image.merge("RGB", planes * (3 // len(planes))), Image.fromarray(valid) if has_gaps else None)
 
     def most_readers(self, rows: int) -> int:
         return max(1, min(dataset.most_readers(rows) for dataset in self._datasets) // len(self._datasets))

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import astuple
 from functools import lru_cache
 from xml.etree.ElementTree import canonicalize, tostring
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.discovery.clouds import cloud_mask_of
 from skycaption.imagery.discovery.products import time_in_name
 from skycaption.imagery.discovery.stacks import partners_of
 from skycaption.imagery.storage import files, remote
@@ -24,12 +25,13 @@ _LARGE_BYTES = 2**20
 
 
 def stamp(location: Location, *, portable: bool = False) -> str:
-    """A text that changes whenever the image, its sidecars, its members or its other bands are written to.
+    """A text that changes whenever the image, or its sidecars, members, other bands or cloud mask, are written to.
 
     A `portable` one goes by sizes and times of change alone, so that other machines get the same.
     """
     told = _from_catalog(location)
     more = [*_catalog_place(location), *(_stamp_of_partner(each, portable) for each in partners_of(location))]
+    more += _of_cloud_mask(location, lambda mask: _digest(_versions(mask, portable)))
     versions = _versions(location, portable)
     return _digest([*versions, *told, *more] if location.remote else [*told, *versions, *more])
 
@@ -47,13 +49,14 @@ def content_hash(location: Location, digest: str | None = None, *, surroundings:
     """A hash of all that decides pixels, place and time. A local file keeps it when moved, renamed or copied.
 
     With the `file_digest` given, the image is not read. `surroundings` are its other bands, its descriptive sidecars,
-    a time in its name and a catalog's place.
+    its cloud mask, a time in its name and a catalog's place.
     """
     parts = [digest or file_digest(location), *_from_catalog(location)]
     if surroundings:
         beside = {} if location.remote else find_sidecars(location.address)
         parts += [f"{kind} {_hash_file(path)}" for kind, path in beside.items() if kind in DESCRIPTIVE]
         parts += [*map(file_digest, partners_of(location)), *_catalog_place(location)]
+        parts += _of_cloud_mask(location, file_digest)
         parts += [time.isoformat()] if (time := time_in_name(location.name)) else []
     # An ETag is unique only within its URL: many servers make it of the size and the time alone.
     return _digest([location.name, _digest(parts)]) if location.remote else _digest(parts)
@@ -71,6 +74,13 @@ def _versions(location: Location, portable: bool) -> list[str]:
             with suppress(UnreadableImageError):
                 statuses.append(files.status(sidecar))
     return [each.portable if portable else each.version for each in statuses]
+
+
+def _of_cloud_mask(location: Location, told_by: Callable[[Location], str]) -> list[str]:
+    """One that cannot be used gets its note when the image is opened."""
+    with suppress(UnreadableImageError):
+        return [told_by(mask.location)] if (mask := cloud_mask_of(location)) else []
+    return []
 
 
 def _stamp_of_partner(partner: Location, portable: bool) -> str:

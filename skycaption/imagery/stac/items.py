@@ -14,12 +14,13 @@ from shapely.geometry import shape
 
 from skycaption.errors import SkycaptionError, UnreadableImageError
 from skycaption.imagery import earth
+from skycaption.imagery.discovery.clouds import code_of_asset
 from skycaption.imagery.georef.times import parse_time
 from skycaption.imagery.stac.assets import Asset, choose
 from skycaption.imagery.stac.documents import MALFORMED, Json, resolve, shown
 from skycaption.imagery.storage import files, signing
 from skycaption.imagery.storage.urls import in_store, is_url
-from skycaption.imagery.types import CatalogPlace, Geometry, Location, Search, SetAside, Skipped
+from skycaption.imagery.types import CatalogPlace, CloudCode, CloudMask, Geometry, Location, Search, SetAside, Skipped
 
 _MOST_VERTICES = 64
 _OTHER_RENDERING = "its STAC item has a better picture of the same ground"
@@ -38,7 +39,8 @@ def images_of(document: Json, address: str, collection: Json, search: Search) ->
         if not _is_wanted(document, collection, time, outline, search):
             return
         sources = [address, *(link.get("href", "") for link in document.get("links") or ())]
-        chosen, others = choose(_assets(document, collection))
+        assets = _assets(document, collection)
+        chosen, others = choose(assets)
         for asset, *partners in chosen:
             location = _location(asset, address)
             yield replace(
@@ -48,6 +50,7 @@ def images_of(document: Json, address: str, collection: Json, search: Search) ->
                 partners=tuple(_location(partner, address) for partner in partners),
                 place=_place(asset.fields, outline),
                 signed=signing.is_needed(location.address, sources),
+                clouds=_cloud_mask(assets, address),
             )
         for asset in others:
             with suppress(SkycaptionError):
@@ -95,6 +98,14 @@ def _location(asset: Asset, base: str) -> Location:
     if not addresses:
         raise failure
     return Location.of(min(reversed(addresses), key=lambda each: _trouble(each, base)))
+
+
+def _cloud_mask(assets: list[Asset], base: str) -> CloudMask | None:
+    masks = [(code, asset) for asset in assets if asset.is_image and (code := code_of_asset(asset.key))]
+    for code, asset in sorted(masks, key=lambda mask: (list(CloudCode).index(mask[0]), mask[1].coarseness)):
+        with suppress(SkycaptionError):
+            return CloudMask(_location(asset, base), code)
+    return None
 
 
 def _trouble(address: str, base: str) -> int:

@@ -53,7 +53,7 @@ class Outcome:
     """Tiles that look as they did in the earlier version, and so needed no captions."""
 
     as_they_were: int = 0
-    """Those of the kept that also have the same place and time."""
+    """Those of the kept that also have the same place, time and gaps."""
 
     empty: list[Window] = field(default_factory=list)
     failures: dict[Window, str] = field(default_factory=dict)
@@ -124,10 +124,10 @@ class BlockReader:
             if tile is None:
                 outcome.empty.append(window)
                 continue
-            outcome.hues += count_hues(tile.pixels)
+            outcome.hues += count_hues(tile.pixels) + Counter(composite=int(reader.composite))
             if earlier and earlier.looks_like(tile, reader):
                 outcome.kept += 1
-                outcome.as_they_were += earlier.is_placed_like(tile)
+                outcome.as_they_were += earlier.is_as_it_was(tile)
                 tiles.append(pack_tile(tile, reading.content_hash, reader.size, kept_from=earlier.content_hash))
             else:
                 outcome.captioned += 1

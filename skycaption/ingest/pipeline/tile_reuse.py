@@ -15,6 +15,7 @@ from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.imagery.reader import Reader
 from skycaption.imagery.types import Tile, Window
 from skycaption.ingest.inventory import StoredSource
+from skycaption.ingest.masks import mask_of
 from skycaption.ingest.sending import patiently
 from skycaption.ingest.tiles import pack_place, preview_of, unpack_window
 from skycaption.rpc.pages import listed
@@ -55,8 +56,12 @@ class TileReuse:
             return True
         return _are_alike(item.preview, preview_of(reader.picture(tile.window, full=True)))
 
-    def is_placed_like(self, tile: Tile) -> bool:
-        return self._items[tile.window].place == pack_place(tile)
+    def is_as_it_was(self, tile: Tile) -> bool:
+        """Of one that looks like its earlier self: whether it has the same place, time and gaps too."""
+        item = self._items[tile.window]
+        masks = map(mask_of, (item.preview, preview_of(tile.pixels, tile.mask)))
+        old, new = (np.flatnonzero(False if mask is None else ~mask) for mask in masks)
+        return item.place == pack_place(tile) and np.array_equal(old, new)
 
 
 def _are_alike(first: bytes, second: bytes) -> bool:

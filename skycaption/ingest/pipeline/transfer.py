@@ -25,6 +25,7 @@ _JOBS_AT_ONCE = 256
 _WINDOWS_AT_ONCE = 200_000
 _NOTES: dict[Colouring | None, list[str]] = {
     Colouring.GREY: ["it is grey, so what is known by its colour, such as a swimming pool, will often be missed"],
+    Colouring.COMPOSITE: ["--bands shows it in false colour, so what is known by its colour will often be missed"],
     Colouring.INFRARED: [
         "it looks like colour-infrared, so what is known by its colour, such as a swimming pool, will often be missed; "
         "if it has a blue band too, choose red, green and blue with --bands"

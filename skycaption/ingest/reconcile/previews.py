@@ -110,7 +110,14 @@ def _content_hash(source: StoredSource) -> str:
 
 def _tile(item: archive.Item, content_hash: str) -> pb.Tile:
     pixels = wire.pack_pixels(np.asarray(Image.open(BytesIO(item.preview)).convert("RGB")))
-    return pb.Tile(content_hash=content_hash, window=item.window, whole=item.whole, place=item.place, pixels=pixels)
+    return pb.Tile(
+        content_hash=content_hash,
+        window=item.window,
+        whole=item.whole,
+        place=item.place,
+        pixels=pixels,
+        preview=item.preview,
+    )
 
 
 def _publication(source: StoredSource, entry: archive.PlanEntry, plan: archive.PlanResult) -> archive.Publication:

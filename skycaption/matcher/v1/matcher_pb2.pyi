@@ -1326,12 +1326,15 @@ class CompareRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    MIXED_COLOURS_FIELD_NUMBER: _builtins.int
     min_match: _builtins.float
     """Above 0 and under 1."""
     page_size: _builtins.int
     """How many at most."""
     kind: _changes_pb2.ChangeKind.ValueType
     """With a query, only changes of this kind. Unset for both kinds."""
+    mixed_colours: _builtins.bool
+    """Compare natural colour with grey or false colour too."""
     @_builtins.property
     def before(self) -> _search_pb2.Filter:
         """The items of the earlier date."""
@@ -1373,10 +1376,11 @@ class CompareRequest(_message.Message):
         page_size: _builtins.int = ...,
         last: Global___ChangeCursor | None = ...,
         kind: _changes_pb2.ChangeKind.ValueType = ...,
+        mixed_colours: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "page_size", b"page_size", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

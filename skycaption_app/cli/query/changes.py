@@ -14,7 +14,7 @@ from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.export.outputs import Outputs
-from skycaption_app.terminal import counted, say, warn
+from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
     from skycaption import Changes, Filter
@@ -36,6 +36,9 @@ def changes(
     min_match: Annotated[
         float, typer.Option(metavar="P", help="Only ground that is at least this likely to have changed, from 0 to 1.")
     ] = limits.DEFAULT_MATCH,
+    mixed_colours: Annotated[
+        bool, typer.Option("--mixed-colours", help="Also compare natural colour with grey or false colour.")
+    ] = False,
     where: filters.Where = None,
     sources: filters.Sources = None,
     within: filters.Within = None,
@@ -77,7 +80,13 @@ def changes(
         earlier, later, narrowed = (filters.as_stored(client, each) for each in asked)
         with _minding_folders(before, after):
             found = client.changes(
-                text, before=earlier, after=later, finder=taught, filter=narrowed, min_match=min_match
+                text,
+                before=earlier,
+                after=later,
+                finder=taught,
+                filter=narrowed,
+                min_match=min_match,
+                mixed_colours=mixed_colours,
             )
         _tell_compared(found)
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
@@ -92,9 +101,12 @@ def changes(
         rows = export.rows_of(found, flat=outputs.is_layer or outputs.format is results.RowFormat.CSV)
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
         outputs.write(rows, "changes", layer=layer, line=export.change_line, totals=totals)
-        say(f"Found {_count(found)}." + (f" Wrote {out}" if out else ""))
-        if min_match == limits.DEFAULT_MATCH:
+        is_empty = not (found.compared.square_metres or found.compared.pixels)
+        say(("Nothing was compared." if is_empty else f"Found {_count(found)}.") + (f" Wrote {out}" if out else ""))
+        if min_match == limits.DEFAULT_MATCH and not is_empty:
             say(f"To see doubtful ones too, add --min-match {_DOUBTFUL_MATCH}.")
+    if found.compared.unlike_colours:
+        raise typer.Exit(SOME_SKIPPED)
 
 
 def _date(typed: str, option: str) -> "Filter":

@@ -28,7 +28,8 @@ def by_changes(client: Client, pair: Pair, text: str | None, mask: NDArray[np.bo
     truth = changed_cells(mask)
     reported = np.zeros((len(MATCHES), *truth.shape), np.bool_)
     for step, match in enumerate(MATCHES):
-        if not (changes := client.changes(text, before=pair.before, after=pair.after, min_match=match)):
+        changes = client.changes(text, before=pair.before, after=pair.after, min_match=match, mixed_colours=True)
+        if not changes:
             break
         reported[step] = _by_cell(rasterize([change.after.outline for change in changes], mask.shape)) >= 0.5
     return _tally(reported, truth)

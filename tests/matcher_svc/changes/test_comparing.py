@@ -38,19 +38,23 @@ def test_a_change_across_unlike_sheets_is_one_and_says_what_it_was_and_is(survey
     assert changes.compared.before.items_compared < changes.compared.before.items
 
 
-def test_a_finder_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_was_refused(surveyed, flights):
+def test_a_finder_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_was_refused(
+    surveyed, flights, tmp_path, request
+):
     earlier, later = flights / "2022.tif", flights / "2024-east.tif"
     yes = [Mark(True, str(later), x, y) for x, y in ((12, 95), (30, 110), (20, 125), (40, 100))]
     finder = surveyed.teach(marks=yes, questions=0).finder
     appeared = at(surveyed.changes(finder=finder, before=earlier, after="2024"), TOWN)
     assert (appeared.kind, appeared.after.shows) == ("appeared", None)
     assert lies_on(appeared.footprint, on_ground(*TOWN))
-    (vanished,) = surveyed.changes(finder=finder, before=later, after=earlier)
+    surveyed.index(razed := fly(tmp_path / "razed.tif", landscape(), "2026-01-01"), tiling=TILING)
+    request.addfinalizer(partial(surveyed.delete, str(razed)))
+    (vanished,) = surveyed.changes(finder=finder, before=later, after=razed)
     assert vanished.kind == "vanished"
     assert shape(vanished.before.outline).contains(Point(20, 110))
 
     finder.message.lessons[0].marks.add(yes=False, x=20, y=110)
-    refused = surveyed.changes(finder=finder, before=later, after=earlier)
+    refused = surveyed.changes(finder=finder, before=later, after=razed)
     assert not any(shape(each.before.outline).intersects(Point(20, 110)) for each in refused)
 
 

@@ -44,7 +44,7 @@ def test_the_archive_holds_each_tile_as_read_alone_and_in_order(client, tiny, tm
     assert (report.added, report.updated, report.items, report.empty_tiles > 0) == (10, 0, len(wanted), True)
     items = list(client.items(vectors=True, previews=True))
     assert [(item.source, item.window, item.footprint, item.preview) for item in items] == [
-        (source, tile.window, tile.footprint, preview_of(tile.pixels)) for source, tile in wanted
+        (source, tile.window, tile.footprint, preview_of(tile.pixels, tile.mask)) for source, tile in wanted
     ]
     assert np.allclose([item.vector for item in items], [each.vector for each in descriptions], atol=1e-3)
 

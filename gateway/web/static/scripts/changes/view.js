@@ -116,7 +116,7 @@ function show() {
   put(section.querySelector(".notes"),
     failure && failureNotice(failure, run, "These cannot be compared"),
     reply?.notes.map((note) => h("p.remark", null, note)),
-    reply && !changes.length && emptiness());
+    reply && !changes.length && Boolean(reply.compared.square_metres ?? reply.compared.pixels) && emptiness());
   gallery.show(changes, { anew: true, isLoading });
   map?.shapes.show(changes, { onChoose: (change) => choose(change, false) });
   section.querySelector(".download-bar").hidden = !changes.length;
