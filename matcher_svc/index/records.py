@@ -1,14 +1,18 @@
 """What goes into the index and what comes out."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_svc.index.spatial.outlines import NOWHERE, Outline
+from matcher_svc.index.compiled import frozen
 from skycaption.values import CELL_WIDTH, Bag
 
+Outline: TypeAlias = NDArray[np.float64]
+"""(points, 2): closed rings of longitude and latitude, with a row of NaN between two. A point is a ring of itself."""
+
+NOWHERE: Outline = frozen(np.empty((0, 2)))
 ID_BYTES = 16
 
 

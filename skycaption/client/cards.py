@@ -3,18 +3,25 @@
 import base64
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from skycaption.imagery.types import Window
-
-if TYPE_CHECKING:
-    from skycaption.client.records import Item
 
 SIDE = 176
 YELLOW = "#ffd60a"
 KIND_COLOURS = {"appeared": "#00c8ff", "vanished": "#ff2d55", "changed": YELLOW}
 
 _GAP = 4
+
+
+class Previewed(Protocol):
+    """An item of the archive."""
+
+    @property
+    def window(self) -> Window: ...
+
+    @property
+    def preview(self) -> bytes | None: ...
 
 
 class Frame(NamedTuple):
@@ -45,7 +52,7 @@ def match_figure(match: float) -> str:
     return f"match {int(100 * match)}%"
 
 
-def picture(item: "Item | None", view: Window, frames: Iterable[Frame]) -> str:
+def picture(item: Previewed | None, view: Window, frames: Iterable[Frame]) -> str:
     """That window of the source, which lies within the item."""
     if not (item and item.preview):
         return ""

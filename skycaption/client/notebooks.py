@@ -6,16 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, wraps
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from skycaption.client import cards
 from skycaption.errors import SkycaptionError, needing
 
-if TYPE_CHECKING:
-    from skycaption.client.client import Client
-    from skycaption.client.records import Item
-
-Tiles: TypeAlias = Mapping[str, "Item"]
+Tiles: TypeAlias = Mapping[str, cards.Previewed]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _SHOWN = 60
@@ -114,7 +110,7 @@ def illustrated(ask: _Method) -> _Method:
     """Lets the results of a client's method fetch their tiles' previews when they are shown."""
 
     @wraps(ask)
-    def asking(client: "Client", *arguments: Any, **options: Any) -> Any:
+    def asking(client: Any, *arguments: Any, **options: Any) -> Any:
         results = ask(client, *arguments, **options)
         ids = {item for each in islice(results, _SHOWN) for item in each._item_ids()}
         tiles = cache(lambda: {item.id: item for item in client.get_items(ids, previews=True)})

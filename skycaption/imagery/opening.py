@@ -17,8 +17,9 @@ from skycaption.imagery.georef.placement import Outline, Placement
 from skycaption.imagery.georef.times import time_taken, vendor_time
 from skycaption.imagery.reader import Reader
 from skycaption.imagery.storage import remote
+from skycaption.imagery.storage.drivers import format_of
 from skycaption.imagery.storage.files import open_file, plain_causes, read_file
-from skycaption.imagery.storage.formats import PHONE_FORMATS, PICTURE_FORMATS, Format, format_of, identify
+from skycaption.imagery.storage.formats import PHONE_FORMATS, PICTURE_FORMATS, Format, identify
 from skycaption.imagery.storage.sidecars import LANDSAT, VENDOR, XMP, find_sidecars
 from skycaption.imagery.types import MAX_UPLOAD_BYTES, MAX_UPLOAD_PIXELS, Location, Tiling
 
@@ -79,9 +80,9 @@ def _decode(data: bytes, kind: Format, tiling: Tiling, location: Location) -> Re
 
 
 def _open_url(location: Location, tiling: Tiling) -> Reader:
-    kind = identify(remote.probe(remote.address_of(location)).head)
+    kind = identify(remote.probe(location.url()).head)
     if kind in PICTURE_FORMATS | PHONE_FORMATS and not location.partners:
-        return _decode(remote.download(remote.address_of(location)), kind, tiling, location)
+        return _decode(remote.download(location.url()), kind, tiling, location)
     return _open_raster(location, kind, None, tiling)
 
 
@@ -117,7 +118,7 @@ def _open_raster(location: Location, kind: str, tags: Tags | None, tiling: Tilin
 def _open_dataset(location: Location) -> "Dataset":
     from skycaption.imagery.decode.gdal import Dataset
 
-    kind = identify(remote.probe(remote.address_of(location)).head) if location.remote else None
+    kind = identify(remote.probe(location.url()).head) if location.remote else None
     return Dataset(location, kind or format_of(location.address))
 
 

@@ -218,6 +218,14 @@ class Location:
             raise UnreadableImageError("the name is not valid UTF-8; rename it")
         return cls(path, path)
 
+    def url(self) -> str:
+        """The URL to ask now."""
+        if not self.signed:
+            return self.address
+        from skycaption.imagery.storage.signing import sign
+
+        return sign(self.address)
+
     @property
     def remote(self) -> bool:
         return is_url(self.address)

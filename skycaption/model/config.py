@@ -4,6 +4,8 @@ Every constant that changes a score is here or in the model's arrays, and so in 
 Archives keep their model for good, so a field added later needs a default that gives the earlier behaviour.
 """
 
+import pkgutil
+from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import (
@@ -18,9 +20,9 @@ from pydantic import (
     model_validator,
 )
 
-from skycaption.model.backbones import ARCHITECTURES
 from skycaption.modes import Mode
 
+ARCHITECTURES = tuple(module.name for module in pkgutil.iter_modules([str(Path(__file__).with_name("backbones"))]))
 FORMAT = 3
 
 WordsKind: TypeAlias = Literal["distilled", "fasttext", "glove"]

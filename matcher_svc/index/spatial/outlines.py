@@ -7,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
-from matcher_svc.index.compiled import frozen, inline, subroutine
-
-Outline: TypeAlias = NDArray[np.float64]
-"""(points, 2): closed rings of longitude and latitude, with a row of NaN between two. A point is a ring of itself."""
+from matcher_svc.index.compiled import inline, subroutine
+from matcher_svc.index.records import NOWHERE, Outline
 
 Point: TypeAlias = tuple[float, float]
 
-NOWHERE: Outline = frozen(np.empty((0, 2)))
 TERMS = 12
 """How many numbers `side` needs room for."""
 

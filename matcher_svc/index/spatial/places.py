@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_svc.index.compiled import all_frozen, inline, kernel, signed, subroutine
-from matcher_svc.index.records import Entry
-from matcher_svc.index.spatial.outlines import TERMS, Outline, Point, meet, passes_west, side
+from matcher_svc.index.records import Entry, Outline
+from matcher_svc.index.spatial.outlines import TERMS, Point, meet, passes_west, side
 from matcher_svc.index.wmd.captions import spans, starts_of
 
 NO_TIME = np.iinfo(np.int64).min

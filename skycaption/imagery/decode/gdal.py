@@ -13,11 +13,11 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import CRSError, NodataShadowWarning, NotGeoreferencedWarning, RasterioError
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.decode.references import check_sidecars, files_behind
 from skycaption.imagery.decode.tags import Tags, tiff_tags
 from skycaption.imagery.decode.tiff_directories import main_page
 from skycaption.imagery.storage import access, files, libgdal, remote
 from skycaption.imagery.storage.formats import REMOTE_VRT, TRUNCATED, Format
-from skycaption.imagery.storage.references import check_sidecars, files_behind
 from skycaption.imagery.storage.urls import in_store
 from skycaption.imagery.types import Location
 
@@ -58,7 +58,7 @@ class Dataset:
         self._online = location.remote or in_store(location.address)
         self._members: list[str] = []
         if location.remote:
-            self._path, self._byte_count, reach = _at_url(remote.address_of(location), kind)
+            self._path, self._byte_count, reach = _at_url(location.url(), kind)
         else:
             behind = files_behind(location.address)
             for file in behind:

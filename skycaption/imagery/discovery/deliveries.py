@@ -9,12 +9,12 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.decode.references import files_behind, read_xml, vrt_members
 from skycaption.imagery.discovery.headers import header_of
 from skycaption.imagery.discovery.products import COLOUR, OTHER, TAGGED, Part, part_of, scene_named_by
 from skycaption.imagery.discovery.stacks import are_bands_of_one_scene, partners_of
 from skycaption.imagery.storage import files
 from skycaption.imagery.storage.formats import suffix_of
-from skycaption.imagery.storage.references import files_behind, read_xml, vrt_members
 from skycaption.imagery.types import Location, SetAside
 
 MEASUREMENTS = "it holds heights or other measurements, not a picture"

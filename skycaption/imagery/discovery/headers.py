@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.storage import files
-from skycaption.imagery.storage.formats import PHONE_FORMATS, format_of
+from skycaption.imagery.storage.drivers import format_of
+from skycaption.imagery.storage.formats import PHONE_FORMATS
 from skycaption.imagery.types import Location
 
 

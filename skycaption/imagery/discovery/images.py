@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from skycaption.errors import InvalidInputError, SkycaptionError, UnreadableImageError
 from skycaption.imagery.discovery import deliveries
 from skycaption.imagery.storage import files, remote
+from skycaption.imagery.storage.drivers import format_of, holds_no_raster
 from skycaption.imagery.storage.formats import (
     IMAGE_SUFFIXES,
     RASTER_SUFFIXES,
@@ -17,7 +18,6 @@ from skycaption.imagery.storage.formats import (
     REMOTE,
     SUFFIXES,
     UNKNOWN_FORMAT,
-    format_of,
     head_of,
     signed_as,
     suffix_of,
@@ -249,8 +249,6 @@ def _file(path: str) -> Location | Skipped:
             files.status(path)
         location = Location.of(path)
         if suffix_of(path) in RASTER_SUFFIXES | RAW_SUFFIXES:
-            from skycaption.imagery.storage.drivers import holds_no_raster
-
             if holds_no_raster(location.address):
                 return SetAside(location.name, "it holds no raster of imagery")
             format_of(path)

@@ -10,12 +10,12 @@ from functools import lru_cache
 from xml.etree.ElementTree import canonicalize, tostring
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.decode.references import files_behind, read_xml, vrt_members
 from skycaption.imagery.discovery.clouds import cloud_mask_of
 from skycaption.imagery.discovery.products import time_in_name
 from skycaption.imagery.discovery.stacks import partners_of
 from skycaption.imagery.storage import files, remote
 from skycaption.imagery.storage.formats import Format, head_of, signed_as
-from skycaption.imagery.storage.references import files_behind, read_xml, vrt_members
 from skycaption.imagery.storage.sidecars import AUXILIARY, DESCRIPTIVE, OVERVIEWS, find_sidecars
 from skycaption.imagery.storage.urls import in_store
 from skycaption.imagery.types import Location
@@ -39,7 +39,7 @@ def stamp(location: Location, *, portable: bool = False) -> str:
 def file_digest(location: Location) -> str:
     """A text that stands for the image with its members and main sidecars. For a local file it is their hash."""
     if location.remote:
-        return remote.probe(remote.address_of(location)).version
+        return remote.probe(location.url()).version
     # Refuses a VRT that includes itself, which would be hashed for ever.
     files_behind(location.address)
     return _hash_image(location.address, {})
@@ -64,7 +64,7 @@ def content_hash(location: Location, digest: str | None = None, *, surroundings:
 
 def _versions(location: Location, portable: bool) -> list[str]:
     if location.remote:
-        return [remote.probe(remote.address_of(location)).version]
+        return [remote.probe(location.url()).version]
     path, statuses = location.address, []
     for file in files_behind(path) if path.lower().endswith(".vrt") else [path]:
         statuses.append(files.status(file))

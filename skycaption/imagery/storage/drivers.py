@@ -1,16 +1,19 @@
-"""Which of GDAL's other drivers reads a file. Those that would open whatever the file names are not let to."""
+"""Which of GDAL's drivers reads a file. Those that would open whatever the file names are not let to."""
 
 import re
 from collections.abc import Iterator
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.storage import access, files, libgdal
+from skycaption.imagery.storage import access, files
 from skycaption.imagery.storage.formats import (
     PICTURE_FORMATS,
+    RAW,
+    RAW_SUFFIXES,
     REMOTE,
     UNKNOWN_FORMAT,
     Format,
     head_of,
+    identify,
     signed_as,
     suffix_of,
 )
@@ -32,7 +35,19 @@ _ELSEWHERE = "it only lists other files; index the folder that holds them"
 _KML_LINK = re.compile(rb"<(?:\w+:)?href\b[^>]*>(.*?)<\s*/", re.DOTALL | re.IGNORECASE)
 
 
-def driver_for(path: str) -> str:
+def format_of(path: str) -> str:
+    """A `Format`, or the name of another GDAL driver that reads the file without being led elsewhere."""
+    if suffix_of(path) in RAW_SUFFIXES:
+        raise UnreadableImageError(RAW)
+    head = head_of(path)
+    if signed_as(head) or not head:
+        return identify(head)
+    return _driver_for(path)
+
+
+def _driver_for(path: str) -> str:
+    from skycaption.imagery.storage import libgdal
+
     # In a store GDAL cannot be kept from the network, so only files that hold all their own pixels are tried.
     if in_store(path) and suffix_of(path) in (".kmz", ".ers", ".mrf", ".pix"):
         raise UnreadableImageError("this format is read only from a disk; download it")

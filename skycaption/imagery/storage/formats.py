@@ -77,18 +77,6 @@ def head_of(path: str) -> bytes:
     return read_file(path, HEAD_BYTES)
 
 
-def format_of(path: str) -> str:
-    """A `Format`, or the name of another GDAL driver that reads the file without being led elsewhere."""
-    if suffix_of(path) in RAW_SUFFIXES:
-        raise UnreadableImageError(RAW)
-    head = head_of(path)
-    if signed_as(head) or not head:
-        return identify(head)
-    from skycaption.imagery.storage.drivers import driver_for
-
-    return driver_for(path)
-
-
 def suffix_of(path: str) -> str:
     name = path.rpartition("/")[2]
     return name[name.rindex(".") :].lower() if "." in name[1:] else ""

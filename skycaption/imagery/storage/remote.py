@@ -16,7 +16,6 @@ from urllib3 import exceptions
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.storage.access import RETRIES, RETRY_SECONDS, TIMEOUT_SECONDS
-from skycaption.imagery.types import Location
 
 _HEAD_BYTES = 16_384
 _MAX_DOWNLOAD_BYTES = 128 * 2**20
@@ -67,15 +66,6 @@ def probe(url: str) -> Probe:
     size = headers.get("Content-Range", "").rpartition("/")[2] if ranged else headers.get("Content-Length", "")
     version = f"{size} {headers.get('ETag') or headers.get('Last-Modified')} {hashlib.sha256(head).hexdigest()}"
     return Probe(head, int(size) if size.isdecimal() else None, ranged, version)
-
-
-def address_of(location: Location) -> str:
-    """The URL to ask now."""
-    if not location.signed:
-        return location.address
-    from skycaption.imagery.storage.signing import sign
-
-    return sign(location.address)
 
 
 def download(

@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 from skycaption.errors import UnreadableImageError
-from skycaption.imagery.georef.times import parse_time
 from skycaption.imagery.storage import remote
 from skycaption.imagery.storage.urls import is_url
 
@@ -34,7 +33,7 @@ def sign(url: str) -> str:
         key = os.environ.get("PC_SDK_SUBSCRIPTION_KEY")
         try:
             reply = json.loads(remote.download(address, headers={"Ocp-Apim-Subscription-Key": key} if key else {}))
-            _tokens[address] = (str(reply["token"]), parse_time(reply["msft:expiry"]) or now)
+            _tokens[address] = (str(reply["token"]), datetime.fromisoformat(reply["msft:expiry"]).astimezone(UTC))
         except UnreadableImageError as error:
             raise UnreadableImageError(f"the Planetary Computer gave no token for it: {error}") from None
         except (ValueError, KeyError, TypeError, AttributeError):

@@ -6,7 +6,6 @@ Each is one module of this package that meets `Backbone`, and a model's config n
 from __future__ import annotations
 
 import importlib
-import pkgutil
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 
     from skycaption.model.config import BackboneConfig
     from skycaption.model.linalg import Matrix
-
-ARCHITECTURES = tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 
 class Seen(NamedTuple):

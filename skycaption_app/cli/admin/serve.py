@@ -50,7 +50,7 @@ def serve(
 
     It keeps the models loaded, and your other commands on the same archive use it.
     """
-    from skycaption.runtime.logs import log_as_json
+    from skycaption.rpc.logs import log_as_json
     from skycaption_app.launcher import serving
 
     if role is None and (captioner or encoder or matcher or shard):

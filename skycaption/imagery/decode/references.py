@@ -6,8 +6,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.storage.drivers import format_of
 from skycaption.imagery.storage.files import read_file
-from skycaption.imagery.storage.formats import REMOTE, REMOTE_VRT, UNKNOWN_FORMAT, Format, format_of, head_of
+from skycaption.imagery.storage.formats import REMOTE, REMOTE_VRT, UNKNOWN_FORMAT, Format, head_of
 from skycaption.imagery.storage.sidecars import AUXILIARY, MASK, OVERVIEWS, find_sidecars
 from skycaption.imagery.storage.urls import in_store
 from skycaption.imagery.types import printable
