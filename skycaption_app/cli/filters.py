@@ -1,9 +1,12 @@
 """The options that narrow a search or an export."""
 
+import inspect
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -28,12 +31,12 @@ Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only up to and 
 
 
 def make_filter(
-    where: list[str] | None,
-    sources: list[str] | None,
-    within: str | None,
-    near: str | None,
-    since: str | None,
-    until: str | None,
+    where: Where = None,
+    sources: Sources = None,
+    within: Within = None,
+    near: Near = None,
+    since: Since = None,
+    until: Until = None,
 ) -> "Filter":
     from skycaption.client.queries import Filter
 
@@ -49,6 +52,25 @@ def make_filter(
         since=None if since is None else _period(since, "--since")[0],
         before=None if until is None else _period(until, "--until")[1],
     )
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Offers the options of `make_filter` in the place of the command's `narrowed`, which gets the filter."""
+    shared = inspect.signature(make_filter).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        narrowed = make_filter(**{name: given.pop(name) for name in shared})
+        command(**given, narrowed=narrowed)
+
+    parameters = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, own in inspect.signature(command).parameters.items()
+        for each in (shared.values() if name == "narrowed" else [own])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
 
 
 def tell_left_out(without_place: int, without_time: int) -> None:

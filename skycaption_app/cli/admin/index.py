@@ -73,7 +73,7 @@ def index(
     if old and (captions or metadata or tile or overlap is not None or bands or prune or chooses):
         raise typer.BadParameter("It keeps the other archive's settings, and takes no others.", param_hint="--from")
     tiling, labels = Tiling(tile, overlap, bands), options.pairs(metadata, "--metadata")
-    wanted = filters.make_filter(None, None, within, None, since, until)
+    wanted = filters.make_filter(within=within, since=since, until=until)
     supplied = _read_captions(captions) if captions else None
 
     with ExitStack() as held:

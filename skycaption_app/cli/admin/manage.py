@@ -12,7 +12,7 @@ from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import counted, plain, print_json, say
 
 if TYPE_CHECKING:
-    from skycaption import Client
+    from skycaption import Client, Filter
     from skycaption.common.v1 import archive_pb2
     from skycaption.ingest.inventory import Inventory, StoredSource
 
@@ -66,25 +66,21 @@ def remove(
         typer.echo(f"{verb} {counted(len(removed), 'source')} with {counted(items, 'item')}.")
 
 
+@filters.with_options
 def export(
     context: typer.Context,
     vectors: Annotated[bool | None, typer.Option(help="Image vectors. [default: in json and jsonl]")] = None,
-    where: filters.Where = None,
-    sources: filters.Sources = None,
-    within: filters.Within = None,
-    near: filters.Near = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
+    *,
+    narrowed: "Filter",
     out: results.Out = None,
     output: results.Formats = None,
     archive: options.Archive = None,
     server: options.Server = None,
 ) -> None:
     """Write out every item, with its captions and vector. The default format is JSON Lines."""
-    outputs = Outputs.checked(out, output, areas=[within], default=results.RowFormat.JSONL)
+    outputs = Outputs.checked(out, output, areas=[context.params["within"]], default=results.RowFormat.JSONL)
     if vectors is None:
         vectors = outputs.format in (results.RowFormat.JSON, results.RowFormat.JSONL)
-    narrowed = filters.make_filter(where, sources, within, near, since, until)
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
         rows = (item.to_json() for item in client.items(filters.as_stored(client, narrowed), vectors=vectors))

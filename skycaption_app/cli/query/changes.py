@@ -25,6 +25,7 @@ _MOST_FLIGHTS = 4
 _DOUBTFUL_MATCH = 0.25
 
 
+@filters.with_options
 def changes(
     context: typer.Context,
     before: Annotated[str, typer.Option(metavar="WHEN", help=f"The earlier date: {_WHEN}")],
@@ -39,12 +40,8 @@ def changes(
     mixed_colours: Annotated[
         bool, typer.Option("--mixed-colours", help="Also compare natural colour with grey or false colour.")
     ] = False,
-    where: filters.Where = None,
-    sources: filters.Sources = None,
-    within: filters.Within = None,
-    near: filters.Near = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
+    *,
+    narrowed: "Filter",
     sheet: results.Sheet = None,
     chips: results.Chips = None,
     chip_format: results.ChipFormats = results.ChipFormat.PNG,
@@ -63,12 +60,8 @@ def changes(
         raise typer.BadParameter("Give words or a --finder, not both.", param_hint="TEXT")
     if not 0 <= min_match <= 1:
         raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
-    outputs = Outputs.checked(out, output, sheet, inputs=[finder], areas=[within])
-    asked = (
-        _date(before, "--before"),
-        _date(after, "--after"),
-        filters.make_filter(where, sources, within, near, since, until),
-    )
+    outputs = Outputs.checked(out, output, sheet, inputs=[finder], areas=[context.params["within"]])
+    asked = (_date(before, "--before"), _date(after, "--after"), narrowed)
     taught = Finder.read(finder) if finder else None
     wanted = text or (taught and taught.text) or (finder and finder.stem)
     # A URL may hold a signature, which must not go into a layer or a sheet.

@@ -15,9 +15,10 @@ from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
-    from skycaption import Hits, Window
+    from skycaption import Filter, Hits, Window
 
 
+@filters.with_options
 def search(
     context: typer.Context,
     words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What to find.")] = None,
@@ -34,12 +35,8 @@ def search(
     every: Annotated[bool, typer.Option("--all", help="Every hit down to --min-score, overlaps too.")] = False,
     merge: Annotated[bool, typer.Option("--merge", help="Dissolve touching hits into sites.")] = False,
     allow_partial: Annotated[bool, typer.Option("--allow-partial", help="Answer even if a shard is down.")] = False,
-    where: filters.Where = None,
-    sources: filters.Sources = None,
-    within: filters.Within = None,
-    near: filters.Near = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
+    *,
+    narrowed: "Filter",
     sheet: results.Sheet = None,
     chips: results.Chips = None,
     chip_format: results.ChipFormats = results.ChipFormat.PNG,
@@ -61,10 +58,9 @@ def search(
     if draw_spots and not chips:
         raise typer.BadParameter("It needs --chips. A --sheet always has them.", param_hint="--draw-spots")
     examples = [*(image or ()), *(not_image or ())]
-    outputs = Outputs.checked(out, output, sheet, inputs=examples, areas=[within])
+    outputs = Outputs.checked(out, output, sheet, inputs=examples, areas=[context.params["within"]])
     text = " ".join(words or ())
     title = text or f"like {shown_name((image or like or [''])[0])}"
-    narrowed = filters.make_filter(where, sources, within, near, since, until)
 
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
