@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from skycaption import limits
-from skycaption.client import queries
+from skycaption.client import dates, queries
 from skycaption.client.client import Client
 from skycaption.client.records import Hits
 from skycaption.errors import InvalidInputError
@@ -63,6 +63,8 @@ class Filter(_Strict):
     """Taken at or after this time. With no zone, it is in UTC."""
 
     before: datetime | None = None
+    when: str = ""
+    """In place of those two: a year, month or day, or a span that takes in both its ends, such as `2021..2022-06`."""
 
     @field_validator("since", "before")
     @classmethod
@@ -73,7 +75,14 @@ class Filter(_Strict):
             raise ValueError("In UTC it is not within the years 1 to 9999") from None
 
     def narrowed(self) -> queries.Filter:
-        return queries.Filter(**dict(self))
+        given = dict(self)
+        if when := given.pop("when"):
+            if self.since or self.before:
+                raise InvalidInputError("Give 'when', or 'since' and 'before', not both.")
+            if not (period := dates.span(when)):
+                raise InvalidInputError(f"{when!r} is not a date. Write it as 2024-05-31, or a span as 2021..2022.")
+            given |= {"since": period.since, "before": period.before}
+        return queries.Filter(**given)
 
 
 class Query(_Strict):

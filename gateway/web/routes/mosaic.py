@@ -10,10 +10,9 @@ from affine import Affine
 from fastapi import APIRouter, Path, Response
 from PIL import Image
 
-from gateway.web import placing
+from gateway.web import placing, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client.queries import Filter
 from skycaption.client.records import Item
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -42,11 +41,12 @@ def map_square(
     y: int,
     since: datetime | None = None,
     before: datetime | None = None,
+    when: str = "",
 ) -> Response:
     """An XYZ tile in Web Mercator, 512 px wide. It is empty if over 1,000 items touch it."""
     if not 0 <= min(x, y) <= max(x, y) < 2**z:
         raise InvalidInputError(f"At zoom {z}, x and y are from 0 to {2**z - 1:,}.")
-    wanted = Filter(areas=[_area(z, x, y)], since=since, before=before)
+    wanted = requests.Filter(areas=[_area(z, x, y)], since=since, before=before, when=when).narrowed()
     page = caller.stub.ListItems(pb.ListItemsRequest(filter=wanted.message(), page_size=MOST_ITEMS))
     items = [] if page.next_page_token else list(map(Item.of, page.items))
     laid = sorted(

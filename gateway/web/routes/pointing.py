@@ -1,14 +1,12 @@
 """What lies under a click on the map, so that the page can teach with it as with any thing that was found."""
 
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from gateway.web import placing, replies
+from gateway.web import placing, replies, requests
 from gateway.web.caller import Caller
 from skycaption import limits
-from skycaption.client.queries import Filter
 from skycaption.client.records import Item
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery import earth
@@ -29,12 +27,11 @@ def thing_at(
     caller: Caller,
     longitude: Annotated[float, Query(ge=-180, le=180)],
     latitude: Annotated[float, Query(ge=-90, le=90)],
-    since: datetime | None = None,
-    before: datetime | None = None,
+    when: str = "",
 ) -> Pointed | None:
     """In the tile that the map shows there. Its size is not known."""
     nearby = earth.polygon([earth.moved((longitude, latitude), *step) for step in ((1, 0), (0, 1), (-1, 0), (0, -1))])
-    wanted = Filter(areas=[nearby] if nearby else [], since=since, before=before)
+    wanted = requests.Filter(areas=[nearby] if nearby else [], when=when).narrowed()
     page = caller.stub.ListItems(pb.ListItemsRequest(filter=wanted.message(), page_size=limits.PAGE))
     placed = [(item, place) for item in map(Item.of, page.items) if (place := placing.to_earth(item))]
     for item, place in sorted(placed, key=lambda each: placing.height(*each), reverse=True):

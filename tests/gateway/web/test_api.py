@@ -97,6 +97,8 @@ def test_every_route_of_the_openapi_document_needs_a_key(site, headers):
         ({"text": "a\ud800"}, "nicode"),
         ({"text": "a", "page_token": "x"}, "not from this request"),
         ({"text": "a", "filter": {"areas": [{"type": "Point"}]}}, "not a GeoJSON Polygon"),
+        ({"text": "a", "filter": {"when": "2024-02-30"}}, "is not a date"),
+        ({"text": "a", "filter": {"when": "2024", "since": "2024-01-01"}}, "not both"),
         ({"text": "a", "filter": {"since": "0001-01-01T00:00:00+10:00"}}, "years 1 to 9999"),
         ({"images": [{}]}, "either 'file' or 'id'"),
         ({"images": [{"file": "photo.png"}]}, "not base64"),
@@ -162,3 +164,11 @@ def test_teaching_and_finding_over_http_equal_those_over_grpc(site):
     assert found["count"] == sum("/town_" in thing.source for thing in expected) > len(marks)
     assert site.call("GET", "find?text=boats&min_match=2").failure == (400, "INVALID_INPUT")
     assert site.call("POST", "find", {"finder": {"text": "a"}}).failure == (400, "INVALID_INPUT")
+
+
+def test_a_span_takes_in_both_its_ends(site):
+    def found(**narrowed):
+        reply = site.call("POST", "search", {"text": "boats", "k": 100, "filter": narrowed})
+        return [hit["id"] for hit in reply.json()["hits"]]
+
+    assert found() != found(when="2024-05-03..2024-05-04") == found(since="2024-05-03", before="2024-05-05") != []

@@ -1,15 +1,13 @@
 // One comparison of two dates, and all the changes that it gives.
 
-import { call, Failure } from "../shell/api.js";
+import { call } from "../shell/api.js";
 import { filterOf } from "../shell/narrowing.js";
-import { periodOf } from "./periods.js";
 
 export const leastMatch = ({ doubtful }) => (doubtful ? 0.25 : 0.5);
 
 /** The first page's reply, with the changes of every page. */
 export async function compare(asked, signal) {
   const { q: text, before, after, area } = asked;
-  if (!periodOf(before) || !periodOf(after)) throw new Failure("INVALID_INPUT", "The address does not name two dates. Choose them above.");
   const body = { text, before, after, filter: filterOf({ area }), min_match: leastMatch(asked) };
   const first = await call("v1/changes", { body, signal });
   for (let page = first; page.next_page_token; first.changes = first.changes.concat(page.changes)) {

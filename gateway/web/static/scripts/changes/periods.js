@@ -3,25 +3,18 @@
 import { h } from "../shell/dom.js";
 import { counted, day } from "../shell/format.js";
 
-const WRITTEN = /^\d{4}(-\d\d){0,2}$/;
-
-/** `{name, since, before}` for a year, month or day as an address has it, or null. */
-export function periodOf(text) {
-  const start = new Date(WRITTEN.test(text) ? text : NaN);
-  if (Number.isNaN(start.getTime()) || !start.toISOString().startsWith(text)) return null;
-  const [year, month, date] = text.split("-");
-  const end = new Date(start);
-  if (date) end.setUTCDate(end.getUTCDate() + 1);
-  else end.setUTCMonth(end.getUTCMonth() + (month ? 1 : 12));
-  const name = date ? day(start) : month ? start.toLocaleDateString("en-GB", { month: "long", year: "numeric", timeZone: "UTC" }) : year;
-  return { name, since: start.toISOString(), before: end.toISOString() };
+/** What to call a date of the address. Only the server knows what time it stands for. */
+export function nameOf(text) {
+  if (Number.isNaN(Date.parse(text))) return text;
+  const month = new Date(text).toLocaleDateString("en-GB", { month: "long", year: "numeric", timeZone: "UTC" });
+  return { ["2024-05".length]: month, ["2024-05-31".length]: day(text) }[text.length] ?? text;
 }
 
 /** The latest first. */
 export function optionsFor(days) {
   const option = (value, text) => h("option", { value }, text);
   const groups = (some, length) => Map.groupBy(some, (each) => each.day.slice(0, length));
-  const whole = (text, parts) => parts > 1 && option(text, `All of ${periodOf(text).name}`);
+  const whole = (text, parts) => parts > 1 && option(text, `All of ${nameOf(text)}`);
   return [...groups(days.toReversed(), 4)].map(([year, ofYear]) => h("optgroup", { label: year },
     whole(year, groups(ofYear, 7).size),
     [...groups(ofYear, 7)].map(([month, own]) => [

@@ -10,7 +10,7 @@ import { narrow } from "../search/query.js";
 import { downloadButtons } from "../shell/saving.js";
 import { compare, leastMatch, rowOf } from "./comparison.js";
 import { card, swipedPair } from "./pairs.js";
-import { commonGround, likelyPair, optionsFor, periodOf } from "./periods.js";
+import { commonGround, likelyPair, nameOf, optionsFor } from "./periods.js";
 
 const DATES = ["before", "after"];
 const KINDS = ["appeared", "vanished"];
@@ -78,7 +78,7 @@ function offerDates(days) {
   DATES.forEach((name, index) => {
     const [select, value] = [form.elements[name], asked[name] || kept[name] || (likelyPair(days ?? [])[index] ?? "")];
     put(select, optionsFor(days ?? []));
-    if (periodOf(value) && ![...select.options].some((option) => option.value === value)) select.append(h("option", { value }, periodOf(value).name));
+    if (value && ![...select.options].some((option) => option.value === value)) select.append(h("option", { value }, nameOf(value)));
     select.value = value;
   });
   form.elements.doubtful.checked = Boolean(asked.doubtful);
@@ -88,9 +88,8 @@ function offerDates(days) {
 /** The swipe needs no comparison, so it follows the choice at once. */
 function showDates() {
   const texts = Object.values(picked());
-  const periods = texts.map(periodOf);
-  if (form.hidden || !periods.every(Boolean)) return map?.imagery.follow({});
-  map?.imagery.compare(...periods);
+  if (form.hidden || !texts.every(Boolean)) return map?.imagery.follow({});
+  map?.imagery.compare(...texts.map((when) => ({ name: nameOf(when), when })));
   const ground = commonGround(...texts.map((text) => (shownDays ?? []).filter((each) => each.day.startsWith(text))));
   if (!ground || framedDates === texts.join()) return;
   framedDates = texts.join();
@@ -128,7 +127,7 @@ function show() {
 function choose(change, isFromList) {
   gallery.mark(change, { reveal: !isFromList && Boolean(change?.footprint) });
   map?.shapes.mark("chosen", change);
-  put(byId("change-swipe"), change?.footprint === null && swipedPair(change, DATES.map((name) => periodOf(asked[name]).name)));
+  put(byId("change-swipe"), change?.footprint === null && swipedPair(change, DATES.map((name) => nameOf(asked[name]))));
   if (!isFromList) return;
   if (change.footprint) map?.unfold(true);
   map?.shapes.zoomTo(change);

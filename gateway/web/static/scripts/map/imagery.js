@@ -32,18 +32,13 @@ export class OwnImagery {
 
   /** Shows only what was taken within the search's dates. */
   follow(asked) {
-    try {
-      this.#lay([dates(asked)]);
-    } catch {
-      // The search itself says what is wrong with them.
-      this.#lay([{}]);
-    }
+    this.#lay([dates(asked)]);
   }
 
-  /** Shows two periods, each `{name, since, before}`, on either side of a swipe. */
+  /** Shows two periods, each `{name, when}`, on either side of a swipe. */
   compare(earlier, later) {
     this.#swipe.name(earlier.name, later.name);
-    this.#lay([later, earlier].map(({ since, before }) => ({ since, before })));
+    this.#lay([later, earlier].map(({ when }) => ({ when })));
   }
 
   #lay(times) {

@@ -3,16 +3,12 @@
 import { box } from "./address.js";
 import { Failure } from "./api.js";
 
-const DAY_MS = 86_400_000;
-
 export const filterOf = (asked) => ({ areas: asked.area ? [polygon(asked.area)] : [], ...dates(asked) });
 
 /** As the parameters of a GET, without those that are not set. */
-export const parameters = (values) => String(new URLSearchParams(Object.entries(values).filter(([, value]) => value !== null)));
+export const parameters = (values) => String(new URLSearchParams(Object.entries(values).filter(([, value]) => value !== "")));
 
-export function dates({ since, until }) {
-  return { since: since ? midnight(since, 0) : null, before: until ? midnight(until, 1) : null };
-}
+export const dates = ({ since, until }) => ({ when: since || until ? `${since ?? ""}..${until ?? ""}` : "" });
 
 function polygon(area) {
   if (!box(area)) throw new Failure("INVALID_INPUT", "The area is not four numbers. Remove it above, and draw another.");
@@ -20,10 +16,4 @@ function polygon(area) {
   const spans = (east > 180 ? [[west, 180], [-180, east - 360]] : [[west, east]]).filter(([from, to]) => from !== to);
   const part = ([from, to]) => [[[from, south], [to, south], [to, north], [from, north], [from, south]]];
   return { type: "MultiPolygon", coordinates: spans.map(part) };
-}
-
-function midnight(date, daysLater) {
-  const time = Date.parse(`${date}T00:00:00Z`);
-  if (Number.isNaN(time)) throw new Failure("INVALID_INPUT", `'${date}' is not a date. Remove it above, and pick another.`);
-  return new Date(time + daysLater * DAY_MS).toISOString();
 }

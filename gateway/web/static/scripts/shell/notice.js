@@ -23,7 +23,7 @@ const REWORDED = [
   [/works only in wmd mode/, "This archive's model can match a sentence only by its words. Under “Rank by”, choose “Words”."],
   [/^'mode' is not valid/, "The address asks for an unknown ranking. Choose one under “Rank by”."],
   [/has no item|is not an item's id|^'(not_)?images\b/, "An image of this search is not in the archive. Remove it above."],
-  [/^'filter\.(since|before)' is not valid/, "A date is out of range. Remove it above, and pick another."],
+  [/ is not a date\./, "That is not a date. Remove it above, and pick another."],
   [/^The area is not a|^(Latitude|Longitude) /, "The area is not a box on Earth. Remove it above, and draw another."],
   [/^The time range ends before/, "“From” is later than “To”. Change one of them."],
   [/^The request is over the limit/, "Draw a smaller area on the map, or use skycaption's commands, which have no such limit."],
