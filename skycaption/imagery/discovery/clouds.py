@@ -6,27 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from skycaption.imagery import cloud_names
 from skycaption.imagery.discovery.products import part_of
 from skycaption.imagery.storage import files
-from skycaption.imagery.types import CloudCode, CloudMask, Location
+from skycaption.imagery.types import CloudMask, Location
 
-# How a mask's name ends, the most telling first.
-_ENDINGS = {
-    CloudCode.SENTINEL_CLASSES: r"scl(?:[_-]\d0m)?",
-    CloudCode.LANDSAT_BITS: r"qa_pixel",
-    CloudCode.OLD_LANDSAT_BITS: r"bqa",
-    CloudCode.HLS_BITS: r"(?<=v\d\.\d\.)fmask",
-    CloudCode.PLANET_BANDS: r"udm2(?:_clip)?",
-    CloudCode.PLANET_BITS: r"(?:analytic[a-z\d_]*_dn_)?udm(?:_clip)?",
-    CloudCode.MAXAR_CLASSES: r"(?<=[\da-f]{16}-)clouds",
-    CloudCode.ANY_VALUE: r"clouds?(?:[_-]?mask)?|clm(?:_r\d)?|msk_classi_b00",
-}
-_NAMES = {
-    code: re.compile(rf"(?:(?P<scene>.*?)[_. -])??(?:{ending})\.(?:tiff?|jp2|png|img)")
-    for code, ending in _ENDINGS.items()
-}
-_HINT = re.compile("|".join(_ENDINGS.values()), re.IGNORECASE)
-_ASSETS = {"fmask": CloudCode.HLS_BITS, "cloud-mask-raster": CloudCode.MAXAR_CLASSES}
 _BARE_BAND = re.compile(r"(?:sr_)?b\d+|red|tci|visual")
 
 
@@ -47,12 +31,6 @@ def cloud_mask_of(location: Location) -> CloudMask | None:
         ):
             return masks[scene]
     return None
-
-
-def code_of_asset(key: str) -> CloudCode | None:
-    """What a STAC asset of this name holds, if it is a cloud mask."""
-    key = key.lower()
-    return _ASSETS.get(key) or next((code for code, name in _NAMES.items() if name.fullmatch(f"{key}.tif")), None)
 
 
 def _scenes_of(stem: str, path: str) -> Iterator[str]:
@@ -80,8 +58,8 @@ def _folders_near(folder: str) -> Iterator[str]:
 def _masks_in(folder: str, listing: files.Listing) -> dict[str, CloudMask]:
     """By how the names of their scenes' files start."""
     masks: dict[str, CloudMask] = {}
-    names = sorted(name for name in listing.sizes if _HINT.search(name))
-    for code, pattern in _NAMES.items():
+    names = sorted(name for name in listing.sizes if cloud_names.HINT.search(name))
+    for code, pattern in cloud_names.NAMES.items():
         for name in names:
             if found := pattern.fullmatch(name.lower()):
                 path = f"{folder}/{name}"

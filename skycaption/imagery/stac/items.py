@@ -14,7 +14,7 @@ from shapely.geometry import shape
 
 from skycaption.errors import SkycaptionError, UnreadableImageError
 from skycaption.imagery import earth
-from skycaption.imagery.discovery.clouds import code_of_asset
+from skycaption.imagery.cloud_names import code_of_asset
 from skycaption.imagery.georef.times import parse_time
 from skycaption.imagery.stac.assets import Asset, choose
 from skycaption.imagery.stac.documents import MALFORMED, Json, resolve, shown
