@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
 from skycaption.client import comparing, finding
 from skycaption.client.changes import Changes
-from skycaption.client.dates import When
+from skycaption.client.dates import When, period
 from skycaption.client.finders import Finder, Taught
 from skycaption.client.notebooks import illustrated
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
@@ -22,7 +22,7 @@ from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Search, Tiling
+from skycaption.imagery.types import Search, Tiling, metres_a_pixel
 from skycaption.layers.marks import Mark
 from skycaption.modes import Mode, Shape
 from skycaption.rpc.channel import DEFAULT_TIMEOUT, open_channel
@@ -288,6 +288,9 @@ class Client:
         collections: str | Iterable[str] = (),
         since: datetime | None = None,
         before: datetime | None = None,
+        layer: str = "",
+        resolution: str | float | None = None,
+        date: str | int | date | None = None,
         captions: Mapping[str, Sequence[str]] | None = None,
         metadata: Mapping[str, str] | None = None,
         shard: Shard = _EVERYTHING,
@@ -296,15 +299,20 @@ class Client:
         progress: "Progress | None" = None,
         workers: "Workers | None" = None,
     ) -> "IndexReport":
-        """Adds the new and changed images in these files, folders, URLs and STAC catalogs. They are read here.
+        """Adds the new and changed images in these files, folders, URLs, STAC catalogs and map services, read here.
 
         `captions` maps paths, or their last parts, to your own captions. `metadata` is added to every source.
         `shard` takes one share of the images, by a hash of their paths. `collections`, `since` and `before` choose
         among the items of a STAC catalog or API, as `within` does too. A time with no zone is in UTC.
+        A map service needs `within`, and takes a `layer` and a `resolution` such as "0.3m". `date`, such as
+        "2022-06-11", is for imagery that has none.
         `workers`, such as a Ray cluster's, read and caption the tiles in place of this process and the server.
         """
         since, before = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (since, before))
-        search = Search(tuple(_several(collections)), None if within is None else as_area(within), since, before)
+        area = None if within is None else as_area(within)
+        metres = None if resolution is None else metres_a_pixel(resolution)
+        taken = None if date is None else period(str(date))[0].astimezone(UTC)
+        search = Search(tuple(_several(collections)), area, since, before, layer, metres, taken)
         return self._indexing(progress, workers, dry_run).paths(
             list(map(os.fspath, _several(paths))), tiling, search, captions, metadata, shard, prune=prune
         )

@@ -56,6 +56,14 @@ def polygon(outline: Sequence[LonLat]) -> Geometry | None:
     return None if area.is_empty else as_geojson(area)
 
 
+def box(west: float, south: float, east: float, north: float) -> Any:
+    """As shapely's. One whose west lies east of its east crosses the antimeridian."""
+    import shapely
+
+    spans = [(west, east)] if west <= east else [(west, 180), (-180, east)]
+    return shapely.MultiPolygon([shapely.box(start, south, end, north) for start, end in spans])
+
+
 def wrapped(shape: Any) -> Any:
     """A shapely area whose longitudes run past 180 degrees, cut there and brought back into range."""
     import shapely

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,9 @@ from skycaption.imagery.decode.canvas import Canvas, upright
 from skycaption.imagery.decode.pictures import PictureCanvas
 from skycaption.imagery.decode.tags import Tags
 from skycaption.imagery.discovery.clouds import cloud_mask_of
-from skycaption.imagery.discovery.products import time_in_name
+from skycaption.imagery.discovery.products import survey_date, time_in_name
 from skycaption.imagery.discovery.stacks import partners_of
+from skycaption.imagery.earth import LonLat
 from skycaption.imagery.georef.camera import camera_placement, is_photo
 from skycaption.imagery.georef.placement import Outline, Placement
 from skycaption.imagery.georef.times import time_taken, vendor_time
@@ -38,6 +40,11 @@ _NO_BANDS = "the choice of bands applies only to local files and rasters"
 
 def open_image(location: Location, tiling: Tiling = _DEFAULT_TILING) -> Reader:
     """Open a file or URL, reading only its header. A JPEG, PNG or WebP at a URL is fetched whole."""
+    if location.sheet:
+        from skycaption.imagery.services.sheets import SheetCanvas
+
+        canvas = SheetCanvas(location.sheet, location.address)
+        return _reader(location, canvas, Tags(), {}, None, tiling, [_NO_BANDS] * bool(tiling.bands))
     if location.remote:
         return _open_url(location, tiling)
     path = location.address
@@ -166,10 +173,24 @@ def _reader(
         placement = Outline(location.place.outline)
         notes.append("only its catalog's outline places it, so each tile has all of that as its footprint")
     centre = placement.centre(canvas.size) if placement else None
-    time = location.time or time_taken(tags, metadata, time_in_name(location.name), centre, notes)
+    time = location.time or _own_time(location, tags, metadata, centre, notes) or location.date
     if placement:
         notes[:] = [note for note in notes if "place is unknown" not in note]
     return Reader(canvas, tiling, placement, time, notes, photo=photo, clouds=clouds)
+
+
+def _own_time(
+    location: Location, tags: Tags, metadata: Mapping[str, str], centre: LonLat | None, notes: list[str]
+) -> datetime | None:
+    named, survey = time_in_name(location.name), survey_date(location.name)
+    if survey and not named:
+        named = (survey.is_year and location.date) or survey.start
+    time = time_taken(tags, metadata, named, centre, notes)
+    if survey and survey.is_year and time == survey.start:
+        notes.append("its name gives only the year, so it is dated 1 January; --date gives the day")
+    if time and location.date not in (None, time, survey and survey.start):
+        notes.append("it has a date of its own, so --date is not used")
+    return time
 
 
 def _by_catalog(location: Location, size: tuple[int, int]) -> Placement | None:

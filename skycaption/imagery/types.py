@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
@@ -105,6 +105,15 @@ def _plain_size(text: str) -> str:
     return f"{int(number)}px"
 
 
+def metres_a_pixel(resolution: str | float) -> float:
+    """From "0.3m", "30cm" or a number of metres."""
+    found = re.fullmatch(r"(\d*\.?\d+) ?(c?m)?", str(resolution).strip().lower())
+    metres = float(found[1]) / (100 if found[2] == "cm" else 1) if found else 0
+    if not 0.01 <= metres <= 1000:
+        raise InvalidInputError(f"{resolution!r} is not a resolution from 1cm to 1000m. Give one such as 0.3m.")
+    return metres
+
+
 def _plain_bands(text: str) -> str:
     bands = ",".join(text.replace(",", " ").split())
     if not _BANDS.fullmatch(bands):
@@ -144,12 +153,17 @@ class SetAside(Skipped):
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """Which items of a STAC catalog or API are wanted."""
+    """What is wanted of a STAC catalog or API, or of a map service. `date` is for any imagery that has none."""
 
     collections: tuple[str, ...] = ()
     area: Geometry | None = None
     since: datetime | None = None
     before: datetime | None = None
+    layer: str = ""
+    resolution: float | None = None
+    """In metres a pixel."""
+
+    date: datetime | None = None
 
     @property
     def narrows(self) -> bool:
@@ -165,6 +179,48 @@ class CatalogPlace:
     crs: str = ""
     transform: tuple[float, ...] = ()
     size: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """A map service's pictures at one resolution: a grid of them from a top left `corner`, each of `size` pixels.
+
+    `template` is the address of one, with fields for its place. `pixel` is in the units of `crs`.
+    """
+
+    template: str = field(repr=False)
+    name: str
+    crs: str
+    corner: tuple[float, float]
+    pixel: float
+    size: tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A window of a level, whose template holds no key. The rest is for the run that found it, and is not stored."""
+
+    level: Level
+    window: Window
+    area: Geometry | None = field(default=None, compare=False)
+    """What the layer covers of the area that was asked for."""
+
+    notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def pictures_in(self, window: Window) -> list[tuple[int, int]]:
+        """The column and row of each of the service's pictures that a window of the sheet needs."""
+        (width, height), left, top = self.level.size, self.window.x + window.x, self.window.y + window.y
+        columns = range(left // width, (left + window.width - 1) // width + 1)
+        rows = range(top // height, (top + window.height - 1) // height + 1)
+        return [(column, row) for row in rows for column in columns]
+
+    def stored(self) -> dict[str, Any]:
+        return {"level": asdict(self.level), "window": astuple(self.window)}
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        level = stored["level"] | {name: tuple(stored["level"][name]) for name in ("corner", "size")}
+        return cls(Level(**level), Window(*stored["window"]))
 
 
 class CloudCode(StrEnum):
@@ -191,7 +247,7 @@ class CloudMask(NamedTuple):
 class Location:
     """Where an image is. `name` is safe to store and show. `address` opens it, and may hold a signature.
 
-    The rest is what a STAC catalog says of the image.
+    The rest is what a STAC catalog or a map service says of the image.
     """
 
     name: str
@@ -206,6 +262,11 @@ class Location:
     """Whether it is read with a token of the Planetary Computer."""
 
     clouds: CloudMask | None = None
+    sheet: Sheet | None = None
+    """Which part of a map service it is. `address` is then the template of its level, with any key."""
+
+    date: datetime | None = None
+    """What the user or its name says, for an image that has no time of its own."""
 
     @classmethod
     def of(cls, path_or_url: str | os.PathLike[str]) -> Self:

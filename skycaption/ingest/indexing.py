@@ -1,13 +1,14 @@
 """One indexing run: find the images, see what each needs, say how long it will take, and do it."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import PurePath
 
 from skycaption import imagery, limits
-from skycaption.errors import NotFoundError
+from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.imagery.discovery.images import is_folder
 from skycaption.imagery.storage.urls import is_url, public_url
 from skycaption.imagery.types import Location, Search, SetAside, Skipped, Tiling, real_path
@@ -68,6 +69,8 @@ class Indexing:
     ) -> IndexReport:
         found = [sealed(each) if isinstance(each, Location) else each for each in imagery.find_images(paths, search)]
         locations = list(self._usable(each for each in found if _is_in(shard, _name(each))))
+        if self._workers and any(each.sheet for each in locations):
+            raise InvalidInputError("A map service is read from one machine, to spare it. Leave out --ray.")
         others = [each for each in found if isinstance(each, Location) and not _is_in(shard, each.name)]
         folders = [real_path(path) for path in paths if prune and is_folder(path)]
         for folder in folders:
@@ -84,7 +87,13 @@ class Indexing:
         self._inventory.create()
         recipe, names = Recipe.asked(tiling, search.area), UrlNames(self._inventory).name_all(locations, self._account)
         requests = (
-            Request(named, recipe, metadata, supplied.get(given.name), url=given.name if given.remote else "")
+            Request(
+                named,
+                Recipe.asked(tiling, given.sheet.area) if given.sheet else recipe,
+                metadata,
+                supplied.get(given.name),
+                url=given.name if given.remote else "",
+            )
             for given, named in zip(locations, names, strict=True)
         )
         jobs, moves = list(self._planner.jobs(requests)), []
@@ -185,6 +194,7 @@ class Indexing:
                 self._account.progress.guessing()
             seconds = speed.LOADING_SECONDS + report.planned_tiles / (rate or guess)
         report.estimated_seconds = round(seconds + report.rechecked_tiles / speed.RECHECKED_A_SECOND)
+        self._announce_requests(jobs)
         if report.rechecked_tiles:
             self._account.progress.rechecking(sum(bool(job.rechecked) for job in jobs), report.rechecked_tiles)
         self._account.progress.planned(sum(map(bool, tiles)), report.planned_tiles, report.estimated_seconds)
@@ -194,6 +204,16 @@ class Indexing:
             # Also of a run that was stopped, whose next is the likeliest to be long.
             if setting and not report.rechecked_tiles and (rate := self._account.pace.rate):
                 speed.remember_rate(setting, rate)
+
+    def _announce_requests(self, jobs: Sequence[Job]) -> None:
+        requests: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        for job in jobs:
+            if job.requests and (sheet := job.location.sheet):
+                requests[job.location.name.rpartition("/")[0], sheet.notes] += job.requests
+        for (service, notes), count in requests.items():
+            self._account.note(service, notes)
+            self._account.progress.requesting(service, count)
+        self._report.planned_requests = requests.total()
 
     def _transfer(self, jobs: Sequence[Job]) -> None:
         if self._dry_run:

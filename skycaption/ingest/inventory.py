@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery.types import Location, Window
+from skycaption.imagery.types import Location, Sheet, Window
 from skycaption.ingest.origin import Origin
 from skycaption.ingest.recipe import Recipe, Scale
 from skycaption.ingest.sending import patiently
@@ -65,9 +66,9 @@ class StoredSource:
     @property
     def is_annotated(self) -> bool:
         """Whether it has anything that its file alone would not give again."""
-        catalogued = self.completed(Location(self.id, self.id)).catalogued
+        told = self.completed(Location(self.id, self.id))
         cut_otherwise = self.recipe.bands or self.recipe.scales != (Scale(),)
-        return bool(self.message.captions or self.message.metadata or catalogued or cut_otherwise)
+        return bool(self.message.captions or self.message.metadata or told.catalogued or told.date or cut_otherwise)
 
     @property
     def windows(self) -> list[Window] | None:
@@ -81,8 +82,21 @@ class StoredSource:
         return self._items.time.ToDatetime(UTC) if self._items.HasField("time") else None
 
     def completed(self, location: Location) -> Location:
-        """The location with what a catalog once said of this source, unless one says something now."""
-        return self.origin.told_of(location) if self.origin and not location.catalogued else location
+        """The location with what a catalog or the user once said of this source, unless they say something now."""
+        if not self.origin:
+            return location
+        told = location if location.catalogued else self.origin.told_of(location)
+        return replace(told, date=location.date or self.origin.date)
+
+    @property
+    def sheet(self) -> Sheet | None:
+        return self.origin.sheet if self.origin else None
+
+    def first_items(self, count: int) -> Sequence[archive.Item]:
+        """With their previews."""
+        own = Filter(sources=[self.id], namespace=self.message.namespace)
+        request = pb.ListItemsRequest(filter=own, page_size=count, parts=archive.ItemParts(preview=True))
+        return self._stub.ListItems(request).items
 
     def settings_as_previews(self) -> str:
         settings = self._settings | {"previews_of": self.content_hash}

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from skycaption.imagery.types import CatalogPlace, CloudCode, CloudMask, Location
+from skycaption.imagery.types import CatalogPlace, CloudCode, CloudMask, Location, Sheet
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,8 @@ class Origin:
     clouds: tuple[str, ...] = ()
     """Its cloud mask's path or URL, and that mask's code."""
 
+    sheet: Sheet | None = None
+    date: datetime | None = None
     url: str = ""
     """The sealed URL that it was last read from, if that is not its id."""
 
@@ -33,7 +35,16 @@ class Origin:
     def of(cls, location: Location, url: str, digest: str) -> Self:
         partners = tuple(_relative(each, location) for each in location.partners)
         clouds = (_relative(location.clouds.location, location), location.clouds.code) if location.clouds else ()
-        told = cls(location.time, location.band_names, partners, location.place, location.signed, clouds)
+        told = cls(
+            location.time,
+            location.band_names,
+            partners,
+            location.place,
+            location.signed,
+            clouds,
+            location.sheet,
+            location.date,
+        )
         if location.remote:
             return replace(told, url="" if url == location.name else url)
         size, inode = file_marks(location.address) or (None, None)
@@ -41,25 +52,30 @@ class Origin:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
-        time = datetime.fromisoformat(stored["time"]) if "time" in stored else None
+        time, date = (datetime.fromisoformat(stored[name]) if name in stored else None for name in ("time", "date"))
+        sheet = Sheet.restored(stored["sheet"]) if "sheet" in stored else None
         place = None
         if said := stored.get("place"):
             place = CatalogPlace(said["outline"], said["crs"], tuple(said["transform"]), tuple(said["size"]))
         plain = {name: stored[name] for name in ("signed", "url", "digest", "size", "inode") if name in stored}
         band_names, partners, clouds = (tuple(stored.get(name, ())) for name in ("band_names", "partners", "clouds"))
-        return cls(time, band_names, partners, place, clouds=clouds, **plain)
+        return cls(time, band_names, partners, place, clouds=clouds, sheet=sheet, date=date, **plain)
 
     def stored(self) -> dict[str, Any]:
-        values = asdict(self) | {"time": self.time and self.time.isoformat()}
+        values = asdict(self) | {
+            "time": self.time and self.time.isoformat(),
+            "date": self.date and self.date.isoformat(),
+        }
+        values["sheet"] = self.sheet and self.sheet.stored()
         return {name: value for name, value in values.items() if value}
 
     def told_of(self, location: Location) -> Location:
         """The location with what the catalog said."""
         partners = tuple(_resolved(name, location) for name in self.partners)
         clouds = CloudMask(_resolved(self.clouds[0], location), CloudCode(self.clouds[1])) if self.clouds else None
-        return Location(
-            location.name, location.address, self.time, self.band_names, partners, self.place, self.signed, clouds
-        )
+        address = self.sheet.level.template if self.sheet and not location.sheet else location.address
+        told = (self.time, self.band_names, partners, self.place, self.signed, clouds, self.sheet, self.date)
+        return Location(location.name, address, *told)
 
 
 def _relative(file: Location, source: Location) -> str:

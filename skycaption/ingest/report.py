@@ -39,12 +39,18 @@ class IndexReport:
     rechecked_tiles: int = 0
     """Tiles of an earlier release that are read again, and captioned only if they now look different."""
 
+    planned_requests: int = 0
+    """The most pictures that map services are asked for."""
+
 
 class Progress:
     """Override what you want to hear of. Calls may come from other threads."""
 
     def rechecking(self, sources: int, tiles: int) -> None:
         """An earlier release read these. They are dealt with, and advance the run, beside the planned tiles."""
+
+    def requesting(self, service: str, requests: int) -> None:
+        """A map service is about to be asked for up to that many pictures."""
 
     def guessing(self) -> None:
         """No run with this server and model has been timed, so the seconds that are planned next are a guess."""

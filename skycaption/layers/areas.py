@@ -39,7 +39,7 @@ def parse_area(text: str) -> Geometry:
     # West of more than east crosses the antimeridian. Over half the globe that way, the two are surely swapped.
     if 0 <= west - east < 180 or (west, east) == (180, -180):
         raise InvalidInputError(f"West ({west:g}) must be less than east ({east:g}). Give west,south,east,north.")
-    return earth.as_geojson(earth.wrapped(shapely.box(west, south, east if west < east else east + 360, north)))
+    return earth.as_geojson(earth.wrapped(earth.box(west, south, east, north)))
 
 
 def area_features(path: Path) -> list[Feature]:

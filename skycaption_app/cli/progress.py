@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from typing import Self
+from urllib.parse import urlsplit
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
@@ -51,6 +52,12 @@ class IndexProgress(Progress):
 
     def rechecking(self, sources: int, tiles: int) -> None:
         self._total = tiles
+
+    def requesting(self, service: str, requests: int) -> None:
+        self._print(
+            f"This makes up to {counted(requests, 'request')} of {urlsplit(service).netloc}, two at a time. "
+            "Check that its terms allow that."
+        )
 
     def guessing(self) -> None:
         self._guessing = True

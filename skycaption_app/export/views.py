@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from PIL import Image
 
@@ -13,6 +14,8 @@ from skycaption import Client, Window
 from skycaption.client.sources import open_as_indexed
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.imagery import Geometry
+from skycaption.imagery.storage.urls import is_url
+from skycaption_app.terminal import warn
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +49,9 @@ def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Ite
     for position, view in left.items():
         if view.namespace == namespace:
             own[view.source].append(position)
+    told: set[str] = set()
     for source, positions in own.items():
-        with suppress(InvalidInputError, NotFoundError), open_as_indexed(client.stub, source, namespace) as reader:
+        with _else_previews(source, told), open_as_indexed(client.stub, source, namespace) as reader:
             for position in positions:
                 window = left[position].window.moved_into(Window(0, 0, *reader.size))
                 image = Image.fromarray(reader.picture(window, longest_side))
@@ -64,3 +68,15 @@ def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Ite
             x, y = round((window.x - tile.x) * across), round((window.y - tile.y) * down)
             box = (x, y, x + max(1, round(window.width * across)), y + max(1, round(window.height * down)))
             yield Picture(position, preview.crop(box), window, True, None if item.approximate else item.footprint, tile)
+
+
+@contextmanager
+def _else_previews(source: str, told: set[str]) -> Iterator[None]:
+    """Says once why a server cannot be read again, as the user cannot see that as they can a missing file."""
+    try:
+        yield
+    except (InvalidInputError, NotFoundError) as error:
+        line = f"The stored pictures stand in for those of {urlsplit(source).netloc}: {error}" if is_url(source) else ""
+        if line and line not in told:
+            told.add(line)
+            warn(line)

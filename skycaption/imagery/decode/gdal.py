@@ -11,6 +11,7 @@ import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import CRSError, NodataShadowWarning, NotGeoreferencedWarning, RasterioError
+from rasterio.io import MemoryFile
 
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery.decode.references import check_sidecars, files_behind
@@ -57,8 +58,9 @@ class Dataset:
         self._location = location
         self._online = location.remote or in_store(location.address)
         self._members: list[str] = []
+        self._copy: MemoryFile | None = None
         if location.remote:
-            self._path, self._byte_count, reach = _at_url(location.url(), kind)
+            self._path, self._byte_count, reach = self._at_url(location.url())
         else:
             behind = files_behind(location.address)
             for file in behind:
@@ -101,6 +103,21 @@ class Dataset:
     def close(self) -> None:
         with self._guard():
             self._raster.close()
+            if self._copy is not None:
+                self._copy.close()
+
+    def _at_url(self, url: str) -> tuple[str, int, dict[str, object]]:
+        """GDAL's name for it, its size or zero, and the settings that reach it."""
+        probe = remote.probe(url)
+        if self.kind is Format.VRT:
+            raise UnreadableImageError(REMOTE_VRT)
+        if not probe.serves_ranges:
+            whole = remote.whole_file(url, probe)
+            self._copy, self._online = MemoryFile(whole), False
+            return self._copy.name, len(whole), access.settings(self._copy.name)
+        # Without HEAD, GDAL learns the size by starting a whole download and breaking it off.
+        settings = access.settings(remote.encoded(url)) | {"CPL_VSIL_CURL_USE_HEAD": remote.answers_head(url)}
+        return f"/vsicurl/{remote.encoded(url)}", probe.size or 0, settings
 
     def _open_file(self) -> BinaryIO:
         if not self._location.remote:
@@ -174,18 +191,6 @@ class Dataset:
             extent = (raster.get_tag_item(f"BLOCK_{item}_{last}", "TIFF", raster.count) for item in ("OFFSET", "SIZE"))
             if sum(int(number or 0) for number in extent) > byte_count:
                 raise UnreadableImageError(TRUNCATED)
-
-
-def _at_url(url: str, kind: str) -> tuple[str, int, dict[str, object]]:
-    """GDAL's name for it, its size or zero, and the settings that reach it."""
-    probe = remote.probe(url)
-    if kind is Format.VRT:
-        raise UnreadableImageError(REMOTE_VRT)
-    if not probe.serves_ranges:
-        raise UnreadableImageError("the server does not serve parts of files (HTTP ranges); download the file first")
-    # Without HEAD, GDAL learns the size by starting a whole download and breaking it off.
-    settings = access.settings(remote.encoded(url)) | {"CPL_VSIL_CURL_USE_HEAD": remote.answers_head(url)}
-    return f"/vsicurl/{remote.encoded(url)}", probe.size or 0, settings
 
 
 def _check_overviews(raster: Any) -> None:

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from skycaption.errors import InvalidInputError, SkycaptionError, UnreadableImageError
 from skycaption.imagery.discovery import deliveries
-from skycaption.imagery.storage import files, remote
+from skycaption.imagery.discovery.addresses import CATALOG_SUFFIXES, at_url, in_catalog
+from skycaption.imagery.discovery.folders import as_dataset
+from skycaption.imagery.storage import files
 from skycaption.imagery.storage.drivers import format_of, holds_no_raster
 from skycaption.imagery.storage.formats import (
     IMAGE_SUFFIXES,
@@ -26,7 +28,6 @@ from skycaption.imagery.storage.sidecars import find_sidecars
 from skycaption.imagery.storage.urls import doubtful_parameters, in_store, is_url, public_url
 from skycaption.imagery.types import Location, Search, SetAside, Skipped, printable, real_path, require_path
 
-_CATALOG_SUFFIXES = frozenset({".json", ".geojson"})
 _CONTAINER_SUFFIXES = frozenset({".zip", ".tar"})
 # Thumbnails and deleted files, which Synology, macOS and Windows keep in folders that only they hide.
 _SYSTEM_FOLDERS = frozenset({"@eaDir", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
@@ -49,16 +50,20 @@ _ANYTHING = Search()
 
 
 def find_images(paths: Iterable[str], search: Search = _ANYTHING) -> Iterator[Location | Skipped]:
-    """Each scene in the given files, folders, URLs and STAC catalogs, once, and whatever was left out."""
+    """Each scene in the given files, folders, URLs, STAC catalogs and map services, once, and whatever was left out."""
     given = [os.fspath(path) for path in paths]
     for path in given:
         if is_url(path):
             public_url(path)
         else:
             require_path(path)
-    if search.narrows and not any(is_url(path) or suffix_of(path) in _CATALOG_SUFFIXES for path in given):
-        raise InvalidInputError("A collection and dates choose among the items of a STAC catalog or API. Give one.")
-    return _sorted_out(given, search)
+    if search.narrows and not any(is_url(path) or suffix_of(path) in CATALOG_SUFFIXES for path in given):
+        raise InvalidInputError(
+            "A collection and a span of dates choose among the items of a STAC catalog or API. Give one."
+        )
+    if (search.layer or search.resolution) and not any(map(is_url, given)):
+        raise InvalidInputError("A layer and a resolution choose what to read of a map service. Give its address.")
+    return (_dated(each, search) if isinstance(each, Location) else each for each in _sorted_out(given, search))
 
 
 def is_folder(path: str) -> bool:
@@ -78,7 +83,7 @@ def is_folder(path: str) -> bool:
 def _sorted_out(given: list[str], search: Search) -> Iterator[Location | Skipped]:
     for path in filter(in_store, given):
         files.look_again(path)
-    everything = _distinct(each for path in given for each in (_at_url if is_url(path) else _at_path)(path, search))
+    everything = _distinct(each for path in given for each in (at_url if is_url(path) else _at_path)(path, search))
     aside = deliveries.set_aside(
         [each for each in everything if isinstance(each, Location)],
         [each.source for each in everything if type(each) is Skipped and suffix_of(each.source) in IMAGE_SUFFIXES],
@@ -99,6 +104,10 @@ def _sorted_out(given: list[str], search: Search) -> Iterator[Location | Skipped
     yield from (aside[name] for name in sorted(aside))
 
 
+def _dated(location: Location, search: Search) -> Location:
+    return replace(location, date=search.date) if search.date and not location.time else location
+
+
 def _distinct(everything: Iterable[Location | Skipped]) -> list[Location | Skipped]:
     """An image that is found both in its folder and through a catalog keeps what the catalog says."""
     kept: dict[object, Location | Skipped] = {}
@@ -113,33 +122,12 @@ def _distinct(everything: Iterable[Location | Skipped]) -> list[Location | Skipp
     return list(kept.values())
 
 
-def _in_catalog(address: str, search: Search) -> Iterator[Location | Skipped]:
-    from skycaption.imagery.stac.walking import walk
-
-    return walk(address, search)
-
-
-def _at_url(url: str, search: Search) -> Iterator[Location | Skipped]:
-    suffix = suffix_of(urlsplit(url).path)
-    try:
-        is_catalog = suffix in _CATALOG_SUFFIXES or (
-            suffix not in SUFFIXES and remote.probe(url).head.lstrip().startswith(b"{")
-        )
-    except UnreadableImageError as error:
-        yield Skipped(public_url(url), str(error))
-        return
-    if suffix in RAW_SUFFIXES:
-        yield Skipped(public_url(url), RAW)
-    else:
-        yield from _in_catalog(url, search) if is_catalog else [Location.of(url)]
-
-
 def _at_path(given: str, search: Search) -> Iterator[Location | Skipped]:
     path = given.rstrip("/") if in_store(given) else str(Path(given).absolute())
     if is_folder(path):
         yield from _in_folder(real_path(path))
-    elif suffix_of(path) in _CATALOG_SUFFIXES:
-        yield from _in_catalog(path, search)
+    elif suffix_of(path) in CATALOG_SUFFIXES:
+        yield from in_catalog(path, search)
     else:
         yield _file(path)
 
@@ -153,8 +141,8 @@ def _in_folder(top: str) -> Iterator[Location | Skipped]:
         # A link to a folder further up would draw in everything beside the one that was asked for.
         if any(Path(ancestor).is_relative_to(folder) for ancestor in above):
             yield Skipped(printable(path), "it is a link that loops back to a folder above it")
-        elif suffix_of(folder) == ".zarr":
-            yield Skipped(printable(folder), "it is a Zarr store; save the bands that you want as GeoTIFF")
+        elif dataset := as_dataset(folder):
+            yield dataset
         elif folder not in visited:
             visited.add(folder)
             try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -42,6 +43,21 @@ _TIMES = {
     _HARMONISED: "%Y%jt%H%M%S",
     _PLANET: "%Y%m%d_%H%M%S",
 }
+_SURVEYS = {
+    # NAIP's quarter quads. A second date is that of processing.
+    r"[mnc]_\d{7}_[ns][ew]_\d\d?_(?:\d{1,3}|h|\.\d)_(\d{8})[_.].*": "%Y%m%d",
+    # Maxar's orders, Pléiades and SPOT, and SkySat.
+    r"(\d\d[a-z]{3}\d{8})-[mps]\d[a-z]{2}[_-].*": "%y%b%d%H%M%S",
+    r"img_(?:phr1[ab]|spot[67]|pneo\d)_(?:[a-z-]+_)?(\d{14})\d_.*": "%Y%m%d%H%M%S",
+    r"(\d{8}_\d{6})_ssc?\d+.*": "%Y%m%d_%H%M%S",
+    # England's Environment Agency.
+    r"ortho_[a-z]+_p\d+_(\d{8})_\d{8}_.*": "%Y%m%d",
+    # NAIP's county mosaics, swisstopo, the German states, and IGN's BD ORTHO.
+    r"ortho_\d+-\d+_\w\w_\w_[a-z]{2}\d{3}_(\d{4})_.*": "%Y",
+    r"swissimage-dop\d+_(\d{4})_.*": "%Y",
+    r"dop\d+[a-z]*_3[23]_?\d{3}_\d{4}_\d_[a-z]{2}_(\d{4})[_.].*": "%Y",
+    r"\d[\dab]\d?-(\d{4})-\d{4}-\d{4}-\w+-\dm\d\d.*": "%Y",
+}
 _USUAL = {"4": "red", "3": "green", "2": "blue"}
 
 
@@ -55,6 +71,11 @@ class Part(NamedTuple):
 
     certain: bool = False
     """Whether the name is a maker's own. Any other may be chance, and the files' headers must bear it out."""
+
+
+class SurveyDate(NamedTuple):
+    start: datetime
+    is_year: bool
 
 
 def part_of(path: str) -> Part | None:
@@ -114,6 +135,16 @@ def time_in_name(path: str) -> datetime | None:
         return datetime.strptime(*written[0]).replace(tzinfo=UTC) if written else None
     except ValueError:
         return None
+
+
+def survey_date(path: str) -> SurveyDate | None:
+    """What the standard name of an aerial survey's sheet, or of a commercial satellite's scene, says."""
+    name = path.partition("?")[0].rpartition("/")[2].lower()
+    for pattern, form in _SURVEYS.items():
+        if found := re.fullmatch(pattern, name):
+            with suppress(ValueError):
+                return SurveyDate(datetime.strptime(found[1], form).replace(tzinfo=UTC), form == "%Y")
+    return None
 
 
 def _role(band: str) -> str:

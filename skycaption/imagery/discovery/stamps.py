@@ -39,7 +39,7 @@ def stamp(location: Location, *, portable: bool = False) -> str:
 def file_digest(location: Location) -> str:
     """A text that stands for the image with its members and main sidecars. For a local file it is their hash."""
     if location.remote:
-        return remote.probe(location.url()).version
+        return _remote_version(location)
     # Refuses a VRT that includes itself, which would be hashed for ever.
     files_behind(location.address)
     return _hash_image(location.address, {})
@@ -62,9 +62,14 @@ def content_hash(location: Location, digest: str | None = None, *, surroundings:
     return _digest([location.name, _digest(parts)]) if location.remote else _digest(parts)
 
 
+def _remote_version(location: Location) -> str:
+    """A service has no sign of change, and is not asked for the same sheet twice."""
+    return json.dumps(location.sheet.stored()) if location.sheet else remote.probe(location.url()).version
+
+
 def _versions(location: Location, portable: bool) -> list[str]:
     if location.remote:
-        return [remote.probe(location.url()).version]
+        return [_remote_version(location)]
     path, statuses = location.address, []
     for file in files_behind(path) if path.lower().endswith(".vrt") else [path]:
         statuses.append(files.status(file))
@@ -130,7 +135,8 @@ def _sidecars(path: str) -> dict[str, str]:
 
 
 def _from_catalog(location: Location) -> list[str]:
-    return [location.time.isoformat() if location.time else "", *location.band_names]
+    dated = [f"dated {location.date.isoformat()}"] if location.date else []
+    return [location.time.isoformat() if location.time else "", *location.band_names, *dated]
 
 
 def _catalog_place(location: Location) -> list[str]:

@@ -39,6 +39,14 @@ class Asset:
         return [self.own["href"], *(each["href"] for each in alternates if isinstance(each, dict) and "href" in each)]
 
     @property
+    def is_billed(self) -> bool:
+        """Whether its copy in a store is in a requester-pays bucket."""
+        alternates = [each for each in (self.own.get("alternate") or {}).values() if isinstance(each, dict)]
+        schemes, parts = self.fields.get("storage:schemes") or {}, [self.fields, *alternates]
+        named = [schemes.get(name, {}) for part in parts for name in part.get("storage:refs") or ()]
+        return any(each.get("storage:requester_pays") or each.get("requester_pays") for each in (*parts, *named))
+
+    @property
     def labels(self) -> set[str]:
         return {self.key.lower(), re.sub(r"[_-]\d+m$", "", self.key.lower()), *(self.own.get("roles") or ())}
 
@@ -81,7 +89,7 @@ class Asset:
         own, band = self.own, (self.own.get("raster:bands") or self.own.get("bands") or [{}])[0]
         in_key = re.search(r"(\d+)m$", self.key)
         stated = (
-            own.get("gsd") or own.get("raster:spatial_resolution"),
+            own.get("gsd") or own.get("eo:gsd") or own.get("raster:spatial_resolution"),
             isinstance(band, dict) and (band.get("spatial_resolution") or band.get("raster:spatial_resolution")),
             (transform := own.get("proj:transform")) and math.hypot(transform[0], transform[3]),
             in_key and int(in_key[1]),

@@ -24,6 +24,10 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError,
 class _Documents(StacApiIO):
     """Makes pystac-client's requests as all others are made: within limits, and with no secret in a log or error."""
 
+    def __init__(self, *, patient: bool) -> None:
+        super().__init__()
+        self._patient = patient
+
     def request(
         self,
         href: str,
@@ -33,22 +37,31 @@ class _Documents(StacApiIO):
     ) -> str:
         if not is_url(href):
             return decode(files.read_file(href))
+        retries = remote.PATIENT if self._patient else remote.STEADY
         if method == "POST":
-            sent = json.dumps(parameters).encode()
-            return decode(remote.download(href, method, {**(headers or {}), "Content-Type": "application/json"}, sent))
-        return decode(remote.download(href, "GET", headers))
+            sent, headers = json.dumps(parameters).encode(), {**(headers or {}), "Content-Type": "application/json"}
+            return decode(remote.download(href, method, headers, sent, retries=retries))
+        return decode(remote.download(href, "GET", headers, retries=retries))
 
 
-_documents = _Documents()
+_documents, _pages = _Documents(patient=False), _Documents(patient=True)
 
 
-def load(link: Json, parameters: Json | None = None) -> Json:
-    """`parameters` are those of the search that a link to a next page may add to."""
+def load(link: Json, parameters: Json | None = None, *, is_page: bool = False) -> Json:
+    """`parameters` are those of the search that a link to a next page may add to. Only a page leads to the next."""
     if is_url(link["href"]):
-        text = _documents.read_text(Link.from_dict({"rel": "next", **link}), parameters=parameters or {})
+        text = (_pages if is_page else _documents).read_text(
+            Link.from_dict({"rel": "next", **link}), parameters=parameters or {}
+        )
     else:
         text = _documents.request(link["href"])
-    document: Json = json.loads(text)
+    return typed(json.loads(text))
+
+
+def typed(document: Json) -> Json:
+    """An API's list of its collections has no type, and gets "Collections"."""
+    if "type" not in document and isinstance(document.get("collections"), list):
+        return document | {"type": "Collections"}
     # Before STAC 1.0, catalogs and collections had no type.
     if "stac_version" in document:
         document.setdefault("type", "Collection" if "extent" in document else "Catalog")

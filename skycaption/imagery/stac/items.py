@@ -12,14 +12,14 @@ import shapely
 from shapely.errors import ShapelyError
 from shapely.geometry import shape
 
-from skycaption.errors import SkycaptionError, UnreadableImageError
+from skycaption.errors import SkycaptionError
 from skycaption.imagery import earth
 from skycaption.imagery.cloud_names import code_of_asset
 from skycaption.imagery.georef.times import parse_time
+from skycaption.imagery.stac.access import Access
 from skycaption.imagery.stac.assets import Asset, choose
-from skycaption.imagery.stac.documents import MALFORMED, Json, resolve, shown
-from skycaption.imagery.storage import files, signing
-from skycaption.imagery.storage.urls import in_store, is_url
+from skycaption.imagery.stac.documents import MALFORMED, Json, shown
+from skycaption.imagery.storage import signing
 from skycaption.imagery.types import CatalogPlace, CloudCode, CloudMask, Geometry, Location, Search, SetAside, Skipped
 
 _MOST_VERTICES = 64
@@ -28,7 +28,9 @@ _OTHER_RENDERING = "its STAC item has a better picture of the same ground"
 warnings.filterwarnings("ignore", category=pystac.DeprecatedWarning)
 
 
-def images_of(document: Json, address: str, collection: Json, search: Search) -> Iterator[Location | Skipped]:
+def images_of(
+    document: Json, address: str, collection: Json, search: Search, access: Access
+) -> Iterator[Location | Skipped]:
     """`collection` is the one that it was reached through, which may name its assets' bands."""
     name = shown(address)
     try:
@@ -36,34 +38,34 @@ def images_of(document: Json, address: str, collection: Json, search: Search) ->
         properties = document.get("properties") or {}
         time = parse_time(properties.get("datetime") or properties.get("start_datetime") or "")
         outline = _outline(document.get("geometry"))
-        if not _is_wanted(document, collection, time, outline, search):
+        if not _is_wanted(document, time, outline, search):
             return
         sources = [address, *(link.get("href", "") for link in document.get("links") or ())]
         assets = _assets(document, collection)
         chosen, others = choose(assets)
         for asset, *partners in chosen:
-            location = _location(asset, address)
+            location = access.location(asset, address)
             yield replace(
                 location,
                 time=time,
                 band_names=() if partners else asset.band_names,
-                partners=tuple(_location(partner, address) for partner in partners),
+                partners=tuple(access.location(partner, address) for partner in partners),
                 place=_place(asset.fields, outline),
                 signed=signing.is_needed(location.address, sources),
-                clouds=_cloud_mask(assets, address),
+                clouds=_cloud_mask(assets, address, access),
             )
         for asset in others:
             with suppress(SkycaptionError):
-                yield SetAside(_location(asset, address).name, _OTHER_RENDERING, location.name)
+                yield SetAside(access.location(asset, address).name, _OTHER_RENDERING, location.name)
     except SkycaptionError as error:
         yield Skipped(name, str(error))
     except MALFORMED:
         yield Skipped(name, "it is not a STAC item with assets")
 
 
-def _is_wanted(item: Json, collection: Json, time: datetime | None, outline: Geometry | None, search: Search) -> bool:
+def _is_wanted(item: Json, time: datetime | None, outline: Geometry | None, search: Search) -> bool:
     """A static catalog cannot be asked, and an API may pass over what it does not understand."""
-    if search.collections and not {item.get("collection"), collection.get("id")}.intersection(search.collections):
+    if search.collections and item.get("collection") not in search.collections:
         return False
     end = parse_time((item.get("properties") or {}).get("end_datetime") or "") or time
     if (search.since and not (end and end >= search.since)) or (search.before and not (time and time < search.before)):
@@ -87,31 +89,12 @@ def _assets(document: Json, collection: Json) -> list[Asset]:
     ]
 
 
-def _location(asset: Asset, base: str) -> Location:
-    """Of its own address and its alternates: a file that is here, else a URL, else what needs a store's credentials."""
-    addresses, failure = [], UnreadableImageError()
-    for href in reversed(asset.hrefs):
-        try:
-            addresses.append(resolve(href, base))
-        except UnreadableImageError as error:
-            failure = error
-    if not addresses:
-        raise failure
-    return Location.of(min(reversed(addresses), key=lambda each: _trouble(each, base)))
-
-
-def _cloud_mask(assets: list[Asset], base: str) -> CloudMask | None:
+def _cloud_mask(assets: list[Asset], base: str, access: Access) -> CloudMask | None:
     masks = [(code, asset) for asset in assets if asset.is_image and (code := code_of_asset(asset.key))]
     for code, asset in sorted(masks, key=lambda mask: (list(CloudCode).index(mask[0]), mask[1].coarseness)):
         with suppress(SkycaptionError):
-            return CloudMask(_location(asset, base), code)
+            return CloudMask(access.location(asset, base), code)
     return None
-
-
-def _trouble(address: str, base: str) -> int:
-    if in_store(address):
-        return 0 if in_store(base) else 2
-    return 1 if is_url(address) else 3 * files.is_absent(address)
 
 
 def _place(fields: Json, outline: Geometry | None) -> CatalogPlace | None:

@@ -39,7 +39,8 @@ _FORBIDDEN = (None, HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NO
 _MISSING = "the file is missing, or is a link to one that is"
 _BAD_CONTAINER = "the zip or tar file is empty, truncated, damaged or encrypted"
 _CREDENTIALS = {
-    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or AWS_NO_SIGN_REQUEST=YES",
+    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; with AWS_REQUEST_PAYER=requester for a "
+    "requester-pays bucket, which bills you; AWS_NO_SIGN_REQUEST=YES for a free one",
     "gs": "GOOGLE_APPLICATION_CREDENTIALS, or GS_NO_SIGN_REQUEST=YES",
     "az": "AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT with a key or token",
 }

@@ -3,9 +3,11 @@
 import base64
 import hashlib
 import logging
+import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from http import HTTPStatus
 from http.client import responses
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
@@ -18,8 +20,10 @@ from skycaption.errors import UnreadableImageError
 from skycaption.imagery.storage.access import RETRIES, RETRY_SECONDS, TIMEOUT_SECONDS
 
 _HEAD_BYTES = 16_384
-_MAX_DOWNLOAD_BYTES = 128 * 2**20
-_RETRY = urllib3.Retry(
+MAX_DOWNLOAD_BYTES = 128 * 2**20
+_CONNECTIONS = 16
+_DRAWN = re.compile(r"[?&]bbox=", re.IGNORECASE)
+QUICK = urllib3.Retry(
     total=None,
     connect=0,
     other=0,
@@ -33,6 +37,19 @@ _RETRY = urllib3.Retry(
     retry_after_max=TIMEOUT_SECONDS,
     raise_on_status=False,
 )
+STEADY = QUICK.new(status=4, backoff_factor=0.8, retry_after_max=120)
+"""For one of many requests to a server that may ask us to slow down. It waits 11 s in all, or as it is told."""
+
+PATIENT = STEADY.new(status=8, backoff_max=60)
+"""For a request on which all later ones hang. It waits about three minutes in all."""
+
+
+class RefusedError(UnreadableImageError):
+    """The server answered with an error status. `body` is the start of what it said, and may repeat the URL."""
+
+    def __init__(self, status: int, body: bytes) -> None:
+        super().__init__(_refusal(status))
+        self.status, self.body = status, body
 
 
 class _Silence(logging.Filter, threading.local):
@@ -64,17 +81,41 @@ def probe(url: str) -> Probe:
     status, headers, head = _request("GET", url, _HEAD_BYTES, {"Range": f"bytes=0-{_HEAD_BYTES - 1}"})
     ranged = status == HTTPStatus.PARTIAL_CONTENT
     size = headers.get("Content-Range", "").rpartition("/")[2] if ranged else headers.get("Content-Length", "")
-    version = f"{size} {headers.get('ETag') or headers.get('Last-Modified')} {hashlib.sha256(head).hexdigest()}"
+    # A map server draws its picture anew for each request, and dates it so.
+    mark = None if _DRAWN.search(url) else headers.get("ETag") or headers.get("Last-Modified")
+    version = f"{size} {mark} {hashlib.sha256(head).hexdigest()}"
     return Probe(head, int(size) if size.isdecimal() else None, ranged, version)
 
 
 def download(
-    url: str, method: str = "GET", headers: Mapping[str, str] | None = None, sent: bytes | None = None
+    url: str,
+    method: str = "GET",
+    headers: Mapping[str, str] | None = None,
+    sent: bytes | None = None,
+    *,
+    retries: urllib3.Retry = QUICK,
 ) -> bytes:
-    _, _, body = _request(method, url, _MAX_DOWNLOAD_BYTES + 1, dict(headers or {}), sent)
-    if len(body) > _MAX_DOWNLOAD_BYTES:
-        raise UnreadableImageError(f"it is over {_MAX_DOWNLOAD_BYTES // 2**20} MB and cannot be read in parts")
+    _, _, body = _request(method, url, MAX_DOWNLOAD_BYTES + 1, dict(headers or {}), sent, retries)
+    _check_size(len(body))
     return body
+
+
+def whole_file(url: str, found: Probe) -> bytes:
+    """The last one is kept, as a run opens each file several times."""
+    _check_size(found.size or 0)
+    return found.head if len(found.head) < _HEAD_BYTES and found.size == len(found.head) else _kept(url, found.version)
+
+
+@lru_cache(maxsize=1)
+def _kept(url: str, _version: str) -> bytes:
+    return download(url)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_DOWNLOAD_BYTES:
+        raise UnreadableImageError(
+            f"it is over {MAX_DOWNLOAD_BYTES // 2**20} MB and cannot be read in parts; download the file first"
+        )
 
 
 def answers_head(url: str) -> bool:
@@ -90,15 +131,19 @@ def encoded(url: str) -> str:
 
 
 def _request(
-    method: str, url: str, limit: int, headers: dict[str, str], body: bytes | None = None
+    method: str,
+    url: str,
+    limit: int,
+    headers: dict[str, str],
+    body: bytes | None = None,
+    retries: urllib3.Retry = QUICK,
 ) -> tuple[int, Mapping[str, str], bytes]:
     """The reply's status, its headers and at most `limit` bytes of its body."""
     _silence.active = True
     try:
         address, credentials = _split_credentials(url, "Authorization")
-        with _pool(address) as pool:
-            sent = {"User-Agent": "skycaption", **credentials, **headers}
-            return _exchange(pool, method, address, sent, body, limit, _RETRY)
+        sent = {"User-Agent": "skycaption", **credentials, **headers}
+        return _exchange(_pool(_proxy_for(address)), method, address, sent, body, limit, retries)
     except (exceptions.HTTPError, ValueError) as error:
         raise UnreadableImageError(_cause(error)) from None
     finally:
@@ -115,9 +160,9 @@ def _exchange(
     retry: urllib3.Retry,
 ) -> tuple[int, Mapping[str, str], bytes]:
     with pool.request(method, url, body=body, headers=headers, retries=retry, preload_content=False) as response:
-        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-            raise UnreadableImageError(_refusal(response.status))
         try:
+            if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                raise RefusedError(response.status, response.read(_HEAD_BYTES))
             return response.status, response.headers, response.read(limit)
         except exceptions.ProtocolError as error:
             # urllib3 notices a cut body by itself only when it reads all of it, however large.
@@ -126,14 +171,19 @@ def _exchange(
     return _exchange(pool, method, url, headers, body, limit, retry)
 
 
-def _pool(url: str) -> urllib3.PoolManager:
-    """Through the proxy that the environment names, as GDAL's own requests go."""
+def _proxy_for(url: str) -> str | None:
+    """The one that the environment names, as GDAL's own requests go."""
     parts = urlsplit(url)
-    proxy = getproxies().get(parts.scheme)
-    if not proxy or proxy_bypass(parts.netloc):
-        return urllib3.PoolManager(timeout=TIMEOUT_SECONDS)
+    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+
+
+@lru_cache
+def _pool(proxy: str | None) -> urllib3.PoolManager:
+    """It keeps connections open, as a catalog or a service gets thousands of small requests."""
+    if not proxy:
+        return urllib3.PoolManager(timeout=TIMEOUT_SECONDS, maxsize=_CONNECTIONS)
     proxy, credentials = _split_credentials(proxy if "://" in proxy else f"http://{proxy}", "Proxy-Authorization")
-    return urllib3.ProxyManager(proxy, proxy_headers=credentials, timeout=TIMEOUT_SECONDS)
+    return urllib3.ProxyManager(proxy, proxy_headers=credentials, timeout=TIMEOUT_SECONDS, maxsize=_CONNECTIONS)
 
 
 def _split_credentials(url: str, header: str) -> tuple[str, dict[str, str]]:

@@ -91,13 +91,17 @@ def _selectors(sealed: str) -> list[re.Match[str]]:
     return [found for pair in pairs if (found := _SEALED.fullmatch(pair)) and not _CREDENTIAL.fullmatch(_name(pair))]
 
 
-def _seal(public: str, pair: str) -> str:
+def seal(secret: str) -> str:
+    """A keyed hash, which is safe to store."""
     from skycaption.runtime.home import url_key
 
     key = url_key()
     # The first digits tell which key it was, as hashes under two keys say nothing of each other.
-    seal = hmac.digest(key, b"", "sha256")[:2] + hmac.digest(key, os.fsencode(f"{public} {pair}"), "sha256")[:8]
-    return f"{pair.partition('=')[0]}=~{seal.hex()}" if _name(pair) else f"~{seal.hex()}"
+    return "~" + (hmac.digest(key, b"", "sha256")[:2] + hmac.digest(key, os.fsencode(secret), "sha256")[:8]).hex()
+
+
+def _seal(public: str, pair: str) -> str:
+    return (f"{pair.partition('=')[0]}=" if _name(pair) else "") + seal(f"{public} {pair}")
 
 
 def _name(pair: str) -> str:

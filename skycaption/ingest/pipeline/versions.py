@@ -35,6 +35,9 @@ class Version:
         # A whole old version is never given up for part of a new one.
         replaces = job.stored and job.stored.message.version.content_hash != content_hash
         most_failures = 0 if replaces else _MOST_BAD_TILES
+        if job.location.sheet and not replaces:
+            # One picture lies under many tiles, and a service that keeps failing is soon left alone.
+            most_failures = len(self.windows)
         self.reading = Reading(
             job.location, job.tiling(), content_hash, stamp, portable, most_failures, job.most_readers
         )

@@ -46,7 +46,9 @@ class Content:
             return source.completed(self.location)
         for told in () if source.origin and source.origin.digest else self._as_told(source):
             if self._hash(replace(told, name=source.id), source.recipe) == source.content_hash:
-                return self.location if self.location.catalogued else told
+                return replace(
+                    self.location if self.location.catalogued else told, date=self.location.date or told.date
+                )
         return None
 
     def as_version_of(self, source: StoredSource, notes: list[str]) -> Location:

@@ -84,6 +84,8 @@ class Job:
         self.size = 0
         """How many it is expected to publish."""
         self.most_readers = 1
+        self.requests = 0
+        """How many pictures it may ask a map service for."""
 
     @property
     def untouched(self) -> bool:
@@ -127,6 +129,8 @@ class Job:
             elif self.content_hash() == theirs.message.version.content_hash:
                 windows -= set(inherited.windows or ())
         self.tiles = len(windows)
+        if sheet := self.location.sheet:
+            self.requests = len({picture for window in windows for picture in sheet.pictures_in(window)})
 
     def earlier(self) -> StoredSource | None:
         """A source in this archive that is likely to have the same pixels under another content hash."""
@@ -139,7 +143,8 @@ class Job:
                 and source.recipe.bands == self.recipe.bands
             ):
                 same_file = source.origin and source.origin.digest and source.origin.digest == self._digest
-                if source.recipe.is_outdated or (same_file and not self._was_made_of(source)):
+                is_redated = source.origin and source.origin.date != self.location.date
+                if source.recipe.is_outdated or ((same_file or is_redated) and not self._was_made_of(source)):
                     return source
         return None
 

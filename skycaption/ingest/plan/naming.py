@@ -7,6 +7,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.services.addresses import service_name
 from skycaption.imagery.storage.urls import may_be_renewed, public_url, sealed_url
 from skycaption.imagery.types import Location
 from skycaption.ingest.inventory import Inventory, StoredSource
@@ -55,8 +56,14 @@ class UrlNames:
         """What to filter by: the name itself if anything is at or under it, else the sources that it may be."""
         if next(self._inventory.sources(sealed), None):
             return [sealed]
+        if self.sheets(sealed):
+            return [service_name(sealed)]
         known = self._known(sealed)
         return [known.id] if known else [source.id for source in self.candidates(sealed)] or [sealed]
+
+    def sheets(self, url: str) -> list[StoredSource]:
+        """Those of the map service at this address, however it is written."""
+        return [source for source in self._inventory.sources(service_name(url)) if source.sheet]
 
     def _has_rival(self, location: Location, claimed: Container[str]) -> bool:
         return any(source.id not in claimed for source in self.candidates(location.name))
@@ -83,7 +90,7 @@ class UrlNames:
 
 
 def sealed(location: Location) -> Location:
-    return replace(location, name=sealed_url(location.address)) if location.remote else location
+    return replace(location, name=sealed_url(location.address)) if location.remote and not location.sheet else location
 
 
 def _is_sealed(location: Location) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from skycaption.errors import UnreadableImageError
+from skycaption.imagery.discovery.products import survey_date
 from skycaption.ingest.inventory import Inventory, StoredSource
 from skycaption.ingest.plan.content import Content
 from skycaption.ingest.plan.jobs import Inheritance, Job, Request
@@ -23,7 +24,9 @@ class Planner:
             found = self._inventory.look_up([request.location.name for request in chunk])
             for request, (stored, revision) in zip(chunk, found, strict=True):
                 try:
-                    yield Job(self._continuing(request, stored) if stored else request, stored, revision)
+                    yield Job(
+                        _with_named_date(self._continuing(request, stored) if stored else request), stored, revision
+                    )
                 except UnreadableImageError as error:
                     self._account.skip(request.location.name, str(error))
 
@@ -64,6 +67,14 @@ class Planner:
         job.count_tiles(notes)
         self._account.note(job.location.name, notes)
         return True
+
+
+def _with_named_date(request: Request) -> Request:
+    """As a part of the location it is in the stamp, so a file that an earlier release left undated is read again."""
+    location = request.location
+    if location.time or location.date or not (named := survey_date(location.name)):
+        return request
+    return replace(request, location=replace(location, date=named.start))
 
 
 def _is_outside(job: Job) -> bool:

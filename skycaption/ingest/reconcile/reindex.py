@@ -8,6 +8,7 @@ from skycaption.imagery.types import Location
 from skycaption.ingest.inventory import StoredSource
 from skycaption.ingest.plan.content import Content
 from skycaption.ingest.plan.jobs import Inheritance, Request
+from skycaption.ingest.reconcile.reopening import reopen
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ def request_again(source: StoredSource, owner: str, notes: list[str]) -> Request
 
 
 def _request(source: StoredSource, notes: list[str]) -> Request | Stranded:
+    if source.sheet:
+        reopen(source).close()
     location = Location.of(source.id)
     content = Content(source.completed(Location(source.id, location.name)) if location.remote else location)
     url = source.url if location.remote else ""

@@ -24,7 +24,7 @@ def index(
     context: typer.Context,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH...", help="Images, folders, zips, URLs, buckets, or STAC catalogs and APIs."),
+        typer.Argument(metavar="PATH...", help="Images, folders, zips, URLs, buckets, STAC catalogs, or map services."),
     ] = None,
     captions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own captions: CSV, JSON Lines, Karpathy or COCO JSON.")
@@ -40,9 +40,17 @@ def index(
         list[str] | None, typer.Option(metavar="ID", help="Only this collection of a STAC catalog or API.")
     ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only STAC items from this year, month, day or time (UTC).")
+        str | None,
+        typer.Option(metavar="DATE", help="Only what a catalog or service has from this year, month or day."),
     ] = None,
     until: filters.Until = None,
+    layer: Annotated[str | None, typer.Option(metavar="NAME", help="The layer of a map service.")] = None,
+    resolution: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The pixels to ask a map service for. [default: 0.3m]")
+    ] = None,
+    date: Annotated[
+        str | None, typer.Option("--date", metavar="DATE", help="When it was taken, for imagery that does not say.")
+    ] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Also remove files that are gone or set aside.")] = False,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Take one of N shares of the images, from 0.")] = "0/1",
     ray: Annotated[
@@ -69,7 +77,7 @@ def index(
 
     if bool(paths) == bool(old):
         raise typer.BadParameter("Give the images to index, or --from another archive.", param_hint="PATH...")
-    chooses = within or collection or since or until or shard != "0/1"
+    chooses = within or collection or since or until or layer or resolution or date or shard != "0/1"
     if old and (captions or metadata or tile or overlap is not None or bands or prune or chooses):
         raise typer.BadParameter("It keeps the other archive's settings, and takes no others.", param_hint="--from")
     tiling, labels = Tiling(tile, overlap, bands), options.pairs(metadata, "--metadata")
@@ -99,6 +107,9 @@ def index(
                         collections=collection or (),
                         since=wanted.since,
                         before=wanted.before,
+                        layer=layer or "",
+                        resolution=resolution,
+                        date=date,
                         captions=supplied,
                         metadata=labels,
                         shard=Shard.parse(shard),

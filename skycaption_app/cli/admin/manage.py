@@ -118,6 +118,8 @@ def _under_another_credential(own: "Inventory", url: str, sealed: str) -> list["
     from skycaption.ingest.plan.naming import UrlNames
 
     urls = UrlNames(own)
+    if sheets := urls.sheets(sealed):
+        return sheets
     candidates = urls.candidates(sealed)
     if len(candidates) == 1 and sealed == public_url(url):
         return candidates

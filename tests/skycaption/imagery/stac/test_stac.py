@@ -2,7 +2,8 @@
 
 import json
 import re
-from datetime import UTC, datetime
+import threading
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from shapely.geometry import box, mapping, shape
 
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import Location, Search, SetAside, find_images, open_image
-from skycaption.imagery.storage import signing
+from skycaption.imagery.stac.access import Access
+from skycaption.imagery.stac.items import images_of
+from skycaption.imagery.storage import remote, signing
 from tests.support.rasters import UTM, encode, noise, tiles_of, utm_grid, write_raster
 
 GROUND = noise(32, 32)
@@ -145,3 +148,133 @@ def test_the_planetary_computers_files_are_signed_when_read_and_the_token_is_kep
     assert web.requests.count("/token/naip/v2") == 1
     assert location.address == location.name == Location.of(f"{web.url}/naip/v2/a.tif").name
     assert not signing.is_needed(location.address, ["/a/catalog/of/my/own.json"])
+
+
+def collection(name, *links, bbox=(-180, -90, 180, 90), interval=(None, None)):
+    extent = {"spatial": {"bbox": [bbox]}, "temporal": {"interval": [interval]}}
+    return {
+        "type": "Collection",
+        "id": name,
+        "extent": extent,
+        "links": [{"rel": rel, "href": to} for rel, to in links],
+    }
+
+
+def publish(web, **documents):
+    for name, document in documents.items():
+        (web.folder / f"{name}.json").write_text(json.dumps(document))
+    return f"{web.url}/{next(iter(documents))}.json"
+
+
+def scene(name):
+    return item({"visual": {"href": f"{name}.tif"}}, name, geometry=HERE)
+
+
+def names(found):
+    return [each.name.rpartition("/")[2] for each in found]
+
+
+@pytest.mark.parametrize(
+    ("search", "wanted"),
+    [
+        (Search(("flood",)), ["a"]),
+        (Search(("flight",)), ["a"]),
+        (Search(("town", "root")), ["a", "b", "c"]),
+        (Search(area=HERE), ["a", "c"]),
+        (Search(since=datetime(2020, 1, 1, tzinfo=UTC)), ["a", "b"]),
+    ],
+)
+def test_only_the_items_of_collections_that_may_match_are_fetched(web, search, wanted):
+    root = publish(
+        web,
+        root=collection("root", *(("child", f"{name}.json") for name in ("flood", "fiji", "town")))
+        | {"type": "Catalog"},
+        flood=collection("flood", ("child", "flight.json")),
+        flight=collection("flight", ("item", "a.json"), bbox=(2, 44, 0, 4, 46, 900)),
+        fiji=collection("fiji", ("item", "b.json"), bbox=(177, -19, -178, -16)),
+        town=collection("town", ("item", "c.json"), interval=(None, "2018-01-01T00:00:00Z")),
+        **{name: scene(name) for name in "abc"},
+    )
+    assert names(find_images([root], search)) == [f"{name}.tif" for name in wanted]
+    assert sorted(each[1] for each in web.requests if len(each) == len("/a.json")) == wanted
+
+
+def test_items_are_fetched_side_by_side_and_listed_in_order(web, monkeypatch):
+    items = {f"n{number}": scene(f"n{number}") for number in range(16)}
+    root = publish(web, root=collection("root", *(("item", f"{name}.json") for name in items)), **items)
+    together, download = threading.Barrier(8, timeout=20), remote.download
+
+    def waiting(url, *arguments, **options):
+        if url != root:
+            together.wait()
+        return download(url, *arguments, **options)
+
+    monkeypatch.setattr(remote, "download", waiting)
+    assert names(find_images([root])) == [f"{name}.tif" for name in items]
+
+
+def test_a_landing_page_leads_by_its_list_of_collections_to_the_finest_picture_of_each_item(web):
+    assets = {f"{gsd}.tif": {"href": f"{gsd}.tif", "eo:gsd": gsd} for gsd in (2.0, 0.1)}
+    root = publish(
+        web,
+        root={"stac_version": "0.9.0", "id": "ch", "links": [{"rel": "data", "href": "first.json"}]},
+        first={"collections": [collection("maps")], "links": [{"rel": "next", "href": "second.json"}]},
+        second={"collections": [collection("ortho", ("items", "items.json"))]},
+        items=page(item(assets, version="0.9.0")),
+    )
+    chosen, aside = find_images([root])
+    assert (names([chosen]), aside.instead) == (["0.1.tif"], chosen.name)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"storage:requester_pays": True},
+        {"storage:refs": ["aws"], "storage:schemes": {"aws": {"requester_pays": True}}},
+    ],
+)
+def test_a_bucket_that_bills_is_read_only_once_the_user_accepts_that(tmp_path, monkeypatch, said):
+    document = item({"image": {"href": "s3://naip-analytic/a.tif", **said}})
+    monkeypatch.delenv("AWS_REQUEST_PAYER", raising=False)
+    [skipped] = found_in(tmp_path, document)
+    assert re.search("bills you.*AWS_REQUEST_PAYER=requester", skipped.reason)
+    monkeypatch.setenv("AWS_REQUEST_PAYER", "requester")
+    assert [each.name for each in images_of(document, "item.json", {}, Search(), Access())] == [
+        "s3://naip-analytic/a.tif"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_closed"), [("picture", False), ("sign-in page", True), (401, True), (404, False)]
+)
+def test_a_link_that_wants_a_login_makes_way_for_its_copy_in_a_store(web, answer, is_closed):
+    write_raster(web.folder / "a.tif", GROUND)
+    if answer == "sign-in page":
+        (web.folder / "a.tif").write_text("<!DOCTYPE html><title>Sign in</title>")
+    web.faults = [answer] * 9 if isinstance(answer, int) else []
+    document = item({"visual": {"href": f"{web.url}/a.tif", "alternate": {"s3": {"href": "s3://landsat/a.tif"}}}})
+    access = Access()
+    found = [each.name for _ in range(3) for each in images_of(document, "item.json", {}, Search(), access)]
+    assert found == ["s3://landsat/a.tif" if is_closed else f"{web.url}/a.tif"] * 3
+    assert web.requests.count("/a.tif") == (3 if answer == 404 else 1)
+
+
+def test_a_busy_api_is_waited_for_and_loses_no_page(web, waits):
+    first = publish(web, first=page(scene("a"), href="second.json"), second=page(scene("b")))
+    web.faults = [None, *[503] * 6]
+    assert names(find_images([first])) == ["a.tif", "b.tif"]
+    assert waits == pytest.approx([1.6, 3.2, 6.4, 12.8, 25.6])
+    web.faults = [None, *[503] * 9]
+    assert "any later ones are left out" in list(find_images([first]))[-1].reason
+
+
+def test_a_busy_token_service_is_waited_for_only_when_no_good_token_is_held(web, waits, monkeypatch):
+    monkeypatch.setenv("PC_SDK_SAS_URL", web.url)
+    (web.folder / "naip").mkdir()
+    soon = datetime.now(UTC) + timedelta(minutes=10)
+    (web.folder / "naip/v2").write_text(json.dumps({"token": "sig=held", "msft:expiry": soon.isoformat()}))
+    url, web.faults = "https://naip.blob.core.windows.net/v2/a.tif", [429] * 6
+    assert (signing.sign(url), sum(waits) > 40) == (f"{url}?sig=held", True)
+    web.faults, waits[:] = [429] * 99, []
+    assert [signing.sign(url) for _ in range(5)] == [f"{url}?sig=held"] * 5
+    assert (len(web.faults), sum(waits) < 1) == (96, True)

@@ -139,13 +139,17 @@ def test_a_password_in_a_url_is_sent_and_not_shown(web):
     assert np.array_equal(picture_of(url), noise(90, 90))
 
 
-def test_a_server_without_ranges_serves_pictures_but_not_rasters(web):
+def test_a_server_without_ranges_has_its_files_downloaded_up_to_a_limit(web, monkeypatch):
     web.serves_ranges = False
     (web.folder / "picture").write_bytes(encode(noise(90, 90), "PNG"))
     write_raster(web.folder / "a.tif", noise(90, 90))
     [location] = find_images([f"{web.url}/picture"])
     assert np.array_equal(picture_of(location.address), noise(90, 90))
-    with pytest.raises(UnreadableImageError, match="HTTP ranges"):
+    [tile], [own] = tiles_of(f"{web.url}/a.tif"), tiles_of(web.folder / "a.tif")
+    assert np.array_equal(tile.pixels, own.pixels)
+    assert tile.footprint == own.footprint
+    monkeypatch.setattr("skycaption.imagery.storage.remote.MAX_DOWNLOAD_BYTES", 20_000)
+    with pytest.raises(UnreadableImageError, match="download the file first"):
         opened(f"{web.url}/a.tif")
 
 
