@@ -18,4 +18,5 @@ def build(settings: Settings) -> Service:
         warm=encoder.warm,
         close=cache.close,
         fingerprint=settings.model_folder.fingerprint,
+        heavy=("Learn",),
     )

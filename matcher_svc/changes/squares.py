@@ -76,8 +76,6 @@ class Comparison:
         return np.concatenate([np.empty(0, SQUARE), *(self._block(overlap, each, step, reach) for each in blocks)])
 
     def _block(self, overlap: Overlap, block: Block, step: float, reach: int) -> NDArray[np.void]:
-        if not self.is_wanted():
-            raise DeadlineError("The comparison ran out of time. Narrow it to a smaller area.")
         before, after = (
             self._lay(date[tiles], step, block.first - wider, block.last + wider)
             for date, tiles, wider in zip(overlap.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
@@ -112,6 +110,8 @@ class Comparison:
         return squares[squares["odds"] >= self.least_odds]
 
     def _lay(self, tiles: Tiles, step: float, first: NDArray[np.int64], last: NDArray[np.int64]) -> _Laid:
+        if not self.is_wanted():
+            raise DeadlineError("The comparison ran out of time. Narrow it to a smaller area.")
         looks, frames = dated.appearances(self.connection, list(tiles.rows)), tiles.frames / step
         frames[:, 2] -= first
         codes = np.array([look.cells.codes for look in looks], np.float32).reshape(-1, CELL_WIDTH)

@@ -2,15 +2,16 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import grpc
 
 from skycaption import limits
-from skycaption.errors import UnreachableError
+from skycaption.errors import DeadlineError, UnreachableError
 from skycaption.rpc.access import check_key
 from skycaption.rpc.statuses import to_error
 from skycaption.rpc.tls import Tls
@@ -21,10 +22,42 @@ DEFAULT_TIMEOUT = 600.0
 """Seconds. Long enough for the first call, which may wait for a backbone to download."""
 
 
+class Lifetime(Protocol):
+    """How long a caller waits, as gRPC's context tells it."""
+
+    def is_active(self) -> bool: ...
+    def time_remaining(self) -> float: ...
+    def add_callback(self, callback: Callable[[], None], /) -> bool: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Call:
-    context: grpc.ServicerContext
+    """No call is started on its behalf once its caller has gone. If it `cancels`, one under way is ended too."""
+
+    context: Lifetime
     request_id: str
+    cancels: bool = False
+
+    def require_active(self) -> None:
+        if not self.context.is_active():
+            raise DeadlineError("The call ran out of time. Try again, or allow a longer timeout.")
+
+    @contextmanager
+    def if_ended(self, action: Callable[[], object]) -> Iterator[None]:
+        """Does that if the caller goes during the block."""
+        # gRPC keeps a callback to the end of the call, and with it all that the callback holds.
+        pending = [action]
+
+        def act() -> None:
+            for each in pending.copy():
+                each()
+
+        if not self.context.add_callback(act):
+            act()
+        try:
+            yield
+        finally:
+            pending.clear()
 
 
 current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
@@ -113,13 +146,35 @@ class _Interceptor(grpc.UnaryUnaryClientInterceptor):
             raise UnreachableError(f"The connection to {self.peer} has been closed. Make a new client.")
         timeout, headers = details.timeout or self.timeout, dict(self.headers) | dict(details.metadata or ())
         if serving := current_call.get():
+            serving.require_active()
             # With no deadline this is centuries, which gRPC cannot represent and fails at once.
             timeout = min(timeout, serving.context.time_remaining())
-            headers[REQUEST_ID_HEADER] = serving.request_id
+            headers |= {REQUEST_ID_HEADER: serving.request_id} if serving.request_id else {}
         outcome = continuation(_Details(details.method, timeout, tuple(headers.items())), request)
+        if serving and serving.cancels:
+            with serving.if_ended(outcome.cancel), suppress(grpc.FutureCancelledError):
+                if outcome.exception() is None:
+                    return outcome
+            serving.require_active()
         if isinstance(outcome, grpc.RpcError):
             raise to_error(outcome, self.peer, self.remedy) from None  # type: ignore[arg-type]
         return outcome
+
+
+@dataclass(frozen=True, slots=True)
+class _Method:
+    """gRPC can cancel only a call that was started as a future, which takes a thread more than a plain one."""
+
+    plain: Any
+
+    def __call__(self, request: Any, **options: Any) -> Any:
+        serving = current_call.get()
+        if serving and serving.cancels:
+            return self.plain.future(request, **options).result()
+        return self.plain(request, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.plain, name)
 
 
 def open_channel(
@@ -148,5 +203,7 @@ def open_channel(
         plain.close()
 
     channel = grpc.intercept_channel(plain, interceptor)
+    method_of = channel.unary_unary
+    channel.unary_unary = lambda *name, **codecs: _Method(method_of(*name, **codecs))  # type: ignore[method-assign,assignment]
     channel.close = close  # type: ignore[method-assign]
     return channel

@@ -5,7 +5,8 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from typing import Any, NoReturn
 
 import grpc
@@ -17,6 +18,7 @@ from skycaption import errors
 from skycaption.rpc import statuses
 from skycaption.rpc.access import Access
 from skycaption.rpc.channel import MODEL_HEADER, REQUEST_ID_HEADER, Call, current_call
+from skycaption.rpc.turns import Turns
 from skycaption.runtime import metrics
 from skycaption.runtime.exhaustion import exhaustion
 
@@ -33,6 +35,7 @@ class Guard(grpc.ServerInterceptor):
     """Wraps the methods of one service. Health and reflection pass untouched, so probes answer under any load.
 
     Bulk calls, which are writes and whatever `is_bulk` adds, have slots of their own and cannot crowd out searches.
+    The `heavy` methods take turns, and what they have asked of other services is cancelled when their caller goes.
     """
 
     def __init__(
@@ -42,6 +45,8 @@ class Guard(grpc.ServerInterceptor):
         *,
         fingerprint: str | None,
         max_calls: int,
+        heavy: Collection[str],
+        max_heavy: int,
         is_bulk: Callable[[Any], bool],
         is_billed: Callable[[Any], bool],
     ) -> None:
@@ -55,6 +60,8 @@ class Guard(grpc.ServerInterceptor):
             != descriptor_pb2.MethodOptions.NO_SIDE_EFFECTS
             for method in descriptor_pool.Default().FindServiceByName(service).methods
         }
+        self._heavy = {f"/{service}/{name}" for name in heavy}
+        self._turns = Turns(max_heavy, self._role)
         max_bulk = max(max_calls // 4, 1)
         self._slots = {False: threading.BoundedSemaphore(max_calls), True: threading.BoundedSemaphore(max_bulk)}
         self.most_at_once = max_calls + max_bulk
@@ -67,22 +74,22 @@ class Guard(grpc.ServerInterceptor):
 
         def guarded(request: Any, context: grpc.ServicerContext) -> Any:
             given_id = headers.get(REQUEST_ID_HEADER, "")
-            call = Call(context, given_id if _REQUEST_ID.fullmatch(given_id) else secrets.token_hex(8))
+            request_id = given_id if _REQUEST_ID.fullmatch(given_id) else secrets.token_hex(8)
+            call = Call(context, request_id, cancels=path in self._heavy)
             outer, started, failure = current_call.set(call), time.perf_counter(), None
             billed = self._is_billed(request)
             try:
                 context.set_trailing_metadata(((REQUEST_ID_HEADER, call.request_id),))
                 self._admit(headers, path, billed=billed)
-                return self._run(
-                    handler.unary_unary, request, context, bulk=self._writes[path] or self._is_bulk(request)
-                )
+                return self._run(handler.unary_unary, request, call, bulk=self._writes[path] or self._is_bulk(request))
             except Exception as error:  # noqa: BLE001 - each becomes a status
                 failure = self._explain(error, path, call)
             finally:
                 reason = statuses.status_of(failure)[1] if failure else "OK"
                 self._record(path.rpartition("/")[2], reason, time.perf_counter() - started)
                 current_call.reset(outer)
-            return _abort(call, failure, final=billed or time.perf_counter() - started > _WORTH_RETRYING_SECONDS)
+            is_final = billed or time.perf_counter() - started > _WORTH_RETRYING_SECONDS
+            return _abort(context, request_id, failure, final=is_final)
 
         return grpc.unary_unary_rpc_method_handler(guarded, handler.request_deserializer, handler.response_serializer)
 
@@ -94,13 +101,13 @@ class Guard(grpc.ServerInterceptor):
                 f"{headers.get(MODEL_HEADER, 'named none')}. Start every service with the same --model."
             )
 
-    def _run(self, method: Callable[..., Any], request: Any, context: grpc.ServicerContext, *, bulk: bool) -> Any:
-        if not context.is_active():
-            raise errors.DeadlineError("The call ran out of time. Try again, or allow a longer timeout.")
+    def _run(self, method: Callable[..., Any], request: Any, call: Call, *, bulk: bool) -> Any:
+        call.require_active()
         if not self._slots[bulk].acquire(blocking=False):
             raise errors.BusyError(f"The {self._role} has too many calls at once. Try again shortly.")
         try:
-            return method(request, context)
+            with self._turns.taken(call) if call.cancels else nullcontext():
+                return method(request, call.context)
         finally:
             self._slots[bulk].release()
 
@@ -122,12 +129,12 @@ class Guard(grpc.ServerInterceptor):
         _log.info("call", extra={"fields": fields})
 
 
-def _abort(call: Call, error: errors.SkycaptionError, *, final: bool) -> NoReturn:
+def _abort(context: grpc.ServicerContext, request_id: str, error: errors.SkycaptionError, *, final: bool) -> NoReturn:
     """Ends the call with the error's status and `ErrorInfo`. No client's library retries one that is `final`."""
     code, reason = statuses.status_of(error)
     message = str(error).encode(errors="replace")[:_MESSAGE_BYTES].decode(errors="ignore")
     status = status_pb2.Status(code=code.value[0], message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=reason, domain="skycaption"))
     trailers = (*rpc_status.to_status(status).trailing_metadata, (statuses.REASON_HEADER, reason))
-    call.context.set_trailing_metadata((*trailers, (REQUEST_ID_HEADER, call.request_id), *[_DO_NOT_RETRY] * final))
-    call.context.abort(code, message)
+    context.set_trailing_metadata((*trailers, (REQUEST_ID_HEADER, request_id), *[_DO_NOT_RETRY] * final))
+    context.abort(code, message)

@@ -46,6 +46,9 @@ class Service:
     fingerprint: str | None = None
     """The model that callers must name."""
 
+    heavy: tuple[str, ...] = ()
+    """The methods that take a core and much memory for seconds. Only a few of their calls run at once."""
+
     is_bulk: Callable[[Any], bool] = lambda _: False
     """Picks out the requests that are part of an ingest, though they write nothing."""
 
@@ -77,7 +80,14 @@ class Server:
     """
 
     def __init__(
-        self, service: Service, address: str, access: Access, *, max_calls: int, side_door: str | None = None
+        self,
+        service: Service,
+        address: str,
+        access: Access,
+        *,
+        max_calls: int,
+        max_heavy: int = 1,
+        side_door: str | None = None,
     ) -> None:
         self._service = service
         self._held = ExitStack()
@@ -87,6 +97,8 @@ class Server:
             access,
             fingerprint=service.fingerprint,
             max_calls=max_calls,
+            heavy=service.heavy,
+            max_heavy=max_heavy,
             is_bulk=service.is_bulk,
             is_billed=service.is_billed,
         )

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = Field(default_factory=from_secret("token"))
     redis_url: SecretStr | None = Field(default_factory=from_secret("redis_url"))
     max_calls: int = Field(default=128, ge=1)
+    max_heavy: int = Field(default=2, ge=1)
     grace_seconds: float = Field(default=20, ge=0)
 
     @field_validator("archive")

@@ -44,7 +44,8 @@ class Stack:
         address = address or self._private_socket(role)
         side_door = self._side_door if role is Role.GATEWAY else None
         service = role.build(**self._given)
-        server = Server(service, address, access, max_calls=self.settings.max_calls, side_door=side_door)
+        most = {"max_calls": self.settings.max_calls, "max_heavy": self.settings.max_heavy}
+        server = Server(service, address, access, **most, side_door=side_door)
         self._held.callback(server.stop, grace)
         self._servers.append(server)
         return server.address

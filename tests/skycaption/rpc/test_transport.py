@@ -17,7 +17,7 @@ from grpc_status import rpc_status
 from skycaption import errors, limits
 from skycaption.encoder.v1 import encoder_pb2 as pb
 from skycaption.encoder.v1 import encoder_pb2_grpc as rpc
-from skycaption.rpc import guard
+from skycaption.rpc import guard, turns
 from skycaption.rpc.access import Access
 from skycaption.rpc.channel import Patience, open_channel
 from skycaption.rpc.server import Server, Service
@@ -59,9 +59,9 @@ class Scripted(rpc.EncoderServiceServicer):
 def start():
     with ExitStack() as held:
 
-        def start(act=lambda *_: None, address="127.0.0.1:0", *, fingerprint=None, token=None, max_calls=8):
+        def start(act=lambda *_: None, address="127.0.0.1:0", *, fingerprint=None, token=None, max_calls=8, heavy=()):
             register = partial(rpc.add_EncoderServiceServicer_to_server, Scripted(act))
-            service = Service("skycaption.encoder.v1.EncoderService", register, lambda: None, lambda: None, fingerprint)
+            service = Service("skycaption.encoder.v1.EncoderService", register, bool, bool, fingerprint, heavy)
             server = Server(service, address, Access((token,) if token else ()), max_calls=max_calls)
             held.callback(server.stop, 0)
             return server
@@ -295,3 +295,57 @@ def test_bulk_calls_cannot_take_the_slots_of_searches():
         finally:
             release.set()
     server.stop(0)
+
+
+HEAVY = {"heavy": ("EncodeTexts",)}
+
+
+def test_heavy_calls_take_turns_and_those_past_the_queue_are_refused(start, monkeypatch):
+    monkeypatch.setattr(turns, "MOST_WAITING", 2)
+    ran, go_on = [], threading.Event()
+    server = start(lambda request, _: (ran.extend(request.texts), go_on.wait()), **HEAVY)
+    with grpc.insecure_channel(server.address) as channel:
+        method = rpc.EncoderServiceStub(channel).EncodeTexts
+        first = method.future(pb.EncodeTextsRequest(texts=["first"]))
+        wait_for(lambda: ran, "the first call")
+        # Each leaves the queue at its deadline, or the third would be refused.
+        for _ in range(3):
+            with pytest.raises(errors.DeadlineError):
+                call(server.address, "impatient", timeout=0.1)
+        later = [method.future(pb.EncodeTextsRequest(texts=["later"])) for _ in range(4)]
+        wait_for(lambda: sum(each.done() for each in later) >= 2, "the refusals")
+        assert ran == ["first"]
+        go_on.set()
+        codes = sorted(each.code().name for each in (first, *later))
+    assert codes == ["OK"] * 3 + ["RESOURCE_EXHAUSTED"] * 2
+    assert ran == ["first", "later", "later"]
+
+
+def test_a_heavy_calls_inner_calls_end_with_it_and_no_more_are_started(start):
+    inner_calls, failures = [], []
+
+    def until_ended(request, context):
+        inner_calls.append(context)
+        if request.texts:
+            wait_for(lambda: not context.is_active(), "the cancellation")
+
+    def loop(*_):
+        for texts in ((), ("slow",), ()):
+            try:
+                call(inner.address, *texts)
+            except errors.SkycaptionError as error:
+                failures.append(type(error))
+
+    inner, outer = start(until_ended), start(loop, **HEAVY)
+    with grpc.insecure_channel(outer.address) as channel:
+        asked = rpc.EncoderServiceStub(channel).EncodeTexts.future(pb.EncodeTextsRequest())
+        wait_for(lambda: len(inner_calls) == 2, "the slow call")
+        asked.cancel()
+        wait_for(lambda: len(failures) == 2 and not inner_calls[1].is_active(), "the end of the work")
+    assert (failures, len(inner_calls)) == ([errors.DeadlineError] * 2, 2)
+
+
+def test_a_heavy_call_passes_on_an_inner_error(start):
+    inner = start(raising(errors.NotFoundError("the cause")))
+    with pytest.raises(errors.NotFoundError, match="the cause"):
+        call(start(lambda *_: call(inner.address), **HEAVY).address)
