@@ -4,6 +4,7 @@ import base64
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeAlias
 
+import fastapi
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from skycaption import limits
@@ -16,6 +17,11 @@ from skycaption.modes import Mode, Shape
 MAX_DOWNLOAD_HITS = 100_000
 
 FileFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
+
+
+def example(value: str) -> Any:
+    """For a parameter. The reference fills its field with this."""
+    return fastapi.Query(openapi_examples={"example": {"value": value}})
 
 
 class _Strict(BaseModel):
@@ -159,6 +165,10 @@ class Mark(_Strict):
 
 class Teach(_Strict):
     """Marks, and the finder to add them to, if any."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"marks": [{"answer": "yes", "source": "example.png", "x": 10, "y": 10}]}]}
+    )
 
     text: str = ""
     marks: list[Mark] = Field(default=[], max_length=limits.MARKS)

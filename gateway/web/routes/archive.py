@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from gateway.web import replies
+from gateway.web import replies, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from gateway.web.uploads import PICTURE_BODY, Picture
 from skycaption import limits
@@ -14,6 +14,8 @@ from skycaption.client.records import Source, Status
 from skycaption.common.v1.archive_pb2 import Coverage
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.gateway.v1 import gateway_pb2 as pb
+
+_SOURCE = requests.example("example.png")
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["archive"])
 
@@ -84,7 +86,7 @@ def sources(
 def add(
     caller: Caller,
     picture: Picture,
-    id: str = "",
+    id: Annotated[str | None, _SOURCE] = None,
     namespace: str = "",
     caption: Annotated[list[str] | None, Query(description="Your own captions.")] = None,
     metadata: Annotated[list[str] | None, Query(description="Labels, each as KEY=VALUE.")] = None,
@@ -93,11 +95,11 @@ def add(
     if not all("=" in entry for entry in metadata or ()):
         raise InvalidInputError("A 'metadata' parameter is not KEY=VALUE. Write it as metadata=site=north.")
     labels = dict(entry.split("=", 1) for entry in metadata) if metadata else None
-    return caller.add(picture, id=id, namespace=namespace, metadata=labels, captions=caption)
+    return caller.add(picture, id=id or "", namespace=namespace, metadata=labels, captions=caption)
 
 
 @router.delete("/sources", summary="Delete a source and its items")
-def delete(caller: Caller, id: str, namespace: str = "") -> Source:
+def delete(caller: Caller, id: Annotated[str, _SOURCE], namespace: str = "") -> Source:
     """No file is deleted."""
     for source in caller.delete(id, namespace=namespace):
         return source

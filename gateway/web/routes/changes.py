@@ -1,8 +1,8 @@
 """The routes that list what changed between two dates."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from gateway.web import requests
@@ -88,13 +88,16 @@ class Changes(BaseModel, use_attribute_docstrings=True):
 @router.get("/changes", summary="List what changed between two dates")
 def changes_by_text(
     caller: Caller,
-    before: str = "",
-    after: str = "",
+    before: Annotated[str | None, requests.example("2022")] = None,
+    after: Annotated[str | None, requests.example("2024")] = None,
     text: str = "",
     min_match: float = limits.DEFAULT_MATCH,
+    mixed_colours: bool = False,
+    page_size: Annotated[int, Query(ge=1, le=limits.CHANGES_PAGE)] = limits.CHANGES_PAGE,
     page_token: str | None = None,
 ) -> Changes:
-    return changes(caller, Between(text=text, before=before, after=after, min_match=min_match, page_token=page_token))
+    asked = Between(text=text, before=before or "", after=after or "", min_match=min_match, mixed_colours=mixed_colours)
+    return changes(caller, asked.model_copy(update={"page_size": page_size, "page_token": page_token}))
 
 
 @router.post("/changes", summary="List what changed between two dates, by words, a finder or neither")

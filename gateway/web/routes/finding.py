@@ -1,5 +1,7 @@
 """The routes that find things and teach finders."""
 
+from typing import Annotated
+
 from fastapi import APIRouter
 
 from gateway.web import replies, requests
@@ -15,7 +17,10 @@ router = APIRouter(route_class=KeyFirstRoute, tags=["find"])
 
 @router.get("/find", summary="Find every thing of a kind, by its name")
 def find_text(
-    caller: Caller, text: str, min_match: float = limits.DEFAULT_MATCH, page_token: str | None = None
+    caller: Caller,
+    text: Annotated[str, requests.example("swimming pool")],
+    min_match: float = limits.DEFAULT_MATCH,
+    page_token: str | None = None,
 ) -> replies.Things:
     return find(caller, requests.Find(text=text, min_match=min_match, page_token=page_token))
 

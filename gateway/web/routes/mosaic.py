@@ -8,6 +8,7 @@ from typing import Annotated
 
 from affine import Affine
 from fastapi import APIRouter, Path, Response
+from fastapi.openapi.models import Example
 from PIL import Image
 
 from gateway.web import placing, requests
@@ -24,6 +25,7 @@ SIDE = 512
 MOST_ITEMS = limits.PAGE
 _DEEPEST_ZOOM = 24
 _LEAST_PIXELS = 2
+_WORLD = {"example": Example(value=0)}
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["archive"])
 
@@ -36,9 +38,9 @@ router = APIRouter(route_class=KeyFirstRoute, tags=["archive"])
 )
 def map_square(
     caller: Caller,
-    z: Annotated[int, Path(ge=0, le=_DEEPEST_ZOOM)],
-    x: int,
-    y: int,
+    z: Annotated[int, Path(ge=0, le=_DEEPEST_ZOOM, openapi_examples=_WORLD)],
+    x: Annotated[int, Path(openapi_examples=_WORLD)],
+    y: Annotated[int, Path(openapi_examples=_WORLD)],
     since: datetime | None = None,
     before: datetime | None = None,
     when: str = "",

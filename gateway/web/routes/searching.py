@@ -1,5 +1,7 @@
 """The routes that search and caption."""
 
+from typing import Annotated
+
 from fastapi import APIRouter
 
 from gateway.web import replies, requests
@@ -12,8 +14,15 @@ router = APIRouter(route_class=KeyFirstRoute, tags=["search"])
 
 
 @router.get("/search", summary="Search by a sentence")
-def search_text(caller: Caller, text: str, k: int = limits.DEFAULT_HITS, mode: Mode | None = None) -> replies.Hits:
-    return search(caller, requests.Search(text=text, k=k, mode=mode))
+def search_text(
+    caller: Caller,
+    text: Annotated[str, requests.example("boats in a harbour")],
+    k: int = limits.DEFAULT_HITS,
+    mode: Mode | None = None,
+    min_score: float | None = None,
+    page_token: str | None = None,
+) -> replies.Hits:
+    return search(caller, requests.Search(text=text, k=k, mode=mode, min_score=min_score, page_token=page_token))
 
 
 @router.post("/search", summary="Search by a sentence, images or both")

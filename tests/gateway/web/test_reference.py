@@ -1,0 +1,97 @@
+"""The HTTP API does what its reference says: each example runs, and no parameter is ignored."""
+
+import json
+import socket
+import threading
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import pytest
+
+from gateway.web.app import create_app
+from gateway.web.routes.signing_in import Links
+from gateway.web.server import listen, running
+from gateway.web.settings import WebSettings
+from matcher_svc.changes import pages
+from skycaption import Filter, Tiling
+from tests.support.flights import fly, landscape, paint
+from tests.support.pictures import picture
+from tests.support.processes import wait_for
+from tests.support.site import ITEMS, fetch
+
+
+def two_flights(client, folder):
+    folder.mkdir()
+    fly(folder / "a.tif", landscape(), "2025-06-01", error=(9000, 0))
+    fly(folder / "b.tif", paint(landscape(), "town", 96, 64, 64, 64), "2026-02-03", error=(9000, 0))
+    client.index(folder, tiling=Tiling("32px"))
+
+
+@pytest.fixture
+def flights(site, tmp_path):
+    two_flights(site.client, tmp_path / "flights")
+    yield
+    site.client.delete(*site.client.sources(Filter(sources=[str(tmp_path)])))
+
+
+def test_every_example_runs_as_the_reference_fills_it_in(site, visits, flights):
+    page = visits.open(site.link)
+    page.get_by_role("searchbox").wait_for()
+    page.goto(f"{site.url}docs")
+    page.locator(".opblock").first.wait_for()
+    statuses = {}
+    for block in page.locator(".opblock").all():
+        block.locator(".opblock-summary-control").click()
+        block.get_by_role("button", name="Try it out").click()
+        if block.locator("input[type=file]").count():
+            block.locator("input[type=file]").set_input_files(
+                {"name": "a", "mimeType": "image/png", "buffer": picture(1)}
+            )
+        with page.expect_response("**/api/v1/**") as reply:
+            block.get_by_role("button", name="Execute").click()
+        statuses[block.get_attribute("id")] = reply.value.ok or reply.value.text()
+    paths = fetch(site.url, "GET", "/openapi.json").json()["paths"]
+    assert len(statuses) == sum(map(len, paths.values()))
+    assert statuses == dict.fromkeys(statuses, True)
+
+
+def test_every_route_refuses_a_parameter_that_it_would_ignore(site):
+    for path, methods in fetch(site.url, "GET", "/openapi.json").json()["paths"].items():
+        for method in methods:
+            reply = site.call(method.upper(), path.removeprefix("/api/v1/").format(id=0, z=0, x=0, y=0) + "?snce=2024")
+            assert reply.failure == (400, "INVALID_INPUT")
+            assert "no parameter 'snce'" in json.loads(reply.body)["error"]["message"]
+    assert b"It takes text, min_match" in site.call("GET", "find?text=boats&since=2024").body
+    assert b"'text' is given 2 times" in site.call("GET", "search?text=boats&text=cars").body
+
+
+def test_a_paging_loop_over_get_ends_with_each_hit_once(site):
+    found, token = [], ""
+    for _ in range(ITEMS // 10 + 1):
+        page = site.call("GET", f"search?text=boats&k=10&page_token={token}").json()
+        found, token = [*found, *(hit["id"] for hit in page["hits"])], page["next_page_token"]
+    assert (found, token) == (site.ranking("boats"), None)
+
+
+def test_a_comparison_stops_in_the_matcher_when_its_http_caller_hangs_up(client, tmp_path, monkeypatch):
+    two_flights(client, tmp_path / "flights")
+    compare, started, outcomes = pages.compare, threading.Event(), []
+
+    def held_until_unwanted(connection, request, is_wanted):
+        started.set()
+        wait_for(lambda: not is_wanted(), "the cancellation")
+        try:
+            return compare(connection, request, is_wanted)
+        except Exception as error:
+            outcomes.append(type(error).__name__)
+            raise
+
+    monkeypatch.setattr(pages, "compare", held_until_unwanted)
+    with (
+        listen("127.0.0.1:0") as listener,
+        running(create_app(client.stub, WebSettings(), Links(None), print), listener) as url,
+    ):
+        with closing(socket.create_connection(("127.0.0.1", urlsplit(url).port))) as caller:
+            caller.sendall(b"GET /api/v1/changes?before=2025&after=2026 HTTP/1.1\r\nhost: localhost\r\n\r\n")
+            wait_for(started.is_set, "the comparison")
+        assert wait_for(lambda: outcomes, "its end") == ["DeadlineError"]
