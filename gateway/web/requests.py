@@ -1,11 +1,12 @@
 """What callers send. The names are those of `Client.search`, and the gateway checks the values."""
 
 import base64
+import re
 from datetime import UTC, datetime
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import fastapi
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from skycaption import limits
 from skycaption.client import dates, queries
@@ -22,6 +23,16 @@ FileFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
 def example(value: str) -> Any:
     """For a parameter. The reference fills its field with this."""
     return fastapi.Query(openapi_examples={"example": {"value": value}})
+
+
+def _not_a_year(value: object) -> object:
+    """Pydantic would take 2024 for so many seconds into 1970."""
+    if re.fullmatch(r"\d{1,8}(\.\d*)?", str(value).strip()):
+        raise ValueError("Write a day or a time, such as 2024-01-01, or give a year as 'when'")
+    return value
+
+
+Time: TypeAlias = Annotated[datetime | None, BeforeValidator(_not_a_year)]
 
 
 class _Strict(BaseModel):
@@ -65,10 +76,10 @@ class Filter(_Strict):
     areas: list[dict[str, Any]] = []
     """The footprint touches each of these GeoJSON polygons, in WGS84."""
 
-    since: datetime | None = None
+    since: Time = None
     """Taken at or after this time. With no zone, it is in UTC."""
 
-    before: datetime | None = None
+    before: Time = None
     when: str = ""
     """In place of those two: a year, month or day, or a span that takes in both its ends, such as `2021..2022-06`."""
 

@@ -1,7 +1,6 @@
 """The archive's own imagery as squares of a web map, drawn from the stored previews."""
 
 import math
-from datetime import datetime
 from http import HTTPStatus
 from io import BytesIO
 from typing import Annotated
@@ -41,8 +40,8 @@ def map_square(
     z: Annotated[int, Path(ge=0, le=_DEEPEST_ZOOM, openapi_examples=_WORLD)],
     x: Annotated[int, Path(openapi_examples=_WORLD)],
     y: Annotated[int, Path(openapi_examples=_WORLD)],
-    since: datetime | None = None,
-    before: datetime | None = None,
+    since: requests.Time = None,
+    before: requests.Time = None,
     when: str = "",
 ) -> Response:
     """An XYZ tile in Web Mercator, 512 px wide. It is empty if over 1,000 items touch it."""

@@ -62,6 +62,8 @@ def test_every_route_refuses_a_parameter_that_it_would_ignore(site):
             assert reply.failure == (400, "INVALID_INPUT")
             assert "no parameter 'snce'" in json.loads(reply.body)["error"]["message"]
     assert b"It takes text, min_match" in site.call("GET", "find?text=boats&since=2024").body
+    assert b"2024-01-01" in site.call("GET", "map/0/0/0?since=2024").body
+    assert b"2024-01-01" in site.call("POST", "search", {"text": "boats", "filter": {"since": 2024}}).body
     assert b"'text' is given 2 times" in site.call("GET", "search?text=boats&text=cars").body
 
 
