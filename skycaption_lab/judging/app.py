@@ -43,9 +43,18 @@ def create_app(panel: Panel, access: Access, links: Links) -> ASGIApp:
         return panel.question(judge, position)
 
     @routes.post("/questions/{position}")
-    def record(judge: Judge, position: int, answer: Annotated[Choice | Scores, Body(embed=True)]) -> list[bool]:
-        panel.record(judge, position, answer)
+    def record(
+        judge: Judge,
+        position: int,
+        answer: Annotated[Choice | Scores, Body()],
+        id: Annotated[str | None, Body()] = None,
+    ) -> list[bool]:
+        panel.record(judge, position, answer, id)
         return panel.answered(judge)
+
+    @routes.get("/previous")
+    def previous(judge: Judge, id: str | None = None) -> int | None:
+        return panel.previous(judge, id)
 
     @routes.get("/pictures/{number}")
     def picture(number: int) -> Response:

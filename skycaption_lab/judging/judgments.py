@@ -1,4 +1,4 @@
-"""What judges said, as JSON Lines. Lines are only added, and a judge's last word on a question counts."""
+"""What judges said, as JSON Lines. Lines are only added, and a judge's latest word on a question counts."""
 
 import os
 import unicodedata
@@ -22,6 +22,10 @@ def judge_of(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def _with_zone(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 class Scores(BaseModel):
     """From 1, strongly disagree, to 5, strongly agree."""
 
@@ -34,7 +38,7 @@ class Scores(BaseModel):
 
 class _Judgment(BaseModel):
     judge: Annotated[str, AfterValidator(judge_of)]
-    time: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    time: Annotated[datetime, AfterValidator(_with_zone)] = datetime.min.replace(tzinfo=UTC)
 
 
 class Preference(_Judgment):
@@ -46,7 +50,10 @@ class Preference(_Judgment):
     right: str
     better: str | None
     shown: str | None = None
-    """A hash of the two rankings that the judge saw."""
+    """A hash of the two rankings that the judge saw, by their pictures' names."""
+
+    seen: str | None = None
+    """The same by their content."""
 
     @model_validator(mode="after")
     def _names_one_of_the_two(self) -> Self:
@@ -62,13 +69,20 @@ class Preference(_Judgment):
 class Marks(_Judgment):
     kind: Literal["rating"] = "rating"
     source: str
+    content: str = ""
+    """A hash of the picture's file."""
+
     caption: str
     systems: list[str] = Field(min_length=1)
     scores: Scores
 
     @property
+    def identity(self) -> str:
+        return self.content or self.source
+
+    @property
     def key(self) -> tuple[str, ...]:
-        return (self.kind, self.source, self.caption)
+        return (self.kind, self.identity, self.caption)
 
 
 Judgment: TypeAlias = Preference | Marks
@@ -89,10 +103,11 @@ def read_judgments(path: Path) -> list[Judgment]:
 
 
 def latest(judgments: Iterable[Judgment]) -> list[Judgment]:
-    """A rating counts once for every system that is known to have written its caption."""
+    """By their times, whatever the order of the lines. A rating has all systems known to give its caption."""
     last: dict[tuple[str, tuple[str, ...]], Judgment] = {}
     writers: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for each in judgments:
+    # Of two lines of one time, the one that was marked later with what was shown.
+    for each in sorted(judgments, key=lambda each: (each.time, isinstance(each, Preference) and bool(each.shown))):
         last[each.judge, each.key] = each
         if isinstance(each, Marks):
             writers[each.key].update(each.systems)

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,6 +20,7 @@ from typing import Any, TypeAlias
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.storage.urls import is_url
 from skycaption.imagery.types import Window
+from skycaption_lab.judging.content import content_of
 
 MOST_HITS = 20
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
@@ -26,8 +28,15 @@ _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
 
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """`content` is a hash of its file. It is empty for a URL, and for a file that is not there."""
+
     source: str
     window: Window | None = None
+    content: str = ""
+
+    @property
+    def identity(self) -> str:
+        return self.content or self.source
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +59,20 @@ class Comparison:
 
     @property
     def shown(self) -> str:
-        """It changes with what the judge sees, and not when the pictures all move to another folder."""
+        """A hash of the rankings by their pictures' names, without the folder that they share."""
         sources = [each.source for ranking in self.rankings for each in ranking]
         shared = os.path.commonprefix(sources).rfind("/") + 1  # noqa: RUF071 - some may be URLs
+        return self._digest(lambda each: each.source[shared:])
+
+    @property
+    def seen(self) -> str | None:
+        """The same by their content, which is what the judge sees. It needs the files."""
+        are_here = all(each.content or is_url(each.source) for each in self.pictures)
+        return self._digest(lambda each: each.identity) if are_here else None
+
+    def _digest(self, name: Callable[[Picture], str]) -> str:
         rankings = {
-            system: [(each.source[shared:], each.window and astuple(each.window)) for each in ranking]
+            system: [(name(each), each.window and astuple(each.window)) for each in ranking]
             for system, ranking in zip(self.systems, self.rankings, strict=True)
         }
         digest = hashlib.sha256(json.dumps(rankings, sort_keys=True).encode())
@@ -72,7 +90,7 @@ class Rating:
 
     @property
     def key(self) -> tuple[str, ...]:
-        return ("rating", self.picture.source, self.caption)
+        return ("rating", self.picture.identity, self.caption)
 
     @property
     def pictures(self) -> list[Picture]:
@@ -89,13 +107,7 @@ def read_study(folder: Path) -> list[Question]:
     if not folder.is_dir():
         raise InvalidInputError(f"{folder} is not a folder. Name the folder that holds the saved results.")
 
-    def read(path: Path, *kind: str) -> _Rows:
-        rows = _rows(path, folder, *kind)
-        for source in (picture.source for picture, _ in rows):
-            if not (is_url(source) or Path(source).is_file()):
-                raise InvalidInputError(f"{path} names {source}, which is not a file here. Judge where the images are.")
-        return rows
-
+    read = partial(_rows_here, folder)
     rankings = _rankings(folder, read)
     for query, (system, *others) in rankings.items():
         if not others:
@@ -111,15 +123,35 @@ def read_study(folder: Path) -> list[Question]:
     return questions
 
 
-def saved_questions(folder: Path) -> list[Question]:
-    """Whatever questions a folder holds, for summing up: that needs no pictures, and other files are no obstacle."""
+def ready_questions(folder: Path) -> list[Question]:
+    """Those that can be put to a judge now, while other results may be half saved."""
+    return _questions(folder, partial(_rows_here, folder))
 
-    def read(path: Path, *kind: str) -> _Rows:
+
+def saved_questions(folder: Path) -> list[Question]:
+    """For summing up. That needs no pictures, and is the same from any working folder."""
+    return _questions(folder, partial(_rows, folder, _bases(folder)))
+
+
+def state_of(folder: Path) -> list[tuple[Path, int, int]]:
+    """It changes when a result or a query's picture is saved."""
+    found = []
+    for path in sorted([*folder.glob("[!.]*/[!.]*.json"), *folder.iterdir()]):
+        with suppress(OSError):
+            if path.suffix.lower() in (".json", *_PICTURE_SUFFIXES):
+                found.append((path, (status := path.stat()).st_size, status.st_mtime_ns))
+    return found
+
+
+def _questions(folder: Path, read: _Read) -> list[Question]:
+    """A file that cannot be read is no obstacle to the others."""
+
+    def read_or_pass(path: Path, *kind: str) -> _Rows:
         with suppress(InvalidInputError, OSError):
-            return _rows(path, folder, *kind)
+            return read(path, *kind)
         return []
 
-    return [*_comparisons(folder, _rankings(folder, read)), *_ratings(folder, read)]
+    return [*_comparisons(folder, _rankings(folder, read_or_pass)), *_ratings(folder, read_or_pass)]
 
 
 def _rankings(folder: Path, read: _Read) -> dict[str, dict[str, tuple[Picture, ...]]]:
@@ -138,7 +170,8 @@ def _comparisons(folder: Path, by_query: dict[str, dict[str, tuple[Picture, ...]
         example, example_hash = None, b""
         if query in examples:
             with examples[query].open("rb") as file:
-                example, example_hash = Picture(str(examples[query])), hashlib.file_digest(file, "sha256").digest()
+                example_hash = hashlib.file_digest(file, "sha256").digest()
+            example = Picture(str(examples[query]), None, example_hash.hex())
         for (one, ours), (other, theirs) in combinations(rankings.items(), 2):
             length = min(len(ours), len(theirs), MOST_HITS)
             found.append(Comparison(query, example, (one, other), (ours[:length], theirs[:length]), example_hash))
@@ -146,18 +179,35 @@ def _comparisons(folder: Path, by_query: dict[str, dict[str, tuple[Picture, ...]
 
 
 def _ratings(folder: Path, read: _Read) -> list[Rating]:
-    writers: dict[tuple[Picture, str], dict[str, None]] = defaultdict(dict)
+    pictures: dict[str, Picture] = {}
+    writers: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for path in sorted(folder.glob("[!.]*.json")):
-        for captioned in read(path, "caption", "captions", "descriptions"):
-            writers[captioned][path.stem] = None
-    return [Rating(picture, caption, tuple(systems)) for (picture, caption), systems in writers.items()]
+        for picture, caption in read(path, "caption", "captions", "descriptions"):
+            pictures.setdefault(picture.identity, picture)
+            writers[picture.identity, caption][path.stem] = None
+    return [Rating(pictures[identity], caption, tuple(systems)) for (identity, caption), systems in writers.items()]
 
 
-def _rows(path: Path, folder: Path, command: str, *names: str) -> _Rows:
+def _bases(folder: Path) -> list[Path]:
+    """Where a relative name is looked for. Results are usually saved from the folder above the study."""
+    return [folder.resolve(), folder.resolve().parent]
+
+
+def _rows_here(folder: Path, path: Path, *kind: str) -> _Rows:
+    rows = _rows(folder, [*_bases(folder), Path.cwd()], path, *kind)
+    for picture, _ in rows:
+        if not (picture.content or is_url(picture.source)):
+            raise InvalidInputError(
+                f"{path} names {picture.source}, which is not a file here. Judge where the images are."
+            )
+    return rows
+
+
+def _rows(folder: Path, bases: list[Path], path: Path, command: str, *names: str) -> _Rows:
     try:
         document = json.loads(path.read_bytes())
         rows = next(document[name] for name in names if name in document)
-        found = [(_picture(row, folder), str(row["caption" if "caption" in row else "text"])) for row in rows]
+        found = [(_picture(row, bases), str(row["caption" if "caption" in row else "text"])) for row in rows]
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
         raise InvalidInputError(
             f"{path} is not what '{command} --format json' prints. Save it again, or move it out of {folder}."
@@ -167,12 +217,12 @@ def _rows(path: Path, folder: Path, command: str, *names: str) -> _Rows:
     return found
 
 
-def _picture(row: dict[str, Any], folder: Path) -> Picture:
+def _picture(row: dict[str, Any], bases: list[Path]) -> Picture:
     source = row["source"]
     window = None if row.get("whole", True) else Window(**{side: int(size) for side, size in row["window"].items()})
     if is_url(source):
         return Picture(source, window)
-    for file in (Path(source), folder / source):
-        if file.is_file():
-            return Picture(str(file.resolve()), window)
+    for file in (base / source for base in bases):
+        if content := content_of(file):
+            return Picture(str(file.resolve()), window, content)
     return Picture(source, window)

@@ -39,7 +39,7 @@ def _marks(marks: Sequence[Marks]) -> Table:
     answers: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
     for each in marks:
         for system in each.systems:
-            answers[system][each.source].append(list(each.scores.model_dump().values()))
+            answers[system][each.identity].append(list(each.scores.model_dump().values()))
     columns = [name.replace("_", " ") for name in Scores.model_fields]
     return Table("Captions", _note("Mean ratings, from 1 to 5.", marks, answers, "Pictures"), _rows(answers, columns))
 

@@ -34,7 +34,7 @@ def judge(folder: Path, seed: int, output: Format) -> None:
     questions, log = read_study(folder), folder / FILE_NAME
     token = secrets.token_urlsafe(32)
     links = Links(token)
-    app = create_app(Panel(questions, log, seed), Access((token,)), links)
+    app = create_app(Panel(questions, log, seed, folder), Access((token,)), links)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Not the search page's port, where this token would take the place of that page's.
     with suppress(KeyboardInterrupt), listen("127.0.0.1:0") as listener, running(app, listener) as url:
@@ -50,12 +50,13 @@ def judge(folder: Path, seed: int, output: Format) -> None:
 def sum_up(log: Path, output: Format) -> None:
     from skycaption_lab.evaluation.tables import as_markdown
     from skycaption_lab.judging.judgments import read_judgments
-    from skycaption_lab.judging.standing import standing
+    from skycaption_lab.judging.standing import distinct, standing
     from skycaption_lab.judging.study import saved_questions
     from skycaption_lab.judging.summary import summarise
 
-    given = read_judgments(log)
-    judgments = standing(given, saved_questions(log.parent))
+    questions = saved_questions(log.parent)
+    given = distinct(read_judgments(log), questions)
+    judgments = standing(given, questions)
     if outdated := len(given) - len(judgments):
         say(f"Left out: {counted(outdated, 'judgment')} of results that have since been saved anew.")
     if not judgments:

@@ -8,9 +8,9 @@ from skycaption_lab.judging.study import Comparison, Question
 
 def marked(judgments: Iterable[Judgment], questions: Sequence[Question]) -> list[Preference]:
     """Each of them again, taken to be about the rankings that are saved now, so that a later change is noticed."""
-    shown = {each.key: each.shown for each in questions if isinstance(each, Comparison)}
+    shown = {each.key: {"shown": each.shown, "seen": each.seen} for each in questions if isinstance(each, Comparison)}
     return [
-        each.model_copy(update={"shown": shown[each.key]})
+        each.model_copy(update=shown[each.key])
         for each in judgments
         if isinstance(each, Preference) and each.shown is None and each.key in shown
     ]

@@ -6,10 +6,12 @@ import { failureNotice, notice } from "/static/scripts/shell/notice.js";
 import { signInForm, signInFromLink } from "/static/scripts/shell/sign-in.js";
 import { comparison, rating } from "./questions.js";
 
+const LOOK_AGAIN_MS = 2000;
 const stage = byId("question");
 let judge = "";
 let answered = [];
 let busy = false;
+let lookingForMore;
 
 /** One step at a time, so that a double click cannot answer the next question too. */
 async function attempt(step) {
@@ -36,6 +38,7 @@ function start() {
 }
 
 function askName() {
+  lookingForMore = clearInterval(lookingForMore);
   const field = h("input", { id: "judge", required: true, maxlength: 80, pattern: ".*\\S.*", autocomplete: "nickname" });
   function begin(event) {
     event.preventDefault();
@@ -61,24 +64,44 @@ function firstOpen(position) {
 
 async function show(position) {
   const total = answered.length;
+  let [id, shown] = ["", null];
+  lookingForMore = clearInterval(lookingForMore);
   if (position === total) {
-    put(stage, notice("That was the last one. Thank you.",
+    lookingForMore = setInterval(lookForMore, LOOK_AGAIN_MS);
+    shown = notice("That was the last one. Thank you.",
       h("p", null, "Press Ctrl-C in the terminal to see the answers summed up."),
-      h("button", { onclick: askName }, "Next judge")));
+      h("button", { onclick: askName }, "Next judge"));
   } else {
     const question = await call(path(position));
+    id = question.id;
     const save = (answer) => attempt(async () => {
-      answered = await call(path(position), { body: { answer } });
-      await show(firstOpen(position + 1));
+      answered = await call(path(position), { body: { answer, id } });
+      await show(firstOpen(position));
     });
-    put(stage, await { comparison, rating }[question.kind](question, save));
+    shown = await { comparison, rating }[question.kind](question, save);
   }
+  // Asked again at the click, as results that were saved meanwhile move it.
+  const previous = () => call(`previous?${new URLSearchParams({ judge, id })}`);
+  async function back() {
+    answered = await call(path());
+    await show((await previous()) ?? firstOpen(0));
+  }
+  const hasPrevious = (await previous()) !== null;
+  put(stage, shown);
   put(byId("progress"),
-    position > 0 && h("button.quiet", { onclick: () => attempt(() => show(position - 1)) }, "Back"),
+    hasPrevious && h("button.quiet", { onclick: () => attempt(back) }, "Back"),
     h("progress", { max: total, value: answered.filter(Boolean).length, "aria-label": "Answered" }),
     h("span", { role: "status" }, position === total ? "Done" : `${position + 1} of ${total}`));
   scrollTo(0, 0);
   (stage.querySelector("input") ?? stage).focus({ preventScroll: true });
+}
+
+/** Results may be saved while the judge waits on the last page. */
+async function lookForMore() {
+  const [waiting, now] = [lookingForMore, await call(path()).catch(() => [])];
+  if (!now.includes(false) || busy || waiting !== lookingForMore) return;
+  answered = now;
+  attempt(() => show(firstOpen(0)));
 }
 
 addEventListener("keydown", (event) => {

@@ -3,16 +3,21 @@
 import json
 import re
 from collections import Counter
+from itertools import permutations
 
 import pytest
 from playwright.sync_api import expect
 
+from gateway.web.routes.signing_in import Links
+from gateway.web.server import listen, running
+from skycaption.rpc.access import Access
+from skycaption_lab.judging.app import create_app
 from skycaption_lab.judging.judgments import Marks, Preference, Scores, append_judgment, read_judgments
 from skycaption_lab.judging.panel import Panel
 from skycaption_lab.judging.study import read_study
 from skycaption_lab.judging.summary import summarise
 from tests.support.cli import invoke
-from tests.support.pictures import picture
+from tests.support.pictures import picture, write_pictures
 from tests.support.processes import Background
 from tests.support.site import MARKUP, fetch
 
@@ -180,7 +185,7 @@ def test_a_verdict_falls_when_what_was_judged_is_saved_anew(tmp_path, photos, co
         opened(study).record("ann", position, "same")
     if "upgrade" in change:
         log = study / "judgments.jsonl"
-        log.write_text(re.sub(r',"shown":"\w+"', "", log.read_text()))
+        log.write_text(re.sub(r',"(shown|seen)":"\w+"', "", log.read_text()))
     photos = photos.rename(tmp_path / "moved")
     save_all()
     assert opened(study).answered("ann") == [True, True]
@@ -226,3 +231,95 @@ def test_a_folder_that_cannot_be_judged_says_why(tmp_path, command, files, advic
     done = command("evaluate", "--judge", tmp_path)
     assert done.status == 1
     assert advice in done.err
+
+
+def captioned(study, *sources, system="a", caption="a field"):
+    save(study / f"{system}.json", {"captions": [{"source": str(each), "caption": caption} for each in sources]})
+
+
+@pytest.mark.parametrize("release", ["this", "0.3.0"])
+@pytest.mark.parametrize("saved_from", [".", "elsewhere"])
+def test_a_summary_is_the_same_from_any_folder_and_after_a_move(tmp_path, command, monkeypatch, release, saved_from):
+    home = tmp_path / "home"
+    write_pictures(home / saved_from / "photos", 2)
+    monkeypatch.chdir(home / saved_from)
+    captioned(home / "study", "photos/0.png", "photos/1.png")
+    for position, point in enumerate((1, 5)):
+        opened(home / "study").record("ann", position, scores(point))
+    if release != "this":
+        log = home / "study" / "judgments.jsonl"
+        log.write_text(re.sub(r'"content":"\w+",', "", log.read_text()))
+    captioned(home / "study", "photos/0.png", "photos/1.png", system="b")
+    for folder in (home / saved_from, tmp_path):
+        monkeypatch.chdir(folder)
+        assert summed_up(command, home / "study") == (2, 1, {"a": 3, "b": 3})
+
+    home = home.rename(tmp_path / "moved")
+    monkeypatch.chdir(home / saved_from)
+    panel = opened(home / "study")
+    assert panel.answered("ann") == [True, True]
+    for position in (0, 1):
+        panel.record("ann", position, scores(4))
+    for folder in (home / saved_from, tmp_path):
+        monkeypatch.chdir(folder)
+        assert summed_up(command, home / "study") == (2, 1, {"a": 4, "b": 4})
+
+
+def test_a_renamed_picture_is_the_same_and_a_replaced_one_is_not(tmp_path, photos):
+    def save_all(name):
+        captioned(tmp_path, photos / name)
+        save(tmp_path / "a" / "q.json", hits(photos / name))
+        save(tmp_path / "b" / "q.json", hits(photos / "1.png"))
+
+    save_all("0.png")
+    for position, answer in enumerate(("left", scores(2))):
+        opened(tmp_path).record("ann", position, answer)
+    (photos / "0.png").rename(photos / "renamed.png")
+    save_all("renamed.png")
+    assert opened(tmp_path).answered("ann") == [True, True]
+    (photos / "renamed.png").write_bytes(picture(9))
+    assert opened(tmp_path).answered("ann") == [False, False]
+
+
+def test_in_pooled_files_the_latest_answer_counts_in_any_order(tmp_path, command):
+    times = {1: "2026-03-01T12:00:00Z", 4: "2026-03-01T11:30:00-01:00", 2: "2026-03-01T12:10:00"}
+    row = {"judge": "ann", "source": "/a.png", "caption": "a field", "systems": ["a"]}
+    for order in permutations(times):
+        lines = (Marks(**row, time=times[point], scores=scores(point)).model_dump_json() for point in order)
+        (tmp_path / "judgments.jsonl").write_text("\n".join(lines))
+        assert summed_up(command, tmp_path) == (1, 1, {"a": 4})
+
+
+def test_results_saved_meanwhile_are_asked_about_and_back_follows_the_answers(tmp_path, photos, visits):
+    def system(name, count):
+        rows = [{"source": str(photos / f"{number}.png"), "caption": f"{name} {number}"} for number in range(count)]
+        save(tmp_path / f"{name}.json", {"captions": rows})
+
+    def answer():
+        said.append(caption.inner_text())
+        page.keyboard.type("33333\n")
+        expect(page.get_by_role("progressbar")).to_have_js_property("value", len(said))
+
+    system("a", 2)
+    panel = Panel(read_study(tmp_path), log := tmp_path / "judgments.jsonl", 0, tmp_path)
+    app = create_app(panel, Access(("key",)), Links("key"))
+    with listen("127.0.0.1:0") as listener, running(app, listener) as url:
+        page, said = visits.open(f"{url}#token=key"), []
+        caption = page.locator("figcaption")
+        page.get_by_label("Your name").fill("ann")
+        page.keyboard.press("Enter")
+        answer()
+        # The open question moves when another judge's page takes these up, and must still get its own answer.
+        system("b", 5)
+        (tmp_path / "half saved.json").touch()
+        panel.answered("bob")
+        for _ in range(6):
+            answer()
+        expect(page.get_by_role("status")).to_have_text("Done")
+        system("c", 1)
+        expect(caption).to_have_text("c 0")
+        for earlier in reversed(said):
+            page.get_by_role("button", name="Back").click()
+            expect(caption).to_have_text(earlier)
+        expect(page.get_by_role("button", name="Back")).to_have_count(0)
+    assert [each.caption for each in read_judgments(log)] == said
