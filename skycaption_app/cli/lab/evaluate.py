@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skycaption_lab.data.splits import Split
 
 _WRITTEN = ("results.json", "results.md", "results.png", "split.json", "descriptions.jsonl")
-_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO or YOLO, or masks. For changes, a pairs.jsonl."
+_GROUND_HELP = "For --protocol ground, boxes as JSON Lines, COCO, YOLO or VOC, or masks. For changes, a pairs.jsonl."
 
 
 class Protocol(StrEnum):

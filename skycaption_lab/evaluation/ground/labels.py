@@ -1,4 +1,4 @@
-"""Reading labelled scenes from JSON Lines, COCO JSON or a YOLO data set."""
+"""Reading labelled scenes from JSON Lines, COCO JSON, a table, or a YOLO or Pascal VOC data set."""
 
 import math
 from collections import defaultdict
@@ -9,26 +9,36 @@ from pathlib import Path
 from typing import Any
 
 from skycaption.errors import InvalidInputError
-from skycaption.layers.tables import field_name, json_values
+from skycaption.layers.tables import WORKBOOKS, Columns, field_name, json_values, table_rows, table_text
 from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.data.collection import ImageFinder
 from skycaption_lab.data.datasets import Record
 from skycaption_lab.data.layouts import SPLITS
-from skycaption_lab.evaluation.ground.scenes import Box, Scene
+from skycaption_lab.evaluation.ground.scenes import Box, Scene, split_in
+from skycaption_lab.evaluation.ground.voc import read_voc
 from skycaption_lab.evaluation.ground.yolo import read_yolo
 
 _OURS = ("objects.jsonl", "cover.jsonl")
-_OTHERS = ("*.yaml", "*.yml", "classes.txt", "*.json")
+_ROBOFLOW = ("_annotations.coco.json", "_annotations.csv", "_darknet.labels")
+_OTHERS = ("*.yaml", "*.yml", "classes.txt", "*.json", *_ROBOFLOW)
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_TABLE = Columns(
+    "filename, class, xmin, ymin, xmax and ymax",
+    lambda names: {"filename", "class", *_CORNERS} <= set(names),
+    lambda names, cells: len(cells) >= len(names),
+)
 _BOX = '{"label": "ship", "box": [LEFT, TOP, RIGHT, BOTTOM]}'
 
 
 def read_scenes(data: Path, images: Path | None = None) -> list[Scene]:
     """`data` is a file of labels, or a folder with one. Images are looked for under `images`, or beside the file."""
     scenes: dict[str, Scene] = {}
-    for path in _labels_in(data) if data.is_dir() else [data]:
-        is_yolo = path.suffix.lower() in (".yaml", ".yml", ".txt", ".names")
-        for scene in read_yolo(path, images) if is_yolo else _read_json(path, ImageFinder(images or path.parent)):
+    paths = _labels_in(data) if data.is_dir() else [data]
+    for path in paths:
+        split = split_in(path.relative_to(data)) if paths[1:] else None
+        for found in _read(path, images):
+            scene = replace(found, split=found.split or split)
             scenes[scene.source] = _joined(scenes[scene.source], scene) if scene.source in scenes else scene
     if not any(scene.boxes or scene.mask for scene in scenes.values()):
         raise InvalidInputError(f"{data} has no boxes and no masks. Give an image 'objects' such as {_BOX}.")
@@ -36,15 +46,31 @@ def read_scenes(data: Path, images: Path | None = None) -> list[Scene]:
 
 
 def _labels_in(folder: Path) -> list[Path]:
+    """Roboflow puts a file in each split's folder. For VOC it is the folder itself."""
     if ours := [folder / name for name in _OURS if (folder / name).is_file()]:
         return ours
     found = next(filter(None, (sorted(folder.glob(pattern)) for pattern in _OTHERS)), [])
-    if len(found) != 1:
-        raise InvalidInputError(
-            f"{folder} has no objects.jsonl or cover.jsonl, nor just one COCO .json, YOLO .yaml or classes.txt. "
-            "Name the file itself."
-        )
-    return found
+    if len(found) == 1:
+        return found
+    if by_split := next(filter(None, (sorted(folder.glob(f"*/{name}")) for name in _ROBOFLOW)), None):
+        return by_split
+    if not found and any(not path.name.endswith(".aux.xml") for path in folder.rglob("*.xml")):
+        return [folder]
+    raise InvalidInputError(
+        f"{folder} has no objects.jsonl or cover.jsonl, no VOC .xml, nor just one COCO .json, YOLO .yaml or "
+        "classes.txt. Name the file itself."
+    )
+
+
+def _read(path: Path, images: Path | None) -> Iterator[Scene]:
+    suffix, finder = path.suffix.lower(), ImageFinder(images or path.parent)
+    if path.is_dir() or suffix == ".xml":
+        return read_voc(path, images)
+    if suffix in (".yaml", ".yml", ".txt", ".names", ".labels"):
+        return read_yolo(path, images)
+    if suffix in (".zip", ".tar", ".tgz"):
+        raise InvalidInputError(f"{path} is packed. Unpack it, and name its folder of COCO, YOLO or VOC labels.")
+    return _read_table(path, finder) if suffix in (".csv", ".tsv", *WORKBOOKS) else _read_json(path, finder)
 
 
 def _joined(known: Scene, more: Scene) -> Scene:
@@ -85,6 +111,22 @@ def _read_json(path: Path, finder: ImageFinder) -> Iterator[Scene]:
             yield _entry(value, place, path, finder)
 
 
+def _read_table(path: Path, finder: ImageFinder) -> Iterator[Scene]:
+    """A box a row, as in TensorFlow's CSV."""
+    text = table_text(path)
+    with _at(path):
+        rows = [(place, _fields(dict(cells))) for place, cells in table_rows(text, _TABLE)]
+    scenes: dict[Path, Scene] = {}
+    for place, fields in rows:
+        file = finder.find(Record(fields.get("filename", ""), place), path)
+        with _at(path, place):
+            scene = scenes[file] = scenes.get(file) or Scene.of(file, _split(fields.get("split")))
+            scene.require_size(*_numbers([fields.get("width"), fields.get("height")]) or (0, 0))
+            entry = {"label": fields.get("class"), "box": [fields.get(corner) for corner in _CORNERS]}
+            boxes = (_object(entry, scene),) if any(map(fields.get, ("class", *_CORNERS))) else ()
+        yield replace(scene, boxes=boxes)
+
+
 def _fields(value: Any) -> dict[str, Any]:
     return {field_name(name): inner for name, inner in value.items()} if isinstance(value, dict) else {}
 
@@ -118,12 +160,7 @@ def _coco(document: dict[str, Any], path: Path, finder: ImageFinder) -> Iterator
         file = finder.find(Record(str(image.get("filename")), f"image {number}"), path)
         with _at(path, f"image {number}"):
             scene = scenes[str(image.get("id"))] = Scene.of(file, _split(image.get("split")))
-            stated = _numbers([image.get("width"), image.get("height")])
-            if stated and all(stated) and tuple(stated) != scene.size:
-                raise InvalidInputError(
-                    f"it was labelled at {stated[0]:g} by {stated[1]:g} pixels, and {file.name} is "
-                    f"{scene.size[0]} by {scene.size[1]}. Use the images that were labelled."
-                )
+            scene.require_size(*_numbers([image.get("width"), image.get("height")]) or (0, 0))
     boxes = defaultdict(list)
     for number, annotation in enumerate(_listed(document, "annotations"), 1):
         key, label = str(annotation.get("imageid")), names.get(str(annotation.get("categoryid")), "")

@@ -7,6 +7,7 @@ from typing import Self
 from skycaption.client.queries import naming
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import Location, Window, open_image
+from skycaption_lab.data.layouts import SPLITS
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,5 +60,18 @@ class Scene:
         with naming(image), open_image(location) as reader:
             return cls(location.name, reader.size, split)
 
+    def require_size(self, width: float, height: float) -> None:
+        """That which the labels state. Zero is for none."""
+        if width and height and (width, height) != self.size:
+            raise InvalidInputError(
+                f"it was labelled at {width:g} by {height:g} pixels, and {Path(self.source).name} is "
+                f"{self.size[0]} by {self.size[1]}. Use the images that were labelled."
+            )
+
     def labelled(self, classes: frozenset[str]) -> list[Box]:
         return [box for box in self.boxes or () if box.label in classes]
+
+
+def split_in(file: Path) -> str | None:
+    """That of the first folder in a relative path that is named like one."""
+    return next((SPLITS[part] for part in file.parent.parts if part in SPLITS), None)

@@ -1,6 +1,7 @@
 """YOLO's data sets: a list of classes, and for each image a text file of boxes in shares of its size."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +14,11 @@ from skycaption.imagery.storage.formats import SUFFIXES
 from skycaption.text.decoding import read_text
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.data.layouts import SPLITS
-from skycaption_lab.evaluation.ground.scenes import Box, Scene
+from skycaption_lab.evaluation.ground.scenes import Box, Scene, split_in
 
 # Labelling tools let a box stick out of its image a little. More than this is a number in pixels.
 _LARGEST_SHARE = 1.5
+_ROBOFLOW_SPLIT = re.compile(r"/(train|valid|test)/images$")
 
 
 def read_yolo(path: Path, images: Path | None) -> Iterator[Scene]:
@@ -29,10 +31,16 @@ def read_yolo(path: Path, images: Path | None) -> Iterator[Scene]:
         if not images and (stated := root / str(settings.get("path") or "")).is_dir():
             root = stated
         listed = [(SPLITS[key], settings[key]) for key in SPLITS if settings.get(key)]
-        found = [(split, image) for split, entries in listed for image in _listed(root, entries, path)]
+        entries = [(split, str(each)) for split, own in listed for each in (own if isinstance(own, list) else [own])]
+        places = {entry: _place(root, entry) for _, entry in entries}
+        for entry, place in places.items():
+            # Roboflow lists all three splits, even one that it has no images for.
+            if not (place or (any(places.values()) and _ROBOFLOW_SPLIT.search(entry))):
+                raise InvalidInputError(f"{path} lists {entry}, which is not in {root}. Name the root with --images.")
+        found = [(split, image) for split, entry in entries if (place := places[entry]) for image in _listed(place)]
     else:
         names = [line.strip() for line in read_text(path).strip().splitlines()]
-        found = [(_split_of(image.relative_to(root)), image) for image in _images_in(root)]
+        found = [(split_in(image.relative_to(root)), image) for image in _images_in(root)]
     classes = {str(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))}
     # Where several splits list the same images, as is usual for a small set, the last of them has the image.
     for image, split in {image: split for split, image in found}.items():
@@ -50,25 +58,25 @@ def _settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def _listed(root: Path, entries: Any, listed_in: Path) -> Iterator[Path]:
-    """An entry is a folder, or a text file with an image on each line."""
-    for entry in map(str, entries if isinstance(entries, list) else [entries]):
-        # Roboflow writes ../valid/images for a folder that is beside the file.
-        place = root / entry if (root / entry).exists() else root / entry.removeprefix("../")
-        if place.is_dir():
-            yield from _images_in(place)
-        elif place.is_file():
-            yield from (place.parent / line.strip() for line in read_text(place).splitlines() if line.strip())
-        else:
-            raise InvalidInputError(f"{listed_in} lists {entry}, which is not in {root}. Name the root with --images.")
+def _place(root: Path, entry: str) -> Path | None:
+    """Roboflow writes ../valid/images, or a path from wherever it was downloaded, for a folder beside the file."""
+    parts = Path(entry.replace("\\", "/")).parts
+    # With no split in it, a shorter ending could be another split's folder.
+    last = max(
+        (start for start, part in enumerate(parts) if Path(part).stem in SPLITS), default=int(parts[:1] == ("..",))
+    )
+    return next(filter(Path.exists, (root.joinpath(*parts[start:]) for start in range(last + 1))), None)
+
+
+def _listed(place: Path) -> list[Path]:
+    """A folder, or a text file with an image on each line."""
+    if place.is_dir():
+        return _images_in(place)
+    return [place.parent / line.strip() for line in read_text(place).splitlines() if line.strip()]
 
 
 def _images_in(folder: Path) -> list[Path]:
     return sorted(file for file in folder.rglob("[!.]*") if file.suffix.lower() in SUFFIXES)
-
-
-def _split_of(image: Path) -> str | None:
-    return next((SPLITS[part] for part in image.parent.parts if part in SPLITS), None)
 
 
 def _boxes(image: Path, size: tuple[int, int], classes: Mapping[str, str]) -> Iterator[Box]:
