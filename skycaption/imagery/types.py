@@ -37,6 +37,10 @@ _SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(m|km|px)")
 _BANDS = re.compile(r"[1-9]\d{0,3}(,[1-9]\d{0,3},[1-9]\d{0,3})?")
 
 
+class ChoiceError(InvalidInputError):
+    """The user has yet to choose. Each line of the message after the first is one of the choices."""
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class Window:
     """A rectangle in full-resolution pixels of the upright image, from its top left corner."""

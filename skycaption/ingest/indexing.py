@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import PurePath
+from urllib.parse import urlsplit
 
 from skycaption import imagery, limits
 from skycaption.errors import InvalidInputError, NotFoundError
@@ -206,13 +207,16 @@ class Indexing:
                 speed.remember_rate(setting, rate)
 
     def _announce_requests(self, jobs: Sequence[Job]) -> None:
-        requests: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        requests: Counter[str] = Counter()
+        notes: dict[str, tuple[str, ...]] = {}
         for job in jobs:
             if job.requests and (sheet := job.location.sheet):
-                requests[job.location.name.rpartition("/")[0], sheet.notes] += job.requests
-        for (service, notes), count in requests.items():
-            self._account.note(service, notes)
-            self._account.progress.requesting(service, count)
+                requests[urlsplit(job.location.name).netloc] += job.requests
+                notes[job.location.name.rpartition("/")[0]] = sheet.notes
+        for level, said in notes.items():
+            self._account.note(level, said)
+        for host, count in requests.items():
+            self._account.progress.requesting(host, count)
         self._report.planned_requests = requests.total()
 
     def _transfer(self, jobs: Sequence[Job]) -> None:

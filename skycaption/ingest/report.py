@@ -49,7 +49,7 @@ class Progress:
     def rechecking(self, sources: int, tiles: int) -> None:
         """An earlier release read these. They are dealt with, and advance the run, beside the planned tiles."""
 
-    def requesting(self, service: str, requests: int) -> None:
+    def requesting(self, host: str, requests: int) -> None:
         """A map service is about to be asked for up to that many pictures."""
 
     def guessing(self) -> None:

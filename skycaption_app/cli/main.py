@@ -12,6 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from skycaption.errors import SkycaptionError, disk_errors
+from skycaption.imagery.types import ChoiceError
 from skycaption.runtime.exhaustion import exhaustion, require_threads
 from skycaption_app.cli.admin import demo, index, maintain, manage, serve
 from skycaption_app.cli.lab import evaluate, train
@@ -91,7 +92,8 @@ def main() -> None:
         _end_if_exhausted(error)
         if not isinstance(error, SkycaptionError):
             raise
-        warn(f"Error: {error}")
+        for line in f"Error: {error}".split("\n") if isinstance(error, ChoiceError) else [f"Error: {error}"]:
+            warn(line)
         sys.exit(1)
 
 

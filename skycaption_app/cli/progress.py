@@ -6,7 +6,6 @@ import threading
 import time
 from collections import Counter, defaultdict
 from typing import Self
-from urllib.parse import urlsplit
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
@@ -53,9 +52,9 @@ class IndexProgress(Progress):
     def rechecking(self, sources: int, tiles: int) -> None:
         self._total = tiles
 
-    def requesting(self, service: str, requests: int) -> None:
+    def requesting(self, host: str, requests: int) -> None:
         self._print(
-            f"This makes up to {counted(requests, 'request')} of {urlsplit(service).netloc}, two at a time. "
+            f"This makes up to {counted(requests, 'request')} to {host}, two at a time. "
             "Check that its terms allow that."
         )
 

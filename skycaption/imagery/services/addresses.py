@@ -30,7 +30,7 @@ def with_braces(url: str) -> str:
 
 
 def is_template(url: str) -> bool:
-    return bool(re.search(r"\{(x|q|quadkey)\}", with_braces(url), re.IGNORECASE))
+    return bool(re.search(r"\{(x|q|quadkey|tilecol)\}", with_braces(url), re.IGNORECASE))
 
 
 def named_protocol(url: str) -> str:

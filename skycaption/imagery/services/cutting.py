@@ -6,6 +6,7 @@ Sheets lie on the service's own grid, whatever the area, so that a second area a
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from http import HTTPStatus
 from itertools import product
 from typing import Any
 from urllib.parse import quote
@@ -18,13 +19,14 @@ from skycaption.errors import InvalidInputError, UnreadableImageError
 from skycaption.imagery import earth
 from skycaption.imagery.decode.gdal import GDAL_ERRORS
 from skycaption.imagery.services import fetching
-from skycaption.imagery.services.addresses import parameters, service_name, without_keys
+from skycaption.imagery.services.addresses import is_template, parameters, service_name, without_keys
 from skycaption.imagery.services.capabilities import start_of
 from skycaption.imagery.services.connecting import MALFORMED, layers_at
 from skycaption.imagery.services.layers import WGS84, Date, Layer, units_a_metre
 from skycaption.imagery.services.sheets import picture_url
 from skycaption.imagery.storage import libgdal
-from skycaption.imagery.types import CatalogPlace, Level, Location, Search, Sheet, Window
+from skycaption.imagery.storage.remote import RefusedError
+from skycaption.imagery.types import CatalogPlace, ChoiceError, Level, Location, Search, Sheet, Window
 
 # A default tile is then about as many pixels as the backbone sees.
 DEFAULT_METRES = 0.3
@@ -32,6 +34,10 @@ SHEET_SIDE = 8192
 MOST_SHEETS = 2000
 
 _LISTED = 40
+_NOTHING = (
+    "the service shows nothing in that area; check that --within has longitude before latitude, "
+    "the layer and any --resolution, and whether the service needs a key"
+)
 _KEYED = (
     "its key is not stored, so chips and `find` will use the archive's smaller pictures if the service needs the key"
 )
@@ -53,7 +59,7 @@ def sheets_of(url: str, search: Search) -> list[Location] | None:
 def _layer(layers: Sequence[Layer], url: str, search: Search) -> Layer:
     if not layers:
         raise UnreadableImageError("the map service has no layer of imagery")
-    asked = parameters(url)
+    asked = {} if is_template(url) else parameters(url)
     wanted = search.layer or asked.get("layers") or asked.get("layer")
     named = [each for each in layers if each.name == wanted] or [
         each for each in layers if not wanted or wanted.casefold() in (each.name.casefold(), each.title.casefold())
@@ -64,12 +70,16 @@ def _layer(layers: Sequence[Layer], url: str, search: Search) -> Layer:
     there = [each for each in layers if not search.area or _extent(each).intersects(shape(search.area))]
     shown = alike or there or layers
     width = max(len(each.name) for each in shown[:_LISTED])
-    lines = [f"  {each.name:{width}}  {each.title} {_span(each.dates)}".rstrip() for each in shown[:_LISTED]]
+    lines = [f"  {each.name:{width}}  {_described(each)}".rstrip() for each in shown[:_LISTED]]
     if len(shown) > _LISTED:
         lines.append(f"  and {len(shown) - _LISTED:,} more. Give --layer a word, to list those that have it.")
     trouble = f"has no one layer called {wanted!r}" if wanted else f"has {len(layers):,} layers"
     which = "these" if len(shown) == len(layers) else "these, which have that word" if alike else "these, in the area"
-    raise InvalidInputError("\n".join([f"{service_name(url)} {trouble}. Give --layer one of {which}:", *lines]))
+    raise ChoiceError("\n".join([f"{service_name(url)} {trouble}. Give --layer one of {which}:", *lines]))
+
+
+def _described(layer: Layer) -> str:
+    return " ".join([*layer.title.split(), *([f"({_span(layer.dates)})"] if layer.dates else [])])
 
 
 def _extent(layer: Layer) -> Any:
@@ -112,11 +122,7 @@ def _sheets(layer: Layer, date: Date | None, area: Any, url: str, search: Search
     metres_a_unit = 1 / units_a_metre(levels[0].crs, place)
     # First, so that too large an area costs the service nothing.
     _corners(levels[0], area)
-    level = next((level for level in levels if _has_imagery(level, area)), None)
-    if not level:
-        raise UnreadableImageError(
-            "the service shows nothing in that area; check the area and the layer, and whether it needs a key"
-        )
+    level = _first_with_imagery(levels, area)
     metres = level.pixel * metres_a_unit
     if search.resolution and level is not levels[0]:
         raise UnreadableImageError(f"the service shows nothing that fine there; give --resolution {metres:.2g}m")
@@ -166,6 +172,21 @@ def _corners(level: Level, area: Any) -> list[tuple[int, int]]:
             "map service at once. Give a smaller --within or a coarser --resolution."
         )
     return [(x, y) for y, x in sorted(corners)]
+
+
+def _first_with_imagery(levels: Sequence[Level], area: Any) -> Level:
+    refusals = []
+    for level in levels:
+        try:
+            if _has_imagery(level, area):
+                return level
+        except RefusedError as error:
+            # So some hosts of ready tiles answer for a zoom level that they lack.
+            if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN) or "{column}" not in level.template:
+                raise
+            refusals.append(error)
+            fetching.try_again(level.template)
+    raise refusals[0] if refusals else UnreadableImageError(_NOTHING)
 
 
 def _has_imagery(level: Level, area: Any) -> bool:

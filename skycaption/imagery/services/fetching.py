@@ -102,7 +102,9 @@ def _picture(url: str, size: tuple[int, int]) -> Image.Image | None:
     except remote.RefusedError as error:
         if error.status == HTTPStatus.NOT_FOUND or b"TileOutOfRange" in error.body:
             return None
-        raise UnreadableImageError(complaint(error.body, url) or str(error)) from None
+        if said := complaint(error.body, url):
+            raise UnreadableImageError(said) from None
+        raise
     if not reply or b"TileOutOfRange" in reply[:2000]:
         return None
     if not ((kind := signed_as(reply)) and kind in PICTURE_FORMATS):

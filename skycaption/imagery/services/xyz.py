@@ -32,6 +32,8 @@ def _field(found: re.Match[str]) -> str:
     name = found[1].lower()
     if name.startswith("switch:"):
         return found[1].partition(":")[2].partition(",")[0]
+    if name.startswith("tile"):
+        raise UnreadableImageError("it is the template of a WMTS's tiles; give the address of its capabilities")
     if name not in _FIELDS:
         raise UnreadableImageError(f"its template has the field {{{found[1]}}}; put the value in its place")
     return _FIELDS[name]

@@ -82,10 +82,16 @@ def test_a_key_is_stored_nowhere_and_chips_say_that_they_do_without(
     box = ",".join(map(str, shape(area(140, 140, 160, 160)).bounds))
     indexed = run("index", url, "--within", box, "--model", tiny, *here)
     assert "its key is not stored" in indexed.err
-    assert "requests of 127.0.0.1" in indexed.err
+    assert "requests to 127.0.0.1" in indexed.err
     chips = run("search", "field", "--source", url, "--chips", tmp_path / "chips", *here)
     assert "key" in chips.err
     assert "small previews" in chips.err
     assert "SECRET" not in indexed.err + indexed.out + chips.err + chips.out
     assert not any(b"SECRET" in file.read_bytes() for file in archive.glob("catalog*"))
     assert "Removed 1 source" in run("remove", url, *here).out
+
+
+def test_the_command_lists_layers_a_line_each(service, archive, tiny, capsys, monkeypatch):
+    service.layers = ["ortho", "roads"]
+    done = invoke(["index", f"{service.url}/wms", "--archive", archive, "--model", tiny], capsys, monkeypatch)
+    assert (done.status, done.err.splitlines()[-2:]) == (1, ["  ortho  The ortho", "  roads  The roads"])

@@ -57,6 +57,7 @@ def agreement(tile, ground):
         ("/xyz/%7Bz%7D/%7Bx%7D/%7By%7D.png", {"finest_zoom": 17}),
         ("/tms/{z}/{x}/{-y}.png", {}),
         ("/quad/{q}", {}),
+        ("/wmts?REQUEST=GetTile&LAYER=a&TILEMATRIXSET=mercator&TILEMATRIX={z}&TILEROW={y}&TILECOL={x}", {}),
         ("/rest/services/a/ImageServer?f=pjson", {}),
         ("/rest/services/a/MapServer/0", {"layers": ["ortho", "roads"]}),
         ("/rest/services/cached/MapServer", {"finest_zoom": 18}),
@@ -149,6 +150,14 @@ def test_blanks_and_notices_are_no_imagery(service, reply):
     service.answer = lambda *_: reply
     [skipped] = find_images([f"{service.url}/xyz/{{z}}/{{x}}/{{y}}"], Search(area=MIDDLE))
     assert "shows nothing in that area" in skipped.reason
+
+
+def test_a_zoom_level_that_is_refused_makes_way_for_a_coarser_one_unless_it_was_asked_for(service):
+    service.answer = lambda *_: 403 if "/19/" in service.pictures[-1] else None
+    url = f"{service.url}/xyz/{{z}}/{{x}}/{{y}}"
+    assert [each.sheet.level.name for each in find_images([url], Search(area=MIDDLE))] == ["18"]
+    [skipped] = find_images([url], Search(area=MIDDLE, resolution=0.2))
+    assert "give --resolution 0.42m" in skipped.reason
 
 
 def test_a_boat_on_calm_water_and_the_edge_of_a_survey_are_imagery(service):
