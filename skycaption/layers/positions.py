@@ -20,6 +20,7 @@ _UNIT = r"(dd|deg|degrees|decimal|wgs84|epsg4326|e|n)*"
 _LONGITUDE = re.compile(rf"(decimal|gps)?(longitude|lon|lng|long){_UNIT}")
 _LATITUDE = re.compile(rf"(decimal|gps)?(latitude|lat){_UNIT}")
 _SHAPE = re.compile(r".*wkt.*|(the)?geom|(wkb)?geometry|geojson|footprint")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 # Marks in degrees lie this close together in one source, and nobody writes pixels to a thousandth.
 _WIDEST_DEGREES = 2
 _FEWEST_DECIMALS = 3
@@ -47,6 +48,7 @@ def positioned(features: Sequence[Feature], path: Path) -> list[Feature]:
     beside = path.with_suffix(".prj")
     system = read_text(beside).strip() if beside.is_file() else None
     rows = {number: each for number, each in enumerate(features) if each.geometry is None}
+    _refuse_points_for_thousands(list(rows.values()), path)
     by_system: dict[str, list[int]] = defaultdict(list)
     for number, row in rows.items():
         with row.named_in_errors(path):
@@ -66,6 +68,20 @@ def positioned(features: Sequence[Feature], path: Path) -> list[Feature]:
     bare = {number: row for number, row in rows.items() if row.pixel and not row.geometry}
     rows |= zip(bare, _pixels_or_degrees(list(bare.values()), path), strict=True)
     return [rows.get(number, each) for number, each in enumerate(features)]
+
+
+def _refuse_points_for_thousands(rows: Sequence[Feature], path: Path) -> None:
+    """2.020 is in doubt among whole numbers and decimal commas, where no other number has a decimal point."""
+    cells = [(row, name, row.fields.get(name)) for row in rows for name in ("x", "y")]
+    numbers = [(row, name, cell.strip()) for row, name, cell in cells if isinstance(cell, str) and cell.strip()]
+    others = [text for _, _, text in numbers if not _MAYBE_THOUSANDS.fullmatch(text)]
+    if others and not any(re.search(r"\.\d+$", text) for text in others):
+        for row, name, text in numbers:
+            if _MAYBE_THOUSANDS.fullmatch(text):
+                raise InvalidInputError(
+                    f"{path}, {row.where}: its {name} is {text!r}, which may be thousands or decimals. "
+                    "Write it without a point, or with fewer decimals."
+                )
 
 
 def _named(pattern: re.Pattern[str], names: Iterable[str]) -> str:

@@ -44,6 +44,7 @@ def test_a_table_is_read_however_it_was_saved(tmp_path, text, encoding):
         ("source,x,y,answer\n", "no marks"),
         ("source,x,y,answer\na.tif,one,2,yes", "line 2: its x is 'one'"),
         ("source;x;y;answer\na.tif;1,168;2;yes", "thousands or decimals"),
+        ("source;x;y;answer\na.tif;1.170,5;7;yes\nb.tif;200;2.020;no", "line 3: its y is '2.020', which may be"),
         ("source,x,y,answer\na.tif,1,,yes", "line 2: it has no place"),
         ("source,x,y,answer\na.tif,1,5,2,yes", "do not fit the header"),
         ('source,x,y,answer\n"a.tif,1,2,yes\nb.tif,1,2,no\n', "Check its quotes"),
