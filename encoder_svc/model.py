@@ -33,7 +33,7 @@ class TextModel:
             lambda: (
                 SecondHybrid(config, part, self._lexicon)
                 if isinstance(config, SecondConfig)
-                else Hybrid(config, part, self._lexicon)
+                else Hybrid(config, part, self._lexicon, lambda: folder.part("captioner"))
             )
         )
         self._tower = Lazy(lambda: backbone_of(config.backbone).text_tower(config.backbone))

@@ -69,7 +69,8 @@ class Encoder:
         if mode is Mode.VISUAL or isinstance(config, SecondConfig):
             query = by_direction(parts, [(weight(part), self._part(part, mode)) for part in avoided])
             return replace(query, feedback=rejecting(Mode.VISUAL, 0.0))
-        query = by_odds(parts[0], parts[1:]) if isinstance(wanted[0], str) else by_odds(None, parts)
+        sentence, examples = (parts[0], parts[1:]) if isinstance(wanted[0], str) else (None, parts)
+        query = by_odds(sentence, examples, config.ranking.beside_words)
         texts = tuple(not_text(self._part(part, mode)) for part in avoided if isinstance(part, str))
         return replace(query, feedback=query.feedback + texts + rejecting(mode, config.ranking.avoid))
 

@@ -111,11 +111,12 @@ class Role(IntEnum):
     EXAMPLE = 1
     NOT_TEXT = 2
     NOT_EXAMPLE = 3
+    DRY_LAND = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Feedback:
-    """An example, which is already in the query's vector, or something to avoid. encoding.proto explains the fields."""
+    """An example, which is already in the query's vector, or something to avoid or require. See encoding.proto."""
 
     role: Role
     query: "Query"

@@ -8,11 +8,16 @@ import numpy as np
 from captioner_svc.captions.tags import Tag, Tags
 from skycaption.captions import CaptionKind
 from skycaption.model.config import CaptionsConfig
-from skycaption.text.tokeniser import Sentence, tokenise
+from skycaption.text.opposites import SPELT
+from skycaption.text.tokeniser import Sentence, tokenise, word_set
 from skycaption.values import GeneratedCaption
 
 BLANK = GeneratedCaption("a blank picture", 1.0, CaptionKind.SUMMARY)
 _NO_GROUND = "something other than ground"
+_COUNTING = frozenset([*SPELT.values(), "another", "pair"])
+_NO_ENDINGS = word_set(
+    "a an the some many several and with of in on at to by near beside around next is are surrounded"
+)
 
 
 def summarise(seen: Tags, config: CaptionsConfig) -> list[GeneratedCaption]:
@@ -49,6 +54,12 @@ class Claims:
     def borne_out(self, sentence: Sentence, possible: Iterable[str]) -> bool:
         allowed = set().union(*map(_words_of, possible))
         return self._names.intersection(map(_singular, sentence)) <= allowed
+
+    def is_loose(self, sentence: Sentence) -> bool:
+        """Whether it counts things, as "a tennis court and a tennis court" does, or breaks off."""
+        named = [word for word in map(_singular, sentence) if word in self._names]
+        counts = len(set(named)) < len(named) or not _COUNTING.isdisjoint(sentence)
+        return counts or not sentence or sentence[-1] in _NO_ENDINGS
 
 
 @cache

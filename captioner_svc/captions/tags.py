@@ -10,9 +10,6 @@ from skycaption.model.ground import Ground
 from skycaption.model.linalg import sigmoid, softmax
 from skycaption.values import CELL_WIDTH, Cells, Vector
 
-# A kind is there if its clearest cells are right.
-_CLEAREST = 0.9
-
 
 class Tag(NamedTuple):
     """A name, the chance that it is right, and the cells that show it."""
@@ -94,7 +91,7 @@ class Tagger:
             if cover and not (counts[kind] and counts[kind] / len(kinds) >= self._config.least_cover):
                 break
             where = kinds == kind
-            chance = float(np.quantile(chances[where, kind], _CLEAREST))
+            chance = float(np.quantile(chances[where, kind], self._config.clearest))
             if not cover or chance >= self._config.sure:
                 cover.append(Tag(self._kinds[kind], chance, where))
         return cover
@@ -102,6 +99,5 @@ class Tagger:
 
 def _kinds_named(ground: Ground, kinds: list[str]) -> NDArray[np.bool_]:
     """For each phrase, the kinds of cover that one of its words stands for, as "forest" does for trees."""
-    vectors, rows = ground.centred(ground.glossary), {phrase: row for row, phrase in enumerate(ground.phrases)}
-    same = vectors @ vectors[[rows[kind] for kind in kinds]].T >= ground.config.captions.same_cover
+    same, rows = ground.names_for(kinds), {phrase: row for row, phrase in enumerate(ground.phrases)}
     return np.array([same[[rows[word] for word in phrase.split() if word in rows]].any(0) for phrase in ground.phrases])

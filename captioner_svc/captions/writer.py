@@ -83,7 +83,8 @@ class CaptionWriter:
             return captions
         for draft in (drafts.drawn[each] for each in drafts.order):
             # Cells cannot bear out a number, and a decoder's own counts are no better than chance on other imagery.
-            if self._claims.borne_out(draft, seen.possible) and (config.trusted or COUNT_WORDS.isdisjoint(draft)):
+            is_plain = COUNT_WORDS.isdisjoint(draft) and (config.loose_sentences or not self._claims.is_loose(draft))
+            if self._claims.borne_out(draft, seen.possible) and (config.trusted or is_plain):
                 sentence = replace(best, text=" ".join(draft), weight=config.sentence_weight)
                 return [sentence, *captions] if config.trusted else [*captions, sentence]
         return captions

@@ -10,8 +10,6 @@ from skycaption.values import Description, Feedback, Query, Role, Vector
 
 # Stored vectors are rounded to 16 bits, so a picture scores a little under itself.
 _SAME_PICTURE = 2e-4
-# At full weight, a first example makes a sentence's ranking worse.
-_BESIDE_WORDS = 0.5
 
 
 def judged_by(judge: Query, query: Query) -> Query:
@@ -28,24 +26,24 @@ def by_direction(wanted: Sequence[Query], avoided: Sequence[tuple[float, Query]]
     return replace(wanted[0], vector=unit(vector))
 
 
-def by_odds(sentence: Query | None, examples: Sequence[Query]) -> Query:
-    """For scores that are log-odds: the examples' mean, or the sentence's plus half of that.
+def by_odds(sentence: Query | None, examples: Sequence[Query], beside_words: float) -> Query:
+    """For scores that are log-odds: the examples' mean, or the sentence's plus `beside_words` of that.
 
     The first part gives the words. A match stays that with the sentence, or else with the examples.
     """
     if sentence and not examples:
         return judged_by(sentence, sentence)
-    share = (_BESIDE_WORDS if sentence else 1) / len(examples)
+    share = (beside_words if sentence else 1) / len(examples)
     vector, offset = np.float32(share) * _total(examples), share * sum(each.offset for each in examples)
     combined = replace(examples[0], vector=vector, offset=offset)
     if sentence:
         combined = replace(sentence, vector=_total([sentence, combined]), offset=sentence.offset + offset)
     shares = tuple(Feedback(Role.EXAMPLE, _by_look(each), share) for each in examples)
-    return replace(judged_by(sentence or combined, combined), feedback=shares)
+    return replace(judged_by(sentence or combined, combined), feedback=combined.feedback + shares)
 
 
 def not_text(query: Query) -> Feedback:
-    return Feedback(Role.NOT_TEXT, replace(query, calibration=None), 1.0)
+    return Feedback(Role.NOT_TEXT, replace(query, calibration=None, feedback=()), 1.0)
 
 
 def not_example(query: Query, picture: Description, weight: float) -> Feedback:

@@ -1,11 +1,12 @@
 """`hybrid` queries: the tile, its best cell and its words, as one score. docs/design.md has the formula."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from encoder_svc.queries.adapter import TextAdapter
+from encoder_svc.queries.dry_land import DryLand
 from encoder_svc.queries.languages import Translation, Translator
 from encoder_svc.words.lexicon import Lexicon
 from skycaption.model import Part
@@ -19,11 +20,13 @@ from skycaption.values import Calibration, Description, Emphasis, Query, Vector
 class Hybrid:
     """Each method takes the query of the words alone, and adds the rest. With a ground, a score is log-odds."""
 
-    def __init__(self, config: ModelConfig, part: Part, lexicon: Lexicon) -> None:
+    def __init__(self, config: ModelConfig, part: Part, lexicon: Lexicon, captioner: Callable[[], Part]) -> None:
         self._ranking = config.ranking
         self._ground = Ground.of(config.ground, part)
         self._translator = Translator(self._ground, part) if self._ground else None
         self._adapter = TextAdapter(config.ranking.adapter, part, lexicon, self._ground) if config.traits else None
+        dry_land = config.ranking.dry_land
+        self._dry_land = DryLand(dry_land, self._ground, captioner()) if dry_land and self._ground else None
 
     def read(self, vector: Vector) -> Translation:
         return self._translator.translate(vector) if self._translator else Translation(vector)
@@ -36,7 +39,7 @@ class Hybrid:
         for_tile = weights.tile * read.vector
         if self._adapter:
             direction = weights.traits * (1 + ranking.length.traits * length) * self._adapter.direction(tokens, read)
-            for_tile = np.concatenate([for_tile, query_traits(direction, level=-weights.tile)])
+            for_tile = np.concatenate([for_tile, query_traits(direction, level=weights.level - weights.tile)])
         query = replace(
             words,
             vector=for_tile.astype(np.float32),
@@ -52,12 +55,16 @@ class Hybrid:
             + cell_weight * cell_offset
             + weights.words * ranking.unrelated
             + weights.ordinary * ground.ordinariness(read.vector[None])[0]
+            + weights.ground * ground.groundness(read.vector[None])[0]
             + weights.strange * read.strange
             + ranking.length.bias * length
         )
         spots = ground.config.spot_odds, ground.config.spot_slope / cell_weight
         calibration = Calibration(*spots, foreign=read.foreign >= 0.5)
-        return replace(query, cell_vector=cell_weight * for_cells, offset=float(offset), calibration=calibration)
+        needs = self._dry_land.needed_by(read.vector, len(for_tile)) if self._dry_land else ()
+        return replace(
+            query, cell_vector=cell_weight * for_cells, offset=float(offset), calibration=calibration, feedback=needs
+        )
 
     def picture(self, words: Query, description: Description) -> Query:
         weights = self._ranking.picture

@@ -20,7 +20,7 @@ from matcher_svc.search.calibration import LOW_MATCH, Calibrated
 from matcher_svc.search.flows import ROUNDING, Flow, Words
 from skycaption.captions import CaptionKind
 from skycaption.common.v1 import search_pb2 as pb
-from skycaption.values import Bag, Emphasis, Query
+from skycaption.values import Bag, Emphasis, Query, Role
 
 SUPPORTING_SHARE = 0.5
 """Words support a hit if words that carry this share of the query, or of the caption, have a close partner."""
@@ -28,6 +28,8 @@ SUPPORTING_SHARE = 0.5
 # A later caption is shown in place of the captioner's best only if it covers the query better by this much, as a
 # share of the usual distance between words.
 _CLEARLY_BETTER = 0.08
+# No one asked to avoid water, so it is named only where it took this much off a score.
+_WORTH_TELLING = 1.0
 
 
 class Found(NamedTuple):
@@ -57,7 +59,9 @@ def explain(query: Query, index: Index, found: Sequence[Found]) -> list[pb.Hit]:
         hit.moved_by.extend(
             pb.Move(role=pb.Role.ValueType(role), position=roles[:column].count(role), by=by)
             for column, (role, by) in enumerate(zip(roles, moves.tolist(), strict=True))
-            if query.feedback[column].weight and math.isfinite(by)
+            if query.feedback[column].weight
+            and math.isfinite(by)
+            and (role is not Role.DRY_LAND or by < -_WORTH_TELLING)
         )
     return hits
 

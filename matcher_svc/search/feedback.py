@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from matcher_svc.index import Index, Match
 from matcher_svc.index.records import Result
 from skycaption.model.linalg import sigmoid
-from skycaption.values import Query, Role
+from skycaption.values import Feedback, Query, Role
 
 _LEAST_AT_ONCE = 64
 _MOST_AT_ONCE = 20_000
@@ -64,8 +64,11 @@ def moves(index: Index, query: Query, keys: Sequence[int]) -> NDArray[np.float64
 
 
 def chances_of_none(index: Index, query: Query, keys: Sequence[int]) -> NDArray[np.float64]:
-    """For each item, the chance that it shows none of the words to avoid."""
-    texts = [_scores(index, each.query, keys) for each in query.feedback if each.role is Role.NOT_TEXT]
+    """For each item, the chance that it shows none of the words to avoid, and is not water where plants are wanted."""
+    judge = (query.calibration and query.calibration.judge) or query
+    parts = [each for each in query.feedback if each.role is Role.NOT_TEXT]
+    parts += [each for each in judge.feedback if each.role is Role.DRY_LAND]
+    texts = [_odds_against(index, each, keys) for each in parts]
     return sigmoid(-np.logaddexp.reduce(texts, axis=0)) if texts else np.ones(len(keys))
 
 
@@ -73,20 +76,24 @@ def _penalties(index: Index, query: Query, matches: Sequence[Match]) -> NDArray[
     """For each item and each part of the feedback. It is infinite for a rejected picture itself."""
     keys, scores = [match.key for match in matches], np.array([match.score for match in matches])
     penalties = np.zeros((len(keys), len(query.feedback)))
-    for role in (Role.NOT_TEXT, Role.NOT_EXAMPLE):
-        columns = [column for column, each in enumerate(query.feedback) if each.role is role]
+    for roles in ((Role.NOT_TEXT, Role.DRY_LAND), (Role.NOT_EXAMPLE,)):
+        columns = [column for column, each in enumerate(query.feedback) if each.role in roles]
         if not (columns and keys):
             continue
         parts = [query.feedback[column] for column in columns]
-        odds = np.array([_scores(index, each.query, keys) for each in parts])
+        odds = np.array([_odds_against(index, each, keys) for each in parts])
         odds = np.nan_to_num(odds, nan=0.0)
         any_of = np.logaddexp.reduce(odds, axis=0)
         # So the score becomes the log-odds of what is wanted, and none of the words.
-        certain = np.logaddexp(0, np.nan_to_num(scores)) if role is Role.NOT_TEXT else 0
+        certain = np.logaddexp(0, np.nan_to_num(scores)) if Role.NOT_TEXT in roles else 0
         shares = np.array([[each.weight] for each in parts]) * np.exp(odds - any_of)
         rejected = odds >= np.array([[each.same_from] for each in parts])
         penalties[:, columns] = np.where(rejected, np.inf, shares * np.logaddexp(0, any_of + certain)).T
     return penalties
+
+
+def _odds_against(index: Index, part: Feedback, keys: Sequence[int]) -> NDArray[np.float64]:
+    return _scores(index, part.query, keys) * (-1 if part.role is Role.DRY_LAND else 1)
 
 
 def _scores(index: Index, query: Query, keys: Sequence[int]) -> NDArray[np.float64]:

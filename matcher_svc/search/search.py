@@ -90,7 +90,8 @@ class _Attempt:
         if not (calibration and keys):
             return dict.fromkeys(keys, Calibrated())
         judge = calibration.judge or self._search.query
-        if calibration.judge:
+        # The ranking has already taken its penalties off these scores.
+        if calibration.judge or judge.feedback:
             matches = self._index.search(judge, len(keys), only=np.array(keys)).matches
         chances = {match.key: float(sigmoid(match.score)) for match in matches}
         unspoilt = feedback.chances_of_none(self._index, self._search.query, keys)

@@ -139,6 +139,7 @@ class Client:
         liked, disliked = [*(() if image is None else (image,)), *_several(images)], _several(not_images)
         names: dict[int, list[str]] = {
             search_pb2.ROLE_EXAMPLE: [example_name(each, number) for number, each in enumerate(liked, 1)],
+            search_pb2.ROLE_DRY_LAND: ["water"],
             search_pb2.ROLE_NOT_TEXT: _several(not_texts),
             search_pb2.ROLE_NOT_EXAMPLE: [example_name(each, number) for number, each in enumerate(disliked, 1)],
         }

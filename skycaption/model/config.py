@@ -97,10 +97,12 @@ class Weights(_Section):
     """What each kind of evidence adds to a score. docs/design.md has the formula."""
 
     tile: NonNegativeFloat = 1.0
+    level: float = 0.0
     cell: NonNegativeFloat = 0.0
     traits: NonNegativeFloat = 0.0
     words: NonNegativeFloat = 0.0
     ordinary: float = 0.0
+    ground: float = 0.0
     strange: float = 0.0
     bias: float = 0.0
 
@@ -131,12 +133,25 @@ class AdapterConfig(_Section):
     centring: NonNegativeFloat = 0.5
 
 
+class DryLandConfig(_Section):
+    """A sentence that is `alike` a name for one of these kinds of cover also needs a key cell of dry land.
+
+    The log-odds of that are `slope` times the cover probe's, of those kinds against water, plus `bias`.
+    """
+
+    kinds: tuple[str, ...] = ("trees", "grass", "fields")
+    alike: float = 0.55
+    slope: PositiveFloat = 1.0
+    bias: float = 0.0
+
+
 class RankingConfig(_Section):
     """How `hybrid` scores, for a sentence and for an example picture apart.
 
     A supplied caption counts `supplied` times as much as generated ones, as far as its WMD is under `unrelated`.
     What is to be avoided counts `avoid` times as much as what is wanted. In `visual` mode, cosines with a picture
-    spread more widely than those with a sentence, and count `picture_against_text` times as much.
+    spread more widely than those with a sentence, and count `picture_against_text` times as much. Beside a sentence,
+    examples count `beside_words`: at full weight, a first one makes the ranking worse.
     """
 
     default_mode: Mode
@@ -148,6 +163,8 @@ class RankingConfig(_Section):
     unrelated: NonNegativeFloat = 0.0
     avoid: NonNegativeFloat = 0.5
     picture_against_text: NonNegativeFloat = 0.3
+    beside_words: NonNegativeFloat = 0.5
+    dry_land: DryLandConfig | None = None
 
 
 class TranslationConfig(_Section):
@@ -167,6 +184,9 @@ class CaptionsConfig(_Section):
     word that is `same_cover` like a kind's name is possible only if that kind is named too. A `trusted` sentence,
     trained on the user's own imagery, comes first and may count things. Beside the cover's weight of one, a thing has
     `thing_weight` and the sentence `sentence_weight`.
+
+    A kind is as sure as the `clearest` quantile of its cells. Unless it is trusted, a sentence that counts by naming a
+    thing twice, or that breaks off, is kept only with `loose_sentences`.
     """
 
     naming: Weights
@@ -182,6 +202,8 @@ class CaptionsConfig(_Section):
     trusted: bool = True
     thing_weight: PositiveFloat = 0.7
     sentence_weight: PositiveFloat = 0.5
+    clearest: Annotated[float, Field(ge=0, le=1)] = 0.9
+    loose_sentences: bool = True
 
 
 class FindingConfig(_Section):

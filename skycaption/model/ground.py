@@ -1,6 +1,7 @@
 """What the captioner and the encoder both know of real ground: a glossary, and the axes that cells are stored on."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -63,6 +64,19 @@ class Ground:
         """How like a word for ordinary ground each sentence is. No cell can beat that for it, so it is made up for."""
         likeness: Matrix = (self.centred(sentences) @ self.centred(self.ordinary).T).max(1)
         return likeness
+
+    def groundness(self, sentences: Matrix) -> Matrix:
+        """How much more like the words for ordinary ground each sentence is, than like those for other pictures."""
+        ordinary, elsewhere = (
+            self.centred(self.glossary[self.rows(each)]).mean(0) for each in ("ordinary", "elsewhere")
+        )
+        likeness: Matrix = self.centred(sentences) @ (ordinary - elsewhere)
+        return likeness
+
+    def names_for(self, kinds: Sequence[str]) -> NDArray[np.bool_]:
+        """For each phrase and kind of cover, whether it is another name for that, as "forest" is for trees."""
+        phrases = self.centred(self.glossary)
+        return phrases @ phrases[[self.phrases.index(kind) for kind in kinds]].T >= self.config.captions.same_cover
 
     def centred(self, sentences: Matrix) -> Matrix:
         return unit(sentences - self.text_centre)

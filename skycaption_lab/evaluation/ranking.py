@@ -14,6 +14,7 @@ from captioner_svc.model import writer_of
 from encoder_svc.model import TextModel
 from matcher_svc.catalog.captions import bags_of, store_generated
 from matcher_svc.index import Entry, Index
+from matcher_svc.search import feedback
 from skycaption.model import ModelFolder
 from skycaption.model.linalg import Matrix
 from skycaption.model.progress import Report, Stages
@@ -84,7 +85,7 @@ class ItemIndex:
     def rank(self, queries: Sequence[Query], k: int, report: Report) -> Ranking:
         rows = []
         for query in queries:
-            rows.append([match.key for match in self._index.search(query, k).matches])
+            rows.append([match.key for match in feedback.ranked(self._index, query, k).matches])
             report(len(rows), len(queries), "")
         return np.array(rows, dtype=np.int64)
 
@@ -92,7 +93,7 @@ class ItemIndex:
         """Of every item, for each query."""
         scores = np.empty((len(queries), len(self._index)))
         for done, (row, query) in enumerate(zip(scores, queries, strict=True), start=1):
-            matches = self._index.search(query, len(row)).matches
+            matches = feedback.ranked(self._index, query, len(row)).matches
             row[[match.key for match in matches]] = [match.score for match in matches]
             report(done, len(queries), "")
         return scores

@@ -11,7 +11,6 @@ from skycaption.model.config import (
     CaptionsConfig,
     DecoderConfig,
     GroundConfig,
-    LengthConfig,
     LexiconConfig,
     ModelConfig,
     Pretrained,
@@ -96,7 +95,8 @@ def _without_ground(config: ModelConfig) -> ModelConfig:
     return config.model_copy(update={"ground": None, "decoder": decoder, "ranking": ranking})
 
 
-# docs/quality.md says how the weights of evidence were fitted.
+# scripts/fit_weights.py fits its ranking.
+_SHIPPED = ModelConfig.model_validate_json((DEFAULT_MODEL / "config.json").read_bytes())
 GROUND = GroundConfig(
     prompt="aerial photo: {}",
     logit_scale=100,
@@ -105,7 +105,7 @@ GROUND = GroundConfig(
     spot_odds=2.3,
     spot_slope=1.05,
     translation=TranslationConfig(),
-    captions=CaptionsConfig(naming=Weights(tile=93, cell=0.8, ordinary=3.9, bias=2.8)),
+    captions=CaptionsConfig(naming=Weights(tile=93, cell=0.8, ordinary=3.9, bias=2.8), loose_sentences=False),
 )
 DEFAULT = Recipe(
     ModelConfig(
@@ -116,14 +116,7 @@ DEFAULT = Recipe(
         words="distilled",
         lexicon=LexiconConfig(spell_numbers=True),
         traits=128,
-        ranking=RankingConfig(
-            default_mode=Mode.HYBRID,
-            sentence=Weights(tile=55, cell=0.52, traits=6.4, words=3, ordinary=3.3, strange=-2, bias=-0.45),
-            picture=Weights(tile=12.2, traits=9.2, bias=-15.6),
-            length=LengthConfig(traits=1.5, bias=-5.6),
-            supplied=5,
-            unrelated=1.3,
-        ),
+        ranking=_SHIPPED.ranking,
         ground=GROUND,
     ),
     Schedule(epochs=6, learning_rate=3e-3, batch_size=64, weight_decay=0.1),

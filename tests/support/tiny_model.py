@@ -126,12 +126,17 @@ def tiny_recipe(folder: Path):
     config = DEFAULT.config
     decoder = config.decoder.model_copy(update={"width": 32, "layers": 1, "max_words": 12})
     captions = CaptionsConfig(naming=Weights(bias=-10), possible=0, same_cover=2, sure=0, overhead=-1)
-    sentence = Weights(tile=1, cell=0.02, traits=6, words=3, bias=-2)
+    weights = {
+        "sentence": Weights(tile=1, cell=0.02, traits=6, words=3, bias=-2),
+        "picture": Weights(tile=12.2, traits=9.2, bias=-15.6),
+        "length": LengthConfig(),
+        "dry_land": None,
+    }
     recipe = recipe.configured(
         name="tiny",
         decoder=decoder,
         ground=config.ground.model_copy(update={"captions": captions}),
-        ranking=config.ranking.model_copy(update={"sentence": sentence, "length": LengthConfig()}),
+        ranking=config.ranking.model_copy(update=weights),
     )
     return replace(recipe, ground=_learn_ground(recipe.config, Features(folder / "cache", unreported, "cpu")))
 

@@ -15,6 +15,7 @@ from PIL import Image
 from shapely.geometry import Point, shape
 
 from skycaption import Client, Filter
+from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.runtime.home import demo_folder
 from tests.support.cli import invoke
 from tests.support.data import DATA, ROOT, needs_data
@@ -65,6 +66,43 @@ def test_what_is_not_there_has_nothing_close(coast, query):
 
 
 @needs_data
+@pytest.mark.parametrize("mode", ["hybrid", "visual"])
+@pytest.mark.parametrize("query", ["forest", "trees", "dense forest"])
+def test_weed_under_water_is_no_forest(coast, query, mode):
+    hits = coast(query, k=100, mode=mode, keep_overlaps=True)
+    sea = [hit for hit in hits if hit.source.endswith("zone24.jpg") and hit.window.x < 800]
+    assert len(sea) >= 16
+    assert max(hit.match for hit in sea) < 0.5 < max(hit.match for hit in hits)
+    if mode == "hybrid":
+        assert hits[0].source.endswith("zone11.jpg")
+        assert [hit.match for hit in hits] == pytest.approx([1 / (1 + math.exp(-hit.score)) for hit in hits])
+        assert [(move.name, move.avoided) for move in sea[0].moved_by] == [("water", True)]
+
+
+@needs_data
+@pytest.mark.parametrize("query", ["hedge", "car", "people on a beach"])
+def test_what_is_there_is_not_said_to_be_absent(coast, query):
+    assert not coast(query).nothing_close
+
+
+@needs_data
+def test_a_colour_of_roof_is_found_among_other_things(real):
+    real.index(village := str((DATA / "coast" / "zone12.jpg").resolve()))
+    (hit,) = hits = real.search("red roofs", k=1, filter=Filter(sources=[village]))
+    assert not hits.nothing_close
+    assert min(math.dist(roof, (hit.spots[0].x, hit.spots[0].y)) for roof in ((536, 537), (600, 520))) < 30
+
+
+@needs_data
+def test_a_sentence_without_pools_lists_none(coast):
+    pools = {hit.id for hit in coast("swimming pool", keep_overlaps=True) if hit.match > 0.8}
+    hits = coast("houses without a swimming pool", k=5, keep_overlaps=True)
+    assert pools
+    assert hits[0].match > 0.5
+    assert pools.isdisjoint(hit.id for hit in hits)
+
+
+@needs_data
 def test_a_pool_is_found_and_pointed_at(coast):
     (hit,) = coast("swimming pool", k=1)
     pools = [(337, 110), (1208, 104)]
@@ -89,6 +127,13 @@ def test_another_language_finds_the_same_tile_and_shows_no_flows(coast, query):
 @needs_data
 def test_a_number_is_its_word(coast):
     assert [(hit.id, hit.score) for hit in coast("2 boats")] == [(hit.id, hit.score) for hit in coast("two boats")]
+
+
+def test_every_number_of_a_searchs_score_is_in_the_models_folder():
+    folder = ModelFolder.open(DEFAULT_MODEL)
+    written, used = json.loads((folder.path / "config.json").read_bytes()), folder.config.model_dump(mode="json")
+    assert written["ranking"] == used["ranking"]
+    assert written["ground"]["captions"] == used["ground"]["captions"]
 
 
 def test_a_supplied_caption_is_found_though_no_picture_bears_it_out(tmp_path):

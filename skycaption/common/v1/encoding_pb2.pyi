@@ -254,7 +254,8 @@ Global___EncodedQuery: _TypeAlias = EncodedQuery  # noqa: Y015
 class Feedback(_message.Message):
     """A part of a search, whose own score is the log-odds that an item is like it.
     With `s` the item's score and `a` the log-sum-exp of those of one role, texts to avoid take
-    `softplus(a + softplus(s))` off the score, and pictures to avoid `weight * softplus(a)`.
+    `softplus(a + softplus(s))` off the score, and pictures to avoid `weight * softplus(a)`. Dry land counts as a
+    text to avoid whose score is the negative of its own.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

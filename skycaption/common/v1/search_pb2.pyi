@@ -91,6 +91,8 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     """One of `not_texts`."""
     ROLE_NOT_EXAMPLE: _Role.ValueType  # 3
     """One of `not_examples`."""
+    ROLE_DRY_LAND: _Role.ValueType  # 4
+    """The text names plants, so open water counts against a hit. No list of the request has it."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
     """What a part of a search is, beside its text."""
@@ -103,6 +105,8 @@ ROLE_NOT_TEXT: Role.ValueType  # 2
 """One of `not_texts`."""
 ROLE_NOT_EXAMPLE: Role.ValueType  # 3
 """One of `not_examples`."""
+ROLE_DRY_LAND: Role.ValueType  # 4
+"""The text names plants, so open water counts against a hit. No list of the request has it."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
 @_typing.final
@@ -337,7 +341,7 @@ class Hit(_message.Message):
 
     @_builtins.property
     def moved_by(self) -> _containers.RepeatedCompositeFieldContainer[Global___Move]:
-        """For a search of several parts in hybrid mode, with a model that gives a match."""
+        """For a search of several parts in hybrid mode, with a model that gives a match, and where water lowered a hit."""
 
     def __init__(
         self,

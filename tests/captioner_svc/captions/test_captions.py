@@ -72,3 +72,17 @@ def test_a_sentence_may_name_only_what_the_cells_allow(sentence, true):
 def test_unseen_real_pictures_get_sure_captions_that_name_them(kind, words):
     best = [each.captions[0] for each in real_descriptions(kind)]
     assert np.mean([words in caption.text and caption.confidence >= 0.5 for caption in best]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_loose"),
+    [
+        ("a tennis court and a tennis court beside", True),
+        ("a tennis court near tennis courts", True),
+        ("nine storage tanks", True),
+        ("a tennis court surrounded by", True),
+        ("a tennis court beside a road and a storage tank", False),
+    ],
+)
+def test_a_sentence_that_counts_by_repeating_or_breaks_off_is_loose(sentence, is_loose):
+    assert Claims(["tennis courts", "storage tanks", "road"]).is_loose(tuple(sentence.split())) == is_loose
