@@ -22,6 +22,6 @@ def build(settings: CaptionerSettings) -> Service:
         warm=captioner.warm,
         close=held.close,
         fingerprint=settings.model_folder.fingerprint,
-        heavy=("DrawOutlines",),
+        heavy=("Detect", "Trace", "Tune"),
         is_bulk=lambda request: isinstance(request, CaptionPicturesRequest) and not request.urgent,
     )

@@ -5,16 +5,15 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from captioner_svc.batching import Batcher
 from captioner_svc.settings import CaptionerSettings
 from skycaption.rpc.scenes import Scene
 from skycaption.runtime.lazy import Lazy
-from skycaption.values import Description, Outline, Pixels
+from skycaption.values import Description, Pixels
 
 if TYPE_CHECKING:
-    from captioner_svc.detection.segmenter import Segmenter
+    from captioner_svc.detection.service import Detecting
     from captioner_svc.relations.finder import ObjectFinder
 
 
@@ -27,16 +26,18 @@ class Captioner:
         """That of the model's square, once it is loaded."""
         self._batcher = Lazy(self._load)
         self._finder = Lazy(self._load_finder)
-        self._segmenter = Lazy(self._load_segmenter)
+        self.detecting = Lazy(self._load_detector)
+
+    @property
+    def detector(self) -> str:
+        """Its fingerprint."""
+        return self._settings.detector_folder.fingerprint
 
     def submit(self, pictures: Sequence[Pixels], *, urgent: bool) -> list[Future[Description]]:
         return self._batcher.get().submit(pictures, urgent=urgent)
 
     def find_objects(self, picture: Pixels, min_score: float) -> Scene:
         return self._finder.get().find(picture, min_score)
-
-    def outlines(self, picture: Pixels, points: NDArray[np.float32]) -> list[Outline]:
-        return self._segmenter.get().outlines(picture, points)
 
     def warm(self) -> None:
         self.submit([np.zeros((224, 224, 3), dtype=np.uint8)], urgent=True)[0].result()
@@ -58,7 +59,7 @@ class Captioner:
 
         return ObjectFinder(self._settings)
 
-    def _load_segmenter(self) -> "Segmenter":
-        from captioner_svc.detection.segmenter import Segmenter
+    def _load_detector(self) -> "Detecting":
+        from captioner_svc.detection.service import Detecting
 
-        return Segmenter(self._settings.device)
+        return Detecting(self._settings)

@@ -8,6 +8,7 @@ from captioner_svc.service import Captioner
 from skycaption.captioner.v1 import captioner_pb2 as pb
 from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceServicer
 from skycaption.common.v1.encoding_pb2 import Description
+from skycaption.common.v1.things_pb2 import Detections
 from skycaption.errors import DeadlineError
 from skycaption.rpc import wire
 from skycaption.runtime.cache import Cache
@@ -43,7 +44,16 @@ class CaptionerServicer(CaptionerServiceServicer):
         scene = self._captioner.find_objects(wire.unpack_pixels(request.picture), request.min_score)
         return pb.FindObjectsResponse(scene=scene.message())
 
-    def DrawOutlines(self, request: pb.DrawOutlinesRequest, context: grpc.ServicerContext) -> pb.DrawOutlinesResponse:
-        points = wire.unpack_vector(request.points).reshape(-1, 2)
-        outlines = self._captioner.outlines(wire.unpack_pixels(request.picture), points)
-        return pb.DrawOutlinesResponse(outlines=map(wire.pack_outline, outlines))
+    def Detect(self, request: pb.DetectRequest, context: grpc.ServicerContext) -> pb.DetectResponse:
+        def detect(positions: list[int]) -> list[Detections]:
+            windows = [request.windows[position] for position in positions]
+            return self._captioner.detecting.get().detect(request.cue, windows, context.is_active)
+
+        keys = [pb.DetectRequest(cue=request.cue, windows=[window]) for window in request.windows]
+        return pb.DetectResponse(windows=self._cache.through(Detections, keys, detect, self._captioner.detector))
+
+    def Trace(self, request: pb.TraceRequest, context: grpc.ServicerContext) -> pb.TraceResponse:
+        return self._captioner.detecting.get().trace(request)
+
+    def Tune(self, request: pb.TuneRequest, context: grpc.ServicerContext) -> pb.TuneResponse:
+        return self._captioner.detecting.get().tune(request)

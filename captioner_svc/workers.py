@@ -27,7 +27,10 @@ class Workers:
         list(self._pool.map(confine, range(self.count)))
         torch.set_num_threads(self.count)
 
+    def each(self, work: Callable[[_Given], _Made], given: Sequence[_Given]) -> list[_Made]:
+        return list(self._pool.map(work, given))
+
     def share(self, work: Callable[[Sequence[_Given]], list[_Made]], batch: Sequence[_Given]) -> list[_Made]:
         size = -(-len(batch) // self.count)
         shares = (batch[start : start + size] for start in range(0, len(batch), size))
-        return [each for made in self._pool.map(work, shares) for each in made]
+        return [each for made in self.each(work, list(shares)) for each in made]

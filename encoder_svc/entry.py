@@ -11,7 +11,7 @@ from skycaption.runtime.settings import Settings
 
 
 def build(settings: Settings) -> Service:
-    cache, encoder = Cache(settings), Encoder(settings.model_folder)
+    cache, encoder = Cache(settings), Encoder(settings)
     return Service(
         name="skycaption.encoder.v1.EncoderService",
         register=partial(add_EncoderServiceServicer_to_server, EncoderServicer(encoder, cache)),

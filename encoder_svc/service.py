@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from encoder_svc.contrast.encoding import contrast_of
 from encoder_svc.queries.combining import by_direction, by_odds, not_example, not_text
 from skycaption.errors import InvalidInputError
-from skycaption.model import ModelFolder
 from skycaption.model.formats.second_config import SecondConfig
 from skycaption.modes import Mode
 from skycaption.runtime.lazy import Lazy
+from skycaption.runtime.settings import Settings
 from skycaption.values import Bag, Description, Feedback, Query, Vector
 
 if TYPE_CHECKING:
@@ -25,8 +25,9 @@ _RECENT_QUERIES = 256
 class Encoder:
     """Loads its model on first use."""
 
-    def __init__(self, folder: ModelFolder) -> None:
-        self._folder = folder
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._folder = folder = settings.model_folder
         self.contrast = Lazy(lambda: contrast_of(folder))
         self._model = Lazy(self._load)
         self._text_query = lru_cache(_RECENT_QUERIES)(lambda text, mode: self._model.get().text_query(text, mode))
@@ -89,7 +90,7 @@ class Encoder:
     def _load_things(self) -> "Things":
         from encoder_svc.things.service import Things
 
-        return Things(self._folder, lru_cache(_RECENT_QUERIES)(lambda text: self._model.get().read(text)))
+        return Things(self._settings, lru_cache(_RECENT_QUERIES)(lambda text: self._model.get().read(text)))
 
     def _load(self) -> "TextModel":
         from encoder_svc.model import TextModel

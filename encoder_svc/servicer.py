@@ -51,7 +51,7 @@ class EncoderServicer(EncoderServiceServicer):
     def EncodeThingQuery(
         self, request: pb.EncodeThingQueryRequest, context: grpc.ServicerContext
     ) -> pb.EncodeThingQueryResponse:
-        return pb.EncodeThingQueryResponse(query=wire.pack_thing_query(self._encoder.things.query(request)))
+        return self._encoder.things.query(request)
 
     def Learn(self, request: pb.LearnRequest, context: grpc.ServicerContext) -> pb.LearnResponse:
         return self._encoder.things.learn(request)

@@ -12,9 +12,8 @@ from matcher_svc.catalog.database import Database, Write
 from matcher_svc.opening import open_catalog
 from matcher_svc.settings import MatcherSettings
 from skycaption.common.v1.search_pb2 import Hit, LeftOut
-from skycaption.errors import ModelError, SkycaptionError, UnreachableError
+from skycaption.errors import SkycaptionError, UnreachableError
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.model.config import GroundConfig
 from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from matcher_svc.live import LiveIndex
     from matcher_svc.search.rankings import Rankings
     from matcher_svc.search.search import Search
+    from matcher_svc.things.ground import Grounds
 
 _log = logging.getLogger(__name__)
 _DATABASE_WAIT_SECONDS = 2
@@ -38,6 +38,7 @@ class Matcher:
         self._database = Lazy(lambda: open_catalog(settings))
         self._live = Lazy(self._load)
         self._rankings = Lazy(_new_rankings)
+        self._grounds = Lazy(_new_grounds)
         self._writes = 0
 
     @property
@@ -64,20 +65,30 @@ class Matcher:
 
         return shortlist(request, self._existing(), self._live.get())
 
+    def survey(self, request: pb.SurveyRequest) -> pb.SurveyResponse:
+        from matcher_svc.things.survey import survey
+
+        return survey(request, self._grounds.get().of(request.sought, self._existing(), fresh=True), self._existing())
+
     def find_things(self, request: pb.FindThingsRequest) -> pb.FindThingsResponse:
         from matcher_svc.things.pages import find_things
 
-        return find_things(request, self._existing(), self._ground)
+        return find_things(request, self._grounds.get().of(request.sought, self._existing()), self._existing())
 
-    def choose_points(self, request: pb.ChoosePointsRequest) -> pb.ChoosePointsResponse:
-        from matcher_svc.things.looks import choose_points
+    def list_blocks(self, request: pb.ListBlocksRequest) -> pb.ListBlocksResponse:
+        from matcher_svc.things.detections import list_blocks
 
-        return choose_points(request, self._ground)
+        return list_blocks(request, self._grounds.get().of(request.sought, self._existing()))
 
-    def see_things(self, request: pb.SeeThingsRequest) -> pb.SeeThingsResponse:
-        from matcher_svc.things.looks import see_things
+    def draw_windows(self, request: pb.DrawWindowsRequest) -> pb.DrawWindowsResponse:
+        from matcher_svc.things.detections import draw_windows
 
-        return see_things(request, self._existing(), self._ground)
+        return draw_windows(request.block, self._existing())
+
+    def place_things(self, request: pb.PlaceThingsRequest) -> pb.PlaceThingsResponse:
+        from matcher_svc.things.detections import place_things
+
+        return place_things(request, self._existing())
 
     def warm(self) -> None:
         """Waits for a database that is still starting."""
@@ -101,13 +112,6 @@ class Matcher:
         if self._database.loaded:
             self._database.loaded.close()
 
-    @property
-    def _ground(self) -> GroundConfig:
-        folder = self._settings.model_folder
-        if folder.config.ground is None:
-            raise ModelError(f"The model '{folder.name}' keeps no cells. Index with one that does.")
-        return folder.config.ground
-
     def _existing(self) -> Database:
         if not self._database.loaded:
             self._settings.catalog.require()
@@ -117,6 +121,12 @@ class Matcher:
         from matcher_svc.live import LiveIndex
 
         return LiveIndex(self._database.get(), self._settings.catalog.folder.snapshots, self.shard)
+
+
+def _new_grounds() -> "Grounds":
+    from matcher_svc.things.ground import Grounds
+
+    return Grounds()
 
 
 def _new_rankings() -> "Rankings":

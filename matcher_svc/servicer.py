@@ -46,11 +46,17 @@ class MatcherServicer(MatcherServiceServicer):
     def FindThings(self, request: pb.FindThingsRequest, context: Context) -> pb.FindThingsResponse:
         return self._matcher.find_things(request)
 
-    def ChoosePoints(self, request: pb.ChoosePointsRequest, context: Context) -> pb.ChoosePointsResponse:
-        return self._matcher.choose_points(request)
+    def Survey(self, request: pb.SurveyRequest, context: Context) -> pb.SurveyResponse:
+        return self._matcher.survey(request)
 
-    def SeeThings(self, request: pb.SeeThingsRequest, context: Context) -> pb.SeeThingsResponse:
-        return self._matcher.see_things(request)
+    def ListBlocks(self, request: pb.ListBlocksRequest, context: Context) -> pb.ListBlocksResponse:
+        return self._matcher.list_blocks(request)
+
+    def DrawWindows(self, request: pb.DrawWindowsRequest, context: Context) -> pb.DrawWindowsResponse:
+        return self._matcher.draw_windows(request)
+
+    def PlaceThings(self, request: pb.PlaceThingsRequest, context: Context) -> pb.PlaceThingsResponse:
+        return self._matcher.place_things(request)
 
     def PlaceMarks(self, request: pb.PlaceMarksRequest, context: Context) -> pb.PlaceMarksResponse:
         from matcher_svc.things.marks import place_marks

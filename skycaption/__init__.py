@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skycaption.client.finders import Finder, Taught
     from skycaption.client.queries import Crop, Filter, ItemId
     from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
-    from skycaption.client.things import Thing, Things
+    from skycaption.client.things import Searched, Thing, Things
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.layers.marks import Mark
@@ -47,6 +47,7 @@ __all__ = [
     "Move",
     "PhotoDescription",
     "Progress",
+    "Searched",
     "Shard",
     "SkycaptionError",
     "Source",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,14 +66,6 @@ class Description:
     def joined(self) -> Vector:
         """What is stored, and what a query's vector is multiplied by."""
         return np.concatenate([self.vector, self.traits])
-
-
-@dataclass(frozen=True, slots=True)
-class Outline:
-    """The edge of something in a picture, as a shapely polygon from 0 to 1, and how well it is expected to fit."""
-
-    shape: Any
-    quality: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,8 +151,7 @@ class ThingQuery:
 
         bias + cell_weight * (log-sum-exp of `wanted` - log-sum-exp of `rivals`) + tile_weight * its tile's score
 
-    Each row of those two has a weight for each of a cell's codes, and then an offset. `metres` is how long such a
-    thing usually is, or zero. A finder's `object_weights` take the rows' place where objects are told apart.
+    Each row of those two has a weight for each of a cell's codes, and then an offset.
     """
 
     tile: Query
@@ -171,5 +162,3 @@ class ThingQuery:
     tile_weight: float = 0.0
     bias: float = 0.0
     extended: bool = False
-    metres: float = 0.0
-    object_weights: Vector = field(default_factory=lambda: np.empty(0, np.float32))

@@ -1,1 +1,1 @@
-"""Objects in imagery, and their outlines."""
+"""The detector behind `find`: frozen encoders, a small learned head, and outlines."""

@@ -8,7 +8,6 @@ from io import BytesIO
 
 from PIL import Image
 
-from captioner_svc.detection.segmenter import Segmenter
 from captioner_svc.relations.detectors import Detr
 from matcher_svc.index import Index
 from skycaption import Client
@@ -20,10 +19,10 @@ def use_services() -> None:
     with tempfile.TemporaryDirectory() as archive, Client.local(archive) as client:
         client.add(picture.getvalue())
         client.search("a green field")
+        client.find("buildings", size="30px")
 
 
 if __name__ == "__main__":
     Detr(device="cpu")
-    Segmenter("cpu")
     Index.warm()
     use_services()

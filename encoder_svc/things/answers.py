@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from skycaption.common.v1.things_pb2 import Lesson, Mark
-from skycaption.model.hills import POINTS_A_CELL
 from skycaption.model.linalg import Matrix
 
 _FOLDS = 5
@@ -21,11 +20,10 @@ _NEAR_CELLS = 2.5
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A mark's picture, its row and column there in cells, and the cells that it marks."""
+    """A mark's picture, the cells that it marks, its own first, and those that may be part of it."""
 
     yes: bool
     picture: int
-    point: tuple[float, float]
     cells: Matrix
     covered: NDArray[np.bool_]
 
@@ -38,12 +36,10 @@ class Answer:
         if mark.outline:
             xs, ys = at.x + (columns + 0.5) * at.width / side, at.y + (rows + 0.5) * at.height / side
             inside = shapely.contains_xy(shapely.from_geojson(mark.outline), xs, ys)
-        # As a map shows it, whose points lie on either side of a cell's middle.
-        either_side = np.add.outer(point, np.array([-0.5, 0.5]) / POINTS_A_CELL).clip(0, side - 1)
-        down, across = (1 - np.abs(np.arange(side) - either_side[..., None])).clip(0).mean(1)
+        down, across = (1 - np.abs(np.arange(side) - np.clip(point, 0, side - 1)[:, None])).clip(0)
         cells = np.vstack([np.einsum("r,c,rcw->w", down, across, codes), some_of(codes[inside], _CELLS_A_SHAPE)])
         near = np.hypot(rows - point[0], columns - point[1]) <= _NEAR_CELLS * side / 14
-        return cls(mark.yes, picture, point, cells.astype(np.float32), near | ndimage.binary_dilation(inside))
+        return cls(mark.yes, picture, cells.astype(np.float32), near | ndimage.binary_dilation(inside))
 
 
 def folds_of(answers: Sequence[Answer]) -> list[list[Answer]]:

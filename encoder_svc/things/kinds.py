@@ -1,14 +1,13 @@
-"""Whether a query names ground or objects, and how large those are, going by the phrases that it is closest to."""
+"""Whether a query names ground or objects, and how large those are: by its words, or phrases close to it."""
 
-import tomllib
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
+from encoder_svc.things.names import Name, listed, name_of
 from skycaption.model.ground import Ground
 from skycaption.model.linalg import softmax
-from skycaption.values import Vector
+from skycaption.values import Query, Vector
 
 _SHARPNESS = 20
 # A query that is less like any phrase than this is something else, of whose size nothing is known.
@@ -17,27 +16,33 @@ _SAME = 0.72
 
 
 class Kind(NamedTuple):
-    """`metres` is zero if it is not known. `cover` is the kind of cover that the query is just another name for."""
+    """`extended` says that it is like words for ground, and `cover` is the kind of cover that it is a name for.
 
+    "trees" are both, and are also a thing that `is_counted`.
+    """
+
+    name: Name
     extended: bool
-    metres: float
-    cover: str | None = None
+    is_counted: bool
+    cover: str | None
 
 
 class Kinds:
     def __init__(self, ground: Ground) -> None:
-        known = tomllib.loads(files(__package__).joinpath("kinds.toml").read_text(encoding="utf-8"))
-        metres = {phrase: float(length) for length, phrases in known["metres"].items() for phrase in phrases}
-        covers = {phrase: kind for kind, phrases in known["cover"].items() for phrase in phrases}
+        covers = {phrase: kind for kind, phrases in listed()["cover"].items() for phrase in phrases}
         self._ground = ground
         self._covers = [covers.get(phrase) for phrase in ground.phrases]
         self._phrases = ground.centred(ground.glossary)
-        self._extended = np.isin(ground.phrases, known["extended"])
-        self._metres = [metres.get(phrase, 0.0) for phrase in ground.phrases]
+        self._extended = np.isin(ground.phrases, listed()["extended"])
 
-    def of(self, sentence: Vector) -> Kind:
+    def of(self, text: str, hybrid: Query, sentence: Vector) -> Kind:
         likeness = self._phrases @ self._ground.centred(sentence)
+        nearest, name = int(likeness.argmax()), name_of(text)
+        near, is_same = name_of(self._ground.phrases[nearest]), likeness[nearest] >= _SAME
+        if not name.usual_metres and is_same and near.kind and hybrid.calibration and hybrid.calibration.foreign:
+            name = near
+        is_counted = bool(name.usual_metres)
+        if not is_counted and likeness[nearest] >= _ALIKE:
+            name = name._replace(usual_metres=near.usual_metres, most_metres=2 * near.most_metres)
         extended = bool(softmax(_SHARPNESS * likeness) @ self._extended > 0.5)
-        nearest = int(likeness.argmax())
-        metres = self._metres[nearest] if likeness[nearest] >= _ALIKE and not extended else 0.0
-        return Kind(extended, metres, self._covers[nearest] if likeness[nearest] >= _SAME else None)
+        return Kind(name, extended, is_counted, self._covers[nearest] if is_same else None)

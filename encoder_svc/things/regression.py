@@ -41,6 +41,7 @@ class Regression:
             Answer.of(mark, lesson, picture, pictures[picture])
             for picture, lesson in enumerate(lessons)
             for mark in lesson.marks
+            if not mark.checked
         ]
         width = pictures[0].shape[-1]
         beside = [each[~covered_by(answers, picture, len(each))] for picture, each in enumerate(pictures)]
@@ -54,18 +55,15 @@ class Regression:
         self._unmarked = self._standard(self.unmarked)
         self._shares = np.concatenate([np.full(len(each), 1 / len(each)) for each in samples])
 
-    def fit(self, start: Vector, pull: float, config: FindingConfig, *, steepen: bool) -> Fitted:
-        """`pull` holds the weights to the `start`, which is of a cell's first numbers.
-
-        `steepen` scales them further, until most marks of "no" fall under even odds.
-        """
+    def fit(self, start: Vector, pull: float, config: FindingConfig) -> Fitted:
+        """`pull` holds the weights to the `start`, which is of a cell's first numbers."""
         answers, standard = self._answers, np.zeros(len(self._mean) + 1)
         standard[: len(start)] = start * self._spread[: len(start)]
         final, held_out = self._solved(answers, standard, pull), list[tuple[Vector, Answer]]()
         for fold in folds_of(answers):
             weights = self._solved([each for each in answers if not any(each is held for held in fold)], standard, pull)
             held_out += [(weights, each) for each in fold]
-        tried = [pair for pair in held_out or [(final, each) for each in answers] if steepen or pair[1].yes]
+        tried = held_out or [(final, each) for each in answers]
         slope, offset = _scale(tried, self._noise(final), self._extended, config)
 
         def scaled(weights: Vector) -> Vector:

@@ -48,6 +48,10 @@ class Backends:
         channels = [connect("matcher", shard, name=f" at {shard}" if len(shards) > 1 else "") for shard in shards]
         self.matchers = Matchers(channels, settings.max_calls)
 
+    @property
+    def detector_fingerprint(self) -> str:
+        return self._settings.detector_folder.fingerprint
+
     def describe(self, pictures: Sequence[Pixels], *, urgent: bool) -> Sequence[Description]:
         return self.captioner.CaptionPictures(CaptionPicturesRequest(pictures=pictures, urgent=urgent)).descriptions
 

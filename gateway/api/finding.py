@@ -1,98 +1,171 @@
-"""Finding things: encode what is wanted, list the tiles that may show it, and read their cells."""
+"""Finding things: encode what is wanted, survey the ground, and read it page by page."""
 
+import hashlib
+import math
+import re
+
+from gateway.api import detecting
 from gateway.api.backends import Backends
-from gateway.api.coarseness import too_coarse_note, widest_tile
 from gateway.api.paging import Pages
 from skycaption import limits
-from skycaption.captioner.v1.captioner_pb2 import DrawOutlinesRequest
-from skycaption.common.v1.things_pb2 import EncodedThingQuery, Finder, Lesson, Look, Shape
-from skycaption.encoder.v1.encoder_pb2 import EncodeThingQueryRequest
+from skycaption.common.v1.search_pb2 import Filter
+from skycaption.common.v1.things_pb2 import EncodedThingQuery, Finder, Lesson, Seen, Shape, Size, Thing
+from skycaption.encoder.v1.encoder_pb2 import EncodeThingQueryRequest, EncodeThingQueryResponse
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2 as matcher
+from skycaption.model.detection import LEAST_TILE_SCORE
 from skycaption.rpc import checks
+from skycaption.text.negation import read_wish
 
 _LEAST_MATCH = 0.01
+_SIZE = re.compile(r"(\d{1,5}(?:[.,]\d{1,2})?) ?(m|px)")
+_LONGEST_TIMES = 3
+_START = (math.inf, 0, 0)
+
+_FIRST_LOOK = "This is a first look, from the index alone. It misses many things, and is no count to hand in."
+_STORED_ONLY = (
+    "The archive's stored pictures are coarser than the files, so small things can be missed. "
+    "'skycaption find' reads the files, where they are in reach."
+)
+_UNTRAINED = (
+    "The detector was not trained on this kind of thing, and goes by the words alone. It can miss many, or all, so "
+    "a low count is no proof that there are few. Mark some with 'teach' for a count that you can rely on."
+)
 
 
 def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
-    token, request.page_token = request.page_token, ""
-    min_match = least_match(request)
-    checks.search_filter(request.filter)
-    query = encode(backends, request.text, request.finder, request.shape)
-    pages, after = Pages("dq", request), None
-    if token:
-        score, key = pages.position(token)
-        after = matcher.GroupCursor(score=score, key=key)
+    token, cutouts = request.page_token, list(request.cutouts)
+    request.page_token = ""
+    request.ClearField("cutouts")
+    min_match, pages = least_match(request), Pages("dqq", request)
+    position = pages.position(token) if token else _START
+    sought = _sought(backends, request.text, request.finder, request.filter, request.shape, request.size)
+    sought.all_dates, sought.min_match = request.all_dates, min(min_match, limits.DEFAULT_DOUBTFUL)
+    query, is_detected = sought.query, not (request.quick or sought.query.extended)
+    if is_detected:
+        # Words that do not fit a finder's marks cannot tell where its things are not.
+        by_words = not request.finder.ByteSize() or request.finder.learnt.words_fit
+        query.least_tile_score = LEAST_TILE_SCORE if by_words else -math.inf
+    listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=request.filter))
+    sought.items.CopyFrom(listed.items)
+    reply, things = pb.FindResponse(left_out=listed.left_out, extended=query.extended), list[Thing]()
+    if not token:
+        things += _survey(backends, request, sought, reply, is_detected=is_detected)
 
-    listed = backends.matchers.shortlist(
-        matcher.ShortlistRequest(
-            query=query.tile,
-            filter=request.filter,
-            min_score=query.least_tile_score,
-            widest_tile_metres=0 if token else widest_tile(query.metres),
-        )
-    )
-    page = backends.matchers.any.FindThings(
-        matcher.FindThingsRequest(
-            query=query,
-            items=listed.items,
-            after=after,
-            min_match=min_match,
-            areas=request.filter.areas,
-            lessons=without_pictures(request.finder),
-        )
-    )
-    return pb.FindResponse(
-        things=page.things,
-        next_page_token=pages.token(page.last.score, page.last.key) if page.HasField("last") else "",
-        doubtful=page.doubtful,
-        left_out=listed.left_out,
-        notes=[too_coarse_note(listed.too_coarse, query.metres)] if listed.too_coarse.items else [],
-        extended=query.extended,
-    )
+    after = matcher.GroupCursor(score=position[0], key=position[1], part=position[2])
+    last: matcher.GroupCursor | None = after
+    if not is_detected:
+        page = backends.matchers.any.FindThings(matcher.FindThingsRequest(sought=sought, after=after))
+        things += page.things
+        last, reply.done = page.last if page.HasField("last") else None, page.done
+    elif token or not request.reads_files:
+        blocks = detecting.blocks_after(backends, sought, after, closer=request.closer)
+        things += detecting.things_in(backends, sought, blocks.blocks, cutouts)
+        last, reply.done = blocks.last if blocks.HasField("last") else None, blocks.done
+    if last is not None:
+        reply.next_page_token = pages.token(last.score, last.key, last.part)
+        if is_detected and request.reads_files:
+            reply.wanted.extend(detecting.wanted(detecting.blocks_after(backends, sought, last, closer=request.closer)))
+    things.sort(key=lambda thing: (-thing.match, thing.id))
+    reply.things.extend(thing for thing in things if thing.match >= min_match)
+    reply.doubtful = sum(limits.DEFAULT_DOUBTFUL <= thing.match < min_match for thing in things)
+    return reply
 
 
 def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookCloserResponse:
-    look = request.look
-    checks.look(look)
-    checks.search_filter(request.filter)
-    query = encode(backends, request.text, request.finder, Shape.SHAPE_OBJECTS)
-    cells = backends.describe([look.pixels], urgent=False)[0].cells
-    points = backends.matchers.any.ChoosePoints(matcher.ChoosePointsRequest(query=query, cells=cells)).points
-    drawn = backends.captioner.DrawOutlines(DrawOutlinesRequest(picture=look.pixels, points=points))
-    asked = matcher.SeeThingsRequest(
-        query=query,
-        look=Look(window=look.window, things=look.things),
-        cells=cells,
-        outlines=drawn.outlines,
-        areas=request.filter.areas,
-        lessons=without_pictures(request.finder),
-    )
-    return pb.LookCloserResponse(seen=backends.matchers.any.SeeThings(asked).seen)
+    checks.look(request.look)
+    sought = _sought(backends, request.text, request.finder, request.filter, Shape.SHAPE_OBJECTS, "")
+    sought.min_match = _LEAST_MATCH
+    given = request.look.things
+    things = [*(each for each in given if each.confirmed), *detecting.things_of_look(backends, sought, request.look)]
+    return pb.LookCloserResponse(seen=Seen(things=things, replaced=[each.id for each in given]))
+
+
+def _sought(
+    backends: Backends, text: str, finder: Finder, narrowed: Filter, shape: Shape.ValueType, size: str
+) -> matcher.Sought:
+    checks.search_filter(narrowed)
+    query = encoded(backends, text, finder, shape, counting=True).query
+    if text.strip() and read_wish(text).avoided:
+        raise InvalidInputError(
+            "A count is of one kind of thing, and cannot rule another out. Name it alone, as in 'houses', or mark some "
+            "yes and some no, and 'teach' a finder the difference."
+        )
+    if finder.ByteSize() and not (query.extended or query.cue.HasField("tuning")):
+        raise InvalidInputError("This finder was taught areas. For objects, teach a new one with points or boxes.")
+    if size:
+        query.size.CopyFrom(_size_of(size))
+    return matcher.Sought(query=query, areas=narrowed.areas, lessons=without_pictures(finder))
+
+
+def _size_of(text: str) -> Size:
+    written = _SIZE.fullmatch(text.strip().lower())
+    if not (written and (length := float(written[1].replace(",", ".")))):
+        raise InvalidInputError(f"The size is {text[:40]!r}. Give a length in metres or pixels, such as 4m or 30px.")
+    if written[2] == "m":
+        return Size(metres=length, most_metres=_LONGEST_TIMES * length)
+    return Size(pixels=length, most_pixels=_LONGEST_TIMES * length)
+
+
+def _survey(
+    backends: Backends, request: pb.FindRequest, sought: matcher.Sought, into: pb.FindResponse, *, is_detected: bool
+) -> list[Thing]:
+    """Fills in what only the first page has, and gives the things that a finder's marks confirm."""
+    survey = backends.matchers.any.Survey(matcher.SurveyRequest(sought=sought, detecting=is_detected))
+    cue = sought.query.cue
+    into.searched.CopyFrom(survey.searched)
+    into.partial.extend(survey.partial)
+    into.notes.extend(survey.notes)
+    into.windows = survey.windows
+    whole = sought.SerializeToString(deterministic=True) + request.SerializeToString(deterministic=True)
+    into.run = hashlib.sha256(whole + backends.detector_fingerprint.encode()).hexdigest()[:32]
+    if survey.partial:
+        into.notes.append(
+            f"{survey.partial[0]}{' and others are' if survey.partial[1:] else ' is'} only partly indexed, so the "
+            "count lacks the rest. Index again to finish."
+        )
+    if request.size.endswith("m") and survey.searched.tiles and not survey.searched.square_metres:
+        into.notes.append("The imagery has no scale, so a size in metres tells nothing. Give it in pixels, as 30px.")
+    for note, applies in (
+        (_FIRST_LOOK, request.quick and not sought.query.extended),
+        (_STORED_ONLY, survey.stored_too_coarse and not request.reads_files),
+        (_UNTRAINED, is_detected and not (cue.kind or cue.HasField("tuning"))),
+    ):
+        into.notes.extend([note] * applies)
+    return list(survey.confirmed)
 
 
 def encode(backends: Backends, text: str, finder: Finder, shape: Shape.ValueType) -> EncodedThingQuery:
+    """For the stored cells alone."""
+    return encoded(backends, text, finder, shape, counting=False).query
+
+
+def encoded(
+    backends: Backends, text: str, finder: Finder, shape: Shape.ValueType, *, counting: bool
+) -> EncodeThingQueryResponse:
     backends.require_cells()
     if shape not in Shape.values():
         raise InvalidInputError(f"{shape} is not a shape. Ask for objects or areas.")
+    request = EncodeThingQueryRequest(shape=shape, counting=counting)
     if not finder.ByteSize():
-        request = EncodeThingQueryRequest(text=checks.sentence(text, "query"), shape=shape)
+        request.text = checks.sentence(text, "query")
     elif text.strip():
         raise InvalidInputError("A finder has its own words. Give a text or a finder, or teach the finder those words.")
     else:
         checks.lessons(finder.lessons)
-        words = checks.sentence(finder.text, "finder's text") if finder.text else ""
-        request = EncodeThingQueryRequest(text=words, learnt=finder.learnt, shape=shape)
+        checks.size(finder.learnt.size)
+        request.text = checks.sentence(finder.text, "finder's text") if finder.text else ""
+        request.learnt.CopyFrom(finder.learnt)
         request.learnt.SetInParent()
-    return backends.encoder.EncodeThingQuery(request).query
+    return backends.encoder.EncodeThingQuery(request)
 
 
 def without_pictures(finder: Finder) -> list[Lesson]:
-    return [
-        Lesson(source=each.source, window=each.window, content_hash=each.content_hash, marks=each.marks)
-        for each in finder.lessons
-    ]
+    bare = Finder(lessons=finder.lessons).lessons
+    for lesson in bare:
+        lesson.ClearField("jpeg")
+    return list(bare)
 
 
 def least_match(request: pb.FindRequest | pb.ChangesRequest) -> float:

@@ -71,15 +71,11 @@ class Matchers:
         """The lists of all shards as one."""
         replies = self._ask_each(lambda stub: stub.Shortlist(request))
         self._missing(replies)
-        joined, coarse = ShortlistResponse(), [reply.too_coarse for reply in replies if reply.too_coarse.items]
+        joined = ShortlistResponse()
         for reply in replies:
             joined.items.MergeFrom(reply.items)
             joined.left_out.without_place += reply.left_out.without_place
             joined.left_out.without_time += reply.left_out.without_time
-            joined.too_coarse.items += reply.too_coarse.items
-            joined.too_coarse.of += reply.too_coarse.of
-        joined.too_coarse.tile_metres = min((each.tile_metres for each in coarse), default=0)
-        joined.too_coarse.pixel_metres = min((each.pixel_metres for each in coarse), default=0)
         return joined
 
     def close(self) -> None:

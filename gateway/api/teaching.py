@@ -1,24 +1,24 @@
-"""Teaching: place the marks, get their pictures' cells, learn, and choose what to ask next."""
+"""Teaching: place the marks, outline them, learn from them, and choose what to ask next."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from gateway.api import examples, finding
+import numpy as np
+
+from gateway.api import finding, lessons
 from gateway.api.backends import Backends
 from skycaption import limits
+from skycaption.captioner.v1.captioner_pb2 import TraceRequest, TuneRequest
 from skycaption.common.v1.encoding_pb2 import Description
 from skycaption.common.v1.search_pb2 import Filter
-from skycaption.common.v1.things_pb2 import Finder, Lesson, Mark, Thing
-from skycaption.encoder.v1.encoder_pb2 import LearnRequest
+from skycaption.common.v1.things_pb2 import EncodedThingQuery, Finder, Lesson, Shape, Thing
+from skycaption.encoder.v1.encoder_pb2 import EncodeThingQueryResponse, LearnRequest, LearnResponse
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2 as matcher
-from skycaption.rpc import checks
+from skycaption.rpc import checks, wire
 from skycaption.rpc.pages import chunks
 
 _PICTURES_AT_ONCE = 32
-# Two marks this near, as a share of their picture's side, are answers for one place.
-_SAME_PLACE = 1 / 20
 
 
 def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
@@ -30,79 +30,78 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
     text = request.text.strip() or request.finder.text
     words = checks.sentence(text, "finder's text") if text else ""
     placed = backends.matchers.any.PlaceMarks(matcher.PlaceMarksRequest(marks=request.marks, filter=request.filter))
-    finder = Finder(text=text, lessons=_joined(request.finder.lessons, [*placed.lessons, *request.lessons]))
-    checks.lessons(finder.lessons)
-    if not any(mark.yes for lesson in finder.lessons for mark in lesson.marks):
+    if request.reads_files and placed.wanted:
+        return pb.TeachResponse(wanted=placed.wanted)
+    given = lessons.in_order([*request.finder.lessons, *placed.lessons, *request.lessons], request.cutouts)
+    checks.lessons(given.lessons)
+    if not any(mark.yes for _, mark in given.marks):
         lost = f" {len(placed.unplaced):,} of the marks lie in no indexed tile: check their sources and places."
         raise InvalidInputError(f"A finder needs at least one place marked 'yes'.{lost if placed.unplaced else ''}")
-    lessons = finding.without_pictures(finder)
-    stored = backends.matchers.any.GetLessonCells(matcher.GetLessonCellsRequest(lessons=lessons))
-    descriptions = _described(backends, finder, stored.descriptions)
-    reply = backends.encoder.Learn(
-        LearnRequest(text=words, lessons=lessons, descriptions=descriptions, background=stored.background)
-    )
-    finder.learnt.CopyFrom(reply.learnt)
+
+    named = _named(backends, words)
+    extended = _gives_areas(request, named, given.lessons)
+    if not extended:
+        _trace(backends, named.query, given.lessons)
+    finder = Finder(text=text, lessons=lessons.latest(given))
+    if not any(mark.yes for lesson in finder.lessons for mark in lesson.marks):
+        raise InvalidInputError("A finder needs at least one place marked 'yes', and each has a later 'no'.")
+    learnt = _learn(backends, words, finder, extended=extended)
+    finder.learnt.CopyFrom(learnt.learnt)
+    quality = learnt.quality
+    if not extended:
+        tuned = backends.captioner.Tune(TuneRequest(cue=named.query.cue, lessons=finder.lessons))
+        finder.learnt.tuning.CopyFrom(tuned.tuning)
+        finder.learnt.size.CopyFrom(tuned.size)
+        quality = tuned.quality
     questions = _questions(backends, finder, request.filter, request.questions) if request.questions else []
-    return pb.TeachResponse(finder=finder, quality=reply.quality, questions=questions, unplaced=placed.unplaced)
+    return pb.TeachResponse(finder=finder, quality=quality, questions=questions, unplaced=placed.unplaced)
 
 
-def _joined(earlier: Iterable[Lesson], later: Iterable[Lesson]) -> list[Lesson]:
-    """One lesson a picture, in which a later mark replaces an earlier one at its place."""
-    lessons: dict[tuple[str, bytes], Lesson] = {}
-    for is_new, lesson in [*((False, each) for each in earlier), *((True, each) for each in later)]:
-        name = lesson.content_hash or lesson.source
-        own = lessons.setdefault(
-            (name, lesson.window.SerializeToString()),
-            Lesson(source=lesson.source, window=lesson.window, jpeg=lesson.jpeg, content_hash=lesson.content_hash),
-        )
-        alike = [each for each in lessons.values() if each.source == lesson.source or each is own] if is_new else []
-        for mark in lesson.marks:
-            for other in alike:
-                for position in reversed(range(len(other.marks))):
-                    if _at_one_place(mark, other.marks[position], lesson):
-                        del other.marks[position]
-            own.marks.append(mark)
-    return [lesson for lesson in lessons.values() if lesson.marks]
+def _named(backends: Backends, words: str) -> EncodeThingQueryResponse:
+    if not words:
+        return EncodeThingQueryResponse()
+    return finding.encoded(backends, words, Finder(), Shape.SHAPE_UNSPECIFIED, counting=True)
 
 
-def _at_one_place(mark: Mark, other: Mark, lesson: Lesson) -> bool:
-    return math.hypot(mark.x - other.x, mark.y - other.y) <= _SAME_PLACE * min(
-        lesson.window.width, lesson.window.height
-    )
+def _gives_areas(request: pb.TeachRequest, named: EncodeThingQueryResponse, given: Sequence[Lesson]) -> bool:
+    """A finder stays what it is until it gets other words."""
+    if request.finder.HasField("learnt") and request.text.strip() in ("", request.finder.text):
+        return request.finder.learnt.extended
+    return named.query.extended or (lessons.are_wide(given) and not named.only_objects)
 
 
-def _described(backends: Backends, finder: Finder, stored: Sequence[Description]) -> list[Description]:
-    """The archive's own where it has them, as making them again takes as long as indexing them."""
-    described = list(stored)
-    for positions in chunks((at for at, each in enumerate(stored) if not each.cells.side), _PICTURES_AT_ONCE):
-        pictures = [examples.pixels_of(pb.Image(file=finder.lessons[at].jpeg)) for at in positions]
+def _trace(backends: Backends, query: EncodedThingQuery, given: Sequence[Lesson]) -> None:
+    marks = [mark for lesson in given for mark in lesson.marks]
+    if any(mark.yes and not (mark.outline or mark.traced) for mark in marks):
+        reply = backends.captioner.Trace(TraceRequest(cue=query.cue, size=query.size, lessons=given))
+        for mark, traced in zip(marks, reply.traced, strict=True):
+            mark.traced = traced
+
+
+def _learn(backends: Backends, words: str, finder: Finder, *, extended: bool) -> LearnResponse:
+    """From the archive's own cells where it has them, as making them again takes as long as indexing them."""
+    bare = finding.without_pictures(finder)
+    stored = backends.matchers.any.GetLessonCells(matcher.GetLessonCellsRequest(lessons=bare))
+    described: list[Description] = list(stored.descriptions)
+    for positions in chunks((at for at, each in enumerate(described) if not each.cells.side), _PICTURES_AT_ONCE):
+        pictures = [wire.pack_pixels(np.asarray(lessons.tile_of(finder.lessons[at]))) for at in positions]
         for at, description in zip(positions, backends.describe(pictures, urgent=False), strict=True):
             described[at] = description
-    return described
+    return backends.encoder.Learn(
+        LearnRequest(text=words, lessons=bare, descriptions=described, background=stored.background, extended=extended)
+    )
 
 
 def _questions(backends: Backends, finder: Finder, narrowed: Filter, count: int) -> list[Thing]:
-    """Unmarked places whose match is nearest to even, from as many tiles as there are."""
+    """Unmarked things of the likeliest ground whose match is nearest to even, from as many tiles as there are."""
     request = pb.FindRequest(finder=finder, filter=narrowed, min_match=limits.DEFAULT_DOUBTFUL / 2)
-    marks = [(lesson.source, mark) for lesson in finder.lessons for mark in lesson.marks]
     by_tile: dict[str, list[Thing]] = {}
     for thing in sorted(finding.find(backends, request).things, key=_certainty):
-        by_tile.setdefault(thing.item_id, []).append(thing)
+        if not (thing.confirmed or (thing.extended and lessons.has_mark(finder, thing))):
+            by_tile.setdefault(thing.item_id, []).append(thing)
     turns = [(turn, _certainty(thing), thing) for own in by_tile.values() for turn, thing in enumerate(own)]
-    questions: list[Thing] = []
-    for _, _, thing in sorted(turns, key=lambda each: each[:2]):
-        if len(questions) < count and not _is_marked(thing, marks):
-            questions.append(thing)
-    return questions
+    return [thing for *_, thing in sorted(turns, key=lambda each: each[:2])[:count]]
 
 
 def _certainty(thing: Thing) -> float:
     return abs(thing.match - limits.DEFAULT_MATCH)
-
-
-def _is_marked(thing: Thing, marks: Sequence[tuple[str, Mark]]) -> bool:
-    box = thing.box
-    return any(
-        source == thing.source and box.x <= mark.x <= box.x + box.width and box.y <= mark.y <= box.y + box.height
-        for source, mark in marks
-    )

@@ -98,11 +98,22 @@ class Thing(_Reply):
     square_metres: float | None
     approximate: bool
     outline: dict[str, Any] | None
-    """Only an area has one."""
+    """An object of a first look has none."""
 
     namespace: str
     item: str
     """The id of the tile that the point lies in."""
+
+    confirmed: bool = False
+    """Whether a person marked it "yes"."""
+
+
+class Searched(_Reply):
+    """The ground of all the pages: each place once, within the filter's areas."""
+
+    square_metres: float
+    tiles: int
+    days: list[str]
 
 
 class Things(_Reply):
@@ -116,6 +127,18 @@ class Things(_Reply):
     next_page_token: str | None
     notes: list[str]
     """In the first page: what a person should be told, such as that the imagery is too coarse."""
+
+    searched: Searched | None
+    """In the first page."""
+
+    partial: list[str]
+    """In the first page: sources that are only partly indexed."""
+
+    done: float
+    """The share of the work that is done, from 0 to 1."""
+
+    extended: bool
+    """Whether the things are areas."""
 
     without_place: int
     without_time: int

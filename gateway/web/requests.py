@@ -160,17 +160,31 @@ class Find(_Strict):
     shape: Shape | None = None
     """As the words suggest if not given."""
 
+    quick: bool = False
+    """A first look, from the index alone, in seconds."""
+
+    size: str | None = None
+    """How long such a thing is, as "4m" or "30px", where its words and marks do not tell."""
+
+    all_dates: bool = False
+    """Each date's things. Else each place is taken from its latest imagery."""
+
     page_token: str | None = None
     """From the last reply to this same request."""
 
 
 class Mark(_Strict):
-    """A point in a source's pixels, or else a GeoJSON point or polygon in WGS84."""
+    """A point in a source's pixels, or else a GeoJSON point or polygon in WGS84.
 
-    answer: Literal["yes", "no"]
+    `width` and `height` give a point its box. "checked" says that every such thing in a box or polygon has a "yes".
+    """
+
+    answer: Literal["yes", "no", "checked"]
     source: str = ""
     x: float | None = None
     y: float | None = None
+    width: float | None = None
+    height: float | None = None
     geometry: dict[str, Any] | None = None
 
 

@@ -16,8 +16,8 @@ from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.scoring import Scorer
 from matcher_svc.changes.squares import Comparison, Tally
-from matcher_svc.things.refusals import Refusals
-from matcher_svc.things.tiles import PlacedTile
+from matcher_svc.grid.tiles import PlacedTile
+from matcher_svc.things.answers import Answers
 from skycaption import limits
 from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, Compared
 from skycaption.errors import InvalidInputError
@@ -35,7 +35,7 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
     least_odds = math.log(request.min_match / (1 - request.min_match))
     comparison = Comparison(connection, scorer, pairing, least_odds, dates.on_earth, is_wanted)
     (look,) = dated.appearances(connection, [dates.after.rows[0]])
-    refusals, common = Refusals(request.lessons), list(overlaps(dates.before, dates.after))
+    refusals, common = Answers(request.lessons), list(overlaps(dates.before, dates.after))
     found: list[Region] = []
     for overlap in common:
         step = overlap.step(len(look.cells.codes), on_earth=dates.on_earth)
@@ -74,7 +74,7 @@ def _boxes(region: Region) -> NDArray[np.object_]:
     return boxes
 
 
-def _refused(overlap: Overlap, step: float, squares: NDArray[np.void], refusals: Refusals) -> NDArray[np.bool_]:
+def _refused(overlap: Overlap, step: float, squares: NDArray[np.void], refusals: Answers) -> NDArray[np.bool_]:
     """The squares at a place marked "no", on the date that is said to have the thing."""
     refused = np.zeros(len(squares), np.bool_)
     for date, tiles in enumerate(overlap.dates):
@@ -83,7 +83,7 @@ def _refused(overlap: Overlap, step: float, squares: NDArray[np.void], refusals:
         homes, starts = np.unique(squares["tile"][own, date], return_index=True)
         for home, members in zip(homes, np.split(own, starts[1:]), strict=False):
             row = tiles.rows[home]
-            if shapes := refusals.near(PlacedTile(row)):
+            if shapes := refusals.refused(PlacedTile(row)):
                 middles = step * (squares["at"][members] + 0.5 + (0 if date else squares["shift"][members]))
                 reach = _REFUSED_SQUARES * step * math.sqrt(row.width * row.height) / tiles[np.array([home])].sides[0]
                 refused[members] = shapely.dwithin(

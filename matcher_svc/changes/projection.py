@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from matcher_svc.catalog.rows import Row
-from matcher_svc.things.tiles import PlacedTile, Points
+from matcher_svc.grid.tiles import PlacedTile, Points
 from skycaption.imagery.earth import ECCENTRICITY_SQUARED, EQUATOR_METRES
 
 DAY = 86_400_000_000

@@ -12,13 +12,17 @@ from matcher_svc.catalog.filters import Conditions
 from matcher_svc.catalog.read.places import PLACE_COLUMNS
 from matcher_svc.catalog.rows import Box, Row
 from matcher_svc.catalog.schema import items, previews, published, sources, tiles
-from matcher_svc.things.tiles import PlacedTile, mapped
+from matcher_svc.grid.drawing import Picture, draw
+from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption import limits
 from skycaption.common.v1 import encoding_pb2
 from skycaption.common.v1.archive_pb2 import Window
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.common.v1.things_pb2 import Lesson, Mark
 from skycaption.errors import InvalidInputError
+from skycaption.ingest.tiles import PREVIEW_SIDE, pack_window, unpack_window
+from skycaption.layers.lessons import jpeg_of, lesson_side, shape_of, surroundings
+from skycaption.layers.sameness import middles
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.rpc import checks, wire
 
@@ -29,22 +33,49 @@ _PLACES = sa.select(*PLACE_COLUMNS, items.c.source.label("source_key"), items.c.
 def place_marks(connection: sa.Connection, marks: Sequence[Mark], wanted: Filter) -> pb.PlaceMarksResponse:
     conditions = Conditions(wanted).all
     named = {name: _sources_named(connection, name) for name in {mark.source for mark in marks} if name}
-    lessons: dict[int, Lesson] = {}
-    unplaced = []
+    reply, tiles_marked = pb.PlaceMarksResponse(), dict[int, tuple[PlacedTile, list[int]]]()
     for position, mark in enumerate(marks):
         found = _in_pixels(connection, mark, named.get(mark.source, []), conditions)
         found = found or _on_earth(connection, mark, named.get(mark.source, []), conditions)
         if not found:
-            unplaced.append(position)
+            reply.unplaced.append(position)
             continue
-        tile, placed = found
-        if (row := tile.row).tile not in lessons:
-            checks.count(len(lessons) + 1, limits.LESSONS, "marked tiles")
-            jpeg = connection.scalar(sa.select(previews.c.jpeg).where(previews.c.tile == row.tile))
-            window = Window(**Box.of(row)._asdict())
-            lessons[row.tile] = Lesson(source=row.source, window=window, jpeg=jpeg, content_hash=row.content_hash)
-        lessons[row.tile].marks.append(placed)
-    return pb.PlaceMarksResponse(lessons=lessons.values(), unplaced=unplaced)
+        (tile, placed), row = found, found[0].row
+        tiles_marked.setdefault(row.tile, (tile, []))[1].append(len(reply.lessons))
+        checks.count(len(tiles_marked), limits.LESSONS, "marked tiles")
+        lesson = reply.lessons.add(window=pack_window(tile.window), content_hash=row.content_hash, marks=[placed])
+        lesson.source, lesson.pixel_metres = row.source, tile.pixel_metres
+        if row.time is not None:
+            lesson.time.FromMicroseconds(row.time)
+    for tile, own in tiles_marked.values():
+        lesson, side = reply.lessons[own[0]], lesson_side(len(tiles_marked))
+        view = surroundings(lesson, [reply.lessons[at].marks[0] for at in own])
+        if _illustrate(connection, lesson, tile, view, side) < 0.8 * min(side / max(view.width, view.height), 1):
+            reply.wanted.add(source=tile.row.source, namespace=tile.row.namespace, window=lesson.view, side=side)
+    return reply
+
+
+def _illustrate(connection: sa.Connection, lesson: Lesson, tile: PlacedTile, view: Window, side: int) -> float:
+    """Gives the lesson what the source has of the view. Returns the size of a source's pixel in that picture."""
+    across = (tiles.c.x < view.x + view.width) & (tiles.c.x + tiles.c.width > view.x)
+    down = (tiles.c.y < view.y + view.height) & (tiles.c.y + tiles.c.height > view.y)
+    query = sa.select(*tiles.c["x", "y", "width", "height"], previews.c.jpeg).select_from(
+        items.join(tiles).join(previews)
+    )
+    rows = connection.execute(
+        query.where(items.c.source == tile.row.source_key, across, down).order_by(items.c.key)
+    ).all()
+    view.width = min(view.width, max(row.x + row.width for row in rows) - view.x)
+    view.height = min(view.height, max(row.y + row.height for row in rows) - view.y)
+    zoom = min(1, PREVIEW_SIDE / max(tile.window.width, tile.window.height), side / max(view.width, view.height))
+    pictures = (
+        Picture(row.jpeg, unpack_window(Window(**Box.of(row)._asdict())), np.eye(3))
+        for row in sorted(rows, key=lambda row: -row.width)
+    )
+    size = max(1, round(zoom * view.width)), max(1, round(zoom * view.height))
+    lesson.jpeg = jpeg_of(draw(pictures, (view.x, view.y), zoom, size))
+    lesson.view.CopyFrom(view)
+    return zoom
 
 
 def lesson_cells(connection: sa.Connection, lessons: Sequence[Lesson]) -> pb.GetLessonCellsResponse:
@@ -80,9 +111,13 @@ def _in_pixels(
     if not rows:
         return None
     tile = PlacedTile(min(rows, key=lambda row: _unfitness(row, mark.x, mark.y)))
-    placed = Mark(yes=mark.yes, x=mark.x, y=mark.y)
+    placed = Mark(yes=mark.yes, checked=mark.checked, x=mark.x, y=mark.y, outline=mark.outline)
+    if mark.HasField("width"):
+        placed.width, placed.height = mark.width, mark.height
     if tile.corners is not None:
         placed.longitude, placed.latitude = tile.on_earth(np.array([(mark.x, mark.y)]))[0].round(7).tolist()
+        if (shape := shape_of(placed)).area:
+            placed.footprint = shapely.to_geojson(shapely.transform(shape, lambda p: tile.on_earth(p).round(7)))
     return tile, placed
 
 
@@ -92,7 +127,7 @@ def _on_earth(
     if not (mark.footprint or mark.HasField("longitude")):
         return None
     shape = shapely.from_geojson(mark.footprint) if mark.footprint else shapely.Point(mark.longitude, mark.latitude)
-    point = shape.centroid if shape.contains(shape.centroid) else shape.point_on_surface()
+    point = middles(shape)
     bounds = (tiles.c.west <= point.x, tiles.c.east >= point.x, tiles.c.south <= point.y, tiles.c.north >= point.y)
     holding = []
     for tile in map(PlacedTile, connection.execute(_PLACES.where(*bounds, *conditions))):
@@ -105,6 +140,7 @@ def _on_earth(
         return None
     _, tile, x, y = min(holding, key=lambda each: each[0])
     placed = Mark(yes=mark.yes, x=x, y=y, longitude=point.x, latitude=point.y, footprint=mark.footprint)
+    placed.checked = mark.checked
     if mark.footprint:
         back = np.linalg.inv(tile.to_earth)
         placed.outline = shapely.to_geojson(shapely.transform(shape, lambda points: mapped(points, back).round(1)))

@@ -1,40 +1,44 @@
-"""A page of things from stored tiles."""
+"""A page of things from the stored cells alone: areas, or a first look at objects."""
 
-from collections.abc import Mapping, Sequence
+import bisect
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import shapely
+from numpy.typing import NDArray
 
 from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
-from matcher_svc.things.groups import Group, groups_of
-from matcher_svc.things.mosaic import Piece
-from matcher_svc.things.reading import Reading, best_first
-from matcher_svc.things.tiles import PlacedTile
+from matcher_svc.grid.groups import Group, cursor_of, rank_of
+from matcher_svc.grid.mosaic import POINTS_A_CELL, Mosaic, Piece
+from matcher_svc.grid.planes import Plane
+from matcher_svc.grid.tiles import PlacedTile, mapped
+from matcher_svc.things.ground import Ground
+from matcher_svc.things.placing import Placing, best_first
+from matcher_svc.things.regions import areas_in, peaks_in
 from skycaption import limits
 from skycaption.common.v1.things_pb2 import Thing
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.model.config import GroundConfig
+from skycaption.model.detection import lengths_in_pixels
+from skycaption.model.linalg import log_sum_exp
 from skycaption.rpc import wire
+from skycaption.values import Cells
 
 TILES_A_PAGE = 4000
 
 _TILES_AT_ONCE = 200
 _PAGE_BYTES = limits.MESSAGE_BYTES // 8
-_SAME = np.eye(3)
+# How long a thing of unknown size is taken to be, and the least that the cells can tell apart.
+_USUAL_CELLS, _LEAST_CELLS = 2.5, 1.5
 
 
-def find_things(request: pb.FindThingsRequest, database: Database, config: GroundConfig) -> pb.FindThingsResponse:
-    least = min(request.min_match, limits.DEFAULT_DOUBTFUL)
-    reading = Reading(wire.unpack_thing_query(request.query), config, least, request.areas, request.lessons)
-    scores = dict(zip(request.items.keys, request.items.scores, strict=True))
-    rows = places.extents(database, scores)
-    groups = groups_of(rows, [scores[row[0]] for row in rows])
-    if request.HasField("after"):
-        groups = [group for group in groups if group.rank > (-request.after.score, request.after.key)]
-
+def find_things(request: pb.FindThingsRequest, ground: Ground, database: Database) -> pb.FindThingsResponse:
+    groups, reader = ground.groups, _Reader(request.sought, ground, database)
+    done = bisect.bisect(groups, rank_of(request.after), key=lambda each: each.rank)
     things: list[Thing] = []
-    done = tiles = size = doubtful = 0
+    tiles = size = 0
     while done < len(groups) and tiles < TILES_A_PAGE and size < _PAGE_BYTES:
         batch, keys = [], set[int]()
         while done < len(groups) and len(keys) < min(_TILES_AT_ONCE, TILES_A_PAGE):
@@ -42,36 +46,65 @@ def find_things(request: pb.FindThingsRequest, database: Database, config: Groun
             keys.update(batch[-1].core, batch[-1].halo, [batch[-1].anchor])
             done += 1
         tiles += len(keys)
-        for thing in _things_of(batch, keys, scores, database, reading):
-            if thing.match >= request.min_match:
-                things.append(thing)
-                size += thing.ByteSize()
-            elif thing.match >= limits.DEFAULT_DOUBTFUL:
-                doubtful += 1
-    last = pb.GroupCursor(score=-groups[done - 1].rank[0], key=groups[done - 1].rank[1]) if done < len(groups) else None
-    return pb.FindThingsResponse(things=sorted(things, key=best_first), doubtful=doubtful, last=last)
+        for thing in reader.things(batch, keys):
+            things.append(thing)
+            size += thing.ByteSize()
+    return pb.FindThingsResponse(
+        things=sorted(things, key=best_first),
+        last=cursor_of(groups[done - 1].rank) if done < len(groups) else None,
+        done=done / len(groups) if groups else 1,
+    )
 
 
-def _things_of(
-    groups: Sequence[Group], keys: set[int], scores: Mapping[int, float], database: Database, reading: Reading
-) -> list[Thing]:
-    strengths = {key: reading.strengths(cells) for key, cells in cells_by_key(database, keys).items()}
-    # What has been removed since the list was made is left out.
-    tiles = {key: PlacedTile(row) for key, row in places.places_by_key(database, strengths).items()}
-    things: list[Thing] = []
-    for group in groups:
-        core = [key for key in group.core if key in tiles]
-        if not core:
-            continue
-        members = core + [key for key in group.halo if key in tiles]
-        anchor = tiles.get(group.anchor, tiles[core[0]])
-        back = np.linalg.inv(anchor.to_earth) if group.on_earth else _SAME
-        pieces = [
-            Piece(
-                tiles[key].window, strengths[key], scores[key], tiles[key].to_earth @ back if group.on_earth else _SAME
-            )
-            for key in members
-        ]
-        cell = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / len(pieces[0].strengths)
-        things += reading.things([tiles[key] for key in members], pieces, len(core), cell)
-    return things
+class _Reader:
+    def __init__(self, sought: pb.Sought, ground: Ground, database: Database) -> None:
+        self._sought, self._ground, self._database = sought, ground, database
+        self._query, self._placing = wire.unpack_thing_query(sought.query), Placing(sought)
+
+    def things(self, groups: Sequence[Group], keys: set[int]) -> Iterator[Thing]:
+        strengths = {key: self._strengths(cells) for key, cells in cells_by_key(self._database, keys).items()}
+        # What has been removed since the list was made is left out.
+        tiles = {key: PlacedTile(row) for key, row in places.places_by_key(self._database, strengths).items()}
+        query, least, listed = self._query, self._sought.min_match, self._ground.tiles
+        for group in groups:
+            if not (core := [key for key in group.core if key in tiles]):
+                continue
+            members = core + [key for key in group.halo if key in tiles]
+            scores = listed.scores[np.searchsorted(listed.keys, members)].tolist()
+            best = query.bias + query.cell_weight * max(strengths[key].max() for key in members)
+            if best + query.tile_weight * max(scores) < math.log(least / (1 - least)):
+                continue
+            anchor = tiles.get(group.anchor, tiles[core[0]])
+            plane = Plane(anchor, [tiles[key] for key in members], on_earth=group.on_earth)
+            pieces = [
+                Piece(tiles[key].window, strengths[key], score, to_plane)
+                for key, score, to_plane in zip(members, scores, plane.to_plane, strict=True)
+            ]
+            side = len(pieces[0].strengths)
+            cell = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / side
+            yield from self._of(plane, Mosaic.of(pieces, len(core), cell / POINTS_A_CELL), len(core), side)
+
+    def _strengths(self, cells: Cells) -> NDArray[np.float64]:
+        rows, wanted = np.vstack([self._query.wanted, self._query.rivals]), len(self._query.wanted)
+        logits = cells.codes.astype(np.float32) @ rows[:, :-1].T + rows[:, -1]
+        return log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
+
+    def _of(self, plane: Plane, mosaic: Mosaic, core: int, side: int) -> Iterator[Thing]:
+        query, least, placing = self._query, self._sought.min_match, self._placing
+        superseded = self._ground.superseded([tile.row.key for tile in plane.tiles[:core]])
+        if query.extended:
+            refused = [
+                shapely.transform(shape, lambda points, to=to: mosaic.on_grid(mapped(points, to)))
+                for tile, to in zip(plane.tiles[:core], plane.to_plane, strict=False)
+                for shape in placing.answers.refused(tile)
+            ]
+            holes = shapely.union_all(shapely.buffer(refused, POINTS_A_CELL)) if refused else None
+            for each in areas_in(mosaic, core, side, query, holes, least):
+                shape, point = (shapely.transform(s, mosaic.in_group) for s in (each.shape, shapely.Point(each.point)))
+                yield from placing.area(plane, shape, point, each.home, each.match, superseded)
+            return
+        lengths = lengths_in_pixels(self._sought.query.size, plane.anchor.pixel_metres)
+        cells = max(lengths[0] / mosaic.step.max() / POINTS_A_CELL, _LEAST_CELLS) if lengths else _USUAL_CELLS
+        for each in peaks_in(mosaic, core, query, POINTS_A_CELL * cells, least):
+            shape = shapely.transform(each.shape, mosaic.in_group)
+            yield from placing.found(plane, shape, each.home, each.match, superseded, outlined=False)

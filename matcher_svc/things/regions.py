@@ -8,14 +8,11 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from matcher_svc.things.mosaic import Mosaic
+from matcher_svc.grid.mosaic import POINTS_A_CELL, Mosaic
 from skycaption import limits
-from skycaption.model.config import FindingConfig
-from skycaption.model.hills import POINTS_A_CELL, hills_of, matches_of
 from skycaption.model.linalg import sigmoid
 from skycaption.values import ThingQuery
 
-_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)])
 _TWO_CELLS = 2 * POINTS_A_CELL**2
 # Scraps under this share of a tile would be half of all areas, and 3% of their ground.
 _LEAST_AREA = 0.04
@@ -34,19 +31,14 @@ def odds_of(mosaic: Mosaic, query: ThingQuery) -> NDArray[np.float64]:
     return query.bias + query.cell_weight * mosaic.strengths + query.tile_weight * mosaic.scores
 
 
-def objects_in(mosaic: Mosaic, core: int, query: ThingQuery, config: FindingConfig, least: float) -> Iterator[Region]:
-    """Those whose peak is in one of the first `core` pieces, and whose match is at least `least`."""
-    heights = mosaic.strengths
-    labels, peaks, _ = hills = hills_of(heights, config.floor, config.apart)
-    matches = matches_of(hills, heights, odds_of(mosaic, query), config, taught=len(query.object_weights) > 0)
-    boxes, (rows, columns) = ndimage.find_objects(labels), peaks.T
-    for hill in np.flatnonzero((matches >= least) & (mosaic.home[rows, columns] < core)).tolist():
-        box, peak = boxes[hill], (rows[hill], columns[hill])
-        above = np.where(labels[box] == hill + 1, heights[box] - heights[peak] + config.extent, 0)
-        points, weights = np.argwhere(above > 0)[:, ::-1] + np.array([box[1].start, box[0].start]), above[above > 0]
-        x, y = (weights @ points / weights.sum()).tolist()
-        hull = shapely.convex_hull(shapely.linestrings((points[:, None] + _CORNERS).reshape(-1, 2)))
-        yield Region((x, y), hull, float(matches[hill]), int(mosaic.home[peak]))
+def peaks_in(mosaic: Mosaic, core: int, query: ThingQuery, length: float, least: float) -> Iterator[Region]:
+    """A square of that length at each point of the first `core` pieces that is the highest within its own."""
+    odds = odds_of(mosaic, query)
+    highest = odds == ndimage.maximum_filter(odds, 2 * max(1, round(length / 2.5)) + 1)
+    matches = sigmoid(np.where(highest & (mosaic.home >= 0) & (mosaic.home < core), odds, -np.inf))
+    for row, column in np.argwhere(matches >= least).tolist():
+        square = shapely.Point(column, row).buffer(length / 2, cap_style="square")
+        yield Region((column, row), square, float(matches[row, column]), int(mosaic.home[row, column]))
 
 
 def areas_in(mosaic: Mosaic, core: int, side: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, date, datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -178,31 +180,41 @@ class Client:
         filter: Filter = _NO_FILTER,
         min_match: float = limits.DEFAULT_MATCH,
         shape: Shape | str | None = None,
+        quick: bool = False,
         closer: bool = False,
+        size: str | None = None,
+        all_dates: bool = False,
         known: PathOrUrl | None = None,
         progress: "Progress | None" = None,
     ) -> Things:
         """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
 
-        `closer` reads their places again from the files, to split and outline them, and `known` is a layer of things to
-        leave out. Both are read here.
+        The detector reads the archive's pictures, or the files where those are too coarse, or with `closer` always.
+        `quick` is a first look, from the index alone. `size` is such a thing's length, as "4m" or "30px". Each place is
+        taken from its latest imagery, unless `all_dates`. `known` is a layer of things to leave out.
         """
-        taught = _finder(finder)
-        request, things = finding.find_request(text, taught, filter, min_match, shape), Things(min_match)
-        request.min_match = 0 if closer else min(min_match, limits.DEFAULT_DOUBTFUL)
-        found = finding.pages(self.stub, request, taught, things)
-        if closer:
-            with needing(_FILES):
-                from skycaption.client.closer import looked_closer
-
-            found = looked_closer(self.stub, self.namespace, self.tiles_a_second(), request, found, things, progress)
+        if quick and closer:
+            raise InvalidInputError("A first look reads no files. Ask for quick or closer, not both.")
+        taught, things = _finder(finder), Things(min_match)
+        request = finding.find_request(
+            text, taught, filter, min_match, shape, quick=quick, size=size, all_dates=all_dates
+        )
+        request.min_match = min(min_match, limits.DEFAULT_DOUBTFUL)
+        request.closer, request.reads_files = closer, not quick and (closer or finding.reads_files())
         is_known = None
         if known is not None:
             with needing(_FILES):
                 from skycaption.client.known import Known
 
             is_known = Known(Path(known)).has
-        things.sort_out(found, is_known)
+        first = finding.first_page(self.stub, request, taught, things)
+        pages = finding.later_pages(self.stub, request, first)
+        if request.reads_files and not first.extended:
+            with needing(_FILES):
+                from skycaption.client.runs import later_pages
+
+            pages = later_pages(self.stub, request, first, things, self.namespace, self.tiles_a_second(), progress)
+        things.sort_out((thing for page in chain([first], pages) for thing in page.things), is_known)
         return things
 
     def teach(
@@ -221,7 +233,13 @@ class Client:
 
             marks = read_marks(Path(marks))
         indexed, lessons = finding.with_pictures(self.stub, list(marks))
-        return finding.teach(self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
+        ask = partial(finding.teach, self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
+        if not finding.reads_files():
+            return ask()
+        from skycaption.client.cutouts import Cutouts
+
+        with Cutouts(self.stub, self.namespace) as cutouts:
+            return ask(cutouts.read)
 
     @illustrated
     def changes(

@@ -13,7 +13,7 @@ from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError, disk_errors
 from skycaption.layers.marks import Mark
 
-FORMAT = 2
+FORMAT = 3
 
 _KIND = "skycaption_finder"
 _MOST_BYTES = 64 * 2**20
@@ -45,6 +45,9 @@ class Finder:
                 f"{name} has format {version}, and this release reads up to {FORMAT}. Upgrade skycaption."
             )
         fields = {field: value for field, value in document.items() if field != _KIND}
+        if version < FORMAT and isinstance(learnt := fields.get("learnt"), dict):
+            # It is learnt again from its marks, and stays a finder of objects or of areas.
+            fields["learnt"] = {"extended": learnt.get("extended", False)}
         try:
             return cls(json_format.ParseDict(fields, things_pb2.Finder()))
         except (json_format.ParseError, TypeError):
@@ -67,7 +70,11 @@ class Finder:
 
     @property
     def marks(self) -> list[Mark]:
-        return [Mark(mark.yes, each.source, mark.x, mark.y) for each in self.message.lessons for mark in each.marks]
+        return [
+            Mark(mark.yes, each.source, mark.x, mark.y, None, mark.width or None, mark.height or None, mark.checked)
+            for each in self.message.lessons
+            for mark in each.marks
+        ]
 
     def without_pictures(self) -> things_pb2.Finder:
         """All that `Find` needs."""

@@ -3,12 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib.util import find_spec
 from typing import TypeVar
 
 from skycaption import limits
 from skycaption.client.finders import Finder, Quality, Taught
-from skycaption.client.queries import Filter, naming
-from skycaption.client.things import Thing, Things
+from skycaption.client.queries import Filter
+from skycaption.client.things import Searched, Thing, Things
 from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError, ModelMismatchError, NotFoundError, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -24,7 +26,15 @@ _Response = TypeVar("_Response")
 
 
 def find_request(
-    text: str | None, finder: Finder | None, filter: Filter, min_match: float, shape: Shape | str | None
+    text: str | None,
+    finder: Finder | None,
+    filter: Filter,
+    min_match: float,
+    shape: Shape | str | None,
+    *,
+    quick: bool = False,
+    size: str | None = None,
+    all_dates: bool = False,
 ) -> pb.FindRequest:
     if shape is not None and shape not in list(Shape):
         raise InvalidInputError(f"{shape!r} is not a shape. Use objects or areas.")
@@ -36,6 +46,9 @@ def find_request(
         filter=filter.message(),
         min_match=min_match,
         shape=things_pb2.Shape.Value(f"SHAPE_{(shape or 'unspecified').upper()}"),
+        quick=quick,
+        size=size or "",
+        all_dates=all_dates,
     )
 
 
@@ -46,7 +59,7 @@ def one_page(stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder |
 def ask_with_finder(
     stub: GatewayServiceStub, call: Callable[[_Request], _Response], request: _Request, finder: Finder | None
 ) -> _Response:
-    """If another model learnt the finder, it is first taught to this one, and so left in the request."""
+    """If another model or release learnt the finder, it is first taught to this one, and so left in the request."""
     try:
         return call(request)
     except ModelMismatchError:
@@ -56,20 +69,28 @@ def ask_with_finder(
     return call(request)
 
 
-def pages(
+def first_page(
     stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder | None, into: Things
-) -> Iterator[things_pb2.Thing]:
-    """The things of every page. What else the first one tells goes `into` the result."""
+) -> pb.FindResponse:
+    """What it tells of the whole search goes `into` the result."""
     learnt = request.finder.learnt.SerializeToString()
     page = one_page(stub, request, finder)
     into.notes += page.notes
     into.extended, into.taught_again = page.extended, request.finder.learnt.SerializeToString() != learnt
     into.without_place, into.without_time = page.left_out.without_place, page.left_out.without_time
-    yield from page.things
+    into.searched, into.partial = Searched.of(page.searched), tuple(page.partial)
+    return page
+
+
+def later_pages(stub: GatewayServiceStub, request: pb.FindRequest, page: pb.FindResponse) -> Iterator[pb.FindResponse]:
     while page.next_page_token:
         request.page_token = page.next_page_token
-        page = stub.Find(request)
-        yield from page.things
+        yield (page := stub.Find(request))
+
+
+def reads_files() -> bool:
+    """Whether this installation can. The light client cannot."""
+    return all(map(find_spec, ("rasterio", "shapely", "platformdirs", "PIL")))
 
 
 def teach(
@@ -80,8 +101,9 @@ def teach(
     filter: Filter,
     questions: int,
     lessons: Sequence[things_pb2.Lesson] = (),
+    read: Callable[[Sequence[things_pb2.Cutout]], list[things_pb2.Cutout]] | None = None,
 ) -> Taught:
-    """It opens no file."""
+    """It opens no file, but can `read` the pictures that the archive keeps too coarsely."""
     if not 0 <= questions <= limits.QUESTIONS:
         raise InvalidInputError(f"questions is {questions:,}, and must be from 0 to {limits.QUESTIONS}.")
     request = pb.TeachRequest(
@@ -91,9 +113,15 @@ def teach(
         lessons=lessons,
         filter=filter.message(),
         questions=questions,
+        reads_files=read is not None,
     )
     pictures = len(lessons) + len(request.finder.lessons)
-    reply = stub.Teach(request, timeout=_SECONDS_A_PICTURE * pictures if pictures > 150 else None)
+    ask = partial(stub.Teach, timeout=_SECONDS_A_PICTURE * pictures if pictures > 150 else None)
+    reply = ask(request)
+    if read and reply.wanted:
+        request.reads_files = False
+        request.cutouts.extend(read(reply.wanted))
+        reply = ask(request)
     return Taught(
         Finder(reply.finder),
         Quality(**{name: getattr(reply.quality, name) for name in Quality.__slots__}),
@@ -128,25 +156,7 @@ def _only_a_file(stub: GatewayServiceStub, source: str) -> bool:
 
 
 def _cut(source: str, marks: Sequence[Mark]) -> list[things_pb2.Lesson]:
-    """Marks in a file that is not indexed, each in the tile that `index` would cut round it."""
     with needing("skycaption-client[files]"):
-        from skycaption.imagery import Location, Window, open_image
-        from skycaption.imagery.outlines import locate
-        from skycaption.ingest.tiles import preview_of
+        from skycaption.client.cutouts import lessons_in_file
 
-    lessons: dict[Window, things_pb2.Lesson] = {}
-    with naming(source), open_image(Location.of(source)) as reader:
-        windows = reader.windows()
-        for mark in marks:
-            x, y = mark.x or 0, mark.y or 0
-            at = max(windows, key=lambda at: min(x - at.x, at.x + at.width - x, y - at.y, at.y + at.height - y))
-            if not (0 <= x - at.x <= at.width and 0 <= y - at.y <= at.height):
-                raise InvalidInputError(
-                    f"The mark in {mark} is outside the image, which is {reader.size[0]} by {reader.size[1]} pixels."
-                )
-            if at not in lessons:
-                window = archive_pb2.Window(x=at.x, y=at.y, width=at.width, height=at.height)
-                lessons[at] = things_pb2.Lesson(source=source, window=window, jpeg=preview_of(reader.picture(at)))
-            longitude, latitude = locate(reader.footprint(at), at, x, y) or (None, None)
-            lessons[at].marks.add(yes=mark.yes, x=x, y=y, longitude=longitude, latitude=latitude)
-    return list(lessons.values())
+    return lessons_in_file(source, marks)

@@ -12,6 +12,7 @@ from skycaption.common.v1.things_pb2 import Thing
 from skycaption.errors import InvalidInputError
 from skycaption.layers.features import Feature
 from skycaption.layers.fields import MALFORMED, object_of, shape_of, source_path, text_of
+from skycaption.layers.sameness import same
 from skycaption.layers.vectors import read_features
 
 # About three metres, by which two flights' georeferencing may differ.
@@ -48,13 +49,13 @@ class Known:
 
     def has(self, thing: Thing) -> bool:
         if thing.HasField("longitude") and len(self._on_earth):
-            point, shape = shapely.Point(thing.longitude, thing.latitude), shapely.from_geojson(thing.place.footprint)
-            if _among(self._on_earth, point, shape, _SLACK_DEGREES, is_area=thing.extended):
+            shape = shapely.from_geojson(thing.place.footprint)
+            if _among(self._on_earth, shape, _SLACK_DEGREES, is_area=thing.extended):
                 return True
         box = thing.box
         shape = shapely.box(box.x, box.y, box.x + box.width, box.y + box.height)
-        point, shape = shapely.Point(thing.x, thing.y), shapely.from_geojson(thing.outline) if thing.outline else shape
-        return any(_among(known, point, shape, 0, is_area=thing.extended) for known in self._of_source(thing.source))
+        shape = shapely.from_geojson(thing.outline) if thing.outline else shape
+        return any(_among(known, shape, 0, is_area=thing.extended) for known in self._of_source(thing.source))
 
     def _of_source(self, source: str) -> list[Any]:
         """As for a mark, a table may name a source by the last parts of its id."""
@@ -62,17 +63,14 @@ class Known:
         return [known for start in range(len(parts)) for known in self._in_source.get("/".join(parts[start:]), ())]
 
 
-def _among(known: Any, point: Any, shape: Any, slack: float, *, is_area: bool) -> bool:
-    """An object is known if it and a known shape hold one another's middle, and an area if half of it is covered."""
+def _among(known: Any, shape: Any, slack: float, *, is_area: bool) -> bool:
+    """An object is known if it is the same as a known one, and an area if half of it is covered."""
     near = known.geometries[known.query(shape, predicate="dwithin", distance=slack)]
     if not len(near):
         return False
     if is_area:
         return bool(shapely.union_all(near).intersection(shape).area >= _KNOWN_SHARE * shape.area)
-    middles = shapely.centroid(near)
-    return bool((shapely.intersects(near, point) | shapely.intersects(middles, shape)).any()) or bool(
-        shapely.dwithin(middles, point, slack).any()
-    )
+    return bool(same(shape, near, slack).any())
 
 
 def _in_pixels(feature: Feature) -> tuple[str, Any] | None:

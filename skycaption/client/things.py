@@ -5,7 +5,7 @@ import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Self, overload
 
 from skycaption import limits
@@ -15,16 +15,29 @@ from skycaption.client.notebooks import Gallery, Pictured, Tiles
 from skycaption.common.v1 import things_pb2
 from skycaption.imagery.types import Geometry, Window
 
-TILES_A_WINDOW = 8
-"""A closer look at one window takes about as long as indexing this many tiles."""
+
+@dataclass(frozen=True, slots=True)
+class Searched:
+    """The ground of a search for things: how much, each place once, and the days of its imagery."""
+
+    square_metres: float = 0.0
+    tiles: int = 0
+    days: tuple[date, ...] = ()
+
+    @classmethod
+    def of(cls, message: things_pb2.Searched) -> Self:
+        return cls(message.square_metres, message.tiles, tuple(map(date.fromisoformat, message.days)))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"days": [day.isoformat() for day in self.days]}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Thing(Pictured):
     """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels.
 
-    `match` is the chance that it is what was asked for. `item` is its tile's id. An object has no `outline` until it
-    is looked at closer.
+    `match` is the chance that it is what was asked for. `item` is its tile's id. An object of a first look has no
+    `outline`. One that a person marked "yes" is `confirmed`.
     """
 
     id: str
@@ -42,6 +55,7 @@ class Thing(Pictured):
     outline: Geometry | None
     namespace: str
     item: str
+    confirmed: bool = False
 
     @classmethod
     def of(cls, message: things_pb2.Thing) -> Self:
@@ -62,6 +76,7 @@ class Thing(Pictured):
             outline=json.loads(message.outline) if message.outline else None,
             namespace=message.namespace,
             item=message.item_id,
+            confirmed=message.confirmed,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -79,29 +94,26 @@ class Thing(Pictured):
         return cards.card(rank, [picture], cards.match_figure(self.match), size, self.source)
 
 
-def is_worth_a_look(thing: things_pb2.Thing) -> bool:
-    return not thing.outline and thing.match >= limits.DEFAULT_DOUBTFUL
-
-
 class Things(Gallery, Sequence[Thing]):
     """All that was found, best first. They lie in a temporary file, so any number of them fit in memory.
 
-    `doubtful` counts those that fell a little short of `min_match`, `known` those that an earlier layer had, and
-    `unsure` the tiles that `closer` would read. `extended` says that they are areas, which cover `square_metres`.
-    `notes` is what a person should be told, such as that the imagery is too coarse.
+    `doubtful` counts those that fell a little short of `min_match`, and `known` those that an earlier layer had.
+    `extended` says that they are areas, which cover `square_metres`. `partial` names sources that are only partly
+    indexed. `notes` is what a person should be told, such as that the imagery is too coarse.
     """
 
     def __init__(self, min_match: float) -> None:
         self.min_match = min_match
-        self.doubtful = self.known = self.unsure = self.without_place = self.without_time = 0
+        self.doubtful = self.known = self.without_place = self.without_time = 0
         self.square_metres = 0.0
         self.extended = self.taught_again = False
+        self.searched = Searched()
+        self.partial: tuple[str, ...] = ()
         self.notes: list[str] = []
         self._count = 0
         self._file = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         weakref.finalize(self, self._file.close)
         self._file.execute("PRAGMA journal_mode = OFF")
-        self._file.execute("CREATE TABLE unsure (item PRIMARY KEY) WITHOUT ROWID")
         self._file.execute("CREATE TABLE things (miss, id, message, PRIMARY KEY (miss, id)) WITHOUT ROWID")
 
     def sort_out(
@@ -115,15 +127,12 @@ class Things(Gallery, Sequence[Thing]):
                 if is_known and is_known(thing):
                     self.known += likely
                     continue
-                if is_worth_a_look(thing):
-                    self._file.execute("INSERT OR IGNORE INTO unsure VALUES (?)", (thing.item_id,))
                 self.doubtful += not likely and thing.match >= limits.DEFAULT_DOUBTFUL
                 if likely:
                     self.square_metres += thing.square_metres
                     yield thing
 
         self.add(kept())
-        (self.unsure,) = self._file.execute("SELECT count(*) FROM unsure").fetchone()
 
     def add(self, messages: Iterable[things_pb2.Thing]) -> None:
         rows = ((-each.match, each.id, each.SerializeToString()) for each in messages)

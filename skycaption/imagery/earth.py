@@ -38,6 +38,14 @@ def square_metres_a_degree(latitude: float) -> float:
     return across * along * math.cos(math.radians(latitude)) * math.radians(1) ** 2
 
 
+def pixel_metres(footprint: Geometry | None, pixels: int) -> float:
+    """The side of each of so many pixels that cover a footprint. Zero if it is no area."""
+    from shapely.geometry import shape
+
+    ground = shape(footprint) if footprint else None
+    return math.sqrt(ground.area * square_metres_a_degree(ground.bounds[1]) / pixels) if ground else 0.0
+
+
 def polygon(outline: Sequence[LonLat]) -> Geometry | None:
     """The area within an outline whose steps are under 180 degrees, split at the antimeridian as RFC 7946 asks."""
     import shapely

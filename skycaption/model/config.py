@@ -207,38 +207,23 @@ class CaptionsConfig(_Section):
 
 
 class FindingConfig(_Section):
-    """How `find` reads things from cells. docs/finding.md explains each step.
+    """How areas, changes and a first look at objects are read from the stored cells. docs/finding.md has each step.
 
-    Tiles that score `least_tile_score` are read. An ordinary word is a query's rival unless they are `alike`. The
-    cells' blur is undone but for `smoothing`. A hill above `floor` that rises `apart` is an object, and covers what is
-    within `extent` of its peak. Its match is
-
-        sigmoid(cell * peak + tile * tile's score + bias) * sigmoid(rise * sqrt(its rise) - gap * gap + own_bias)
-
-    where the gap is how far the peak is under the highest point within `reach` cells. A point of an area has the
-    log-odds `area_cell * strength + area_bias`, or else the cover probe's, plus `area_tile` times its tile's score.
+    Tiles that score `least_tile_score` are read. An ordinary word is a query's rival unless they are `alike`. An
+    object's log-odds are `cell * strength + tile * its tile's score + bias`. A point of an area has
+    `area_cell * strength + area_bias`, or else the cover probe's, plus `area_tile` times its tile's score.
 
     A finder's weights start at `words_share` of its words', and are held there by `pull`. Its strength is `taught_peak`
     at a usual mark and `taught_ground` on usual ground. A mark that was held out usually rises `usual_held_out` as far
-    as the others, and other ground deviates by at most `taught_noise`. A tile's score counts `taught_tile`, and its
-    likeness to the marked tiles moves the log-odds by at most `surroundings`. It reads tiles from `least_taught_score`.
-    It has learnt where things' middles are, so a gap counts only `taught_gap` against them.
-    For areas, tiles are read from `least_helped_score`, or by a finder if a key cell has `least_key_strength`.
+    as the others, and other ground deviates by at most `taught_noise`.
+    For areas, tiles are read from `least_helped_score`, and by a finder if a key cell has `least_key_strength`.
     """
 
     least_tile_score: float = -3.0
     alike: float = 0.45
-    smoothing: PositiveFloat = 0.1
-    floor: float = -4.0
-    apart: PositiveFloat = 0.15
-    extent: PositiveFloat = 3.0
-    reach: PositiveInt = 10
     cell: PositiveFloat = 0.76
     tile: NonNegativeFloat = 0.7
     bias: float = -1.2
-    rise: NonNegativeFloat = 1.4
-    gap: NonNegativeFloat = 0.7
-    own_bias: float = -1.8
     area_cell: PositiveFloat = 0.8
     area_tile: NonNegativeFloat = 0.2
     area_bias: float = 2.4
@@ -249,36 +234,8 @@ class FindingConfig(_Section):
     taught_ground: float = -7.0
     taught_noise: PositiveFloat = 1.8
     taught_bias: float = -0.8
-    taught_tile: NonNegativeFloat = 0.4
-    taught_gap: NonNegativeFloat = 0.3
-    surroundings: NonNegativeFloat = 4.0
-    least_taught_score: float = -7.5
     least_helped_score: float = -4.5
     least_key_strength: float = -3.0
-
-
-class CloserConfig(_Section):
-    """How a closer look tells which outlines are things. docs/finding.md explains each step.
-
-    Outlines are drawn at peaks over `least_peak`, and at ground over `least_strength` that is within `depth` of the
-    highest. Of those that overlap, the one with the most `strength + quality_order * quality - cut_order * cut` stays.
-    Its log-odds are `bias` and a weight for each of: its `quality`, its mean `strength`, the log-odds of the `earlier`
-    thing that it holds, and how many outlines are `alike`; less one for being `cut` by the window's edge, and one for
-    touching a likelier outline of another size, as a `part` does.
-    """
-
-    least_peak: float = -3.0
-    least_strength: float = -1.5
-    depth: PositiveFloat = 7.0
-    quality_order: float = 8.0
-    cut_order: float = 4.0
-    bias: float = -1.9
-    quality: float = 2.5
-    strength: float = 0.55
-    earlier: float = 0.55
-    alike: float = 2.4
-    cut: float = 0.6
-    part: float = 1.8
 
 
 class GroundConfig(_Section):
@@ -293,7 +250,6 @@ class GroundConfig(_Section):
     translation: TranslationConfig
     captions: CaptionsConfig
     finding: FindingConfig = FindingConfig()
-    closer: CloserConfig = CloserConfig()
 
 
 class ModelConfig(_Section):

@@ -15,6 +15,7 @@ from safetensors.numpy import load_file, save
 from skycaption.errors import ModelError
 from skycaption.model.config import FORMAT, ModelConfig
 from skycaption.model.formats.second_config import SecondConfig
+from skycaption.model.formats.third_config import without_retired
 from skycaption.modes import Mode
 
 DEFAULT_MODEL = Path(__file__).resolve().with_name("default")
@@ -122,7 +123,7 @@ def _read_config(path: Path) -> ModelConfig:
             f"The model in {path} has format {version}, and this release reads up to {FORMAT}. Upgrade skycaption."
         )
     try:
-        return (ModelConfig if version == FORMAT else SecondConfig).model_validate(fields)
+        return (ModelConfig if version == FORMAT else SecondConfig).model_validate(without_retired(fields))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))

@@ -9,7 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as pb
 from skycaption.common.v1.search_pb2 import Filter
-from skycaption.common.v1.things_pb2 import Lesson, Look, Mark
+from skycaption.common.v1.things_pb2 import Lesson, Look, Mark, Size
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise
 
@@ -111,21 +111,34 @@ def marks(given: Sequence[Mark]) -> None:
             raise InvalidInputError("A mark's box needs x and y, and a width and a height above zero. Give all four.")
         if mark.checked and (mark.yes or not (has_box or mark.footprint or mark.outline)):
             raise InvalidInputError("A checked mark is a box or a polygon, and is not a 'yes'. Mark each thing apart.")
-        if mark.footprint or mark.outline:
+        if mark.footprint or mark.outline or mark.traced:
             from skycaption.layers.areas import check_footprint, check_outline
 
-            for check, text in ((check_footprint, mark.footprint), (check_outline, mark.outline)):
+            for check, text in (
+                (check_footprint, mark.footprint),
+                (check_outline, mark.outline),
+                (check_outline, mark.traced),
+            ):
                 if text:
                     check(_geometry(text))
+
+
+def size(given: Size) -> None:
+    pairs = ((given.metres, given.most_metres), (given.pixels, given.most_pixels))
+    if not all(usual == most == 0 or 1e-3 < usual <= most < 1e7 for usual, most in pairs):
+        raise InvalidInputError("What the finder learnt is damaged. Teach it again, which needs no new marks.")
 
 
 def lessons(given: Sequence[Lesson]) -> None:
     count(given, limits.LESSONS, "marked pictures")
     windows(each.window for each in given)
+    windows(each.view for each in given if each.HasField("view"))
     marks([mark for each in given for mark in each.marks])
     for each in given:
         name(each.source, limits.ID_BYTES, "mark's source")
         name(each.content_hash, 64, "content hash")
+        if not 0 <= each.pixel_metres < 1e7:
+            raise InvalidInputError("The size of a marked picture's pixels is out of range. Give it in metres, or 0.")
         at = each.window
         if not all(0 <= mark.x - at.x <= at.width and 0 <= mark.y - at.y <= at.height for mark in each.marks):
             raise InvalidInputError("A mark lies outside its picture's window. Give its point in the source's pixels.")

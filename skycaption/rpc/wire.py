@@ -16,7 +16,6 @@ from skycaption.values import (
     Emphasis,
     Feedback,
     GeneratedCaption,
-    Outline,
     Pixels,
     Query,
     Role,
@@ -162,29 +161,16 @@ def unpack_query(message: encoding_pb2.EncodedQuery) -> Query:
     )
 
 
-_THING_QUERY_NUMBERS = ("least_tile_score", "cell_weight", "tile_weight", "bias", "extended", "metres")
+_THING_QUERY_NUMBERS = ("least_tile_score", "cell_weight", "tile_weight", "bias", "extended")
 
 
 def pack_thing_query(query: ThingQuery) -> things_pb2.EncodedThingQuery:
     numbers = {name: getattr(query, name) for name in _THING_QUERY_NUMBERS}
-    wanted, rivals, weights = map(pack_vector, (query.wanted, query.rivals, query.object_weights))
-    return things_pb2.EncodedThingQuery(
-        tile=pack_query(query.tile), wanted=wanted, rivals=rivals, object_weights=weights, **numbers
-    )
+    wanted, rivals = map(pack_vector, (query.wanted, query.rivals))
+    return things_pb2.EncodedThingQuery(tile=pack_query(query.tile), wanted=wanted, rivals=rivals, **numbers)
 
 
 def unpack_thing_query(message: things_pb2.EncodedThingQuery) -> ThingQuery:
     wanted, rivals = (unpack_vector(rows).reshape(-1, CELL_WIDTH + 1) for rows in (message.wanted, message.rivals))
     numbers = {name: getattr(message, name) for name in _THING_QUERY_NUMBERS}
-    weights = unpack_vector(message.object_weights)
-    return ThingQuery(unpack_query(message.tile), wanted=wanted, rivals=rivals, object_weights=weights, **numbers)
-
-
-def pack_outline(outline: Outline) -> things_pb2.Outline:
-    return things_pb2.Outline(ring=pack_vector(outline.shape.exterior.coords), quality=outline.quality)
-
-
-def unpack_outline(message: things_pb2.Outline) -> Outline:
-    import shapely
-
-    return Outline(shapely.Polygon(unpack_vector(message.ring).reshape(-1, 2)), message.quality)
+    return ThingQuery(unpack_query(message.tile), wanted=wanted, rivals=rivals, **numbers)

@@ -29,12 +29,17 @@ class Cache:
         self._redis = _connect(settings.redis_url.get_secret_value()) if settings.redis_url else None
         self._resting_until = 0.0
 
-    def through(self, kind: type[M], keys: Sequence[Message], make: Callable[[list[int]], Sequence[M]]) -> list[M]:
-        """One message for each key. `make` is given the positions of those that are not cached."""
+    def through(
+        self, kind: type[M], keys: Sequence[Message], make: Callable[[list[int]], Sequence[M]], by: str = ""
+    ) -> list[M]:
+        """One message for each key. `make` is given the positions of those that are not cached.
+
+        `by` is the fingerprint of whatever makes them, if that is not the model alone.
+        """
         if self._redis is None or not keys:
             return list(make(list(range(len(keys)))))
         digests = (hashlib.sha256(key.SerializeToString(deterministic=True)).hexdigest() for key in keys)
-        names = [f"{self._prefix}:{kind.DESCRIPTOR.name}:{digest}" for digest in digests]
+        names = [f"{self._prefix}{by}:{kind.DESCRIPTOR.name}:{digest}" for digest in digests]
         found: dict[int, M] = {}
         for position, value in enumerate(self._try(lambda redis: redis.mget(names)) or ()):
             if value and value == _seal(names[position], body := value[_CHECKSUM_BYTES:]):

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from skycaption.errors import InvalidInputError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.detection import SHIPPED, DetectorFolder
 from skycaption.runtime.archive import ArchiveFolder
 from skycaption.runtime.environment import secret
 from skycaption.runtime.home import default_archive
@@ -24,6 +25,7 @@ class Settings(BaseSettings):
 
     archive: Path = Field(default_factory=default_archive)
     model: Path | None = None
+    find_detector: Path = SHIPPED
     token: SecretStr | None = Field(default_factory=from_secret("token"))
     redis_url: SecretStr | None = Field(default_factory=from_secret("redis_url"))
     max_calls: int = Field(default=128, ge=1)
@@ -50,6 +52,10 @@ class Settings(BaseSettings):
         """The model that was asked for, else the archive's own, else the default."""
         own = ArchiveFolder(self.archive).model
         return ModelFolder.open(self.model or (own if own.is_dir() else DEFAULT_MODEL))
+
+    @cached_property
+    def detector_folder(self) -> DetectorFolder:
+        return DetectorFolder.open(self.find_detector)
 
     @property
     def plain_token(self) -> str | None:

@@ -25,9 +25,11 @@ _SET_ASIDE_SHOWN = 12
 class IndexProgress(Progress):
     """A bar in a terminal, and a line now and then in a log."""
 
+    unit = "tile"
+
     def __init__(self, *, dry_run: bool = False) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        columns = (BarColumn(), MofNCompleteColumn(), TextColumn("tiles  {task.description}"))
+        columns = (BarColumn(), MofNCompleteColumn(), TextColumn(f"{self.unit}s  {{task.description}}"))
         self._bar = Bar(*columns, console=self._console, transient=True, redirect_stdout=False)
         self._task = self._bar.add_task("loading the model")
         self._dry_run = dry_run
@@ -92,7 +94,7 @@ class IndexProgress(Progress):
             self._bar.update(self._task, description=pace)
             if not self._bar.live.is_started and now - self._logged >= _LOG_SECONDS:
                 self._logged = now
-                self._print(f"{self._done:,}/{self._total:,} tiles, {pace}")
+                self._print(f"{self._done:,}/{self._total:,} {self.unit}s, {pace}")
 
     def searchable(self) -> None:
         rate = self._pace.rate
@@ -123,15 +125,18 @@ class IndexProgress(Progress):
         self._console.print(plain(text), style=style)
 
 
-class CloserProgress(IndexProgress):
-    """The same for the windows that `find --closer` reads."""
+class FindProgress(IndexProgress):
+    """The same for the windows that the detector looks at."""
+
+    unit = "window"
 
     def planned(self, sources: int, tiles: int, seconds: float) -> None:
         if tiles:
             self._total = tiles
-            self._print(
-                f"Reading {counted(tiles, 'tile')} of {counted(sources, 'source')} again: {rough_time(seconds)}."
+            hint = " If it is stopped, the same command resumes. --quick gives a first look." * (
+                seconds > _WORTH_SEARCHING_SECONDS
             )
+            self._print(f"The detector looks at {counted(tiles, 'window')}: {rough_time(seconds)}.{hint}")
             self._bar.update(self._task, total=tiles)
             if sys.stderr.isatty():
                 self._bar.start()

@@ -43,7 +43,7 @@ def find(api: Api, title: str, wanted: Json, narrowed: Json, min_match: float, *
     pages = list(api.pages("find", {**wanted, "filter": narrowed, "min_match": least}))
     things = sorted((thing for page in pages for thing in page["things"]), key=lambda thing: -thing["match"])
     likely = [thing for thing in things if thing["match"] >= min_match]
-    summary = [f"Found {_counted(len(likely), 'area' if any(each['outline'] for each in things) else 'thing')}."]
+    summary = [f"Found {_counted(len(likely), 'area' if pages[0]['extended'] else 'thing')}."]
     if doubtful := len(things) - len(likely) + sum(page["doubtful"] for page in pages):
         advice = "Mark them yes or no." if with_doubtful else f"A least match of {DOUBTFUL:.0%} shows them."
         summary.append(f"{doubtful:,} more {'is' if doubtful == 1 else 'are'} doubtful. {advice}")

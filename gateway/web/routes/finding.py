@@ -9,7 +9,7 @@ from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
 from skycaption.client import finding
 from skycaption.client.finders import Finder
-from skycaption.client.things import Thing
+from skycaption.client.things import Searched, Thing
 from skycaption.layers.marks import Mark
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["find"])
@@ -20,15 +20,28 @@ def find_text(
     caller: Caller,
     text: Annotated[str, requests.example("swimming pool")],
     min_match: float = limits.DEFAULT_MATCH,
+    quick: bool = False,
+    size: str | None = None,
+    all_dates: bool = False,
     page_token: str | None = None,
 ) -> replies.Things:
-    return find(caller, requests.Find(text=text, min_match=min_match, page_token=page_token))
+    ways = {"quick": quick, "size": size, "all_dates": all_dates, "page_token": page_token}
+    return find(caller, requests.Find.model_validate({"text": text, "min_match": min_match, **ways}))
 
 
 @router.post("/find", summary="Find every thing of a kind, by its name or by a finder")
 def find(caller: Caller, asked: requests.Find) -> replies.Things:
     finder = None if asked.finder is None else Finder.from_json(asked.finder)
-    request = finding.find_request(asked.text, finder, asked.filter.narrowed(), asked.min_match, asked.shape)
+    request = finding.find_request(
+        asked.text,
+        finder,
+        asked.filter.narrowed(),
+        asked.min_match,
+        asked.shape,
+        quick=asked.quick,
+        size=asked.size,
+        all_dates=asked.all_dates,
+    )
     request.page_token = asked.page_token or ""
     page = finding.one_page(caller.stub, request, finder)
     return replies.Things(
@@ -37,6 +50,10 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
         doubtful=page.doubtful,
         next_page_token=page.next_page_token or None,
         notes=list(page.notes),
+        searched=replies.Searched(**Searched.of(page.searched).to_json()) if page.HasField("searched") else None,
+        partial=list(page.partial),
+        done=page.done,
+        extended=page.extended,
         without_place=page.left_out.without_place,
         without_time=page.left_out.without_time,
         tile_sides={each.item_id: each.tile_side for each in page.things},
@@ -46,7 +63,19 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
 @router.post("/teach", summary="Make a finder from marks, or add marks to one")
 def teach(caller: Caller, asked: requests.Teach) -> replies.Taught:
     finder = None if asked.finder is None else Finder.from_json(asked.finder)
-    marks = [Mark(each.answer == "yes", each.source, each.x, each.y, each.geometry) for each in asked.marks]
+    marks = [
+        Mark(
+            each.answer == "yes",
+            each.source,
+            each.x,
+            each.y,
+            each.geometry,
+            each.width,
+            each.height,
+            each.answer == "checked",
+        )
+        for each in asked.marks
+    ]
     # Not `Client.teach`, which would look for a mark's source among this machine's files.
     taught = finding.teach(caller.stub, finder, asked.text, marks, asked.filter.narrowed(), asked.questions)
     unplaced = set(map(id, taught.unplaced))

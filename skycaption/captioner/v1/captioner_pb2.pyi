@@ -130,53 +130,181 @@ class FindObjectsResponse(_message.Message):
 Global___FindObjectsResponse: _TypeAlias = FindObjectsResponse  # noqa: Y015
 
 @_typing.final
-class DrawOutlinesRequest(_message.Message):
-    """Places to outline."""
+class DetectRequest(_message.Message):
+    """Windows to look at."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    PICTURE_FIELD_NUMBER: _builtins.int
-    POINTS_FIELD_NUMBER: _builtins.int
-    points: _builtins.bytes
-    """Pairs of float32, across and down, from 0 to 1. Only the first few dozen that lie apart are used."""
+    CUE_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def picture(self) -> _encoding_pb2.Pixels:
-        """The picture."""
+    def cue(self) -> _things_pb2.Cue:
+        """What to look for."""
+
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Pixels]:
+        """Each is a square of the detector's side."""
 
     def __init__(
         self,
         *,
-        picture: _encoding_pb2.Pixels | None = ...,
-        points: _builtins.bytes = ...,
+        cue: _things_pb2.Cue | None = ...,
+        windows: _abc.Iterable[_encoding_pb2.Pixels] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "points", b"points"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DrawOutlinesRequest: _TypeAlias = DrawOutlinesRequest  # noqa: Y015
+Global___DetectRequest: _TypeAlias = DetectRequest  # noqa: Y015
 
 @_typing.final
-class DrawOutlinesResponse(_message.Message):
-    """What lies there."""
+class DetectResponse(_message.Message):
+    """What they show."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    OUTLINES_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def outlines(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Outline]:
-        """Up to three a point. They may overlap."""
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Detections]:
+        """One a window, in order."""
 
     def __init__(
         self,
         *,
-        outlines: _abc.Iterable[_things_pb2.Outline] | None = ...,
+        windows: _abc.Iterable[_things_pb2.Detections] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outlines", b"outlines"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DrawOutlinesResponse: _TypeAlias = DrawOutlinesResponse  # noqa: Y015
+Global___DetectResponse: _TypeAlias = DetectResponse  # noqa: Y015
+
+@_typing.final
+class TraceRequest(_message.Message):
+    """Marks to outline."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cue(self) -> _things_pb2.Cue:
+        """The finder's words."""
+
+    @_builtins.property
+    def size(self) -> _things_pb2.Size:
+        """How long such things are, going by those."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """With their pictures."""
+
+    def __init__(
+        self,
+        *,
+        cue: _things_pb2.Cue | None = ...,
+        size: _things_pb2.Size | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "lessons", b"lessons", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceRequest: _TypeAlias = TraceRequest  # noqa: Y015
+
+@_typing.final
+class TraceResponse(_message.Message):
+    """Their outlines."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRACED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def traced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each mark's `traced`, in order."""
+
+    def __init__(
+        self,
+        *,
+        traced: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["traced", b"traced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceResponse: _TypeAlias = TraceResponse  # noqa: Y015
+
+@_typing.final
+class TuneRequest(_message.Message):
+    """Marks to learn from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUE_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cue(self) -> _things_pb2.Cue:
+        """The finder's words."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """With their pictures. Each "yes" has a shape."""
+
+    def __init__(
+        self,
+        *,
+        cue: _things_pb2.Cue | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "lessons", b"lessons"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TuneRequest: _TypeAlias = TuneRequest  # noqa: Y015
+
+@_typing.final
+class TuneResponse(_message.Message):
+    """What was learnt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TUNING_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    QUALITY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tuning(self) -> _things_pb2.Tuning:
+        """The tuned detector."""
+
+    @_builtins.property
+    def size(self) -> _things_pb2.Size:
+        """How long the marked things are."""
+
+    @_builtins.property
+    def quality(self) -> _things_pb2.Quality:
+        """By cross-validation."""
+
+    def __init__(
+        self,
+        *,
+        tuning: _things_pb2.Tuning | None = ...,
+        size: _things_pb2.Size | None = ...,
+        quality: _things_pb2.Quality | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["quality", b"quality", "size", b"size", "tuning", b"tuning"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quality", b"quality", "size", b"size", "tuning", b"tuning"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TuneResponse: _TypeAlias = TuneResponse  # noqa: Y015

@@ -45,10 +45,20 @@ class CaptionerServiceStub:
                 request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.FromString,
                 _registered_method=True)
-        self.DrawOutlines = channel.unary_unary(
-                '/skycaption.captioner.v1.CaptionerService/DrawOutlines',
-                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesRequest.SerializeToString,
-                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesResponse.FromString,
+        self.Detect = channel.unary_unary(
+                '/skycaption.captioner.v1.CaptionerService/Detect',
+                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DetectRequest.SerializeToString,
+                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DetectResponse.FromString,
+                _registered_method=True)
+        self.Trace = channel.unary_unary(
+                '/skycaption.captioner.v1.CaptionerService/Trace',
+                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TraceRequest.SerializeToString,
+                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TraceResponse.FromString,
+                _registered_method=True)
+        self.Tune = channel.unary_unary(
+                '/skycaption.captioner.v1.CaptionerService/Tune',
+                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TuneRequest.SerializeToString,
+                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TuneResponse.FromString,
                 _registered_method=True)
 
 
@@ -70,8 +80,22 @@ class CaptionerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def DrawOutlines(self, request, context):
-        """Outlines what lies at points of a picture. The segmenter loads on the first call.
+    def Detect(self, request, context):
+        """Finds and outlines objects in windows of imagery. The detector loads on the first call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Trace(self, request, context):
+        """Outlines the things at a finder's marks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Tune(self, request, context):
+        """Tunes the detector on a finder's marks. Nothing is kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -90,10 +114,20 @@ def add_CaptionerServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.FromString,
                     response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsResponse.SerializeToString,
             ),
-            'DrawOutlines': grpc.unary_unary_rpc_method_handler(
-                    servicer.DrawOutlines,
-                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesRequest.FromString,
-                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesResponse.SerializeToString,
+            'Detect': grpc.unary_unary_rpc_method_handler(
+                    servicer.Detect,
+                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DetectRequest.FromString,
+                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DetectResponse.SerializeToString,
+            ),
+            'Trace': grpc.unary_unary_rpc_method_handler(
+                    servicer.Trace,
+                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TraceRequest.FromString,
+                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TraceResponse.SerializeToString,
+            ),
+            'Tune': grpc.unary_unary_rpc_method_handler(
+                    servicer.Tune,
+                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TuneRequest.FromString,
+                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TuneResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -162,7 +196,7 @@ class CaptionerService:
             _registered_method=True)
 
     @staticmethod
-    def DrawOutlines(request,
+    def Detect(request,
             target,
             options=(),
             channel_credentials=None,
@@ -175,9 +209,63 @@ class CaptionerService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/skycaption.captioner.v1.CaptionerService/DrawOutlines',
-            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesRequest.SerializeToString,
-            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DrawOutlinesResponse.FromString,
+            '/skycaption.captioner.v1.CaptionerService/Detect',
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DetectRequest.SerializeToString,
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.DetectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Trace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.captioner.v1.CaptionerService/Trace',
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TraceRequest.SerializeToString,
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TraceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Tune(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.captioner.v1.CaptionerService/Tune',
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TuneRequest.SerializeToString,
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.TuneResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,8 +37,12 @@ class CaptionerServiceStub:
     """Describes pictures. Pictures of concurrent calls share a batch."""
     FindObjects: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]
     """Finds a photo's objects and their relations. The detector loads on the first call."""
-    DrawOutlines: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.DrawOutlinesRequest, _captioner_pb2.DrawOutlinesResponse]
-    """Outlines what lies at points of a picture. The segmenter loads on the first call."""
+    Detect: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.DetectRequest, _captioner_pb2.DetectResponse]
+    """Finds and outlines objects in windows of imagery. The detector loads on the first call."""
+    Trace: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.TraceRequest, _captioner_pb2.TraceResponse]
+    """Outlines the things at a finder's marks."""
+    Tune: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.TuneRequest, _captioner_pb2.TuneResponse]
+    """Tunes the detector on a finder's marks. Nothing is kept."""
 
 @_typing.type_check_only
 class CaptionerServiceAsyncStub(CaptionerServiceStub):
@@ -49,8 +53,12 @@ class CaptionerServiceAsyncStub(CaptionerServiceStub):
     """Describes pictures. Pictures of concurrent calls share a batch."""
     FindObjects: _aio.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]  # type: ignore[assignment]
     """Finds a photo's objects and their relations. The detector loads on the first call."""
-    DrawOutlines: _aio.UnaryUnaryMultiCallable[_captioner_pb2.DrawOutlinesRequest, _captioner_pb2.DrawOutlinesResponse]  # type: ignore[assignment]
-    """Outlines what lies at points of a picture. The segmenter loads on the first call."""
+    Detect: _aio.UnaryUnaryMultiCallable[_captioner_pb2.DetectRequest, _captioner_pb2.DetectResponse]  # type: ignore[assignment]
+    """Finds and outlines objects in windows of imagery. The detector loads on the first call."""
+    Trace: _aio.UnaryUnaryMultiCallable[_captioner_pb2.TraceRequest, _captioner_pb2.TraceResponse]  # type: ignore[assignment]
+    """Outlines the things at a finder's marks."""
+    Tune: _aio.UnaryUnaryMultiCallable[_captioner_pb2.TuneRequest, _captioner_pb2.TuneResponse]  # type: ignore[assignment]
+    """Tunes the detector on a finder's marks. Nothing is kept."""
 
 class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns pixels into captions and an image vector. Calls carry the model's fingerprint in `skycaption-model`."""
@@ -72,11 +80,27 @@ class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
         """Finds a photo's objects and their relations. The detector loads on the first call."""
 
     @_abc_1.abstractmethod
-    def DrawOutlines(
+    def Detect(
         self,
-        request: _captioner_pb2.DrawOutlinesRequest,
+        request: _captioner_pb2.DetectRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_captioner_pb2.DrawOutlinesResponse, _abc.Awaitable[_captioner_pb2.DrawOutlinesResponse]]:
-        """Outlines what lies at points of a picture. The segmenter loads on the first call."""
+    ) -> _typing.Union[_captioner_pb2.DetectResponse, _abc.Awaitable[_captioner_pb2.DetectResponse]]:
+        """Finds and outlines objects in windows of imagery. The detector loads on the first call."""
+
+    @_abc_1.abstractmethod
+    def Trace(
+        self,
+        request: _captioner_pb2.TraceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_captioner_pb2.TraceResponse, _abc.Awaitable[_captioner_pb2.TraceResponse]]:
+        """Outlines the things at a finder's marks."""
+
+    @_abc_1.abstractmethod
+    def Tune(
+        self,
+        request: _captioner_pb2.TuneRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_captioner_pb2.TuneResponse, _abc.Awaitable[_captioner_pb2.TuneResponse]]:
+        """Tunes the detector on a finder's marks. Nothing is kept."""
 
 def add_CaptionerServiceServicer_to_server(servicer: CaptionerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,6 +6,7 @@ Things on the ground, and the finders that are taught to find them."""
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from skycaption.common.v1 import archive_pb2 as _archive_pb2
@@ -66,6 +67,7 @@ class Thing(_message.Message):
     SQUARE_METRES_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
     TILE_SIDE_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """32 hex digits, made from the namespace, source and point."""
     source: _builtins.str
@@ -85,13 +87,15 @@ class Thing(_message.Message):
     item_id: _builtins.str
     """The item that the point lies in."""
     outline: _builtins.str
-    """Its shape in the source's pixels, as a GeoJSON geometry. An object has none until it is looked at closer."""
+    """Its shape in the source's pixels, as a GeoJSON geometry. Empty for the objects of a first look."""
     square_metres: _builtins.float
     """What its footprint covers. Unset without one."""
     extended: _builtins.bool
     """It is an area, and not an object."""
     tile_side: _builtins.int
     """The longer side of its item's window."""
+    confirmed: _builtins.bool
+    """A person marked it "yes". Its match is then 1."""
     @_builtins.property
     def box(self) -> _archive_pb2.Window:
         """The part of the source that it covers."""
@@ -118,10 +122,11 @@ class Thing(_message.Message):
         square_metres: _builtins.float | None = ...,
         extended: _builtins.bool = ...,
         tile_side: _builtins.int = ...,
+        confirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "latitude", b"latitude", "longitude", b"longitude", "place", b"place", "square_metres", b"square_metres"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "extended", b"extended", "id", b"id", "item_id", b"item_id", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "outline", b"outline", "place", b"place", "source", b"source", "square_metres", b"square_metres", "tile_side", b"tile_side", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_latitude", b"_latitude", "_longitude", b"_longitude", "_square_metres", b"_square_metres", "box", b"box", "confirmed", b"confirmed", "extended", b"extended", "id", b"id", "item_id", b"item_id", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "outline", b"outline", "place", b"place", "source", b"source", "square_metres", b"square_metres", "tile_side", b"tile_side", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__latitude: _TypeAlias = _typing.Literal["latitude"]  # noqa: Y015
     _WhichOneofArgType__latitude: _TypeAlias = _typing.Literal["_latitude", b"_latitude"]  # noqa: Y015
@@ -155,6 +160,7 @@ class Mark(_message.Message):
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
     CHECKED_FIELD_NUMBER: _builtins.int
+    TRACED_FIELD_NUMBER: _builtins.int
     yes: _builtins.bool
     """True if the thing is there."""
     source: _builtins.str
@@ -177,6 +183,8 @@ class Mark(_message.Message):
     """Of that box."""
     checked: _builtins.bool
     """Every such thing in this box or shape has a "yes" of its own. `yes` is then false."""
+    traced: _builtins.str
+    """For a "yes" with no outline: the one that the segmenter drew, in the source's pixels. The server fills it in."""
     def __init__(
         self,
         *,
@@ -191,10 +199,11 @@ class Mark(_message.Message):
         width: _builtins.float | None = ...,
         height: _builtins.float | None = ...,
         checked: _builtins.bool = ...,
+        traced: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "checked", b"checked", "footprint", b"footprint", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "width", b"width", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "checked", b"checked", "footprint", b"footprint", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "traced", b"traced", "width", b"width", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__height: _TypeAlias = _typing.Literal["height"]  # noqa: Y015
     _WhichOneofArgType__height: _TypeAlias = _typing.Literal["_height", b"_height"]  # noqa: Y015
@@ -225,7 +234,7 @@ Global___Mark: _TypeAlias = Mark  # noqa: Y015
 
 @_typing.final
 class Lesson(_message.Message):
-    """A small picture, and the marks in it."""
+    """A tile, a picture of it with its surroundings, and the marks in it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -234,19 +243,32 @@ class Lesson(_message.Message):
     JPEG_FIELD_NUMBER: _builtins.int
     CONTENT_HASH_FIELD_NUMBER: _builtins.int
     MARKS_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    PIXEL_METRES_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
     source: _builtins.str
-    """The source that it was cut from."""
+    """The file name of the source that it was cut from."""
     jpeg: _builtins.bytes
-    """A JPEG of the window."""
+    """A JPEG of the `view`."""
     content_hash: _builtins.str
-    """The source's content hash, if it was indexed. An archive that has this tile need not make its cells again."""
+    """The source's content hash, by which the marks hold in it and in its copies."""
+    pixel_metres: _builtins.float
+    """The side of the source's pixels. Zero if that is not known."""
     @_builtins.property
     def window(self) -> _archive_pb2.Window:
-        """Where in the source."""
+        """The tile, in the source."""
 
     @_builtins.property
     def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mark]:
         """Each has its point in the source's pixels."""
+
+    @_builtins.property
+    def view(self) -> _archive_pb2.Window:
+        """The part of the source that the picture shows. Unset if that is just the tile."""
+
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When the source was taken, if that is known."""
 
     def __init__(
         self,
@@ -256,14 +278,93 @@ class Lesson(_message.Message):
         jpeg: _builtins.bytes = ...,
         content_hash: _builtins.str = ...,
         marks: _abc.Iterable[Global___Mark] | None = ...,
+        view: _archive_pb2.Window | None = ...,
+        pixel_metres: _builtins.float = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["window", b"window"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time", "view", b"view", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "jpeg", b"jpeg", "marks", b"marks", "source", b"source", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "jpeg", b"jpeg", "marks", b"marks", "pixel_metres", b"pixel_metres", "source", b"source", "time", b"time", "view", b"view", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Lesson: _TypeAlias = Lesson  # noqa: Y015
+
+@_typing.final
+class Size(_message.Message):
+    """How long such things are. Metres are used for imagery that has a scale. Zero is unknown."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    METRES_FIELD_NUMBER: _builtins.int
+    MOST_METRES_FIELD_NUMBER: _builtins.int
+    PIXELS_FIELD_NUMBER: _builtins.int
+    MOST_PIXELS_FIELD_NUMBER: _builtins.int
+    metres: _builtins.float
+    """A usual one."""
+    most_metres: _builtins.float
+    """The longest."""
+    pixels: _builtins.float
+    """A usual one, in the source's pixels."""
+    most_pixels: _builtins.float
+    """The longest."""
+    def __init__(
+        self,
+        *,
+        metres: _builtins.float = ...,
+        most_metres: _builtins.float = ...,
+        pixels: _builtins.float = ...,
+        most_pixels: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["metres", b"metres", "most_metres", b"most_metres", "most_pixels", b"most_pixels", "pixels", b"pixels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Size: _TypeAlias = Size  # noqa: Y015
+
+@_typing.final
+class Tuning(_message.Message):
+    """The detector, as a finder's marks have tuned it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DETECTOR_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    EXAMPLE_FIELD_NUMBER: _builtins.int
+    MASKS_FIELD_NUMBER: _builtins.int
+    detector: _builtins.str
+    """The fingerprint of the detector that was tuned."""
+    changes: _builtins.bytes
+    """How far each of its weights moved, in int8 `steps`."""
+    example: _builtins.bytes
+    """The mean look of the marked things, as float32."""
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each array of weights."""
+
+    @_builtins.property
+    def masks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """How well each of the segmenter's three masks fits the outlines that were taught. Empty if none was."""
+
+    def __init__(
+        self,
+        *,
+        detector: _builtins.str = ...,
+        changes: _builtins.bytes = ...,
+        steps: _abc.Iterable[_builtins.float] | None = ...,
+        example: _builtins.bytes = ...,
+        masks: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "detector", b"detector", "example", b"example", "masks", b"masks", "steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tuning: _TypeAlias = Tuning  # noqa: Y015
 
 @_typing.final
 class Learnt(_message.Message):
@@ -274,31 +375,26 @@ class Learnt(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
-    METRES_FIELD_NUMBER: _builtins.int
     WORDS_FIT_FIELD_NUMBER: _builtins.int
-    TILE_WEIGHTS_FIELD_NUMBER: _builtins.int
-    OBJECT_WEIGHTS_FIELD_NUMBER: _builtins.int
+    TUNING_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """The model's fingerprint."""
     extended: _builtins.bool
     """Whether it gives areas: its words name ground, or its marks are wide shapes."""
-    metres: _builtins.float
-    """How long such a thing usually is, going by its words. Zero if that is not known."""
     words_fit: _builtins.bool
-    """Whether its words fit the marked tiles, and so help to judge other tiles."""
+    """Whether its words fit the marked tiles, and so help to pass over other tiles."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """A cell's strength is the product of these with its codes, plus the last one."""
+        """A stored cell's strength is the product of these with its codes, plus the last one."""
 
     @_builtins.property
-    def tile_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """The product of these with a tile's vector and traits, plus the last one, is added to the tile's score."""
+    def tuning(self) -> Global___Tuning:
+        """Unset if it gives areas."""
 
     @_builtins.property
-    def object_weights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """Weights for a cell's sharpened codes, then for how far those are from the codes round it, and an offset. They take
-        the place of `weights` where objects are told apart. Empty if it gives areas.
-        """
+    def size(self) -> Global___Size:
+        """By its marks."""
 
     def __init__(
         self,
@@ -306,14 +402,13 @@ class Learnt(_message.Message):
         fingerprint: _builtins.str = ...,
         weights: _abc.Iterable[_builtins.float] | None = ...,
         extended: _builtins.bool = ...,
-        metres: _builtins.float = ...,
         words_fit: _builtins.bool = ...,
-        tile_weights: _abc.Iterable[_builtins.float] | None = ...,
-        object_weights: _abc.Iterable[_builtins.float] | None = ...,
+        tuning: Global___Tuning | None = ...,
+        size: Global___Size | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["size", b"size", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "metres", b"metres", "object_weights", b"object_weights", "tile_weights", b"tile_weights", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extended", b"extended", "fingerprint", b"fingerprint", "size", b"size", "tuning", b"tuning", "weights", b"weights", "words_fit", b"words_fit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -406,7 +501,7 @@ class Look(_message.Message):
 
     @_builtins.property
     def things(self) -> _containers.RepeatedCompositeFieldContainer[Global___Thing]:
-        """What `Find` gave in the window, from 1 to 1,000 things, down to a match of 0.01."""
+        """What `Find` gave in the window, from 1 to 1,000 things."""
 
     def __init__(
         self,
@@ -437,7 +532,7 @@ class Seen(_message.Message):
 
     @_builtins.property
     def replaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The ids of those of the look's things that these stand for. At the others nothing could be outlined."""
+        """The ids of the look's things, which these stand for."""
 
     def __init__(
         self,
@@ -454,30 +549,158 @@ class Seen(_message.Message):
 Global___Seen: _TypeAlias = Seen  # noqa: Y015
 
 @_typing.final
-class Outline(_message.Message):
-    """Between services: the edge of something in a picture."""
+class Cutout(_message.Message):
+    """A part of a source that the archive keeps too coarsely, for a caller that can read the source's file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    NAMESPACE_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    SIDE_FIELD_NUMBER: _builtins.int
+    JPEG_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """The source."""
+    namespace: _builtins.str
+    """Its namespace."""
+    side: _builtins.int
+    """The most pixels that the picture needs on its longer side."""
+    jpeg: _builtins.bytes
+    """The picture, which the caller fills in."""
+    @_builtins.property
+    def window(self) -> _archive_pb2.Window:
+        """The part, in the source's pixels."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        namespace: _builtins.str = ...,
+        window: _archive_pb2.Window | None = ...,
+        side: _builtins.int = ...,
+        jpeg: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["window", b"window"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jpeg", b"jpeg", "namespace", b"namespace", "side", b"side", "source", b"source", "window", b"window"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cutout: _TypeAlias = Cutout  # noqa: Y015
+
+@_typing.final
+class Searched(_message.Message):
+    """The ground that a search for things covers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SQUARE_METRES_FIELD_NUMBER: _builtins.int
+    TILES_FIELD_NUMBER: _builtins.int
+    DAYS_FIELD_NUMBER: _builtins.int
+    square_metres: _builtins.float
+    """Within the filter's areas, with each place once. Imagery with no place adds nothing."""
+    tiles: _builtins.int
+    """How many tiles that is."""
+    @_builtins.property
+    def days(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The days of the imagery in UTC, as "2024-05-31", earliest first."""
+
+    def __init__(
+        self,
+        *,
+        square_metres: _builtins.float = ...,
+        tiles: _builtins.int = ...,
+        days: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days", "square_metres", b"square_metres", "tiles", b"tiles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Searched: _TypeAlias = Searched  # noqa: Y015
+
+@_typing.final
+class Cue(_message.Message):
+    """Between services: what the detector looks for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORDS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    TUNING_FIELD_NUMBER: _builtins.int
+    words: _builtins.bytes
+    """SigLIP 2's unit vector of the words, as float32. Empty for a finder with none."""
+    kind: _builtins.str
+    """The kind that the words name, if the detector was trained on it."""
+    @_builtins.property
+    def tuning(self) -> Global___Tuning:
+        """A finder's."""
+
+    def __init__(
+        self,
+        *,
+        words: _builtins.bytes = ...,
+        kind: _builtins.str = ...,
+        tuning: Global___Tuning | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tuning", b"tuning"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "tuning", b"tuning", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cue: _TypeAlias = Cue  # noqa: Y015
+
+@_typing.final
+class DetectedObject(_message.Message):
+    """Between services: an object in one of the detector's windows."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RING_FIELD_NUMBER: _builtins.int
-    QUALITY_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
     ring: _builtins.bytes
-    """Pairs of float32, across and down, from 0 to 1."""
-    quality: _builtins.float
-    """How well it is expected to fit, from 0 to 1."""
+    """Its outline, or if it is unlikely its box: pairs of float32 in the window's pixels."""
+    match: _builtins.float
+    """The chance that it is what was asked for."""
     def __init__(
         self,
         *,
         ring: _builtins.bytes = ...,
-        quality: _builtins.float = ...,
+        match: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["quality", b"quality", "ring", b"ring"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match", "ring", b"ring"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Outline: _TypeAlias = Outline  # noqa: Y015
+Global___DetectedObject: _TypeAlias = DetectedObject  # noqa: Y015
+
+@_typing.final
+class Detections(_message.Message):
+    """Between services: the objects in one window."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FOUND_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def found(self) -> _containers.RepeatedCompositeFieldContainer[Global___DetectedObject]:
+        """Best first."""
+
+    def __init__(
+        self,
+        *,
+        found: _abc.Iterable[Global___DetectedObject] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["found", b"found"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Detections: _TypeAlias = Detections  # noqa: Y015
 
 @_typing.final
 class EncodedThingQuery(_message.Message):
@@ -495,8 +718,8 @@ class EncodedThingQuery(_message.Message):
     TILE_WEIGHT_FIELD_NUMBER: _builtins.int
     BIAS_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
-    METRES_FIELD_NUMBER: _builtins.int
-    OBJECT_WEIGHTS_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    CUE_FIELD_NUMBER: _builtins.int
     least_tile_score: _builtins.float
     """The least score of a tile that is read."""
     wanted: _builtins.bytes
@@ -511,13 +734,17 @@ class EncodedThingQuery(_message.Message):
     """See above."""
     extended: _builtins.bool
     """Whether to give areas."""
-    metres: _builtins.float
-    """How long such a thing usually is. Zero if that is not known."""
-    object_weights: _builtins.bytes
-    """A finder's `object_weights`, as float32."""
     @_builtins.property
     def tile(self) -> _encoding_pb2.EncodedQuery:
         """It has no words. Its score chooses the tiles that are read."""
+
+    @_builtins.property
+    def size(self) -> Global___Size:
+        """How long such things are."""
+
+    @_builtins.property
+    def cue(self) -> Global___Cue:
+        """Unset for areas."""
 
     def __init__(
         self,
@@ -530,12 +757,12 @@ class EncodedThingQuery(_message.Message):
         tile_weight: _builtins.float = ...,
         bias: _builtins.float = ...,
         extended: _builtins.bool = ...,
-        metres: _builtins.float = ...,
-        object_weights: _builtins.bytes = ...,
+        size: Global___Size | None = ...,
+        cue: Global___Cue | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["tile", b"tile"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "size", b"size", "tile", b"tile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "cell_weight", b"cell_weight", "extended", b"extended", "least_tile_score", b"least_tile_score", "metres", b"metres", "object_weights", b"object_weights", "rivals", b"rivals", "tile", b"tile", "tile_weight", b"tile_weight", "wanted", b"wanted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "cell_weight", b"cell_weight", "cue", b"cue", "extended", b"extended", "least_tile_score", b"least_tile_score", "rivals", b"rivals", "size", b"size", "tile", b"tile", "tile_weight", b"tile_weight", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,7 @@ from skycaption.common.v1 import search_pb2 as skycaption_dot_common_dot_v1_dot_
 from skycaption.common.v1 import things_pb2 as skycaption_dot_common_dot_v1_dot_things__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/encoder/v1/encoder.proto\x12\x15skycaption.encoder.v1\x1a\"skycaption/common/v1/changes.proto\x1a#skycaption/common/v1/encoding.proto\x1a!skycaption/common/v1/search.proto\x1a!skycaption/common/v1/things.proto\"#\n\x12\x45ncodeTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"I\n\x13\x45ncodeTextsResponse\x12\x32\n\x07\x65ncoded\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\"\xe1\x01\n\x12\x45ncodeQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x33\n\x08\x65xamples\x18\x02 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x11\n\tnot_texts\x18\x03 \x03(\t\x12\x37\n\x0cnot_examples\x18\x04 \x03(\x0b\x32!.skycaption.common.v1.Description\x12(\n\x04mode\x18\x05 \x01(\x0e\x32\x1a.skycaption.common.v1.Mode\x12\x12\n\nunprompted\x18\x06 \x01(\x08\"H\n\x13\x45ncodeQueryResponse\x12\x31\n\x05query\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\"\x81\x01\n\x17\x45ncodeThingQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12,\n\x06learnt\x18\x02 \x01(\x0b\x32\x1c.skycaption.common.v1.Learnt\x12*\n\x05shape\x18\x03 \x01(\x0e\x32\x1b.skycaption.common.v1.Shape\"R\n\x18\x45ncodeThingQueryResponse\x12\x36\n\x05query\x18\x01 \x01(\x0b\x32\'.skycaption.common.v1.EncodedThingQuery\"\xbb\x01\n\x0cLearnRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12-\n\x07lessons\x18\x02 \x03(\x0b\x32\x1c.skycaption.common.v1.Lesson\x12\x37\n\x0c\x64\x65scriptions\x18\x03 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x35\n\nbackground\x18\x04 \x03(\x0b\x32!.skycaption.common.v1.Description\"m\n\rLearnResponse\x12,\n\x06learnt\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Learnt\x12.\n\x07quality\x18\x02 \x01(\x0b\x32\x1d.skycaption.common.v1.Quality\"\x14\n\x12GetContrastRequest\"G\n\x13GetContrastResponse\x12\x30\n\x08\x63ontrast\x18\x01 \x01(\x0b\x32\x1e.skycaption.common.v1.Contrast2\xa4\x04\n\x0e\x45ncoderService\x12i\n\x0b\x45ncodeTexts\x12).skycaption.encoder.v1.EncodeTextsRequest\x1a*.skycaption.encoder.v1.EncodeTextsResponse\"\x03\x90\x02\x01\x12i\n\x0bGetContrast\x12).skycaption.encoder.v1.GetContrastRequest\x1a*.skycaption.encoder.v1.GetContrastResponse\"\x03\x90\x02\x01\x12i\n\x0b\x45ncodeQuery\x12).skycaption.encoder.v1.EncodeQueryRequest\x1a*.skycaption.encoder.v1.EncodeQueryResponse\"\x03\x90\x02\x01\x12x\n\x10\x45ncodeThingQuery\x12..skycaption.encoder.v1.EncodeThingQueryRequest\x1a/.skycaption.encoder.v1.EncodeThingQueryResponse\"\x03\x90\x02\x01\x12W\n\x05Learn\x12#.skycaption.encoder.v1.LearnRequest\x1a$.skycaption.encoder.v1.LearnResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#skycaption/encoder/v1/encoder.proto\x12\x15skycaption.encoder.v1\x1a\"skycaption/common/v1/changes.proto\x1a#skycaption/common/v1/encoding.proto\x1a!skycaption/common/v1/search.proto\x1a!skycaption/common/v1/things.proto\"#\n\x12\x45ncodeTextsRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"I\n\x13\x45ncodeTextsResponse\x12\x32\n\x07\x65ncoded\x18\x01 \x01(\x0b\x32!.skycaption.common.v1.EncodedText\"\xe1\x01\n\x12\x45ncodeQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x33\n\x08\x65xamples\x18\x02 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x11\n\tnot_texts\x18\x03 \x03(\t\x12\x37\n\x0cnot_examples\x18\x04 \x03(\x0b\x32!.skycaption.common.v1.Description\x12(\n\x04mode\x18\x05 \x01(\x0e\x32\x1a.skycaption.common.v1.Mode\x12\x12\n\nunprompted\x18\x06 \x01(\x08\"H\n\x13\x45ncodeQueryResponse\x12\x31\n\x05query\x18\x01 \x01(\x0b\x32\".skycaption.common.v1.EncodedQuery\"\x93\x01\n\x17\x45ncodeThingQueryRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12,\n\x06learnt\x18\x02 \x01(\x0b\x32\x1c.skycaption.common.v1.Learnt\x12*\n\x05shape\x18\x03 \x01(\x0e\x32\x1b.skycaption.common.v1.Shape\x12\x10\n\x08\x63ounting\x18\x04 \x01(\x08\"h\n\x18\x45ncodeThingQueryResponse\x12\x36\n\x05query\x18\x01 \x01(\x0b\x32\'.skycaption.common.v1.EncodedThingQuery\x12\x14\n\x0conly_objects\x18\x02 \x01(\x08\"\xcd\x01\n\x0cLearnRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12-\n\x07lessons\x18\x02 \x03(\x0b\x32\x1c.skycaption.common.v1.Lesson\x12\x37\n\x0c\x64\x65scriptions\x18\x03 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x35\n\nbackground\x18\x04 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x10\n\x08\x65xtended\x18\x05 \x01(\x08\"m\n\rLearnResponse\x12,\n\x06learnt\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Learnt\x12.\n\x07quality\x18\x02 \x01(\x0b\x32\x1d.skycaption.common.v1.Quality\"\x14\n\x12GetContrastRequest\"G\n\x13GetContrastResponse\x12\x30\n\x08\x63ontrast\x18\x01 \x01(\x0b\x32\x1e.skycaption.common.v1.Contrast2\xa4\x04\n\x0e\x45ncoderService\x12i\n\x0b\x45ncodeTexts\x12).skycaption.encoder.v1.EncodeTextsRequest\x1a*.skycaption.encoder.v1.EncodeTextsResponse\"\x03\x90\x02\x01\x12i\n\x0bGetContrast\x12).skycaption.encoder.v1.GetContrastRequest\x1a*.skycaption.encoder.v1.GetContrastResponse\"\x03\x90\x02\x01\x12i\n\x0b\x45ncodeQuery\x12).skycaption.encoder.v1.EncodeQueryRequest\x1a*.skycaption.encoder.v1.EncodeQueryResponse\"\x03\x90\x02\x01\x12x\n\x10\x45ncodeThingQuery\x12..skycaption.encoder.v1.EncodeThingQueryRequest\x1a/.skycaption.encoder.v1.EncodeThingQueryResponse\"\x03\x90\x02\x01\x12W\n\x05Learn\x12#.skycaption.encoder.v1.LearnRequest\x1a$.skycaption.encoder.v1.LearnResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,17 +54,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENCODEQUERYRESPONSE']._serialized_start=545
   _globals['_ENCODEQUERYRESPONSE']._serialized_end=617
   _globals['_ENCODETHINGQUERYREQUEST']._serialized_start=620
-  _globals['_ENCODETHINGQUERYREQUEST']._serialized_end=749
-  _globals['_ENCODETHINGQUERYRESPONSE']._serialized_start=751
-  _globals['_ENCODETHINGQUERYRESPONSE']._serialized_end=833
-  _globals['_LEARNREQUEST']._serialized_start=836
-  _globals['_LEARNREQUEST']._serialized_end=1023
-  _globals['_LEARNRESPONSE']._serialized_start=1025
-  _globals['_LEARNRESPONSE']._serialized_end=1134
-  _globals['_GETCONTRASTREQUEST']._serialized_start=1136
-  _globals['_GETCONTRASTREQUEST']._serialized_end=1156
-  _globals['_GETCONTRASTRESPONSE']._serialized_start=1158
-  _globals['_GETCONTRASTRESPONSE']._serialized_end=1229
-  _globals['_ENCODERSERVICE']._serialized_start=1232
-  _globals['_ENCODERSERVICE']._serialized_end=1780
+  _globals['_ENCODETHINGQUERYREQUEST']._serialized_end=767
+  _globals['_ENCODETHINGQUERYRESPONSE']._serialized_start=769
+  _globals['_ENCODETHINGQUERYRESPONSE']._serialized_end=873
+  _globals['_LEARNREQUEST']._serialized_start=876
+  _globals['_LEARNREQUEST']._serialized_end=1081
+  _globals['_LEARNRESPONSE']._serialized_start=1083
+  _globals['_LEARNRESPONSE']._serialized_end=1192
+  _globals['_GETCONTRASTREQUEST']._serialized_start=1194
+  _globals['_GETCONTRASTREQUEST']._serialized_end=1214
+  _globals['_GETCONTRASTRESPONSE']._serialized_start=1216
+  _globals['_GETCONTRASTRESPONSE']._serialized_end=1287
+  _globals['_ENCODERSERVICE']._serialized_start=1290
+  _globals['_ENCODERSERVICE']._serialized_end=1838
 # @@protoc_insertion_point(module_scope)

@@ -151,10 +151,13 @@ class EncodeThingQueryRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LEARNT_FIELD_NUMBER: _builtins.int
     SHAPE_FIELD_NUMBER: _builtins.int
+    COUNTING_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to find."""
     shape: _things_pb2.Shape.ValueType
     """Objects or areas."""
+    counting: _builtins.bool
+    """Whether it is for `find`, which takes a kind's names for one, and needs the detector's cue."""
     @_builtins.property
     def learnt(self) -> _things_pb2.Learnt:
         """What this model learnt from those words and some marks."""
@@ -165,10 +168,11 @@ class EncodeThingQueryRequest(_message.Message):
         text: _builtins.str = ...,
         learnt: _things_pb2.Learnt | None = ...,
         shape: _things_pb2.Shape.ValueType = ...,
+        counting: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt", "shape", b"shape", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counting", b"counting", "learnt", b"learnt", "shape", b"shape", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -181,6 +185,9 @@ class EncodeThingQueryResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     QUERY_FIELD_NUMBER: _builtins.int
+    ONLY_OBJECTS_FIELD_NUMBER: _builtins.int
+    only_objects: _builtins.bool
+    """Whether the words name a thing that is only ever counted, as "cars" do and "trees" do not."""
     @_builtins.property
     def query(self) -> _things_pb2.EncodedThingQuery:
         """The query."""
@@ -189,10 +196,11 @@ class EncodeThingQueryResponse(_message.Message):
         self,
         *,
         query: _things_pb2.EncodedThingQuery | None = ...,
+        only_objects: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_objects", b"only_objects", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -208,8 +216,11 @@ class LearnRequest(_message.Message):
     LESSONS_FIELD_NUMBER: _builtins.int
     DESCRIPTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What they are marks of. It may be empty."""
+    extended: _builtins.bool
+    """Whether they mark areas."""
     @_builtins.property
     def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
         """Without their pictures."""
@@ -229,10 +240,11 @@ class LearnRequest(_message.Message):
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
         descriptions: _abc.Iterable[_encoding_pb2.Description] | None = ...,
         background: _abc.Iterable[_encoding_pb2.Description] | None = ...,
+        extended: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "descriptions", b"descriptions", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "descriptions", b"descriptions", "extended", b"extended", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -245,6 +245,12 @@ class FindRequest(_message.Message):
     MIN_MATCH_FIELD_NUMBER: _builtins.int
     SHAPE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    QUICK_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    ALL_DATES_FIELD_NUMBER: _builtins.int
+    READS_FILES_FIELD_NUMBER: _builtins.int
+    CLOSER_FIELD_NUMBER: _builtins.int
+    CUTOUTS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to find."""
     min_match: _builtins.float
@@ -253,6 +259,16 @@ class FindRequest(_message.Message):
     """Objects or areas."""
     page_token: _builtins.str
     """From the last response to this same request."""
+    quick: _builtins.bool
+    """A first look: from the stored cells alone, in seconds, and with no outlines."""
+    size: _builtins.str
+    """How long such a thing is, such as "4m" or "30px", where its words and marks do not tell."""
+    all_dates: _builtins.bool
+    """Each date's things. Else each place is taken from the latest imagery that passes the filter."""
+    reads_files: _builtins.bool
+    """Whether the caller can read the sources' files. The first page then has only the plan, and each may want cutouts."""
+    closer: _builtins.bool
+    """With `reads_files`: want cutouts even where the stored pictures would do."""
     @_builtins.property
     def finder(self) -> _things_pb2.Finder:
         """In place of a text. Its pictures may be left out. One that another model learnt must go through `Teach` first."""
@@ -260,6 +276,10 @@ class FindRequest(_message.Message):
     @_builtins.property
     def filter(self) -> _search_pb2.Filter:
         """Which items are read. A thing must itself touch the areas."""
+
+    @_builtins.property
+    def cutouts(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Those of the last response's `wanted` that could be read, with their pictures."""
 
     def __init__(
         self,
@@ -270,10 +290,16 @@ class FindRequest(_message.Message):
         min_match: _builtins.float | None = ...,
         shape: _things_pb2.Shape.ValueType = ...,
         page_token: _builtins.str = ...,
+        quick: _builtins.bool = ...,
+        size: _builtins.str = ...,
+        all_dates: _builtins.bool = ...,
+        reads_files: _builtins.bool = ...,
+        closer: _builtins.bool = ...,
+        cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_token", b"page_token", "shape", b"shape", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "all_dates", b"all_dates", "closer", b"closer", "cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_token", b"page_token", "quick", b"quick", "reads_files", b"reads_files", "shape", b"shape", "size", b"size", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
     _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015
@@ -293,12 +319,24 @@ class FindResponse(_message.Message):
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
+    SEARCHED_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     doubtful: _builtins.int
     """How many more on this page's ground have a match of at least 0.2."""
     extended: _builtins.bool
     """Whether the things are areas."""
+    windows: _builtins.int
+    """In the first page: about how many windows the detector will look at."""
+    done: _builtins.float
+    """The share of the work that is done with this page, from 0 to 1."""
+    run: _builtins.str
+    """In the first page: equal for requests whose pages are equal, so that a caller can keep them and resume."""
     @_builtins.property
     def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
         """Best first. A page may have none, and still have a next one."""
@@ -311,6 +349,18 @@ class FindResponse(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """In the first page: what the caller should know, such as that the imagery is too coarse."""
 
+    @_builtins.property
+    def searched(self) -> _things_pb2.Searched:
+        """In the first page: the ground of all the pages."""
+
+    @_builtins.property
+    def partial(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In the first page: some of the sources that are only partly indexed, if any is. The count then lacks their rest."""
+
+    @_builtins.property
+    def wanted(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Pictures that the next page would rather have from the files."""
+
     def __init__(
         self,
         *,
@@ -320,10 +370,16 @@ class FindResponse(_message.Message):
         left_out: _search_pb2.LeftOut | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         extended: _builtins.bool = ...,
+        searched: _things_pb2.Searched | None = ...,
+        partial: _abc.Iterable[_builtins.str] | None = ...,
+        windows: _builtins.int = ...,
+        done: _builtins.float = ...,
+        wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+        run: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubtful", b"doubtful", "extended", b"extended", "left_out", b"left_out", "next_page_token", b"next_page_token", "notes", b"notes", "things", b"things"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "doubtful", b"doubtful", "extended", b"extended", "left_out", b"left_out", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -405,10 +461,14 @@ class TeachRequest(_message.Message):
     LESSONS_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
     QUESTIONS_FIELD_NUMBER: _builtins.int
+    READS_FILES_FIELD_NUMBER: _builtins.int
+    CUTOUTS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Replaces its words, unless empty."""
     questions: _builtins.int
     """How many questions to offer, up to 100."""
+    reads_files: _builtins.bool
+    """Whether the caller can read the sources' files. The response may then have nothing but `wanted`."""
     @_builtins.property
     def finder(self) -> _things_pb2.Finder:
         """The finder to add to, if any."""
@@ -425,6 +485,10 @@ class TeachRequest(_message.Message):
     def filter(self) -> _search_pb2.Filter:
         """The items that marks may lie in, and that questions come from."""
 
+    @_builtins.property
+    def cutouts(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Those of the `wanted` that could be read, with their pictures."""
+
     def __init__(
         self,
         *,
@@ -434,10 +498,12 @@ class TeachRequest(_message.Message):
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
         filter: _search_pb2.Filter | None = ...,
         questions: _builtins.int = ...,
+        reads_files: _builtins.bool = ...,
+        cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "lessons", b"lessons", "marks", b"marks", "questions", b"questions", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "lessons", b"lessons", "marks", b"marks", "questions", b"questions", "reads_files", b"reads_files", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -453,6 +519,7 @@ class TeachResponse(_message.Message):
     QUALITY_FIELD_NUMBER: _builtins.int
     QUESTIONS_FIELD_NUMBER: _builtins.int
     UNPLACED_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def finder(self) -> _things_pb2.Finder:
         """With all its marks, and learnt by this server's model."""
@@ -469,6 +536,10 @@ class TeachResponse(_message.Message):
     def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The positions of the request's marks that lie in no item, and so were not used."""
 
+    @_builtins.property
+    def wanted(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Pictures that it would rather have from the files. Repeat the request with them, and without `reads_files`."""
+
     def __init__(
         self,
         *,
@@ -476,10 +547,11 @@ class TeachResponse(_message.Message):
         quality: _things_pb2.Quality | None = ...,
         questions: _abc.Iterable[_things_pb2.Thing] | None = ...,
         unplaced: _abc.Iterable[_builtins.int] | None = ...,
+        wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["finder", b"finder", "quality", b"quality"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finder", b"finder", "quality", b"quality", "questions", b"questions", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finder", b"finder", "quality", b"quality", "questions", b"questions", "unplaced", b"unplaced", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

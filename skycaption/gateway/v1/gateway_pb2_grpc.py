@@ -151,14 +151,14 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Find(self, request, context):
-        """Finds every thing of a kind, from the index alone.
+        """Finds every thing of a kind, by the detector on the stored pictures.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def LookCloser(self, request, context):
-        """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored.
+        """Runs the detector on one window that the caller has read again. Nothing is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

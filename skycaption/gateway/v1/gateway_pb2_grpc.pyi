@@ -38,9 +38,9 @@ class GatewayServiceStub:
     Search: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.SearchRequest, _gateway_pb2.SearchResponse]
     """Finds the items that best match a sentence, example images or both."""
     Find: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]
-    """Finds every thing of a kind, from the index alone."""
+    """Finds every thing of a kind, by the detector on the stored pictures."""
     LookCloser: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]
-    """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored."""
+    """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     Changes: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]
@@ -88,9 +88,9 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     Search: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SearchRequest, _gateway_pb2.SearchResponse]  # type: ignore[assignment]
     """Finds the items that best match a sentence, example images or both."""
     Find: _aio.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]  # type: ignore[assignment]
-    """Finds every thing of a kind, from the index alone."""
+    """Finds every thing of a kind, by the detector on the stored pictures."""
     LookCloser: _aio.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]  # type: ignore[assignment]
-    """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored."""
+    """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     Changes: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]  # type: ignore[assignment]
@@ -147,7 +147,7 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.FindRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.FindResponse, _abc.Awaitable[_gateway_pb2.FindResponse]]:
-        """Finds every thing of a kind, from the index alone."""
+        """Finds every thing of a kind, by the detector on the stored pictures."""
 
     @_abc_1.abstractmethod
     def LookCloser(
@@ -155,7 +155,7 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.LookCloserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.LookCloserResponse, _abc.Awaitable[_gateway_pb2.LookCloserResponse]]:
-        """Confirms, splits and outlines the things in a window that the caller has read again. Nothing is stored."""
+        """Runs the detector on one window that the caller has read again. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def Teach(

@@ -786,12 +786,6 @@ class ShortlistRequest(_message.Message):
 
     QUERY_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
-    MIN_SCORE_FIELD_NUMBER: _builtins.int
-    WIDEST_TILE_METRES_FIELD_NUMBER: _builtins.int
-    min_score: _builtins.float
-    """The threshold."""
-    widest_tile_metres: _builtins.float
-    """If not zero, also tell of the filter's items that are wider than this."""
     @_builtins.property
     def query(self) -> _encoding_pb2.EncodedQuery:
         """The query."""
@@ -805,12 +799,10 @@ class ShortlistRequest(_message.Message):
         *,
         query: _encoding_pb2.EncodedQuery | None = ...,
         filter: _search_pb2.Filter | None = ...,
-        min_score: _builtins.float = ...,
-        widest_tile_metres: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "min_score", b"min_score", "query", b"query", "widest_tile_metres", b"widest_tile_metres"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -847,40 +839,6 @@ class Shortlisted(_message.Message):
 Global___Shortlisted: _TypeAlias = Shortlisted  # noqa: Y015
 
 @_typing.final
-class TooCoarse(_message.Message):
-    """Tiles in which a thing is too small to be found."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ITEMS_FIELD_NUMBER: _builtins.int
-    OF_FIELD_NUMBER: _builtins.int
-    TILE_METRES_FIELD_NUMBER: _builtins.int
-    PIXEL_METRES_FIELD_NUMBER: _builtins.int
-    items: _builtins.int
-    """How many there are."""
-    of: _builtins.int
-    """How many tiles were considered."""
-    tile_metres: _builtins.float
-    """The side of the smallest of them."""
-    pixel_metres: _builtins.float
-    """The side of its pixels."""
-    def __init__(
-        self,
-        *,
-        items: _builtins.int = ...,
-        of: _builtins.int = ...,
-        tile_metres: _builtins.float = ...,
-        pixel_metres: _builtins.float = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "of", b"of", "pixel_metres", b"pixel_metres", "tile_metres", b"tile_metres"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___TooCoarse: _TypeAlias = TooCoarse  # noqa: Y015
-
-@_typing.final
 class ShortlistResponse(_message.Message):
     """The list."""
 
@@ -890,7 +848,6 @@ class ShortlistResponse(_message.Message):
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     SHARD_FIELD_NUMBER: _builtins.int
     SHARDS_FIELD_NUMBER: _builtins.int
-    TOO_COARSE_FIELD_NUMBER: _builtins.int
     shard: _builtins.int
     """Which share of the sources was searched, from 0."""
     shards: _builtins.int
@@ -903,10 +860,6 @@ class ShortlistResponse(_message.Message):
     def left_out(self) -> _search_pb2.LeftOut:
         """What the filter could not test."""
 
-    @_builtins.property
-    def too_coarse(self) -> Global___TooCoarse:
-        """If asked for."""
-
     def __init__(
         self,
         *,
@@ -914,54 +867,29 @@ class ShortlistResponse(_message.Message):
         left_out: _search_pb2.LeftOut | None = ...,
         shard: _builtins.int = ...,
         shards: _builtins.int = ...,
-        too_coarse: Global___TooCoarse | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "too_coarse", b"too_coarse"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "shard", b"shard", "shards", b"shards", "too_coarse", b"too_coarse"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ShortlistResponse: _TypeAlias = ShortlistResponse  # noqa: Y015
 
 @_typing.final
-class GroupCursor(_message.Message):
-    """A position among the groups of neighbouring tiles, which are read best first."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SCORE_FIELD_NUMBER: _builtins.int
-    KEY_FIELD_NUMBER: _builtins.int
-    score: _builtins.float
-    """The score of the last group's best tile."""
-    key: _builtins.int
-    """That tile's number."""
-    def __init__(
-        self,
-        *,
-        score: _builtins.float = ...,
-        key: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "score", b"score"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___GroupCursor: _TypeAlias = GroupCursor  # noqa: Y015
-
-@_typing.final
-class FindThingsRequest(_message.Message):
-    """A page of things to read."""
+class Sought(_message.Message):
+    """A search for things."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     QUERY_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
-    AFTER_FIELD_NUMBER: _builtins.int
-    MIN_MATCH_FIELD_NUMBER: _builtins.int
     AREAS_FIELD_NUMBER: _builtins.int
     LESSONS_FIELD_NUMBER: _builtins.int
+    ALL_DATES_FIELD_NUMBER: _builtins.int
+    MIN_MATCH_FIELD_NUMBER: _builtins.int
+    all_dates: _builtins.bool
+    """Whether earlier imagery counts where there is later."""
     min_match: _builtins.float
     """Return no thing whose match is less."""
     @_builtins.property
@@ -970,33 +898,89 @@ class FindThingsRequest(_message.Message):
 
     @_builtins.property
     def items(self) -> Global___Shortlisted:
-        """The tiles to read, over all pages."""
-
-    @_builtins.property
-    def after(self) -> Global___GroupCursor:
-        """Start after this group."""
+        """All the tiles that pass the filter."""
 
     @_builtins.property
     def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """A thing that has a place must touch each of these GeoJSON geometries."""
+        """A thing that has a place must touch each of these GeoJSON geometries, and an area is cut to them."""
 
     @_builtins.property
     def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
-        """Without their pictures. No thing is returned where one of them has a "no"."""
+        """A finder's marks, without their pictures."""
 
     def __init__(
         self,
         *,
         query: _things_pb2.EncodedThingQuery | None = ...,
         items: Global___Shortlisted | None = ...,
-        after: Global___GroupCursor | None = ...,
-        min_match: _builtins.float = ...,
         areas: _abc.Iterable[_builtins.str] | None = ...,
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        all_dates: _builtins.bool = ...,
+        min_match: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "items", b"items", "query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "areas", b"areas", "items", b"items", "lessons", b"lessons", "min_match", b"min_match", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_dates", b"all_dates", "areas", b"areas", "items", b"items", "lessons", b"lessons", "min_match", b"min_match", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sought: _TypeAlias = Sought  # noqa: Y015
+
+@_typing.final
+class GroupCursor(_message.Message):
+    """A position among the parts of the ground, which are read best first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCORE_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    score: _builtins.float
+    """The score of the last part's best tile."""
+    key: _builtins.int
+    """That tile's number."""
+    part: _builtins.int
+    """Tells apart the parts whose best tile is the same."""
+    def __init__(
+        self,
+        *,
+        score: _builtins.float = ...,
+        key: _builtins.int = ...,
+        part: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "part", b"part", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupCursor: _TypeAlias = GroupCursor  # noqa: Y015
+
+@_typing.final
+class FindThingsRequest(_message.Message):
+    """A page of things to read from cells."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """The search."""
+
+    @_builtins.property
+    def after(self) -> Global___GroupCursor:
+        """Start after this group."""
+
+    def __init__(
+        self,
+        *,
+        sought: Global___Sought | None = ...,
+        after: Global___GroupCursor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "sought", b"sought"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1009,10 +993,10 @@ class FindThingsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     THINGS_FIELD_NUMBER: _builtins.int
-    DOUBTFUL_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
-    doubtful: _builtins.int
-    """How many more fell a little short."""
+    DONE_FIELD_NUMBER: _builtins.int
+    done: _builtins.float
+    """The share of the groups that have been read."""
     @_builtins.property
     def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
         """Best first."""
@@ -1025,146 +1009,360 @@ class FindThingsResponse(_message.Message):
         self,
         *,
         things: _abc.Iterable[_things_pb2.Thing] | None = ...,
-        doubtful: _builtins.int = ...,
         last: Global___GroupCursor | None = ...,
+        done: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubtful", b"doubtful", "last", b"last", "things", b"things"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "last", b"last", "things", b"things"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindThingsResponse: _TypeAlias = FindThingsResponse  # noqa: Y015
 
 @_typing.final
-class ChoosePointsRequest(_message.Message):
-    """A picture to look in."""
+class SurveyRequest(_message.Message):
+    """Ground to tell of."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    QUERY_FIELD_NUMBER: _builtins.int
-    CELLS_FIELD_NUMBER: _builtins.int
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    DETECTING_FIELD_NUMBER: _builtins.int
+    detecting: _builtins.bool
+    """Whether it is for the detector."""
     @_builtins.property
-    def query(self) -> _things_pb2.EncodedThingQuery:
-        """What to find."""
-
-    @_builtins.property
-    def cells(self) -> _encoding_pb2.Cells:
-        """The picture's."""
+    def sought(self) -> Global___Sought:
+        """The search."""
 
     def __init__(
         self,
         *,
-        query: _things_pb2.EncodedThingQuery | None = ...,
-        cells: _encoding_pb2.Cells | None = ...,
+        sought: Global___Sought | None = ...,
+        detecting: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sought", b"sought"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "sought", b"sought"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ChoosePointsRequest: _TypeAlias = ChoosePointsRequest  # noqa: Y015
+Global___SurveyRequest: _TypeAlias = SurveyRequest  # noqa: Y015
 
 @_typing.final
-class ChoosePointsResponse(_message.Message):
-    """Where to look."""
+class SurveyResponse(_message.Message):
+    """What it covers."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    POINTS_FIELD_NUMBER: _builtins.int
-    points: _builtins.bytes
-    """Pairs of float32, across and down, from 0 to 1. The likeliest come first."""
-    def __init__(
-        self,
-        *,
-        points: _builtins.bytes = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["points", b"points"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ChoosePointsResponse: _TypeAlias = ChoosePointsResponse  # noqa: Y015
-
-@_typing.final
-class SeeThingsRequest(_message.Message):
-    """A picture to read things from."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    QUERY_FIELD_NUMBER: _builtins.int
-    LOOK_FIELD_NUMBER: _builtins.int
-    CELLS_FIELD_NUMBER: _builtins.int
-    OUTLINES_FIELD_NUMBER: _builtins.int
-    AREAS_FIELD_NUMBER: _builtins.int
-    LESSONS_FIELD_NUMBER: _builtins.int
+    SEARCHED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    STORED_TOO_COARSE_FIELD_NUMBER: _builtins.int
+    windows: _builtins.int
+    """About how many windows the detector has to look at."""
+    stored_too_coarse: _builtins.bool
+    """Whether the stored pictures are coarser than the files, and than the detector would like."""
     @_builtins.property
-    def query(self) -> _things_pb2.EncodedThingQuery:
-        """What to find."""
+    def searched(self) -> _things_pb2.Searched:
+        """The ground."""
 
     @_builtins.property
-    def look(self) -> _things_pb2.Look:
-        """Without its pixels."""
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should be told."""
 
     @_builtins.property
-    def cells(self) -> _encoding_pb2.Cells:
-        """The picture's."""
+    def partial(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Some of the sources that are only partly indexed."""
 
     @_builtins.property
-    def outlines(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Outline]:
-        """Those at the chosen points."""
-
-    @_builtins.property
-    def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """As for `FindThings`."""
-
-    @_builtins.property
-    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
-        """As for `FindThings`."""
+    def confirmed(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """One for each "yes" in this imagery."""
 
     def __init__(
         self,
         *,
-        query: _things_pb2.EncodedThingQuery | None = ...,
-        look: _things_pb2.Look | None = ...,
-        cells: _encoding_pb2.Cells | None = ...,
-        outlines: _abc.Iterable[_things_pb2.Outline] | None = ...,
-        areas: _abc.Iterable[_builtins.str] | None = ...,
-        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        searched: _things_pb2.Searched | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        partial: _abc.Iterable[_builtins.str] | None = ...,
+        confirmed: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        windows: _builtins.int = ...,
+        stored_too_coarse: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "look", b"look", "query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "cells", b"cells", "lessons", b"lessons", "look", b"look", "outlines", b"outlines", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "notes", b"notes", "partial", b"partial", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___SeeThingsRequest: _TypeAlias = SeeThingsRequest  # noqa: Y015
+Global___SurveyResponse: _TypeAlias = SurveyResponse  # noqa: Y015
 
 @_typing.final
-class SeeThingsResponse(_message.Message):
-    """What it shows."""
+class Frame(_message.Message):
+    """One of the detector's windows."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    ZOOM_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    CUTOUTS_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
+    x: _builtins.float
+    """Its left edge, in the pixels of its block's anchor."""
+    y: _builtins.float
+    """Its top edge."""
+    zoom: _builtins.float
+    """How many of its pixels one of those is."""
     @_builtins.property
-    def seen(self) -> _things_pb2.Seen:
-        """What it shows."""
+    def items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The ids of the items that it shows."""
+
+    @_builtins.property
+    def cutouts(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """The parts of sources that it would rather have from their files."""
+
+    @_builtins.property
+    def seen(self) -> _things_pb2.Detections:
+        """What the detector saw in it."""
 
     def __init__(
         self,
         *,
-        seen: _things_pb2.Seen | None = ...,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+        zoom: _builtins.float = ...,
+        items: _abc.Iterable[_builtins.bytes] | None = ...,
+        cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+        seen: _things_pb2.Detections | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cutouts", b"cutouts", "items", b"items", "seen", b"seen", "x", b"x", "y", b"y", "zoom", b"zoom"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___SeeThingsResponse: _TypeAlias = SeeThingsResponse  # noqa: Y015
+Global___Frame: _TypeAlias = Frame  # noqa: Y015
+
+@_typing.final
+class Block(_message.Message):
+    """A square of ground, with every window that comes near it. Neighbours share those, and so agree at their border."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    ON_EARTH_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    FINER_FIELD_NUMBER: _builtins.int
+    SUPERSEDED_FIELD_NUMBER: _builtins.int
+    anchor: _builtins.bytes
+    """The id of the item in whose source's pixels all is laid out."""
+    on_earth: _builtins.bool
+    """Whether it is of several sources."""
+    superseded: _builtins.bytes
+    """The ground there that later imagery shows, as WKB in degrees. Empty if there is none."""
+    @_builtins.property
+    def bounds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Left, top, right and bottom. It owns the things whose middle is there, or if this is empty all that it sees."""
+
+    @_builtins.property
+    def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___Frame]:
+        """Its windows."""
+
+    @_builtins.property
+    def finer(self) -> _containers.RepeatedCompositeFieldContainer[Global___Frame]:
+        """If the things' size is not known: more enlarged windows, for use if they turn out small."""
+
+    def __init__(
+        self,
+        *,
+        anchor: _builtins.bytes = ...,
+        on_earth: _builtins.bool = ...,
+        bounds: _abc.Iterable[_builtins.float] | None = ...,
+        frames: _abc.Iterable[Global___Frame] | None = ...,
+        finer: _abc.Iterable[Global___Frame] | None = ...,
+        superseded: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "bounds", b"bounds", "finer", b"finer", "frames", b"frames", "on_earth", b"on_earth", "superseded", b"superseded"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Block: _TypeAlias = Block  # noqa: Y015
+
+@_typing.final
+class ListBlocksRequest(_message.Message):
+    """The blocks to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    CLOSER_FIELD_NUMBER: _builtins.int
+    closer: _builtins.bool
+    """Whether to want cutouts even where the stored pictures would do."""
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """The search."""
+
+    @_builtins.property
+    def after(self) -> Global___GroupCursor:
+        """Start after this block."""
+
+    def __init__(
+        self,
+        *,
+        sought: Global___Sought | None = ...,
+        after: Global___GroupCursor | None = ...,
+        closer: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "closer", b"closer", "sought", b"sought"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListBlocksRequest: _TypeAlias = ListBlocksRequest  # noqa: Y015
+
+@_typing.final
+class ListBlocksResponse(_message.Message):
+    """A page's worth of blocks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    done: _builtins.float
+    """The share of all blocks that have been listed."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Block]:
+        """The likeliest first."""
+
+    @_builtins.property
+    def last(self) -> Global___GroupCursor:
+        """Unset if there are no more."""
+
+    def __init__(
+        self,
+        *,
+        blocks: _abc.Iterable[Global___Block] | None = ...,
+        last: Global___GroupCursor | None = ...,
+        done: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "done", b"done", "last", b"last"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListBlocksResponse: _TypeAlias = ListBlocksResponse  # noqa: Y015
+
+@_typing.final
+class DrawWindowsRequest(_message.Message):
+    """Windows to draw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def block(self) -> Global___Block:
+        """Its `frames` are drawn. A cutout with no picture is passed over."""
+
+    def __init__(
+        self,
+        *,
+        block: Global___Block | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["block", b"block"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawWindowsRequest: _TypeAlias = DrawWindowsRequest  # noqa: Y015
+
+@_typing.final
+class DrawWindowsResponse(_message.Message):
+    """The windows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Pixels]:
+        """One a frame, in order."""
+
+    def __init__(
+        self,
+        *,
+        windows: _abc.Iterable[_encoding_pb2.Pixels] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["windows", b"windows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawWindowsResponse: _TypeAlias = DrawWindowsResponse  # noqa: Y015
+
+@_typing.final
+class PlaceThingsRequest(_message.Message):
+    """Detections to place."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """The search, which needs no items."""
+
+    @_builtins.property
+    def block(self) -> Global___Block:
+        """Its `frames` have what was seen."""
+
+    def __init__(
+        self,
+        *,
+        sought: Global___Sought | None = ...,
+        block: Global___Block | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "sought", b"sought"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlaceThingsRequest: _TypeAlias = PlaceThingsRequest  # noqa: Y015
+
+@_typing.final
+class PlaceThingsResponse(_message.Message):
+    """The block's things."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """Best first, each once."""
+
+    def __init__(
+        self,
+        *,
+        things: _abc.Iterable[_things_pb2.Thing] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlaceThingsResponse: _TypeAlias = PlaceThingsResponse  # noqa: Y015
 
 @_typing.final
 class PlaceMarksRequest(_message.Message):
@@ -1204,23 +1402,29 @@ class PlaceMarksResponse(_message.Message):
 
     LESSONS_FIELD_NUMBER: _builtins.int
     UNPLACED_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
-        """One for each tile that has a mark."""
+        """One for each mark, in order. The first of each tile has its picture."""
 
     @_builtins.property
     def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The positions of the marks that lie in none."""
+
+    @_builtins.property
+    def wanted(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """For each of those pictures whose file has more detail."""
 
     def __init__(
         self,
         *,
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
         unplaced: _abc.Iterable[_builtins.int] | None = ...,
+        wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lessons", b"lessons", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lessons", b"lessons", "unplaced", b"unplaced", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

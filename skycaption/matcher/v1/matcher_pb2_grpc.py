@@ -50,15 +50,25 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.FromString,
                 _registered_method=True)
-        self.ChoosePoints = channel.unary_unary(
-                '/skycaption.matcher.v1.MatcherService/ChoosePoints',
-                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsRequest.SerializeToString,
-                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsResponse.FromString,
+        self.Survey = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/Survey',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyResponse.FromString,
                 _registered_method=True)
-        self.SeeThings = channel.unary_unary(
-                '/skycaption.matcher.v1.MatcherService/SeeThings',
-                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.SerializeToString,
-                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsResponse.FromString,
+        self.ListBlocks = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/ListBlocks',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksResponse.FromString,
+                _registered_method=True)
+        self.DrawWindows = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/DrawWindows',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawWindowsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawWindowsResponse.FromString,
+                _registered_method=True)
+        self.PlaceThings = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/PlaceThings',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceThingsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceThingsResponse.FromString,
                 _registered_method=True)
         self.PlaceMarks = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/PlaceMarks',
@@ -157,15 +167,29 @@ class MatcherServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def ChoosePoints(self, request, context):
-        """Tells where in a picture that is not stored the things may be.
+    def Survey(self, request, context):
+        """Tells what ground a search for things covers, and what a finder's marks confirm there.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def SeeThings(self, request, context):
-        """Tells which of the outlines in such a picture are the things.
+    def ListBlocks(self, request, context):
+        """Gives the next blocks of ground for the detector.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DrawWindows(self, request, context):
+        """Draws the detector's windows from the stored pictures, and from the caller's.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PlaceThings(self, request, context):
+        """Makes things of what the detector saw in a block.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -287,15 +311,25 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsResponse.SerializeToString,
             ),
-            'ChoosePoints': grpc.unary_unary_rpc_method_handler(
-                    servicer.ChoosePoints,
-                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsRequest.FromString,
-                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsResponse.SerializeToString,
+            'Survey': grpc.unary_unary_rpc_method_handler(
+                    servicer.Survey,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyResponse.SerializeToString,
             ),
-            'SeeThings': grpc.unary_unary_rpc_method_handler(
-                    servicer.SeeThings,
-                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.FromString,
-                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsResponse.SerializeToString,
+            'ListBlocks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBlocks,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksResponse.SerializeToString,
+            ),
+            'DrawWindows': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawWindows,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawWindowsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawWindowsResponse.SerializeToString,
+            ),
+            'PlaceThings': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlaceThings,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceThingsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceThingsResponse.SerializeToString,
             ),
             'PlaceMarks': grpc.unary_unary_rpc_method_handler(
                     servicer.PlaceMarks,
@@ -461,7 +495,7 @@ class MatcherService:
             _registered_method=True)
 
     @staticmethod
-    def ChoosePoints(request,
+    def Survey(request,
             target,
             options=(),
             channel_credentials=None,
@@ -474,9 +508,9 @@ class MatcherService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/skycaption.matcher.v1.MatcherService/ChoosePoints',
-            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsRequest.SerializeToString,
-            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ChoosePointsResponse.FromString,
+            '/skycaption.matcher.v1.MatcherService/Survey',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -488,7 +522,7 @@ class MatcherService:
             _registered_method=True)
 
     @staticmethod
-    def SeeThings(request,
+    def ListBlocks(request,
             target,
             options=(),
             channel_credentials=None,
@@ -501,9 +535,63 @@ class MatcherService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/skycaption.matcher.v1.MatcherService/SeeThings',
-            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsRequest.SerializeToString,
-            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SeeThingsResponse.FromString,
+            '/skycaption.matcher.v1.MatcherService/ListBlocks',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawWindows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/DrawWindows',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawWindowsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawWindowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlaceThings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/PlaceThings',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceThingsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.PlaceThingsResponse.FromString,
             options,
             channel_credentials,
             insecure,

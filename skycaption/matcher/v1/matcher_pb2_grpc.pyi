@@ -39,10 +39,14 @@ class MatcherServiceStub:
     """Lists every item of this shard whose score passes a threshold."""
     FindThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]
     """Reads things from the cells of listed items, whichever shards they are on."""
-    ChoosePoints: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ChoosePointsRequest, _matcher_pb2.ChoosePointsResponse]
-    """Tells where in a picture that is not stored the things may be."""
-    SeeThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SeeThingsRequest, _matcher_pb2.SeeThingsResponse]
-    """Tells which of the outlines in such a picture are the things."""
+    Survey: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SurveyRequest, _matcher_pb2.SurveyResponse]
+    """Tells what ground a search for things covers, and what a finder's marks confirm there."""
+    ListBlocks: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ListBlocksRequest, _matcher_pb2.ListBlocksResponse]
+    """Gives the next blocks of ground for the detector."""
+    DrawWindows: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.DrawWindowsRequest, _matcher_pb2.DrawWindowsResponse]
+    """Draws the detector's windows from the stored pictures, and from the caller's."""
+    PlaceThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlaceThingsRequest, _matcher_pb2.PlaceThingsResponse]
+    """Makes things of what the detector saw in a block."""
     PlaceMarks: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlaceMarksRequest, _matcher_pb2.PlaceMarksResponse]
     """Finds the tile that each mark lies in."""
     GetLessonCells: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]
@@ -83,10 +87,14 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     """Lists every item of this shard whose score passes a threshold."""
     FindThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]  # type: ignore[assignment]
     """Reads things from the cells of listed items, whichever shards they are on."""
-    ChoosePoints: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ChoosePointsRequest, _matcher_pb2.ChoosePointsResponse]  # type: ignore[assignment]
-    """Tells where in a picture that is not stored the things may be."""
-    SeeThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SeeThingsRequest, _matcher_pb2.SeeThingsResponse]  # type: ignore[assignment]
-    """Tells which of the outlines in such a picture are the things."""
+    Survey: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SurveyRequest, _matcher_pb2.SurveyResponse]  # type: ignore[assignment]
+    """Tells what ground a search for things covers, and what a finder's marks confirm there."""
+    ListBlocks: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ListBlocksRequest, _matcher_pb2.ListBlocksResponse]  # type: ignore[assignment]
+    """Gives the next blocks of ground for the detector."""
+    DrawWindows: _aio.UnaryUnaryMultiCallable[_matcher_pb2.DrawWindowsRequest, _matcher_pb2.DrawWindowsResponse]  # type: ignore[assignment]
+    """Draws the detector's windows from the stored pictures, and from the caller's."""
+    PlaceThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlaceThingsRequest, _matcher_pb2.PlaceThingsResponse]  # type: ignore[assignment]
+    """Makes things of what the detector saw in a block."""
     PlaceMarks: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlaceMarksRequest, _matcher_pb2.PlaceMarksResponse]  # type: ignore[assignment]
     """Finds the tile that each mark lies in."""
     GetLessonCells: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]  # type: ignore[assignment]
@@ -144,20 +152,36 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         """Reads things from the cells of listed items, whichever shards they are on."""
 
     @_abc_1.abstractmethod
-    def ChoosePoints(
+    def Survey(
         self,
-        request: _matcher_pb2.ChoosePointsRequest,
+        request: _matcher_pb2.SurveyRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_matcher_pb2.ChoosePointsResponse, _abc.Awaitable[_matcher_pb2.ChoosePointsResponse]]:
-        """Tells where in a picture that is not stored the things may be."""
+    ) -> _typing.Union[_matcher_pb2.SurveyResponse, _abc.Awaitable[_matcher_pb2.SurveyResponse]]:
+        """Tells what ground a search for things covers, and what a finder's marks confirm there."""
 
     @_abc_1.abstractmethod
-    def SeeThings(
+    def ListBlocks(
         self,
-        request: _matcher_pb2.SeeThingsRequest,
+        request: _matcher_pb2.ListBlocksRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_matcher_pb2.SeeThingsResponse, _abc.Awaitable[_matcher_pb2.SeeThingsResponse]]:
-        """Tells which of the outlines in such a picture are the things."""
+    ) -> _typing.Union[_matcher_pb2.ListBlocksResponse, _abc.Awaitable[_matcher_pb2.ListBlocksResponse]]:
+        """Gives the next blocks of ground for the detector."""
+
+    @_abc_1.abstractmethod
+    def DrawWindows(
+        self,
+        request: _matcher_pb2.DrawWindowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.DrawWindowsResponse, _abc.Awaitable[_matcher_pb2.DrawWindowsResponse]]:
+        """Draws the detector's windows from the stored pictures, and from the caller's."""
+
+    @_abc_1.abstractmethod
+    def PlaceThings(
+        self,
+        request: _matcher_pb2.PlaceThingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.PlaceThingsResponse, _abc.Awaitable[_matcher_pb2.PlaceThingsResponse]]:
+        """Makes things of what the detector saw in a block."""
 
     @_abc_1.abstractmethod
     def PlaceMarks(

@@ -58,7 +58,7 @@ def demo(
     here = f"--archive {shlex.quote(str(archive))}"
     say()
     say("Try next:")
-    say(f"  skycaption find airplane --closer --sheet planes.png {here}")
+    say(f"  skycaption find airplane --sheet planes.png {here}")
     say(f"  skycaption search 'a sandy beach' --sheet hits.png {here}")
     say(f"  skycaption serve --open {here}")
     say("  skycaption index YOUR_FOLDER && skycaption search 'what you are looking for'")

@@ -66,6 +66,7 @@ def evaluate(
     partly_labelled: evaluate_ground.PartlyLabelled = None,
     cover: evaluate_ground.Cover = None,
     closer: evaluate_ground.Closer = False,
+    ways: evaluate_ground.Ways = None,
     texts: evaluate_changes.Texts = None,
     group_by: options.GroupBy = None,
     max_queries: Annotated[
@@ -93,7 +94,7 @@ def evaluate(
             raise typer.BadParameter("Give --split or --on, not both.")
     if protocol is Protocol.CHANGES:
         _refuse({"--queries": queries, "--absent": absent, "--partly-labelled": partly_labelled}, protocol)
-        _refuse({"--cover": cover, "--closer": closer or None}, protocol)
+        _refuse({"--cover": cover, "--closer": closer or None, "--find": ways}, protocol)
         named = str(split_file) if split_file else on
         pairs = evaluate_changes.ChangesOptions(data, images, named, model, tile, texts or [], cache, device)
         return evaluate_changes.evaluate_changes(pairs, out, output)
@@ -109,12 +110,13 @@ def evaluate(
             partly_labelled=partly_labelled or (),
             cover=cover,
             closer=closer,
+            ways=ways or (),
             cache=cache,
             device=device,
         )
         return evaluate_ground.evaluate_ground(given, out, output)
     _refuse({"--tile": tile, "--absent": absent, "--partly-labelled": partly_labelled, "--cover": cover}, protocol)
-    _refuse({"--closer": closer or None}, protocol)
+    _refuse({"--closer": closer or None, "--find": ways}, protocol)
     if judging.is_judgments(data):
         return judging.sum_up(data, output)
     if protocol in (Protocol.PREPOSITIONS, Protocol.DESCRIBE):

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from skycaption import Client
     from skycaption_lab.evaluation.ground.scenes import Scene
 
-DEFAULT_TILE = "320px"
+_ABSENT_FOUND = 20
 _SPLITS = ("train", "val", "test", "all")
 
 Tile = Annotated[
-    str | None, typer.Option(metavar="SIZE", help=f"The tiles' size. [default: ground {DEFAULT_TILE}, changes 224px]")
+    str | None, typer.Option(metavar="SIZE", help="The tiles' size. [default: ground as for 'index', changes 224px]")
 ]
 Absent = Annotated[
     Path | None, typer.Option(metavar="FILE", help="ground: queries for what is not there, one a line. [default: ours]")
@@ -36,7 +36,13 @@ PartlyLabelled = Annotated[
 Cover = Annotated[
     list[str] | None, typer.Option(metavar="VALUE=KIND", help="ground: what a value in the masks means. Repeatable.")
 ]
-Closer = Annotated[bool, typer.Option("--closer", help="ground: also score 'find --closer', which reads files again.")]
+Closer = Annotated[bool, typer.Option("--closer", help="ground: score 'find --closer', which always reads the files.")]
+Ways = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--find", metavar="WAY", help="ground: words, first, five, ten, thirty or absent. Repeatable. [default: all]"
+    ),
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +57,7 @@ class GroundOptions:
     partly_labelled: Sequence[str]
     cover: list[str] | None
     closer: bool
+    ways: Sequence[str]
     cache: Path | None
     device: str | None
 
@@ -60,13 +67,13 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
     from skycaption.imagery import Tiling
     from skycaption.model import DEFAULT_MODEL, ModelFolder
     from skycaption_app.cli.progress import IndexProgress
-    from skycaption_lab.evaluation.ground import figures, queries, run, things
+    from skycaption_lab.evaluation.ground import figures, finding, queries, run
     from skycaption_lab.evaluation.ground.cover import CoverTally, Legend
     from skycaption_lab.evaluation.ground.labels import read_scenes
     from skycaption_lab.progress import shown_stages
 
     # All that the user gave is checked first, as indexing can take long.
-    tiling, legend = Tiling(given.tile or DEFAULT_TILE), Legend.of(options.pairs(given.cover, "--cover"))
+    tiling, legend = Tiling(given.tile), Legend.of(options.pairs(given.cover, "--cover"))
     model = ModelFolder.open(given.model or DEFAULT_MODEL)
     everything = read_scenes(given.data, given.images)
     split, scenes = _choose(everything, given.split)
@@ -77,6 +84,12 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
         partly = {queries.named_class(name, classes) for name in given.partly_labelled}
     except InvalidInputError as error:
         raise typer.BadParameter(str(error), param_hint="--partly-labelled") from None
+    if unknown := set(given.ways) - {"absent", *(name.split()[0] for name in finding.WAYS)}:
+        raise typer.BadParameter(
+            f"{min(unknown)!r} is not words, first, five, ten, thirty or absent.", param_hint="--find"
+        )
+    ways = {name: way for name, way in finding.WAYS.items() if name.split()[0] in given.ways or not given.ways}
+    lacking = absent[:_ABSENT_FOUND] if "absent" in given.ways or not given.ways else []
     masked = [scene for scene in scenes if scene.mask]
     for scene in masked:
         legend.read(scene)
@@ -98,25 +111,32 @@ def evaluate_ground(given: GroundOptions, out: Path, output: options.Format) -> 
                 mode: run.ask(client, mode, scenes, wordings, absent, partly, stages(f"Searching in {mode} mode"))
                 for mode in (modes if any(scene.boxes for scene in scenes) else ())
             }
-            ways = things.WAYS | (things.CLOSER_WAYS if given.closer else {})
-            named = queries.class_names(classes)
-            points = {
-                name: run.find_things(client, way, scenes, named, partly, stages(f"Finding by {name}"))
-                for name, way in (ways.items() if model.config.ground else ())
-            }
+            found = finding.Found({}, {})
+            if model.config.ground and answers:
+                lessons = [
+                    scene for scene in everything if scene.split in ("train", "val") and scene not in scenes
+                ] or scenes
+                named = queries.class_names(classes)
+                found = finding.find_things(
+                    client, ways, scenes, lessons, named, lacking, partly, stages, closer=given.closer
+                )
         tally = CoverTally.of(masked, client.items(), legend) if masked else None
 
     tables, facts["search"] = figures.search_figures(answers, len(scenes))
-    find_tables, facts["find"] = figures.find_figures(points, len(scenes))
+    find_tables, facts["find"] = figures.find_figures(found.points, len(scenes))
     tables += find_tables
-    facts["absent"] = {mode: found.absent for mode, found in answers.items()}
+    facts["absent"] = {mode: each.absent for mode, each in answers.items()}
+    facts["false_things"] = found.absent
+    if found.absent:
+        mean = sum(found.absent.values()) / len(found.absent)
+        say(f"For a word that is absent, 'find' lists {mean:.1f} things on average.")
     facts["cover"] = None
     if tally:
         table, facts["cover"] = figures.cover_figures(tally)
         tables.append(table)
     if not any(table.rows for table in tables):
         raise InvalidInputError("No tile holds half of an object, or any known cover. Give a larger --tile.")
-    scored = {name for found in answers.values() for wording in found.rankings for name in wording.classes}
+    scored = {name for each in answers.values() for wording in each.rankings for name in wording.classes}
     if unscored := sorted(classes - scored):
         say(f"Not scored, as no tile holds half of one: {', '.join(unscored)}.")
     report_results(tables, facts, out, output, "results.md, results.json and results.png")

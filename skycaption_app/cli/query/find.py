@@ -11,12 +11,13 @@ from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.export.outputs import Outputs
-from skycaption_app.terminal import counted, rough_time, say, warn
+from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
-    from skycaption import Things
+    from skycaption import Filter, Things
 
 
+@filters.with_options
 def find(
     context: typer.Context,
     words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What to find.")] = None,
@@ -24,20 +25,23 @@ def find(
     min_match: Annotated[
         float, typer.Option(metavar="P", help="Only things that are at least this likely, from 0 to 1.")
     ] = limits.DEFAULT_MATCH,
+    quick: Annotated[bool, typer.Option("--quick", help="A first look, from the index alone, in seconds.")] = False,
     closer: Annotated[
-        bool,
-        typer.Option("--closer", help="Read their files again, to confirm, split and outline them."),
+        bool, typer.Option("--closer", help="Always read the files, not the archive's pictures.")
+    ] = False,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="How long such a thing is, as 4m or 30px. [default: by its name]"),
+    ] = None,
+    all_dates: Annotated[
+        bool, typer.Option("--all-dates", help="List each date's things, not only those of the latest imagery.")
     ] = False,
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Leave out what this earlier layer has.")] = None,
     shape: Annotated[
         Shape | None, typer.Option("--as", help="How to cut it up. [default: as the words suggest]")
     ] = None,
-    where: filters.Where = None,
-    sources: filters.Sources = None,
-    within: filters.Within = None,
-    near: filters.Near = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
+    *,
+    narrowed: "Filter",
     sheet: results.Sheet = None,
     chips: results.Chips = None,
     chip_format: results.ChipFormats = results.ChipFormat.PNG,
@@ -48,8 +52,7 @@ def find(
 ) -> None:
     """Find every one of a kind of thing, with its outline and a count."""
     from skycaption.client.finders import Finder
-    from skycaption.client.things import TILES_A_WINDOW
-    from skycaption_app.cli.progress import CloserProgress
+    from skycaption_app.cli.progress import FindProgress
     from skycaption_app.export import things as export
 
     text = " ".join(words or ())
@@ -57,21 +60,23 @@ def find(
         raise typer.BadParameter("Give words, such as 'swimming pool', or else a --finder.", param_hint="TEXT")
     if not 0 <= min_match <= 1:
         raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
-    outputs = Outputs.checked(out, output, sheet, inputs=[known, finder], areas=[within])
-    narrowed = filters.make_filter(where, sources, within, near, since, until)
+    outputs = Outputs.checked(out, output, sheet, inputs=[known, finder], areas=[context.params["within"]])
     taught = Finder.read(finder) if finder else None
     title = text or (taught and taught.text) or (finder or Path()).stem
 
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
-        with CloserProgress() as progress:
+        with FindProgress() as progress:
             things = client.find(
                 text,
                 finder=taught,
                 filter=filters.as_stored(client, narrowed),
                 min_match=min_match,
                 shape=shape,
+                quick=quick,
                 closer=closer,
+                size=size,
+                all_dates=all_dates,
                 known=known,
                 progress=progress,
             )
@@ -89,21 +94,39 @@ def find(
         layer = UNNAMED
         if outputs.is_layer:
             made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}
-            layer = layer_of(client, title, "match", min_match=min_match, closer=closer or None, **made)
+            ways = {"quick": quick or None, "closer": closer or None, "size": size, "all_dates": all_dates or None}
+            layer = layer_of(client, title, "match", min_match=min_match, **ways, **made)
         totals = {"count": len(things), "doubtful": things.doubtful, "known": things.known, "notes": things.notes}
+        totals["searched"] = things.searched.to_json()
         outputs.write(export.rows_of(things), "things", layer=layer, line=export.thing_line, totals=totals)
         say(summary(things) + (f" Wrote {out}" if out else ""))
-        if things.unsure and not closer:
-            time = rough_time(things.unsure * TILES_A_WINDOW / client.tiles_a_second())
-            say(f"--closer counts better and draws outlines. It would read {counted(things.unsure, 'tile')}: {time}.")
-        if not (things or things.doubtful or things.known or client.status().items):
+        if not (things.searched.tiles or client.status().items):
             say("The archive is empty.")
+        elif (
+            things.searched.tiles and len(things) <= things.doubtful and not (things.known or things.extended or quick)
+        ):
+            say("If you can see some that it missed, mark a few, and 'skycaption teach' makes a finder for them.")
+    if things.partial:
+        raise typer.Exit(SOME_SKIPPED)
 
 
 def summary(things: "Things") -> str:
     doubtful = f", and about {things.doubtful:,} more {'is' if things.doubtful == 1 else 'are'} doubtful"
     known = f" {things.known:,} more {'was' if things.known == 1 else 'were'} already known."
-    return f"Found {_count(things)}{doubtful if things.doubtful else ''}.{known if things.known else ''}"
+    return (
+        f"Found {_count(things)}{doubtful if things.doubtful else ''}.{known if things.known else ''} {_ground(things)}"
+    )
+
+
+def _ground(things: "Things") -> str:
+    from skycaption_app.export.things import extent
+
+    searched = things.searched
+    tiles, days = counted(searched.tiles, "tile"), searched.days
+    ground = f"{extent(searched.square_metres)} in {tiles}" if searched.square_metres else tiles
+    if len(days) > 1:
+        return f"Searched {ground}, of {len(days):,} days from {days[0]} to {days[-1]}."
+    return f"Searched {ground}, of {days[0]}." if days else f"Searched {ground}."
 
 
 def _count(things: "Things") -> str:

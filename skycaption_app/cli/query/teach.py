@@ -14,11 +14,12 @@ from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
-    from skycaption import Taught
+    from skycaption import Filter, Taught
 
 _UNPLACED_SHOWN = 5
 
 
+@filters.with_options
 def teach(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The finder to make, or to add to.")],
@@ -30,12 +31,8 @@ def teach(
     questions: Annotated[
         int, typer.Option(min=0, max=limits.QUESTIONS, metavar="N", help="How many places to ask about.")
     ] = limits.DEFAULT_QUESTIONS,
-    where: filters.Where = None,
-    sources: filters.Sources = None,
-    within: filters.Within = None,
-    near: filters.Near = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
+    *,
+    narrowed: "Filter",
     sheet: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw the places to ask about.")] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write those places here, to be answered.")
@@ -52,9 +49,8 @@ def teach(
 
     if not (file.exists() or marks):
         raise typer.BadParameter("A new finder needs some. See docs/finding.md for their form.", param_hint="--marks")
-    outputs = Outputs.checked(out, output, sheet, inputs=[file, *(marks or ())], areas=[within])
+    outputs = Outputs.checked(out, output, sheet, inputs=[file, *(marks or ())], areas=[context.params["within"]])
     given = [mark for path in marks or () for mark in read_marks(path)]
-    narrowed = filters.make_filter(where, sources, within, near, since, until)
 
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
@@ -91,8 +87,10 @@ def _tell(taught: "Taught", file: Path) -> None:
         some = "; ".join(map(str, unplaced[:_UNPLACED_SHOWN])) + ("; ..." if len(unplaced) > _UNPLACED_SHOWN else "")
         warn(f"Left out {counted(len(unplaced), 'mark')} that no indexed tile holds: {some}")
     marks, quality = taught.finder.marks, taught.quality
-    yes = sum(mark.yes for mark in marks)
-    say(f"Saved {file}, with {counted(len(marks), 'mark')}: {yes:,} yes and {len(marks) - yes:,} no.")
+    yes, checked = sum(mark.yes for mark in marks), sum(mark.checked for mark in marks)
+    no = len(marks) - checked - yes
+    squares = f", and {counted(checked, 'checked square')}" if checked else ""
+    say(f"Saved {file}, with {counted(yes + no, 'mark')}: {yes:,} yes and {no:,} no{squares}.")
     if not quality.yes:
         say("To tell how good it is, it needs a second 'yes'.")
         return

@@ -1,6 +1,6 @@
 """The measures as tables, with intervals from drawing whole scenes again, as the tiles of a scene are alike."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ from skycaption_lab.evaluation.ground.cover import CoverTally
 from skycaption_lab.evaluation.ground.objects import Counts, Ranking, best_cut_off
 from skycaption_lab.evaluation.ground.queries import CLASS_NAMES
 from skycaption_lab.evaluation.ground.run import Answers
-from skycaption_lab.evaluation.ground.things import Points
+from skycaption_lab.evaluation.ground.things import MEASURES, Points
 from skycaption_lab.evaluation.tables import Estimate, Table
 
 _Row: TypeAlias = dict[str, Estimate | None]
@@ -31,6 +31,9 @@ _HEADINGS = {
     "object_map": "Object mAP",
     "object_ap": "Object AP",
     "count_error": "Count error",
+    "f1": "F1",
+    "box_ap": "Box AP",
+    "outline_iou": "Outline IoU",
 }
 _SEARCH_NOTE = (
     "Means over {count} queries. Pointing: the best spot is on the object. Tile F1 takes tiles whose match is 0.5 or "
@@ -38,7 +41,7 @@ _SEARCH_NOTE = (
 )
 _FIND_NOTE = (
     "Means over the classes. A point is right if it lies in an object's box, grown by 12 px, that no better one took. "
-    "The last three are at the default cut-off. A finder has only 'yes' marks, and is scored on the other scenes."
+    "A box is right from an IoU of 0.5. All but the APs are at the default cut-off."
 )
 _COVER_NOTE = (
     "Precision: of the kinds that a tile's first caption names, those on 2% of its mask. "
@@ -76,17 +79,15 @@ def search_figures(answers: Mapping[Mode, Answers], scenes: int) -> tuple[list[T
     return tables, values
 
 
-def find_figures(
-    found: Mapping[str, Mapping[str, Sequence[Points]]], scenes: int
-) -> tuple[list[Table], dict[str, Any]]:
-    """The tables, and their plain values by the way of finding. A class's figure is the mean over its finders."""
+def find_figures(found: Mapping[str, Mapping[str, Points]], scenes: int) -> tuple[list[Table], dict[str, Any]]:
+    """The tables, and their plain values by the way of finding."""
     draws, means, tables, values = _draws(scenes), {}, [], {}
     for way, classes in found.items():
-        measured = {text: [[each.measures(draw) for draw in draws] for each in own] for text, own in classes.items()}
+        measured = {text: [own.measures(draw) for draw in draws] for text, own in classes.items()}
         rows: dict[str, _Row] = {text: {} for text in classes}
         mean: _Row = {}
-        for name in ("object_ap", "precision", "recall", "count_error") if classes else ():
-            figures = [_mean([[each[name] for each in result] for result in own]) for own in measured.values()]
+        for name in MEASURES if classes else ():
+            figures = [[each[name] for each in own] for own in measured.values()]
             for row, by_draw in zip(rows.values(), figures, strict=True):
                 row[name] = _estimate(by_draw)
             mean["object_map" if name == "object_ap" else name] = _estimate(_mean(figures))

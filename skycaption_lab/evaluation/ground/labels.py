@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from skycaption.errors import InvalidInputError
 from skycaption.layers.tables import WORKBOOKS, Columns, field_name, json_values, table_rows, table_text
 from skycaption.text.decoding import read_text
@@ -150,7 +152,11 @@ def _object(value: Any, scene: Scene) -> Box:
         raise InvalidInputError(f"an object is not like {_BOX}. Mend or remove it.")
     if max(corners) <= 1:
         raise InvalidInputError(f"the box {corners} is in shares of the image. Give it in pixels.")
-    return Box.within(scene.size, label, *corners)
+    outline = _numbers(np.ravel(np.array(fields.get("polygon") or [], object)).tolist())
+    if outline is None or (outline and (len(outline) < 6 or len(outline) % 2)):
+        raise InvalidInputError(f"the polygon of a {label} is not a list of points. Mend or remove it.")
+    polygon = tuple(zip(outline[::2], outline[1::2], strict=True))
+    return replace(Box.within(scene.size, label, *corners), polygon=polygon)
 
 
 def _coco(document: dict[str, Any], path: Path, finder: ImageFinder) -> Iterator[Scene]:

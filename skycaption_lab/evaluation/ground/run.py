@@ -13,7 +13,7 @@ from skycaption.modes import Mode
 from skycaption_lab.evaluation.ground.objects import Ranking
 from skycaption_lab.evaluation.ground.queries import Wording
 from skycaption_lab.evaluation.ground.scenes import Scene
-from skycaption_lab.evaluation.ground.things import Objects, Points, Way, found_by
+from skycaption_lab.evaluation.ground.things import Objects
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ def ask(
     rows = {scene.source: row for row, scene in enumerate(scenes)}
     answers, total = Answers({}, {}), len(wordings) + len(absent)
     for done, wording in enumerate(wordings, 1):
-        objects = _objects(scenes, wording, partly_labelled)
+        objects = objects_of(scenes, wording, partly_labelled)
         if any(objects.values()):
             ranking = Ranking.judged(every_hit(client, wording.text, mode), objects, rows)
             if ranking.right.any():
@@ -58,25 +58,7 @@ def ask(
     return answers
 
 
-def find_things(
-    client: Client,
-    way: Way,
-    scenes: Sequence[Scene],
-    wordings: Sequence[Wording],
-    partly_labelled: Collection[str],
-    report: Report,
-) -> dict[str, list[Points]]:
-    """By each class's name. A class with too few objects for that way of finding is left out."""
-    rows, found = {scene.source: row for row, scene in enumerate(scenes)}, {}
-    for done, wording in enumerate(wordings, 1):
-        objects = _objects(scenes, wording, partly_labelled)
-        if any(objects.values()) and (results := found_by(client, way, wording.text, objects, rows)):
-            found[wording.text] = results
-        report(done, len(wordings), "")
-    return found
-
-
-def _objects(scenes: Sequence[Scene], wording: Wording, partly_labelled: Collection[str]) -> Objects:
+def objects_of(scenes: Sequence[Scene], wording: Wording, partly_labelled: Collection[str]) -> Objects:
     doubtful = [frozenset([name]) for name in wording.classes if name in partly_labelled]
     scored = (scene for scene in scenes if scene.boxes is not None and all(map(scene.labelled, doubtful)))
     return {scene.source: scene.labelled(wording.classes) for scene in scored}

@@ -19,6 +19,7 @@ class Box:
     top: float
     right: float
     bottom: float
+    polygon: tuple[tuple[float, float], ...] = ()
 
     @classmethod
     def within(cls, size: tuple[int, int], label: str, left: float, top: float, right: float, bottom: float) -> Self:

@@ -57,7 +57,7 @@ export class Finding {
         if (this.#isStale) return;
         const page = await call("v1/find", { body, signal });
         if (!body.page_token) this.notes = [...page.notes, ...leftOut(page)];
-        things = things.concat(page.things.map((thing) => ({ ...thing, tile_side: page.tile_sides[thing.item] })));
+        things = things.concat(page.things.map((thing) => ({ ...thing, tile_side: page.tile_sides[thing.item], isArea: page.extended })));
         body.page_token = page.next_page_token;
         if (isFirst && body.page_token) {
           this.things = things;

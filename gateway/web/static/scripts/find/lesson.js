@@ -22,7 +22,7 @@ class Lesson {
   history;
   /** Those that no later one replaced. */
   answers;
-  /** The opened finder's own marks, in the same form. */
+  /** The opened finder's own marks. The server says which things they confirm. */
   earlier;
   #key;
   #words;
@@ -35,8 +35,7 @@ class Lesson {
     this.#words = words;
     this.#opened = finder ? openedFinder(finder) : null;
     this.#isMissing = Boolean(finder) && !this.#opened;
-    this.earlier = (this.#opened?.lessons ?? []).flatMap(({ source, marks }) =>
-      marks.map(({ yes, x, y, longitude, latitude }) => ({ yes: Boolean(yes), thing: { source, x, y, longitude, latitude } })));
+    this.earlier = (this.#opened?.lessons ?? []).flatMap(({ marks }) => marks);
     this.#set(stored(() => JSON.parse(sessionStorage.getItem(key))) ?? []);
   }
 
@@ -79,8 +78,9 @@ class Lesson {
   }
 }
 
-/** An answer for an area holds for all of it. */
-function markOf({ yes, thing: { source, x, y, outline, footprint, approximate } }) {
-  const isShape = outline && footprint && !approximate && ringsOf(footprint).flat().length <= MOST_VERTICES;
+/** An answer for an area holds for all of it, and a "yes" for an object keeps the box that was shown. */
+function markOf({ yes, thing: { source, x, y, box, outline, footprint, approximate, isArea } }) {
+  if (yes && outline && !isArea) return { answer: "yes", source, x, y, width: box.width, height: box.height };
+  const isShape = isArea && footprint && !approximate && ringsOf(footprint).flat().length <= MOST_VERTICES;
   return { answer: yes ? "yes" : "no", source, ...(isShape ? { geometry: footprint } : { x, y }) };
 }

@@ -12,7 +12,7 @@ let pictured;
 
 export function pictureOf(thing, isLarge = false) {
   const outline = thing.outline ?? shapeOfBox(thing.box);
-  const view = viewOf(outline, thing.outline ? 1.2 : isLarge ? 3 : 2, (isLarge ? 1.5 : 1) * LEAST_SHARE_OF_TILE * thing.tile_side);
+  const view = viewOf(outline, thing.isArea ? 1.2 : isLarge ? 3 : 2, (isLarge ? 1.5 : 1) * LEAST_SHARE_OF_TILE * thing.tile_side);
   return closeUp({ item: thing.item, view, outline, isLarge });
 }
 

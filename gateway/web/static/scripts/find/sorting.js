@@ -9,13 +9,13 @@ const PLAIN_CASES = 3;
 
 /** A thing as the grid and the map take it. */
 export function entryOf(thing, kind) {
-  const point = thing.outline || thing.longitude === null ? null : [thing.longitude, thing.latitude];
-  return { thing, kind, point, footprint: thing.footprint, isTinted: Boolean(thing.outline) };
+  const point = thing.isArea || thing.longitude === null ? null : [thing.longitude, thing.latitude];
+  return { thing, kind, point, footprint: thing.footprint, isTinted: Boolean(thing.isArea) };
 }
 
 export function sorted({ things, lesson, asked }) {
-  const given = [...lesson.earlier, ...lesson.answers].map((answer) => ({ ...answer, place: placeOf(answer.thing) }));
-  const unmet = new Set(given.slice(lesson.earlier.length).filter(({ yes }) => yes));
+  const given = lesson.answers.map((answer) => ({ ...answer, place: placeOf(answer.thing) }));
+  const unmet = new Set(given.filter(({ yes }) => yes));
   const [found, doubtful] = [[], []];
   for (const thing of things ?? []) {
     const place = placeOf(thing);
@@ -23,7 +23,7 @@ export function sorted({ things, lesson, asked }) {
     if (own.some(({ yes }) => !yes)) continue;
     // Two that the user told apart stay two, even if the finder joins them.
     unmet.delete(own.find((answer) => unmet.has(answer)));
-    if (own.length) found.push(entryOf(thing, "confirmed"));
+    if (own.length || thing.confirmed) found.push(entryOf(thing, "confirmed"));
     else if (thing.match >= FOUND_MATCH) found.push(entryOf(thing, "found"));
     else doubtful.push(entryOf(thing, "doubtful"));
   }

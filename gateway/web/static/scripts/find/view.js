@@ -111,7 +111,7 @@ function show() {
   showDownloads();
   // The question stays until it is answered, so that a key never answers for a picture that has only just come.
   // An object's match is brought up to date. An area's outline may have become quite another question.
-  if (chosen && !chosen.thing.outline) chosen = listed(chosen, onMap) ?? chosen;
+  if (chosen && !chosen.thing.isArea) chosen = listed(chosen, onMap) ?? chosen;
   if (focus !== null) {
     const index = chosen ? lists[list].indexOf(listed(chosen)) : Math.min(focus, lists[list].length - 1);
     if (index >= 0) return gallery.focusAt(index);
@@ -225,7 +225,7 @@ async function layer() {
   const { q, finder } = own.asked;
   const settings = { min_match: withDoubtful.checked ? LEAST_MATCH : FOUND_MATCH, ...(finder && { finder: finderName(finder) }) };
   return {
-    rows: downloaded(sorted(own)).map(({ thing: { tile_side, isClicked, ...fields }, kind }) => ({ ...fields, answer: kind === "confirmed" ? "yes" : "" })),
+    rows: downloaded(sorted(own)).map(({ thing: { tile_side, isClicked, isArea, ...fields }, kind }) => ({ ...fields, answer: kind === "confirmed" ? "yes" : "" })),
     layer: { query: q || "things", coloured_by: "match", settings },
   };
 }

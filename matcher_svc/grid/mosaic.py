@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from matcher_svc.things.tiles import Affine, Points, mapped
+from matcher_svc.grid.tiles import Affine, Points, mapped
 from skycaption.imagery.types import Window
-from skycaption.model.hills import POINTS_A_CELL
+
+POINTS_A_CELL = 2
+"""A mosaic has this many points along each side of a cell."""
 
 _UNIT_SQUARE = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float64)
 # A tile reaches this many cells past its edge, so that no point falls between two that meet.

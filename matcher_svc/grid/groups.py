@@ -1,8 +1,9 @@
 """Sorts tiles into groups that must be read together, as a thing may lie across them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -10,12 +11,15 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from matcher_svc.catalog.rows import Row
+from matcher_svc.grid.extents import Extents, runs_of
+from skycaption.matcher.v1.matcher_pb2 import GroupCursor
 
 SPAN = 16
 """A group is cut into squares of this many tiles a side, so that the work and the memory for each are bounded."""
 
-_DAY = 86_400_000_000
+Rank: TypeAlias = tuple[float, int, int]
+"""The lower it is, the sooner a part of the ground is read."""
+
 # Sheets that meet on the ground part by a rounding error in degrees, or by a pixel that neither has.
 _GAP = 0.02
 _SOURCES_APART = 2.0**33
@@ -28,7 +32,7 @@ class Group:
     """Keys of items. The `core` tiles own the things in them, and the `halo` is their other neighbours.
 
     All parts of one group are laid out in the pixels of the `anchor` tile, so that they agree where they meet.
-    `on_earth` says that they are of several sources. The lower the `rank`, the sooner it is read.
+    `on_earth` says that they are of several sources.
     """
 
     core: list[int]
@@ -36,46 +40,52 @@ class Group:
     anchor: int
     on_earth: bool
     coarseness: float
-    rank: tuple[float, int]
+    rank: Rank
 
 
-def groups_of(rows: Sequence[Row], scores: Sequence[float]) -> list[Group]:
-    """Best first. The rows are those of `places.extents`, in the order of their keys."""
-    if not rows:
+def rank_of(cursor: GroupCursor) -> Rank:
+    return -cursor.score, cursor.key, cursor.part
+
+
+def cursor_of(rank: Rank) -> GroupCursor:
+    return GroupCursor(score=-rank[0], key=rank[1], part=rank[2])
+
+
+def regions_of(tiles: Extents) -> list[NDArray[np.intp]]:
+    """The positions of the tiles that hang together: in one source, or on the ground on one day."""
+    return runs_of(connected_components(_neighbours(tiles), directed=False)[1]) if len(tiles) else []
+
+
+def groups_of(tiles: Extents) -> list[Group]:
+    """Best first."""
+    if not len(tiles):
         return []
-    table = np.array([tuple(row) for row in rows], np.float64)
-    keys, sources, days = table[:, 0].astype(np.int64), table[:, 1], np.nan_to_num(table[:, 2] // _DAY, nan=np.inf)
-    pixels = np.hstack([table[:, 4:6], table[:, 4:6] + table[:, 6:8]])
-    degrees = table[:, 8:12]
-    # Not a camera's position or an estimate, which is metres out, and not cut at the antimeridian.
-    exact = (table[:, 3] == 0) & (degrees[:, 3] > degrees[:, 1]) & (degrees[:, 2] - degrees[:, 0] < 180)
-    exact &= ~np.isin(sources, sources[~exact])
-
-    by_source = np.unique(sources, return_inverse=True)[1][:, None] * [0, _SOURCES_APART, 0, _SOURCES_APART]
-    pairs = [_touching(pixels + by_source, np.arange(len(keys)))]
-    for day in np.unique(days[exact]):
-        rows_of_day = np.flatnonzero(exact & (days == day))
-        if np.ptp(sources[rows_of_day]):
-            pairs.append(_touching(degrees, rows_of_day))
-    one, other = np.hstack(pairs)
-    neighbours = coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(len(keys),) * 2).tocsr()
-    labels = connected_components(neighbours, directed=False)[1]
-
-    groups, order, best = [], np.argsort(labels, kind="stable"), np.asarray(scores)
-    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+    groups, keys, best, neighbours = [], tiles.keys, tiles.scores, _neighbours(tiles)
+    for members in runs_of(connected_components(neighbours, directed=False)[1]):
         if len(members) == 1:
             key = int(keys[members[0]])
-            groups.append(Group([key], [], key, False, 1.0, (-float(best[members[0]]), key)))
+            groups.append(Group([key], [], key, False, 1.0, (-float(best[members[0]]), key, 0)))
             continue
-        on_earth = bool(np.ptp(sources[members]))
-        for core, anchor, coarseness in _squares(members, (degrees if on_earth else pixels)[members]):
+        on_earth = bool(np.ptp(tiles.sources[members]))
+        for core, anchor, coarseness in _squares(members, (tiles.degrees if on_earth else tiles.pixels)[members]):
             halo = np.setdiff1d(neighbours[core].indices, core) if len(core) < len(members) else core[:0]
             first = core[best[core].argmax()]
-            rank = (-float(best[first]), int(keys[first]))
+            rank = (-float(best[first]), int(keys[first]), 0)
             groups.append(
                 Group(keys[core].tolist(), keys[halo].tolist(), int(keys[anchor]), on_earth, coarseness, rank)
             )
     return sorted(groups, key=lambda group: group.rank)
+
+
+def _neighbours(tiles: Extents) -> Any:
+    by_source = np.unique(tiles.sources, return_inverse=True)[1][:, None] * [0, _SOURCES_APART, 0, _SOURCES_APART]
+    pairs = [_touching(tiles.pixels + by_source, np.arange(len(tiles)))]
+    for day in np.unique(tiles.days[tiles.exact]):
+        of_day = np.flatnonzero(tiles.exact & (tiles.days == day))
+        if np.ptp(tiles.sources[of_day]):
+            pairs.append(_touching(tiles.degrees, of_day))
+    one, other = np.hstack(pairs)
+    return coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(len(tiles),) * 2).tocsr()
 
 
 def _touching(bounds: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.rows import Row
+from skycaption.imagery import earth
 from skycaption.imagery.outlines import locate
 from skycaption.imagery.types import Window
 
@@ -30,6 +31,21 @@ class PlacedTile:
     def __init__(self, row: Row) -> None:
         self.row = row
         self.window = Window(row.x, row.y, row.width, row.height)
+
+    @property
+    def pixel_corners(self) -> Points:
+        """Clockwise from the top left."""
+        at = self.window
+        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float64) * (at.width, at.height) + (at.x, at.y)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.corners is not None and not self.row.approximate
+
+    @cached_property
+    def pixel_metres(self) -> float:
+        """Zero if it is not known."""
+        return earth.pixel_metres(json.loads(self.row.footprint or "null"), self.window.width * self.window.height)
 
     @cached_property
     def corners(self) -> Points | None:

@@ -1,0 +1,46 @@
+"""The captioner's part of `find` and `teach`."""
+
+import hashlib
+from collections.abc import Callable
+
+from captioner_svc.detection.detector import Detector
+from captioner_svc.detection.tracing import trace
+from captioner_svc.detection.tuning import tune
+from captioner_svc.settings import CaptionerSettings
+from skycaption.captioner.v1 import captioner_pb2 as pb
+from skycaption.common.v1.encoding_pb2 import Pixels
+from skycaption.common.v1.things_pb2 import Cue, Detections
+from skycaption.errors import DeadlineError, InvalidInputError
+from skycaption.model.detection import WINDOW
+from skycaption.rpc import wire
+from skycaption.runtime.recent import Recent
+
+# Blocks share the windows at their borders, and each takes a few kilobytes.
+_KEPT_DETECTIONS = 8192
+
+
+class Detecting:
+    def __init__(self, settings: CaptionerSettings) -> None:
+        self._detector = Detector(settings.detector_folder, settings.device)
+        self._seen = Recent[Detections](_KEPT_DETECTIONS)
+
+    def detect(self, cue: Cue, windows: list[Pixels], is_wanted: Callable[[], bool]) -> list[Detections]:
+        asked, name = self._detector.asked(cue), hashlib.sha256(cue.SerializeToString()).digest()
+
+        def detect(window: Pixels) -> Detections:
+            if (window.width, window.height) != (WINDOW, WINDOW):
+                raise InvalidInputError(f"The detector's windows are {WINDOW} px a side.")
+            if not is_wanted():
+                raise DeadlineError("The call ended before its windows were looked at. Try again.")
+            digest = hashlib.sha256(name + window.rgb).digest()
+            return self._seen.get(digest, lambda: self._detector.detect(wire.unpack_pixels(window), asked))
+
+        return self._detector.each(detect, windows)
+
+    def trace(self, request: pb.TraceRequest) -> pb.TraceResponse:
+        lessons = list(request.lessons)
+        trace(self._detector, self._detector.asked(request.cue), request.size, lessons)
+        return pb.TraceResponse(traced=[mark.traced for each in lessons for mark in each.marks])
+
+    def tune(self, request: pb.TuneRequest) -> pb.TuneResponse:
+        return tune(self._detector, self._detector.asked(request.cue), list(request.lessons))

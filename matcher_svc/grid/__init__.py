@@ -1,0 +1,1 @@
+"""Lays tiles on the ground."""

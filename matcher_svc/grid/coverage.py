@@ -1,0 +1,90 @@
+"""The ground that tiles cover, with each place taken from its latest imagery."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.database import Database
+from matcher_svc.catalog.read import places
+from matcher_svc.grid.extents import Extents, runs_of
+from matcher_svc.grid.tiles import PlacedTile, mapped
+from skycaption.imagery import earth
+
+_SPAN = 16
+# Later imagery takes no place's turn if its pixels are this many times larger.
+_FAR_COARSER = 4
+# About a quarter of a metre. Sheets that meet leave slivers by rounding, and those are no earlier ground.
+_SLIVER = 2e-6
+
+
+class Coverage:
+    """It is kept in patches of one source each, small enough for one tile's corners to place."""
+
+    def __init__(self, tiles: Extents, database: Database, *, all_dates: bool) -> None:
+        placed = np.flatnonzero(tiles.degrees[:, 3] > tiles.degrees[:, 1])
+        cells = np.column_stack([tiles.sources, tiles.sides, tiles.pixels[:, :2] // (_SPAN * tiles.sides)])
+        self._members = [placed[run] for run in runs_of(cells[placed])]
+        leaders = np.array([run[len(run) // 2] for run in self._members], np.intp)
+        rows = places.places_by_key(database, tiles.keys[leaders].tolist())
+        self._shapes = np.array(
+            [
+                _patch(tiles.pixels[run], rows.get(tiles.keys[at]))
+                for run, at in zip(self._members, leaders, strict=True)
+            ],
+            object,
+        )
+        self._tiles, self._later = tiles, np.full(len(leaders), None, object)
+        self._patch_of = np.full(len(tiles), -1)
+        for patch, run in enumerate(self._members):
+            self._patch_of[run] = patch
+        self._pairs = one, other = shapely.STRtree(self._shapes).query(self._shapes, "intersects")
+        days, metres, exact = tiles.days[leaders], tiles.pixel_metres[leaders], tiles.exact[leaders]
+        later = exact[one] & exact[other] & (days[other] > days[one]) & (metres[other] < _FAR_COARSER * metres[one])
+        for run in () if all_dates else runs_of(one[later]):
+            covered = shapely.union_all(shapely.buffer(self._shapes[other[later][run]], _SLIVER, join_style="mitre"))
+            self._later[one[later][run[0]]] = covered
+        shapely.prepare(self._later)
+
+    def superseded(self, positions: NDArray[np.intp]) -> Any:
+        """The ground round these tiles that later imagery shows, or None."""
+        patches = np.unique(self._patch_of[positions])
+        shapes = [shape for shape in self._later[patches[patches >= 0]] if shape is not None]
+        return shapely.union_all(shapes) if shapes else None
+
+    def current(self) -> NDArray[np.bool_]:
+        """The tiles of which later imagery does not show all."""
+        shown = np.ones(len(self._tiles), np.bool_)
+        for run, shape, later in zip(self._members, self._shapes, self._later, strict=True):
+            if later is not None:
+                shown[run] = ~later.covers(shapely.intersection(shapely.box(*self._tiles.degrees[run].T), shape))
+        return shown
+
+    def square_metres(self, areas: Sequence[Any]) -> float:
+        """Of the ground that is within all the areas, each place once."""
+        shapes, (one, other) = self._shapes.copy(), self._pairs
+        earlier = one > other
+        for run in runs_of(one[earlier]):
+            patch = one[earlier][run[0]]
+            shapes[patch] = shapes[patch].difference(shapely.union_all(self._shapes[other[earlier][run]]))
+        for area in areas:
+            cut = ~shapely.covers(area, shapes)
+            shapes[cut] = shapely.intersection(shapes[cut], area)
+        return sum(each.area * earth.square_metres_a_degree(each.bounds[1]) for each in shapes if not each.is_empty)
+
+
+def _patch(pixels: NDArray[np.float64], row: Any) -> Any:
+    if row is None:
+        return shapely.Polygon()
+    if len(pixels) == 1:
+        return shapely.make_valid(shapely.from_geojson(row.footprint))
+    # Most patches are whole rectangles, for which a union would be wasted.
+    low, high, side = pixels[:, :2].min(0), pixels[:, 2:].max(0), pixels[0, 2:] - pixels[0, :2]
+    starts = [np.unique(pixels[:, axis]) for axis in (0, 1)]
+    whole = len(starts[0]) * len(starts[1]) == len(pixels) and all(
+        (np.diff(starts[a]) <= side[a]).all() for a in (0, 1)
+    )
+    shape = shapely.box(*low, *high) if whole else shapely.union_all(shapely.box(*pixels.T))
+    return shapely.transform(shape, lambda points: mapped(points, PlacedTile(row).to_earth))

@@ -1,0 +1,65 @@
+"""Where many tiles lie, as columns of numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.rows import Row
+
+METRES_A_DEGREE = 111_200
+_DAY = 86_400_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Extents:
+    """`pixels` and `degrees` are rows of bounds. A tile with no date has the day minus infinity.
+
+    A tile is `exact` unless its place is a camera's position or an estimate, or is cut at the antimeridian.
+    """
+
+    keys: NDArray[np.int64]
+    sources: NDArray[np.int64]
+    days: NDArray[np.float64]
+    pixels: NDArray[np.float64]
+    degrees: NDArray[np.float64]
+    exact: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], scores: Sequence[float]) -> Self:
+        """The rows are those of `places.extents`, in the order of their keys."""
+        table = np.array([tuple(row) for row in rows], np.float64).reshape(-1, 12)
+        keys, sources, degrees = table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 8:12]
+        exact = (table[:, 3] == 0) & (degrees[:, 3] > degrees[:, 1]) & (degrees[:, 2] - degrees[:, 0] < 180)
+        exact &= ~np.isin(sources, sources[~exact])
+        pixels = np.hstack([table[:, 4:6], table[:, 4:6] + table[:, 6:8]])
+        days = np.where(np.isnan(table[:, 2]), -np.inf, np.floor(table[:, 2] / _DAY))
+        return cls(keys, sources, days, pixels, degrees, exact, np.array(scores, np.float64))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> Self:
+        return type(self)(*(getattr(self, each.name)[chosen] for each in fields(self)))
+
+    @property
+    def sides(self) -> NDArray[np.float64]:
+        """Widths and heights in pixels."""
+        return self.pixels[:, 2:] - self.pixels[:, :2]
+
+    @property
+    def pixel_metres(self) -> NDArray[np.float64]:
+        """Zero where it is not known. It is up to 1.4 times too large for a tile that is not north up."""
+        return np.nan_to_num((self.degrees[:, 3] - self.degrees[:, 1]) * METRES_A_DEGREE / self.sides[:, 1])
+
+
+def runs_of(labels: NDArray[Any]) -> list[NDArray[np.intp]]:
+    """The positions that have each label, or each row of labels."""
+    if not len(labels):
+        return []
+    numbers = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
+    order = np.argsort(numbers, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)

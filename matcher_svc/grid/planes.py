@@ -1,0 +1,61 @@
+"""Tiles of one or several sources, laid out in the pixels of one of them."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from matcher_svc.grid.tiles import Affine, PlacedTile, Points, mapped
+
+_SAME = np.eye(3)
+
+
+class Plane:
+    """It is in the pixels of the `anchor`'s source. `on_earth` says that other sources join it, by their places.
+
+    Unless it is `bounded`, its sources may go on past its tiles.
+    """
+
+    def __init__(
+        self, anchor: PlacedTile, tiles: Sequence[PlacedTile], *, on_earth: bool, bounded: bool = True
+    ) -> None:
+        self.anchor, self.tiles, self._bounded = anchor, tiles, bounded
+        self.edges = cache(self._edges)
+        back = np.linalg.inv(anchor.to_earth) if on_earth else _SAME
+        self.to_plane: list[Affine] = [tile.to_earth @ back if on_earth else _SAME for tile in tiles]
+        """From the pixels of each tile's source."""
+
+    @cached_property
+    def outlines(self) -> NDArray[Any]:
+        corners = [mapped(tile.pixel_corners, to) for tile, to in zip(self.tiles, self.to_plane, strict=True)]
+        return np.asarray(shapely.polygons(corners))
+
+    @cached_property
+    def _tree(self) -> Any:
+        return shapely.STRtree(self.outlines)
+
+    def home(self, point: Any) -> tuple[int, float]:
+        """The tile that shows the point best, and how far outside it that is."""
+        near, apart = self._tree.query_nearest(point, return_distance=True)
+        return int(near[shapely.distance(shapely.centroid(self.outlines[near]), point).argmin()]), float(apart[0])
+
+    def _edges(self, source: str) -> tuple[Points, Points]:
+        """The least and the greatest of its own pixels that the source's tiles have."""
+        corners = np.vstack([tile.pixel_corners for tile in self.tiles if tile.row.source == source])
+        return (corners.min(0), corners.max(0)) if self._bounded else (np.zeros(2), np.full(2, np.inf))
+
+    def in_source(self, points: Points, tile: int) -> Points:
+        return mapped(points, np.linalg.inv(self.to_plane[tile]))
+
+    def on_earth(self, points: Points, tile: int | None) -> Points:
+        """By that tile, or else each point by its own, as an area may be too wide for one tile's corners to place."""
+        homes = np.full(len(points), tile or 0)
+        if tile is None:
+            homes = self._tree.query_nearest(shapely.points(points), all_matches=False)[1]
+        placed = np.empty_like(points)
+        for home in set(homes.tolist()):
+            placed[homes == home] = self.tiles[home].on_earth(self.in_source(points[homes == home], home))
+        return placed

@@ -1,0 +1,68 @@
+"""A finder's marks, where they hold."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+
+from matcher_svc.grid.tiles import PlacedTile, mapped
+from skycaption.common.v1.things_pb2 import Lesson, Mark
+from skycaption.layers.lessons import SLACK_PIXELS, imagery_of, shape_of
+from skycaption.layers.sameness import middles, same
+
+_DAY = 86_400_000_000
+
+
+class Answers:
+    """A mark holds in its source, in any copy of that, and on its ground that day. A "no" holds there at any date."""
+
+    def __init__(self, lessons: Iterable[Lesson]) -> None:
+        self._in_pixels: dict[str, list[tuple[Mark, Any]]] = defaultdict(list)
+        self._placed: list[tuple[Mark, Lesson]] = []
+        for lesson in lessons:
+            for mark in lesson.marks:
+                self._in_pixels[imagery_of(lesson)].append((mark, shape_of(mark)))
+                self._placed += [(mark, lesson)] * (bool(mark.footprint) or mark.HasField("longitude"))
+        self._on_earth = shapely.STRtree([_on_earth(mark) for mark, _ in self._placed])
+        self._near: dict[int, list[tuple[Mark, Any]]] = {}
+
+    def near(self, tile: PlacedTile) -> list[tuple[Mark, Any]]:
+        """Those within a tile's width of it, with their shapes in the pixels of its source."""
+        if (key := tile.row.key) not in self._near:
+            self._near[key] = self._found_near(tile) if self._in_pixels else []
+        return self._near[key]
+
+    def refused(self, tile: PlacedTile) -> list[Any]:
+        return [shape for mark, shape in self.near(tile) if not (mark.yes or mark.checked)]
+
+    def settle(self, tile: PlacedTile, shape: Any) -> bool:
+        """Whether a person has spoken for an object of that shape in the tile's source, so that a model may not."""
+        near = self.near(tile)
+        checked, others = ([own for mark, own in near if mark.checked is kind] for kind in (True, False))
+        return bool(near) and bool(
+            shapely.intersects(checked, middles(shape)).any() or same(shape, others, SLACK_PIXELS).any()
+        )
+
+    def _found_near(self, tile: PlacedTile) -> list[tuple[Mark, Any]]:
+        row = tile.row
+        reach = shapely.box(row.x - row.width, row.y - row.height, row.x + 2 * row.width, row.y + 2 * row.height)
+        names = (row.content_hash, row.source.rpartition("/")[2])
+        found = [each for name in names for each in self._in_pixels.get(name, ()) if reach.intersects(each[1])]
+        if self._placed and tile.corners is not None:
+            back = np.linalg.inv(tile.to_earth)
+            for at in self._on_earth.query(shapely.transform(reach, lambda points: mapped(points, tile.to_earth))):
+                mark, lesson = self._placed[at]
+                holds = not (mark.yes or mark.checked) or is_of_day(lesson, row.time)
+                if holds and imagery_of(lesson) not in names:
+                    found.append((mark, shapely.transform(self._on_earth.geometries[at], lambda p: mapped(p, back))))
+        return found
+
+
+def is_of_day(lesson: Lesson, time: int | None) -> bool:
+    return lesson.HasField("time") and time is not None and lesson.time.ToMicroseconds() // _DAY == time // _DAY
+
+
+def _on_earth(mark: Mark) -> Any:
+    return shapely.from_geojson(mark.footprint) if mark.footprint else shapely.Point(mark.longitude, mark.latitude)

@@ -1,0 +1,165 @@
+"""Cuts ground into the detector's windows, at each scale that is needed, and those into blocks."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from matcher_svc.catalog.database import Database
+from matcher_svc.catalog.read import places
+from matcher_svc.grid.extents import Extents
+from matcher_svc.grid.groups import Rank, regions_of
+from matcher_svc.grid.planes import Plane
+from matcher_svc.grid.tiles import PlacedTile, mapped
+from skycaption.common.v1.archive_pb2 import Window
+from skycaption.common.v1.things_pb2 import Cutout, EncodedThingQuery
+from skycaption.ingest.tiles import PREVIEW_SIDE
+from skycaption.matcher.v1 import matcher_pb2 as pb
+from skycaption.model.detection import LONGEST_LENGTH, SCALE_STEP, WINDOW, first_zoom, lengths_in_pixels
+
+SPAN = 4
+"""A block is this many of its finest windows a side."""
+
+_STRIDE = 384
+_MOST_SCALES = 4
+_UNKNOWN_LONGEST = 1000
+# The stored pictures will do if they have this share of the detail that a window can use.
+_ENOUGH_DETAIL = 0.8
+
+
+class Region:
+    """Tiles that touch, on one plane. Its windows are spread evenly over all of it, whichever block asks."""
+
+    def __init__(self, tiles: Extents, anchor: PlacedTile, query: EncodedThingQuery) -> None:
+        self.tiles, self.anchor, self.on_earth = tiles, anchor, bool(np.ptp(tiles.sources))
+        self.boxes = tiles.pixels
+        if self.on_earth:
+            corners = mapped(tiles.degrees[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 2), np.linalg.inv(anchor.to_earth))
+            self.boxes = np.hstack([corners.reshape(-1, 4, 2).min(1), corners.reshape(-1, 4, 2).max(1)]).round()
+        self.low, self.high = self.boxes[:, :2].min(0), self.boxes[:, 2:].max(0)
+        self.wanted = tiles.scores >= query.least_tile_score
+        self.lengths = lengths_in_pixels(query.size, anchor.pixel_metres)
+        self.zooms = [first_zoom(self.lengths, max(anchor.window.width, anchor.window.height))]
+        longest = self.lengths[1] if self.lengths else _UNKNOWN_LONGEST / self.zooms[0]
+        while len(self.zooms) < _MOST_SCALES and self.zooms[-1] * longest > LONGEST_LENGTH:
+            if self.zooms[-1] * (self.high - self.low).max() <= WINDOW:
+                break
+            self.zooms.append(self.zooms[-1] / SCALE_STEP)
+        counts = np.ceil(np.array([len(each) for each in self.starts(self.zooms[0])]) / SPAN)
+        self.side = (self.high - self.low) / counts
+        self.counts = counts.astype(int)
+
+    def starts(self, zoom: float) -> list[NDArray[np.float64]]:
+        """Those of the windows, across and down."""
+        spare = np.maximum(self.high - self.low - WINDOW / zoom, 0)
+        counts = np.ceil(spare * zoom / _STRIDE).astype(int) + 1
+        return [np.linspace(0, *each).round() + low for *each, low in zip(spare, counts, self.low, strict=True)]
+
+    def windows(self) -> float:
+        """About how many it needs."""
+        share = min(
+            1, np.prod(self.boxes[:, 2:] - self.boxes[:, :2], 1)[self.wanted].sum() / np.prod(self.high - self.low)
+        )
+        return sum(math.ceil(share * math.prod(map(len, self.starts(zoom)))) for zoom in self.zooms)
+
+    def ranks(self) -> dict[int, Rank]:
+        """Those of its blocks that have a wanted tile, by their numbers."""
+        first, last = (
+            ((edges - self.low) // self.side).clip(0, self.counts - 1).astype(int).tolist()
+            for edges in (self.boxes[:, :2], self.boxes[:, 2:] - 0.5)
+        )
+        ranks: dict[int, Rank] = {}
+        for at in np.argsort(-self.tiles.scores, kind="stable")[: self.wanted.sum()].tolist():
+            for column, row in itertools.product(*(range(first[at][a], last[at][a] + 1) for a in (0, 1))):
+                if (number := row * int(self.counts[0]) + column) not in ranks:
+                    ranks[number] = (-float(self.tiles.scores[at]), int(self.tiles.keys[at]), number)
+        return ranks
+
+    @cached_property
+    def tree(self) -> Any:
+        return shapely.STRtree(shapely.box(*self.boxes.T))
+
+
+class Block(NamedTuple):
+    rank: Rank
+    region: Region
+
+
+class Blocks:
+    def __init__(self, tiles: Extents, query: EncodedThingQuery, database: Database) -> None:
+        self._database = database
+        parts = [tiles[members] for members in regions_of(tiles)]
+        parts = [part for part in parts if part.scores.max() >= query.least_tile_score]
+        # Rounded, so that the choice among tiles of one size does not hang on their last digits.
+        keys = [int(part.keys[np.round(np.log(part.pixel_metres + 1e-9), 1).argmin()]) for part in parts]
+        rows = places.places_by_key(database, keys)
+        self.regions = [
+            Region(part, PlacedTile(rows[key]), query) for part, key in zip(parts, keys, strict=True) if key in rows
+        ]
+        blocks = (Block(rank, region) for region in self.regions for rank in region.ranks().values())
+        self.all = sorted(blocks, key=lambda block: block.rank)
+
+    def stored_too_coarse(self) -> bool:
+        return any(_is_too_coarse(region.anchor, region.zooms[0]) for region in self.regions)
+
+    def message(self, block: Block, *, closer: bool) -> tuple[pb.Block, list[int]]:
+        """With the keys of its tiles."""
+        region = block.region
+        place = np.array(divmod(block.rank[2], region.counts[0])[::-1])
+        bounds = np.concatenate([region.low + place * region.side, region.low + (place + 1) * region.side])
+        zooms = region.zooms if region.lengths else [*region.zooms, SCALE_STEP * region.zooms[0]]
+        squares = [(zoom, *each) for zoom in zooms for each in _squares(region, zoom, bounds)]
+        keys = region.tiles.keys[np.unique(np.concatenate([members for *_, members in squares]))].tolist()
+        rows = places.places_by_key(self._database, keys)
+        plane = Plane(region.anchor, list(map(PlacedTile, rows.values())), on_earth=region.on_earth)
+        positions = {key: position for position, key in enumerate(rows)}
+        message = pb.Block(anchor=region.anchor.row.id, on_earth=region.on_earth, bounds=bounds.tolist())
+        for zoom, square, members in squares:
+            shown = [positions[key] for key in region.tiles.keys[members].tolist() if key in positions]
+            frame = pb.Frame(x=square[0], y=square[1], zoom=zoom, items=[plane.tiles[at].row.id for at in shown])
+            if zoom in region.zooms:
+                frame.cutouts.extend(_cutouts(plane, shown, square, zoom, closer=closer))
+                message.frames.append(frame)
+                continue
+            for base in (each for each in message.frames if each.zoom == region.zooms[0]):
+                corner = np.array([base.x, base.y])
+                if (corner < square[2:]).all() and (corner + WINDOW / base.zoom > square[:2]).all():
+                    frame.cutouts.extend(base.cutouts)
+            message.finer.append(frame)
+        return message, keys
+
+
+def _squares(region: Region, zoom: float, bounds: NDArray[np.float64]) -> Iterator[tuple[Any, NDArray[np.intp]]]:
+    """The bounds of each window that reaches into those bounds and shows a wanted tile, and the tiles that it shows."""
+    side, lines = WINDOW / zoom, enumerate(region.starts(zoom))
+    across, down = (starts[(starts + side > bounds[axis]) & (starts < bounds[axis + 2])] for axis, starts in lines)
+    for y, x in itertools.product(down.tolist(), across.tolist()):
+        members = np.sort(region.tree.query(shapely.box(x + 0.1, y + 0.1, x + side - 0.1, y + side - 0.1)))
+        if region.wanted[members].any():
+            yield np.array([x, y, x + side, y + side]), members
+
+
+def _is_too_coarse(tile: PlacedTile, zoom: float) -> bool:
+    return PREVIEW_SIDE / max(tile.window.width, tile.window.height) < _ENOUGH_DETAIL * min(zoom, 1)
+
+
+def _cutouts(plane: Plane, shown: list[int], square: Any, zoom: float, *, closer: bool) -> Iterator[Cutout]:
+    by_source: dict[tuple[str, str], list[int]] = {}
+    for at in shown:
+        by_source.setdefault((plane.tiles[at].row.source, plane.tiles[at].row.namespace), []).append(at)
+    for (source, namespace), own in by_source.items():
+        own_zoom = zoom * math.sqrt(abs(np.linalg.det(plane.to_plane[own[0]])))
+        if closer or _is_too_coarse(plane.tiles[own[0]], own_zoom):
+            corners = plane.in_source(square[[0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 2), own[0])
+            edges = np.vstack([plane.tiles[at].pixel_corners for at in own])
+            low = np.maximum(np.floor(corners.min(0)), edges.min(0)).astype(int).tolist()
+            width, height = (np.minimum(np.ceil(corners.max(0)), edges.max(0)) - low).astype(int).tolist()
+            if min(width, height) > 0:
+                window = Window(x=low[0], y=low[1], width=width, height=height)
+                side = math.ceil(max(width, height) * min(own_zoom, 1))
+                yield Cutout(source=source, namespace=namespace, window=window, side=side)
