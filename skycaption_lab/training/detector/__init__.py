@@ -1,0 +1,1 @@
+"""Trains the detector behind `find`."""

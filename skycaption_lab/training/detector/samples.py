@@ -1,0 +1,121 @@
+"""Draws what the head is trained on: a window, a cue, and the boxes that it should give."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from captioner_svc.detection.augmenting import Boxes
+from captioner_svc.detection.cues import Cue, Cues
+from captioner_svc.detection.encoders import Features
+from captioner_svc.detection.targets import Target, inside
+from skycaption_lab.training.detector.windows import Patch, Picture
+from skycaption_lab.training.detector.words import Words
+
+_NONE = np.zeros((0, 4), np.float32)
+_MOST_EXAMPLES = 10
+_LEAST_WINDOWS = 25
+_ABSENT_SHARE = 0.35
+# How often a cue has the kind's own vector and words, words alone, words and examples, or examples alone.
+_WAYS = (0.38, 0.38, 0.12, 0.12)
+
+
+class Window(NamedTuple):
+    features: Features
+    patches: Sequence[Patch]
+
+
+class Samples:
+    """Of the pictures that are `used`. Absent kinds are asked for where they fit best, as the head errs there."""
+
+    def __init__(
+        self,
+        windows: Sequence[Window],
+        used: Callable[[Picture, str], bool],
+        names: Sequence[str],
+        families: Sequence[Collection[str]],
+        words: Words,
+        cues: Cues,
+    ) -> None:
+        self._windows, self._used, self._words = windows, used, words
+        self._kin = defaultdict[str, set[str]](set)
+        for family in families:
+            for kind in family:
+                self._kin[kind] |= set(family) - {kind}
+        self.showing: dict[str, list[int]] = defaultdict(list)
+        """The windows in which each kind has objects."""
+        self._examples: dict[str, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
+        for number, window in enumerate(windows):
+            for patch in window.patches:
+                for kind, boxes in patch.picture.boxes.items():
+                    if used(patch.picture, kind) and len(whole := _whole(patch, boxes)):
+                        self.showing[kind].append(number)
+                        self._examples[kind][patch.picture.set] += cues.examples(window.features, whole[:4])
+        self._shown = sorted(self.showing)
+        self.kinds = [kind for kind in self._shown if kind in names and len(self.showing[kind]) >= _LEAST_WINDOWS]
+        """Those that get a vector of their own."""
+        self._names = sorted({*names, *self._shown})
+        vectors = 100 * torch.stack([words.of(name) for name in self._names])
+        self._fits = np.array([_fits(each.features, vectors, cues) for each in windows])
+
+    def draw(self, chance: np.random.Generator) -> tuple[Features, Cue, Target]:
+        while True:
+            number, kind = self._absent(chance) if chance.random() < _ABSENT_SHARE else self._present(chance)
+            window = self._windows[number]
+            if (target := self.target(window, kind)).weights.any():
+                return window.features, self._cue(kind, window, chance), target
+
+    def target(self, window: Window, kind: str) -> Target:
+        boxes, bounds, known = [_NONE], [_NONE], inside(_NONE)
+        for patch in window.patches:
+            picture, own = patch.picture, patch.in_window(patch.picture.boxes.get(kind, _NONE))
+            there = picture.maybe | {name for name, some in picture.boxes.items() if len(some)}
+            doubted = kind in picture.maybe or (kind not in picture.boxes and self._kin[kind] & there)
+            if not self._used(picture, kind):
+                continue
+            boxes.append(own)
+            bounds.append(np.tile(patch.bounds, (len(own), 1)))
+            if not doubted:
+                kin = np.vstack([_NONE, *(picture.boxes.get(name, _NONE) for name in self._kin[kind])])
+                known |= inside(patch.bounds) & ~inside(patch.in_window(kin))
+        return Target.of(np.vstack(boxes), np.vstack(bounds), known.float())
+
+    def _present(self, chance: np.random.Generator) -> tuple[int, str]:
+        shares = np.array([len(self.showing[kind]) for kind in self._shown]) ** 0.6
+        kind = self._shown[chance.choice(len(shares), p=shares / shares.sum())]
+        return chance.choice(self.showing[kind]), kind
+
+    def _absent(self, chance: np.random.Generator) -> tuple[int, str]:
+        number = int(chance.integers(len(self._windows)))
+        fits = self._fits[number] / 2 + np.isin(self._names, self._shown)
+        return number, self._names[int((fits + chance.gumbel(size=len(fits))).argmax())]
+
+    def _cue(self, kind: str, window: Window, chance: np.random.Generator) -> Cue:
+        way = chance.choice(len(_WAYS), p=_WAYS) if kind in self.showing else 1
+        number = self.kinds.index(kind) + 1 if kind in self.kinds else 0
+        if way < 2:
+            return Cue(self._words.of(kind), number if way == 0 else 0)
+        sets = self._examples[kind]
+        own = [patch.picture.set for patch in window.patches if patch.picture.set in sets] or sorted(sets)
+        looks = sets[own[chance.integers(len(own))]]
+        examples = torch.stack(
+            [looks[at] for at in chance.integers(len(looks), size=chance.integers(_MOST_EXAMPLES) + 1)]
+        )
+        own_vector = number if way == 2 and chance.random() < 0.4 else 0
+        return Cue(self._words.of(kind) if way == 2 else None, own_vector, examples.mean(0))
+
+
+def _whole(patch: Patch, boxes: Boxes) -> Boxes:
+    """Those whose middle shows, and that are of a length that the head finds."""
+    moved = patch.in_window(boxes)
+    middles, lengths = (moved[:, :2] + moved[:, 2:]) / 2, (moved[:, 2:] - moved[:, :2]).max(1, initial=0)
+    shown = ((middles > patch.bounds[:2]) & (middles < patch.bounds[2:])).all(1)
+    return np.asarray(moved[shown & (lengths > 14) & (lengths < 300)])
+
+
+def _fits(features: Features, vectors: Tensor, cues: Cues) -> list[float]:
+    cells = features.cells[::2, ::2].flatten(0, 1).float()
+    return (cells @ vectors.T - (100 * cells @ cues.ordinary.T).logsumexp(-1, keepdim=True)).amax(0).tolist()
