@@ -1,24 +1,30 @@
 """One thing for each object, however the ground was cut."""
 
+import json
 import math
-from dataclasses import replace
+from datetime import date
+from pathlib import Path
 
-import numpy as np
 import pytest
 from affine import Affine
 from PIL import Image
 from shapely.geometry import Point, box, mapping, shape
 
-from matcher_svc.things import groups, pages
+from matcher_svc.grid import groups
+from matcher_svc.things import blocks, detections, pages
 from skycaption import Client, Filter, Finder, Mark, Tiling
+from skycaption.common.v1.things_pb2 import Look
 from skycaption.errors import InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1.gateway_pb2 import FindRequest, LookCloserRequest
+from skycaption.ingest.report import Progress
+from skycaption.rpc import wire
 from tests.support.archives import with_another_model
 from tests.support.gardens import RED, ROOFS, TILING, assert_one_at_each, garden, on_earth, teach_roofs, write_garden
 from tests.support.rasters import utm_grid, write_raster
 
 # On a seam between two tiles, on the corner of four, and clear of both.
 AWKWARD = [(64, 24), (192, 128), (40, 216)]
+LATER = {"TIFFTAG_DATETIME": "2024:05:30 12:00:00"}
 NO_THINGS = {"window": {"width": 64, "height": 64}}
 
 
@@ -33,7 +39,7 @@ def shared(tmp_path_factory, tiny):
 def client(shared):
     client, taught = shared
     yield client
-    client.delete(*(source for source in client.sources() if source.id != taught.finder.marks[0].source))
+    client.delete(*(source for source in client.sources() if Path(source.id).name != taught.finder.marks[0].source))
 
 
 @pytest.fixture
@@ -51,6 +57,7 @@ def test_five_marks_find_the_unmarked_too_and_cross_validation_says_so(shared):
     things = client.find(finder=taught.finder)
     assert_one_at_each(things, ROOFS)
     assert (taught.quality.yes, taught.quality.found, taught.quality.no) == (5, 5, 0)
+    assert_one_at_each([each for each in things if each.confirmed], ROOFS[:5], within=0)
     assert_one_at_each([each for each in taught.questions if each.match >= 0.5], ROOFS[5:])
     assert [each.match for each in things] == sorted((each.match for each in things), reverse=True)
     assert [things[0], things[-1], *things[2:5]] == [list(things)[at] for at in (0, -1, 2, 3, 4)]
@@ -62,15 +69,18 @@ def test_a_thing_on_a_seam_or_in_several_tiles_is_one(client, find, tmp_path, ti
     for tiling in tilings:
         client.index(path, tiling=tiling)
     things = find()
-    assert_one_at_each(things, AWKWARD)
+    assert_one_at_each(things, AWKWARD, within=2)
+    assert things.searched.square_metres == pytest.approx(128**2, rel=0.002)
     for thing in things:
+        assert shape(thing.outline).area == pytest.approx(30**2, rel=0.15)
+        assert thing.square_metres == pytest.approx(shape(thing.outline).area / 4, rel=0.01)
         assert thing.box.x < thing.x < thing.box.x + thing.box.width <= thing.box.x + 56
         assert (thing.longitude, thing.latitude) == pytest.approx(on_earth(thing.x, thing.y), abs=1e-6)
         assert shape(thing.footprint).contains(Point(thing.longitude, thing.latitude))
         assert 0.4 < thing.square_metres / (thing.box.width * thing.box.height / 4) <= 1.01
 
 
-def test_adjacent_sheets_share_a_thing_and_two_dates_do_not(client, find, tmp_path):
+def test_adjacent_sheets_share_a_thing(client, find, tmp_path):
     pixels = garden([(128, 40), (40, 168)])
     write_garden(tmp_path / "west.tif", pixels[:, :128])
     # Stored upside down, so that the sheets' pixels agree in nothing.
@@ -81,25 +91,74 @@ def test_adjacent_sheets_share_a_thing_and_two_dates_do_not(client, find, tmp_pa
     things = sorted(find(), key=lambda each: each.longitude)
     for thing, expected in zip(things, [(40, 168), (128, 40)], strict=True):
         assert (thing.longitude, thing.latitude) == pytest.approx(on_earth(*expected), abs=4e-5)
-    client.index(write_garden(tmp_path / "later.tif", pixels, day=2), tiling=TILING)
-    assert sorted(each.time.day for each in find()) == [1, 1, 2, 2]
+        assert thing.square_metres == pytest.approx(15**2, rel=0.15)
 
 
-def test_pages_and_squares_change_nothing(client, find, tmp_path, monkeypatch):
-    rng = np.random.default_rng(1)
-    roofs = [(x + int(rng.integers(16)), y + int(rng.integers(16))) for x in range(20, 480, 72) for y in (20, 120, 185)]
+def test_each_place_is_taken_from_its_latest_imagery_unless_all_dates_are_wanted(client, find, tmp_path):
+    write_garden(tmp_path / "may.tif", garden(AWKWARD))
+    write_garden(tmp_path / "west.tif", garden([(64, 24)], (100, 256), seed=1), day=2)
+    write_raster(tmp_path / "satellite.tif", garden([], (64, 64)), transform=utm_grid(5), tags=LATER)
+    client.index(tmp_path, tiling=TILING)
+    area = Filter(areas=[mapping(box(*on_earth(0, 256), *on_earth(256, 0)))])
+    latest, every = find(filter=area), find(filter=area, all_dates=True)
+    assert sorted((each.time.day, round(each.x, -1)) for each in latest) == [(1, 190), (2, 60)]
+    assert sorted(each.time.day for each in every) == [1, 1, 1, 2]
+    assert latest.searched.days == (date(2024, 5, 1), date(2024, 5, 2))
+    assert latest.searched.square_metres == pytest.approx(128**2, rel=0.03)
+
+
+def test_copies_of_one_picture_count_once(client, find, tmp_path):
+    for name in ("plain.png", "copy.png"):
+        Image.fromarray(garden(AWKWARD)).save(tmp_path / name)
+    client.index(tmp_path, tiling=TILING)
+    assert_one_at_each(things := find(all_dates=True), AWKWARD)
+    assert (things.searched.tiles, things.searched.square_metres, things.searched.days) == (16, 0, ())
+
+
+@pytest.fixture
+def street(client, tmp_path):
+    """Two windows long, with roofs on the borders between those."""
+    roofs = [(x, y) for x in range(40, 480, 72) for y in (30, 120, 200)]
     client.index(write_garden(tmp_path / "a.tif", garden(roofs, (512, 256))), tiling=TILING)
-    whole = find(min_match=0)
-    assert len(whole) >= len(roofs) // 2
+    return roofs
+
+
+def test_blocks_and_pages_change_nothing(find, street, monkeypatch):
+    assert_one_at_each(whole := find(), street, within=2)
+    monkeypatch.setattr(blocks, "SPAN", 0.5)
+    monkeypatch.setattr(detections, "WINDOWS_A_PAGE", 1)
+    assert [(each.x, each.y, each.match) for each in find()] == [(each.x, each.y, each.match) for each in whole]
+
+
+def test_a_stopped_run_resumes_after_its_last_page(client, find, street, monkeypatch):
+    class Stopping(Progress):
+        def advanced(self, tiles, *, captioned):
+            if len(asked) == 3:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(blocks, "SPAN", 0.5)
+    monkeypatch.setattr(detections, "WINDOWS_A_PAGE", 1)
+    asked, ask = [], client.stub.Find
+    monkeypatch.setattr(client.stub, "Find", lambda request: asked.append(request.page_token) or ask(request))
+    with pytest.raises(KeyboardInterrupt):
+        find(progress=Stopping())
+    assert_one_at_each(find(), street)
+    later = [token for token in asked if token]
+    assert len(later) == len(set(later)) == 8
+
+
+def test_a_first_look_says_what_it_is_and_is_the_same_in_any_pages(find, street, monkeypatch):
+    whole = find(quick=True, min_match=0)
+    assert len(whole) >= len(street) // 2
+    assert whole.notes[0].startswith("This is a first look")
+    assert not any(each.outline for each in whole)
     monkeypatch.setattr(groups, "SPAN", 2)
     monkeypatch.setattr(pages, "TILES_A_PAGE", 3)
-    assert_one_at_each(find(min_match=0), [(each.x, each.y) for each in whole], within=1)
+    assert_one_at_each(find(quick=True, min_match=0), [(each.x, each.y) for each in whole], within=1)
 
 
-def test_a_page_token_is_good_only_for_its_own_request(client, finder, monkeypatch):
-    monkeypatch.setattr(groups, "SPAN", 1)
-    monkeypatch.setattr(pages, "TILES_A_PAGE", 1)
-    first = client.stub.Find(FindRequest(finder=finder.message))
+def test_a_page_token_is_good_only_for_its_own_request(client, finder):
+    first = client.stub.Find(FindRequest(finder=finder.message, reads_files=True))
     assert first.next_page_token
     with pytest.raises(InvalidInputError, match="page token"):
         client.stub.Find(FindRequest(finder=finder.message, min_match=0.7, page_token=first.next_page_token))
@@ -111,12 +170,20 @@ def test_a_thing_must_itself_touch_the_area(client, find, tmp_path):
     assert_one_at_each(find(filter=Filter(areas=[area])), [(24, 24)])
 
 
+def test_an_area_that_touches_no_imagery_is_told_where_the_imagery_is(client, finder):
+    longitude, latitude = on_earth(10_000, 256)
+    with pytest.raises(InvalidInputError, match=f"touches no imagery.*{longitude:.2f}.*{latitude:.2f}"):
+        client.find(
+            finder=finder, filter=Filter(areas=[mapping(box(latitude, longitude, latitude + 1, longitude + 1))])
+        )
+
+
 def test_the_cut_off_parts_things_from_the_doubtful(client, finder):
     matches = [each.match for each in client.find(finder=finder, min_match=0.2)]
-    strict = client.find(finder=finder, min_match=matches[2])
-    assert len(strict) == sum(match >= matches[2] for match in matches)
+    strict = client.find(finder=finder, min_match=matches[-2])
+    assert len(strict) == sum(match >= matches[-2] for match in matches) < len(matches)
     assert len(strict) + strict.doubtful == len(matches)
-    assert client.stub.Find(FindRequest(finder=finder.message, min_match=matches[2])).doubtful == strict.doubtful
+    assert client.stub.Find(FindRequest(finder=finder.message, min_match=matches[-2])).doubtful == strict.doubtful
 
 
 def test_a_place_marked_no_is_gone_from_every_date_and_copy_until_it_is_marked_yes(client, finder, find, tmp_path):
@@ -128,18 +195,34 @@ def test_a_place_marked_no_is_gone_from_every_date_and_copy_until_it_is_marked_y
     marks = [Mark(False, str(first), 40, 216), Mark(False, "plain.png", 64, 24)]
     taught = client.teach(marks=marks, finder=finder).finder
     assert len(taught.marks) == 7
-    (tmp_path / "copy.png").write_bytes((tmp_path / "plain.png").read_bytes())
+    client.delete(str((tmp_path / "plain.png")))
+    (tmp_path / "plain.png").rename(tmp_path / "copy.png")
     client.index(tmp_path / "copy.png", tiling=TILING)
 
     def near(finder, x, y):
-        things = find(finder=finder, min_match=0)
+        things = find(finder=finder, min_match=0, all_dates=True)
         return sorted(each.source.rpartition("/")[2] for each in things if math.dist((each.x, each.y), (x, y)) < 12)
 
-    assert near(taught, 40, 216) == ["copy.png", "plain.png"]
+    assert near(taught, 40, 216) == ["copy.png"]
     assert near(taught, 64, 24) == ["a.tif", "b.tif"]
     again = client.teach(marks=[Mark(True, str(first), 41, 215)], finder=taught).finder
     assert len(again.marks) == 7
-    assert len(near(again, 40, 216)) == 4
+    assert len(near(again, 40, 216)) == 3
+
+
+def test_each_yes_is_one_thing_and_a_checked_square_has_no_other(client, tmp_path):
+    client.index(path := str(write_garden(tmp_path / "a.tif", garden(ROOFS))), tiling=TILING)
+    twice = [Mark(True, path, 36, 44), Mark(True, path, 45, 37)]
+    # A person may see what no model would, and leave out what any would find.
+    grass, square = Mark(True, path, 100, 40, width=20, height=24), Mark(False, path, 64, 64, None, 128, 128, True)
+    taught = client.teach(marks=[*twice, grass, square], questions=0).finder
+    assert [mark.yes for mark in taught.marks].count(True) == 2
+    assert str(tmp_path) not in json.dumps(taught.to_json())
+    for quick in (False, True):
+        things = client.find(finder=taught, filter=Filter(sources=[path]), min_match=0, quick=quick)
+        inside = [each for each in things if max(each.x, each.y) < 128]
+        assert_one_at_each(inside, [(45, 37), (100, 40)], within=0)
+        assert [(each.confirmed, each.match) for each in inside] == [(True, 1)] * 2
 
 
 def test_marks_of_no_teach_it_to_pass_over_what_only_looks_alike(client, tmp_path):
@@ -168,6 +251,10 @@ def test_wide_marks_give_areas_with_holes_where_they_were_refused(client, find, 
     truth, outline = box(48, 32, 208, 160), shape(area.outline)
     assert outline.intersection(truth).area / outline.union(truth).area > 0.7
     assert found.square_metres == area.square_metres == pytest.approx(outline.area / 4, rel=0.01)
+    halves = [Filter(areas=[mapping(box(*on_earth(x, 256), *on_earth(x + 150, 0)))]) for x in (-30, 120)]
+    parts = [find(finder=finder, filter=half) for half in halves]
+    assert sum(each.square_metres for each in parts) == pytest.approx(found.square_metres, rel=0.02)
+    assert all(each.square_metres < 0.7 * found.square_metres for each in parts)
     refused = client.teach(marks=[Mark(False, geometry=mapping(Point(on_earth(170, 96))))], finder=finder).finder
     assert not any(shape(each.outline).contains(Point(170, 96)) for each in find(finder=refused, min_match=0))
 
@@ -182,18 +269,27 @@ def test_another_model_learns_a_finder_again_from_its_pictures(finder, tiny, tmp
     assert_one_at_each(things, AWKWARD)
 
 
-def test_a_finder_of_format_one_is_taught_again_unasked(client, finder):
-    document = finder.to_json() | {"skycaption_finder": 1}
-    del document["learnt"]["tile_weights"], document["learnt"]["object_weights"]
-    things = client.find(finder=Finder.from_json(document))
+def test_a_finder_of_an_earlier_format_is_taught_again_unasked(client):
+    old = Finder.read(Path(__file__).parents[2] / "formats" / "finder-2.json")
+    things = client.find(finder=old)
     assert things.taught_again
-    assert_one_at_each(things, ROOFS)
+    assert_one_at_each(things, ROOFS[:6])
+    assert_one_at_each([each for each in things if each.confirmed], ROOFS[:5], within=0)
 
 
-@pytest.mark.parametrize("row", ["weights", "object_weights", "tile_weights"])
-def test_what_a_finder_learnt_is_refused_if_it_is_cut_short(client, finder, row):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda learnt: learnt["weights"].pop(),
+        lambda learnt: learnt["tuning"]["steps"].pop(),
+        lambda learnt: learnt["tuning"].update(changes="AAAA"),
+        lambda learnt: learnt["tuning"].update(example="AAAA"),
+        lambda learnt: learnt["size"].update(metres=-1),
+    ],
+)
+def test_what_a_finder_learnt_is_refused_if_it_is_damaged(client, finder, damage):
     document = finder.to_json()
-    document["learnt"][row].pop()
+    damage(document["learnt"])
     with pytest.raises(InvalidInputError, match="damaged"):
         client.find(finder=Finder.from_json(document))
 
@@ -211,44 +307,38 @@ def test_marks_may_be_in_a_file_that_is_not_indexed_and_others_are_reported(clie
     assert_one_at_each(find(finder=taught.finder), AWKWARD)
 
 
-def test_a_closer_look_splits_a_row_outlines_it_and_says_what_it_could_not_read(tmp_path):
-    """With the default model, as the tiny one's cells are too few to tell an outline from its surroundings."""
-    apart = [(40, 40), (150, 60), (70, 170), (180, 170), (400, 180)]
-    row = [(x, 100) for x in (300, 326, 352, 378)]
-    path = write_garden(tmp_path / "a.tif", garden(apart + row, (448, 224), side=22))
-    with Client.local(tmp_path / "archive") as client:
-        client.index(path, tiling=Tiling("224px", overlap=0))
-        finder = client.teach(marks=[Mark(True, str(path), *at) for at in apart]).finder
-        assert len(client.find(finder=finder)) < 9
-        things = client.find(finder=finder, closer=True)
-        assert_one_at_each(things, apart + row, within=1.5)
-        for thing in things:
-            assert shape(thing.outline).area == pytest.approx(22**2, rel=0.3)
-            assert thing.square_metres == pytest.approx(shape(thing.outline).area / 4, rel=0.01)
-            assert (thing.longitude, thing.latitude) == pytest.approx(on_earth(thing.x, thing.y), abs=1e-6)
-        finder.message.lessons[0].marks.add(yes=False, x=40, y=40)
-        west = Filter(areas=[mapping(box(*on_earth(0, 224), *on_earth(160, 0)))])
-        assert_one_at_each(client.find(finder=finder, filter=west, closer=True), apart[1:3], within=1.5)
-        path.unlink()
-        without = client.find(finder=finder, min_match=0.2, closer=True)
-        assert list(without) == list(client.find(finder=finder, min_match=0.2))
-        assert "could not be read again" in without.notes[0]
+def test_the_file_is_read_where_the_stored_picture_is_too_coarse_and_a_row_comes_apart(client, find, tmp_path):
+    row = [(x, 100) for x in (100, 126, 152, 178)]
+    path = write_garden(tmp_path / "a.tif", garden(row, (2400, 224), side=22))
+    client.index(path, tiling=Tiling("1200px"))
+    west = Filter(areas=[mapping(box(*on_earth(0, 224), *on_earth(260, 0)))])
+    things = find(filter=west)
+    assert_one_at_each(things, row, within=1.5)
+    assert all(shape(each.outline).area == pytest.approx(22**2, rel=0.3) for each in things)
+    assert things.notes == []
+    path.unlink()
+    assert "could not be read again" in find(filter=west, size="200px").notes[0]
 
 
-def test_coarse_imagery_is_said_to_be_so_with_the_remedy(client, finder, tmp_path):
-    finder = replace(finder, message=type(finder.message).FromString(finder.message.SerializeToString()))
-    finder.message.learnt.metres = 10
-    assert client.find(finder=finder).notes == []
-    coarse = write_raster(tmp_path / "coarse.tif", garden([]), transform=utm_grid(10))
-    wide = write_raster(tmp_path / "wide.tif", garden([], (1024, 1024)))
-    client.index([coarse, wide], tiling=Tiling("whole"))
-    (by_pixels,), (by_tiles,) = (
-        client.find(finder=finder, filter=Filter(sources=[str(each)])).notes for each in (coarse, wide)
+def test_a_window_that_the_caller_cut_is_looked_at(client, finder, tmp_path):
+    client.index(write_garden(tmp_path / "a.tif", pixels := garden(AWKWARD)), tiling=TILING)
+    asked = FindRequest(
+        finder=finder.message, filter=Filter(sources=[str(tmp_path)]).message(), quick=True, min_match=0
     )
-    assert by_pixels.startswith("The imagery is too coarse")
-    assert "pixels are 10 m" in by_pixels
-    assert by_tiles.endswith("--tile 56m.")
-    assert client.find(finder=finder).notes[0].startswith("2 of the 18 tiles")
+    look = Look(
+        window={"width": 256, "height": 256}, pixels=wire.pack_pixels(pixels), things=client.stub.Find(asked).things
+    )
+    seen = client.stub.LookCloser(LookCloserRequest(finder=finder.message, look=look)).seen
+    assert_one_at_each([each for each in seen.things if each.match >= 0.5], AWKWARD, within=2)
+    assert list(seen.replaced) == [each.id for each in look.things]
+
+
+def test_coarse_imagery_is_said_to_be_so_and_is_not_counted_as_searched(client, find, tmp_path):
+    client.index(write_raster(tmp_path / "coarse.tif", garden([]), transform=utm_grid(10)), tiling=Tiling("whole"))
+    things = find()
+    assert things.notes[0].startswith("The imagery is too coarse to count this, which is about 15")
+    assert "pixels are 10 m" in things.notes[0]
+    assert things.searched.square_metres == things.searched.tiles == 0
 
 
 @pytest.mark.parametrize(
@@ -258,6 +348,10 @@ def test_coarse_imagery_is_said_to_be_so_with_the_remedy(client, finder, tmp_pat
         (lambda client, finder: client.find("roofs", finder=finder), "its own words"),
         (lambda client, finder: client.find("roofs", min_match=50), "from 0 to 1"),
         (lambda client, finder: client.find("roofs", min_match=math.nan), "from 0 to 1"),
+        (lambda client, finder: client.find("roofs", size="big"), "such as 4m"),
+        (lambda client, finder: client.find("roofs", size="0m"), "such as 4m"),
+        (lambda client, finder: client.find("houses without a pool"), "cannot rule another out"),
+        (lambda client, finder: client.find("roofs", quick=True, closer=True), "not both"),
         (lambda client, finder: client.find("roofs", shape="lines"), "objects or areas"),
         (lambda client, finder: client.stub.LookCloser(LookCloserRequest(look=NO_THINGS)), "needs the things"),
         (lambda client, finder: client.teach(marks=[Mark(False, "lesson.tif", 9, 9)]), "at least one"),
