@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skycaption.client.finders import Finder, Taught
     from skycaption.client.queries import Crop, Filter, ItemId
     from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
-    from skycaption.client.things import Searched, Thing, Things
+    from skycaption.client.things import Estimate, Searched, Thing, Things
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.layers.marks import Mark
@@ -34,6 +34,7 @@ __all__ = [
     "Changes",
     "Client",
     "Crop",
+    "Estimate",
     "Filter",
     "Finder",
     "Flow",

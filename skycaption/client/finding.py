@@ -10,7 +10,7 @@ from typing import TypeVar
 from skycaption import limits
 from skycaption.client.finders import Finder, Quality, Taught
 from skycaption.client.queries import Filter
-from skycaption.client.things import Searched, Thing, Things
+from skycaption.client.things import Estimate, Searched, Thing, Things
 from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError, ModelMismatchError, NotFoundError, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -79,6 +79,7 @@ def first_page(
     into.extended, into.taught_again = page.extended, request.finder.learnt.SerializeToString() != learnt
     into.without_place, into.without_time = page.left_out.without_place, page.left_out.without_time
     into.searched, into.partial = Searched.of(page.searched), tuple(page.partial)
+    into.estimate = Estimate.of(page.estimate)
     return page
 
 

@@ -33,6 +33,30 @@ class Searched:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Estimate:
+    """What the ground really holds, with 95% intervals, going by the checked `squares` of a finder's sample.
+
+    Areas have no `count`, and imagery with no scale no `square_metres`. About `more_squares` would halve the interval.
+    """
+
+    count: int | None = None
+    low: int | None = None
+    high: int | None = None
+    squares: int = 0
+    more_squares: int = 0
+    square_metres: float | None = None
+    square_metres_low: float | None = None
+    square_metres_high: float | None = None
+
+    @classmethod
+    def of(cls, message: things_pb2.Estimate) -> Self | None:
+        return cls(**{field.name: value for field, value in message.ListFields()}) if message.squares else None
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Thing(Pictured):
     """One object, or one stretch of something extended. The point, `box` and `outline` are in the source's pixels.
 
@@ -99,7 +123,8 @@ class Things(Gallery, Sequence[Thing]):
 
     `doubtful` counts those that fell a little short of `min_match`, and `known` those that an earlier layer had.
     `extended` says that they are areas, which cover `square_metres`. `partial` names sources that are only partly
-    indexed. `notes` is what a person should be told, such as that the imagery is too coarse.
+    indexed. `notes` is what a person should be told, such as that the imagery is too coarse. There is an `estimate`
+    once a finder's sample is checked. It is of all the things, whatever `min_match` and `known` leave out.
     """
 
     def __init__(self, min_match: float) -> None:
@@ -108,6 +133,7 @@ class Things(Gallery, Sequence[Thing]):
         self.square_metres = 0.0
         self.extended = self.taught_again = False
         self.searched = Searched()
+        self.estimate: Estimate | None = None
         self.partial: tuple[str, ...] = ()
         self.notes: list[str] = []
         self._count = 0

@@ -423,6 +423,7 @@ class Finder(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LESSONS_FIELD_NUMBER: _builtins.int
     LEARNT_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What it finds. It may be empty."""
     @_builtins.property
@@ -433,20 +434,286 @@ class Finder(_message.Message):
     def learnt(self) -> Global___Learnt:
         """Unset until it is taught."""
 
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sample]:
+        """The squares that were drawn for it, the earliest draw first."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         lessons: _abc.Iterable[Global___Lesson] | None = ...,
         learnt: Global___Learnt | None = ...,
+        samples: _abc.Iterable[Global___Sample] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt", "lessons", b"lessons", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["learnt", b"learnt", "lessons", b"lessons", "samples", b"samples", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Finder: _TypeAlias = Finder  # noqa: Y015
+
+@_typing.final
+class Amount(_message.Message):
+    """How many things there are, and what they cover."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    SQUARE_METRES_FIELD_NUMBER: _builtins.int
+    count: _builtins.float
+    """Zero for areas."""
+    square_metres: _builtins.float
+    """Zero where the imagery has no scale."""
+    def __init__(
+        self,
+        *,
+        count: _builtins.float = ...,
+        square_metres: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "square_metres", b"square_metres"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Amount: _TypeAlias = Amount  # noqa: Y015
+
+@_typing.final
+class Square(_message.Message):
+    """A square of a source that was drawn at random, for a person to check."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    NAMESPACE_FIELD_NUMBER: _builtins.int
+    CONTENT_HASH_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """The source."""
+    namespace: _builtins.str
+    """Its namespace."""
+    content_hash: _builtins.str
+    """Its content hash, by which the square holds when the source is renamed."""
+    part: _builtins.str
+    """The part of it that counts, as a GeoJSON geometry in those pixels. Empty if all of it does."""
+    item_id: _builtins.str
+    """The item that its middle lies in."""
+    chance: _builtins.float
+    """The chance that it had of being drawn: above 0, and at most 1."""
+    @_builtins.property
+    def window(self) -> _archive_pb2.Window:
+        """The square, in the source's pixels. It is cut short where the ground ends."""
+
+    @_builtins.property
+    def place(self) -> _archive_pb2.Place:
+        """The window on the ground, and when it was seen."""
+
+    @_builtins.property
+    def expected(self) -> Global___Amount:
+        """What the finder expected in it at the draw."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        namespace: _builtins.str = ...,
+        content_hash: _builtins.str = ...,
+        window: _archive_pb2.Window | None = ...,
+        part: _builtins.str = ...,
+        place: _archive_pb2.Place | None = ...,
+        item_id: _builtins.str = ...,
+        chance: _builtins.float = ...,
+        expected: Global___Amount | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "place", b"place", "window", b"window"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chance", b"chance", "content_hash", b"content_hash", "expected", b"expected", "item_id", b"item_id", "namespace", b"namespace", "part", b"part", "place", b"place", "source", b"source", "window", b"window"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Square: _TypeAlias = Square  # noqa: Y015
+
+@_typing.final
+class Sample(_message.Message):
+    """One draw of squares. It never changes, so what they later teach the finder cannot bias an estimate."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUND_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
+    SIDE_FIELD_NUMBER: _builtins.int
+    AMONG_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    ground: _builtins.str
+    """A fingerprint of the imagery and the filter's areas."""
+    extended: _builtins.bool
+    """Whether it is for areas."""
+    side: _builtins.int
+    """The side of the squares that the ground was cut into, in pixels."""
+    among: _builtins.int
+    """How many squares it was drawn from: all but those of the earlier draws from this ground."""
+    @_builtins.property
+    def expected(self) -> Global___Amount:
+        """What the finder expected in all of those."""
+
+    @_builtins.property
+    def squares(self) -> _containers.RepeatedCompositeFieldContainer[Global___Square]:
+        """In the order in which they are to be checked, which is random."""
+
+    def __init__(
+        self,
+        *,
+        ground: _builtins.str = ...,
+        extended: _builtins.bool = ...,
+        side: _builtins.int = ...,
+        among: _builtins.int = ...,
+        expected: Global___Amount | None = ...,
+        squares: _abc.Iterable[Global___Square] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["among", b"among", "expected", b"expected", "extended", b"extended", "ground", b"ground", "side", b"side", "squares", b"squares"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sample: _TypeAlias = Sample  # noqa: Y015
+
+@_typing.final
+class Estimate(_message.Message):
+    """What a search's ground really holds, going by the checked squares of a sample. The intervals are of 95%."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    MORE_SQUARES_FIELD_NUMBER: _builtins.int
+    SQUARE_METRES_FIELD_NUMBER: _builtins.int
+    SQUARE_METRES_LOW_FIELD_NUMBER: _builtins.int
+    SQUARE_METRES_HIGH_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """How many things. Unset for areas."""
+    low: _builtins.int
+    """The low end of its interval."""
+    high: _builtins.int
+    """The high end."""
+    squares: _builtins.int
+    """How many checked squares it rests on."""
+    more_squares: _builtins.int
+    """About how many more would halve the interval. Zero if all the ground is checked."""
+    square_metres: _builtins.float
+    """What the things cover. Unset unless all the imagery has a scale."""
+    square_metres_low: _builtins.float
+    """The low end of its interval."""
+    square_metres_high: _builtins.float
+    """The high end."""
+    def __init__(
+        self,
+        *,
+        count: _builtins.int | None = ...,
+        low: _builtins.int | None = ...,
+        high: _builtins.int | None = ...,
+        squares: _builtins.int = ...,
+        more_squares: _builtins.int = ...,
+        square_metres: _builtins.float | None = ...,
+        square_metres_low: _builtins.float | None = ...,
+        square_metres_high: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_high", b"_high", "_low", b"_low", "_square_metres", b"_square_metres", "_square_metres_high", b"_square_metres_high", "_square_metres_low", b"_square_metres_low", "count", b"count", "high", b"high", "low", b"low", "square_metres", b"square_metres", "square_metres_high", b"square_metres_high", "square_metres_low", b"square_metres_low"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_high", b"_high", "_low", b"_low", "_square_metres", b"_square_metres", "_square_metres_high", b"_square_metres_high", "_square_metres_low", b"_square_metres_low", "count", b"count", "high", b"high", "low", b"low", "more_squares", b"more_squares", "square_metres", b"square_metres", "square_metres_high", b"square_metres_high", "square_metres_low", b"square_metres_low", "squares", b"squares"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
+    _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    _WhichOneofReturnType__square_metres: _TypeAlias = _typing.Literal["square_metres"]  # noqa: Y015
+    _WhichOneofArgType__square_metres: _TypeAlias = _typing.Literal["_square_metres", b"_square_metres"]  # noqa: Y015
+    _WhichOneofReturnType__square_metres_high: _TypeAlias = _typing.Literal["square_metres_high"]  # noqa: Y015
+    _WhichOneofArgType__square_metres_high: _TypeAlias = _typing.Literal["_square_metres_high", b"_square_metres_high"]  # noqa: Y015
+    _WhichOneofReturnType__square_metres_low: _TypeAlias = _typing.Literal["square_metres_low"]  # noqa: Y015
+    _WhichOneofArgType__square_metres_low: _TypeAlias = _typing.Literal["_square_metres_low", b"_square_metres_low"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__square_metres) -> _WhichOneofReturnType__square_metres | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__square_metres_high) -> _WhichOneofReturnType__square_metres_high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__square_metres_low) -> _WhichOneofReturnType__square_metres_low | None: ...
+
+Global___Estimate: _TypeAlias = Estimate  # noqa: Y015
+
+@_typing.final
+class Found(_message.Message):
+    """The things that `Find` gave in one source, in columns. They guide a draw, and cannot bias it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    NAMESPACE_FIELD_NUMBER: _builtins.int
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    SQUARE_METRES_FIELD_NUMBER: _builtins.int
+    OUTLINES_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """The source."""
+    namespace: _builtins.str
+    """Its namespace."""
+    @_builtins.property
+    def x(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's `x`."""
+
+    @_builtins.property
+    def y(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's `y`."""
+
+    @_builtins.property
+    def match(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's `match`."""
+
+    @_builtins.property
+    def square_metres(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's `square_metres`, or zero."""
+
+    @_builtins.property
+    def outlines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For areas: each one's `outline`."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        namespace: _builtins.str = ...,
+        x: _abc.Iterable[_builtins.float] | None = ...,
+        y: _abc.Iterable[_builtins.float] | None = ...,
+        match: _abc.Iterable[_builtins.float] | None = ...,
+        square_metres: _abc.Iterable[_builtins.float] | None = ...,
+        outlines: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match", "namespace", b"namespace", "outlines", b"outlines", "source", b"source", "square_metres", b"square_metres", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Found: _TypeAlias = Found  # noqa: Y015
 
 @_typing.final
 class Quality(_message.Message):

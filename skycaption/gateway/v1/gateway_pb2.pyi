@@ -325,6 +325,7 @@ class FindResponse(_message.Message):
     DONE_FIELD_NUMBER: _builtins.int
     WANTED_FIELD_NUMBER: _builtins.int
     RUN_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     doubtful: _builtins.int
@@ -361,6 +362,10 @@ class FindResponse(_message.Message):
     def wanted(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
         """Pictures that the next page would rather have from the files."""
 
+    @_builtins.property
+    def estimate(self) -> _things_pb2.Estimate:
+        """In the first page: set once squares that were drawn for the finder from this ground are checked."""
+
     def __init__(
         self,
         *,
@@ -376,10 +381,11 @@ class FindResponse(_message.Message):
         done: _builtins.float = ...,
         wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
         run: _builtins.str = ...,
+        estimate: _things_pb2.Estimate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out", "searched", b"searched"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "left_out", b"left_out", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "doubtful", b"doubtful", "extended", b"extended", "left_out", b"left_out", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "doubtful", b"doubtful", "estimate", b"estimate", "extended", b"extended", "left_out", b"left_out", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from skycaption import limits
 from skycaption.modes import Shape
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
+from skycaption_app.export.estimates import estimate_text
 from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.export.outputs import Outputs
 from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
@@ -98,8 +99,11 @@ def find(
             layer = layer_of(client, title, "match", min_match=min_match, **ways, **made)
         totals = {"count": len(things), "doubtful": things.doubtful, "known": things.known, "notes": things.notes}
         totals["searched"] = things.searched.to_json()
+        totals |= {"estimate": things.estimate.to_json()} if things.estimate else {}
         outputs.write(export.rows_of(things), "things", layer=layer, line=export.thing_line, totals=totals)
         say(summary(things) + (f" Wrote {out}" if out else ""))
+        if things.estimate:
+            say(estimate_text(things))
         if not (things.searched.tiles or client.status().items):
             say("The archive is empty.")
         elif (
