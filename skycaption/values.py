@@ -95,6 +95,7 @@ class Calibration:
     spot_slope: float = 0.0
     foreign: bool = False
     judge: "Query | None" = None
+    leeway: float = 0.0
 
 
 class Role(IntEnum):

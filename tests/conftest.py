@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -30,6 +32,16 @@ def tiny(tmp_path_factory):
     from tests.support.tiny_model import make_tiny_model
 
     return make_tiny_model(tmp_path_factory.mktemp("tiny")).path
+
+
+@pytest.fixture(scope="session")
+def lenient(tmp_path_factory, tiny):
+    """The tiny model, with so much leeway that any first hit may lead."""
+    config = shutil.copytree(tiny, tmp_path_factory.mktemp("lenient") / "model") / "config.json"
+    fields = json.loads(config.read_bytes())
+    fields["ranking"]["leeway"] = {"sentence": 50, "picture": 50, "most": 50}
+    config.write_text(json.dumps(fields))
+    return config.parent
 
 
 @pytest.fixture(scope="session")

@@ -39,7 +39,7 @@ class Hybrid:
         for_tile = weights.tile * read.vector
         if self._adapter:
             direction = weights.traits * (1 + ranking.length.traits * length) * self._adapter.direction(tokens, read)
-            for_tile = np.concatenate([for_tile, query_traits(direction, level=weights.level - weights.tile)])
+            for_tile = np.concatenate([for_tile, query_traits(direction, level=-weights.tile)])
         query = replace(
             words,
             vector=for_tile.astype(np.float32),
@@ -55,12 +55,12 @@ class Hybrid:
             + cell_weight * cell_offset
             + weights.words * ranking.unrelated
             + weights.ordinary * ground.ordinariness(read.vector[None])[0]
-            + weights.ground * ground.groundness(read.vector[None])[0]
             + weights.strange * read.strange
             + ranking.length.bias * length
         )
         spots = ground.config.spot_odds, ground.config.spot_slope / cell_weight
-        calibration = Calibration(*spots, foreign=read.foreign >= 0.5)
+        leeway = ranking.leeway.sentence + ranking.leeway.ground * float(ground.groundness(read.vector[None])[0])
+        calibration = Calibration(*spots, foreign=read.foreign >= 0.5, leeway=min(leeway, ranking.leeway.most))
         needs = self._dry_land.needed_by(read.vector, len(for_tile)) if self._dry_land else ()
         return replace(
             query, cell_vector=cell_weight * for_cells, offset=float(offset), calibration=calibration, feedback=needs
@@ -71,5 +71,5 @@ class Hybrid:
         vector = weights.tile * unit(description.vector)
         if self._adapter:
             vector = np.concatenate([vector, query_traits(weights.traits * direction_of(description.traits), level=0)])
-        calibration = Calibration() if self._ground else None
+        calibration = Calibration(leeway=self._ranking.leeway.picture) if self._ground else None
         return replace(words, vector=vector, wmd_weight=weights.words, offset=weights.bias, calibration=calibration)

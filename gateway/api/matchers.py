@@ -11,6 +11,7 @@ from skycaption.errors import BusyError, DeadlineError, ShardError, SkycaptionEr
 from skycaption.matcher.v1.matcher_pb2 import SearchRequest, SearchResponse, ShortlistRequest, ShortlistResponse
 from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
 from skycaption.rpc.channel import current_call
+from skycaption.rpc.verdicts import mark_weak
 
 T = TypeVar("T")
 
@@ -100,6 +101,8 @@ def _merged(replies: Sequence[SearchResponse], k: int) -> SearchResponse:
     if len(replies) == 1:
         return replies[0]
     hits = sorted((hit for reply in replies for hit in reply.hits), key=lambda hit: (-hit.score, hit.item.id))
+    # Each shard gave its own first hit leeway, and only one of them is the search's.
+    mark_weak(hits[1:k])
     merged = SearchResponse(hits=hits[:k])
     merged.left_out.without_place = sum(reply.left_out.without_place for reply in replies)
     merged.left_out.without_time = sum(reply.left_out.without_time for reply in replies)

@@ -8,10 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from matcher_svc.catalog.rows import Box
 from skycaption.limits import SPOTS
 from skycaption.model.linalg import sigmoid
+from skycaption.rpc.verdicts import LOW_MATCH
 from skycaption.values import Calibration, Cells, Vector
-
-LOW_MATCH = 0.5
-"""Under this, a hit or a spot is more likely wrong than right."""
 
 
 class Spot(NamedTuple):
@@ -24,14 +22,24 @@ class Spot(NamedTuple):
 
 
 class Calibrated(NamedTuple):
-    """`spots` are best first."""
+    """`spots` are best first. `may_lead` is as the function of that name says."""
 
     match: float | None = None
     spots: tuple[Spot, ...] = ()
+    may_lead: bool = False
 
     @property
     def is_low(self) -> bool:
         return self.match is not None and self.match < LOW_MATCH
+
+
+def may_lead(match: float, unspoilt: float, calibration: Calibration) -> bool:
+    """Whether a search whose first hit is this one is spared "Nothing matches well".
+
+    That is wrong at a greater cost than a hit is, so the match has leeway. It has none where the hit probably shows
+    something to avoid: `unspoilt` is the chance that it does not.
+    """
+    return match >= LOW_MATCH or (unspoilt >= LOW_MATCH and match >= float(sigmoid(-calibration.leeway)))
 
 
 def spots_in(

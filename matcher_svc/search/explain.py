@@ -16,10 +16,11 @@ from matcher_svc.catalog.captions import (
 from matcher_svc.catalog.rows import Row, fill_item
 from matcher_svc.index import Index, Match
 from matcher_svc.search import feedback
-from matcher_svc.search.calibration import LOW_MATCH, Calibrated
+from matcher_svc.search.calibration import Calibrated
 from matcher_svc.search.flows import ROUNDING, Flow, Words
 from skycaption.captions import CaptionKind
 from skycaption.common.v1 import search_pb2 as pb
+from skycaption.rpc.verdicts import mark_weak
 from skycaption.values import Bag, Emphasis, Query, Role
 
 SUPPORTING_SHARE = 0.5
@@ -48,12 +49,13 @@ class _Reason(NamedTuple):
     flows: list[Flow]
 
 
-def explain(query: Query, index: Index, found: Sequence[Found]) -> list[pb.Hit]:
+def explain(query: Query, index: Index, found: Sequence[Found], *, first_page: bool) -> list[pb.Hit]:
     words = None
     if found and query.bag and query.wmd_weight:
         captions = (caption for each in found for caption in (*each.row.supplied, *each.row.captions))
         words = Words(query.bag, query.word_vectors, index, (word for each in captions for word in each["words"]))
     hits = [_hit(query, words, each) for each in found]
+    mark_weak(hits[1:] if first_page and found and found[0].calibrated.may_lead else hits)
     roles = [each.role for each in query.feedback]
     for hit, moves in zip(hits, feedback.moves(index, query, [each.match.key for each in found]), strict=True):
         hit.moved_by.extend(
@@ -85,10 +87,6 @@ def _hit(query: Query, words: Words | None, found: Found) -> pb.Hit:
         hit.flows.extend(pb.Flow(query_word=a, caption_word=b, share=share) for a, b, share, _ in reason.flows)
         if _supports(words.bag, reason):
             hit.matched_by = pb.MATCHED_BY_WORDS
-    if hit.HasField("match") and hit.match < LOW_MATCH:
-        hit.matched_by = pb.MATCHED_BY_NOTHING_CLOSE
-        if not hit.caption.supplied:
-            hit.ClearField("flows")
     return hit
 
 

@@ -13,7 +13,7 @@ from matcher_svc.catalog.rows import Box
 from matcher_svc.index import Match
 from matcher_svc.live import LiveIndex
 from matcher_svc.search import feedback
-from matcher_svc.search.calibration import Calibrated, spots_in
+from matcher_svc.search.calibration import Calibrated, may_lead, spots_in
 from matcher_svc.search.explain import Found, explain
 from matcher_svc.search.filtering import filtered
 from matcher_svc.search.overlaps import Listed, View
@@ -67,7 +67,8 @@ class _Attempt:
 
     def run(self) -> tuple[list[Hit], LeftOut]:
         found = list(islice(filter(self._is_new, self._passing()), self._search.k))
-        return explain(self._search.query, self._index, found), self._ranking.among.left_out
+        hits = explain(self._search.query, self._index, found, first_page=self._search.after is None)
+        return hits, self._ranking.among.left_out
 
     def _passing(self) -> Iterator[Found]:
         """Every item that passes, best first, fetched in growing pages."""
@@ -94,16 +95,18 @@ class _Attempt:
         if calibration.judge or judge.feedback:
             matches = self._index.search(judge, len(keys), only=np.array(keys)).matches
         chances = {match.key: float(sigmoid(match.score)) for match in matches}
-        unspoilt = feedback.chances_of_none(self._index, self._search.query, keys)
-        chances = {key: chances[key] * share for key, share in zip(keys, unspoilt.tolist(), strict=True)}
+        unspoilt, found = feedback.chances_of_none(self._index, self._search.query, keys), {}
+        for key, share in zip(keys, unspoilt.tolist(), strict=True):
+            chances[key] *= share
+            found[key] = Calibrated(chances[key], may_lead=may_lead(chances[key], share, calibration))
         if judge.cell_vector is None:
-            return {key: Calibrated(chances[key]) for key in keys}
+            return found
         cells = cells_by_key(self._database, keys)
         if len(cells) < len(keys):
             raise _OvertakenError
         return {
-            key: Calibrated(
-                chances[key], spots_in(cells[key], boxes[key], judge.cell_vector, chances[key], calibration)
+            key: found[key]._replace(
+                spots=spots_in(cells[key], boxes[key], judge.cell_vector, chances[key], calibration)
             )
             for key in keys
         }

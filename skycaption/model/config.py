@@ -97,12 +97,10 @@ class Weights(_Section):
     """What each kind of evidence adds to a score. docs/design.md has the formula."""
 
     tile: NonNegativeFloat = 1.0
-    level: float = 0.0
     cell: NonNegativeFloat = 0.0
     traits: NonNegativeFloat = 0.0
     words: NonNegativeFloat = 0.0
     ordinary: float = 0.0
-    ground: float = 0.0
     strange: float = 0.0
     bias: float = 0.0
 
@@ -136,13 +134,25 @@ class AdapterConfig(_Section):
 class DryLandConfig(_Section):
     """A sentence that is `alike` a name for one of these kinds of cover also needs a key cell of dry land.
 
-    The log-odds of that are `slope` times the cover probe's, of those kinds against water, plus `bias`.
+    Its log-odds are `slope` times the cover probe's, of the kind that it is most like against water, plus `bias`.
     """
 
     kinds: tuple[str, ...] = ("trees", "grass", "fields")
     alike: float = 0.55
     slope: PositiveFloat = 1.0
     bias: float = 0.0
+
+
+class LeewayConfig(_Section):
+    """How far under even odds a search's first hit may be, in log-odds, before it is said that nothing matches.
+
+    A sentence has `ground` times its `Ground.groundness` more, up to `most`.
+    """
+
+    sentence: float = 0.0
+    ground: float = 0.0
+    picture: float = 0.0
+    most: NonNegativeFloat = 3.0
 
 
 class RankingConfig(_Section):
@@ -165,6 +175,7 @@ class RankingConfig(_Section):
     picture_against_text: NonNegativeFloat = 0.3
     beside_words: NonNegativeFloat = 0.5
     dry_land: DryLandConfig | None = None
+    leeway: LeewayConfig = LeewayConfig()
 
 
 class TranslationConfig(_Section):

@@ -114,6 +114,7 @@ def pack_query(query: Query) -> encoding_pb2.EncodedQuery:
             spot_odds=given.spot_odds,
             spot_slope=given.spot_slope,
             foreign=given.foreign,
+            leeway=given.leeway,
         )
     return encoding_pb2.EncodedQuery(
         text=pack_bags([query.bag] if query.bag else [], query.word_vectors),
@@ -143,7 +144,7 @@ def unpack_query(message: encoding_pb2.EncodedQuery) -> Query:
     if message.HasField("calibration"):
         given = message.calibration
         judge = unpack_query(given.judge) if given.HasField("judge") else None
-        calibration = Calibration(given.spot_odds, given.spot_slope, given.foreign, judge)
+        calibration = Calibration(given.spot_odds, given.spot_slope, given.foreign, judge, given.leeway)
     return Query(
         bags[0] if bags else None,
         vectors,

@@ -1,184 +1,153 @@
-"""The weights of the score, by logistic regression on questions whose answers are known.
+"""The numbers of a search, each by logistic regression on questions whose answers are known.
 
-The loss has two parts. One is each labelled tile's, so that a `match` is a chance. The other is the best
-tile's, against whether the thing is there at all, as that decides "Nothing matches well".
+The score's weights and those of dry land are fitted on tiles, so that a `match` is a chance. The leeway is fitted
+apart, on each question's best tile. One loss for both raises every match, to save a few from "Nothing matches well".
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.functional import softplus
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.metrics import average_precision_score, f1_score
 
-from encoder_svc.model import TextModel
 from skycaption.model import ModelFolder
-from skycaption.model.config import LengthConfig, RankingConfig, Weights
-from skycaption.model.linalg import Matrix
-from skycaption.model.progress import unreported
-from skycaption.modes import Mode
-from skycaption.values import Description, Query
-from skycaption_lab.calibration.sets import Question, TileSet
-from skycaption_lab.evaluation.ranking import ItemIndex
+from skycaption.model.config import RankingConfig, Weights
+from skycaption_lab.calibration.evidence import LENGTH, PICTURE, SENTENCE, EmbedTexts, Evidence, Numbers, Probes
+from skycaption_lab.calibration.sets import TileSet
 
-EmbedTexts: TypeAlias = Callable[[Sequence[str]], Matrix]
-
-_SENTENCE = ("tile", "level", "cell", "traits", "words", "ordinary", "ground", "strange", "bias")
-_LENGTH = ("traits", "bias")
-_PICTURE = ("tile", "traits", "bias")
 # Right tiles weigh this share of a question, as if an archive held that many of what is asked for.
-_RIGHT_SHARE = 0.05
-_BEST_TILES = 0.5
+_RIGHT_SHARE = 0.1
 # To be told that nothing matches, over hits that are right, is this many times as bad as the reverse.
 _MISSING_COST = 3.0
 # Likeness never counts against a tile, and spots need the cells to count.
 _POSITIVE, _LEAST = ("tile", "cell", "traits", "words"), 0.01
-_DECAY = 1e-5
-_STEPS = 200
+_DECAY = 1e-6
 
 
-class _Evidence(NamedTuple):
-    """By question and tile: what each weight multiplies, and the log-odds of dry land, or NaN if none is needed."""
+class Quality(NamedTuple):
+    """Tile mAP, and tile F1 at a match of 0.5. Each is the mean of the sets' means."""
 
-    terms: Tensor
-    dry: Tensor
-    questions: Sequence[Question]
-
-
-def fit_ranking(model: ModelFolder, sets: Sequence[TileSet], embed_texts: EmbedTexts) -> RankingConfig:
-    """The model's ranking, with new weights for a sentence, for its length, for dry land and for a picture."""
-    ranking, probes = model.config.ranking, _Probes(model, embed_texts)
-    worded, dry_land = _fitted([each for tiles in sets if (each := probes.of_sentences(tiles))], _SENTENCE + _LENGTH)
-    pictured, _ = _fitted([each for tiles in sets if (each := probes.of_pictures(tiles))], _PICTURE)
-    sentence = dict(zip(_SENTENCE, worded, strict=False))
-    more_traits, length_bias = worded[len(_SENTENCE) :]
-    length = {"traits": round(more_traits / sentence["traits"], 2), "bias": length_bias}
-    return ranking.model_copy(
-        update={
-            "sentence": Weights(**sentence),
-            "length": ranking.length.model_copy(update=length),
-            "picture": Weights(**dict(zip(_PICTURE, pictured, strict=True))),
-            "dry_land": ranking.dry_land and ranking.dry_land.model_copy(update=dry_land),
-        }
-    )
+    precision: float
+    f1: float
 
 
-class _Probes:
-    """A score is linear in its weights. So the product's own queries give each term, with one weight raised by one."""
+class Contest(NamedTuple):
+    """New weights take the place of a model's own only if they are no worse by either measure."""
 
-    def __init__(self, model: ModelFolder, embed_texts: EmbedTexts) -> None:
-        ranking, vector_of = model.config.ranking, cache(lambda text: embed_texts([text]))
-        base, length = Weights(tile=0, cell=1, traits=1), LengthConfig(short_words=ranking.length.short_words)
-        dry_land = ranking.dry_land and ranking.dry_land.model_copy(update={"slope": 1.0, "bias": 0.0})
-        plain = {"sentence": base, "picture": base, "length": length, "dry_land": dry_land}
+    own: Quality
+    new: Quality
 
-        def encoder(**changes: object) -> TextModel:
-            config = model.config.model_copy(update={"ranking": ranking.model_copy(update=plain | changes)})
-            return TextModel(replace(model, config=config), lambda texts: vector_of(texts[0]))
-
-        raised = {name: base.model_copy(update={name: getattr(base, name) + 1}) for name in _SENTENCE}
-        self._base = encoder()
-        self._raised = {name: encoder(sentence=each, picture=each) for name, each in raised.items()}
-        self._longer = [encoder(length=length.model_copy(update={name: 1.0})) for name in _LENGTH]
-
-    def of_sentences(self, tiles: TileSet) -> _Evidence | None:
-        if not (questions := [each for each in tiles.questions if isinstance(each.asked, str)]):
-            return None
-        texts = [str(each.asked) for each in questions]
-        words = [self._base.text_query(text, Mode.WMD) for text in texts]
-        nearness = ItemIndex(self._base, tiles.tiles).scores(words, unreported(""))
-        encoders = (self._base, *self._raised.values(), *self._longer)
-        queries = [[encoder.text_query(text, Mode.HYBRID) for text in texts] for encoder in encoders]
-        scores = [_by_look(own, tiles.tiles) + own[0].wmd_weight * nearness for own in queries]
-        dry = np.full(nearness.shape, np.nan)
-        for row, query in enumerate(queries[0]):
-            if query.feedback:
-                dry[row] = _by_look([query.feedback[0].query], tiles.tiles)
-        return _evidence(scores, dry, questions)
-
-    def of_pictures(self, tiles: TileSet) -> _Evidence | None:
-        if not (questions := [each for each in tiles.questions if isinstance(each.asked, Description)]):
-            return None
-        examples = [each.asked for each in questions if isinstance(each.asked, Description)]
-        scores = [
-            _by_look([encoder.image_query(each, Mode.HYBRID) for each in examples], tiles.tiles)
-            for encoder in (self._base, *(self._raised[name] for name in _PICTURE))
-        ]
-        return _evidence(scores, np.full(scores[0].shape, np.nan), questions)
+    @property
+    def won(self) -> bool:
+        return self.new.precision >= self.own.precision and self.new.f1 >= self.own.f1
 
 
-def _by_look(queries: Sequence[Query], tiles: Sequence[Description]) -> NDArray[np.float64]:
-    """As `Query.score_by_look`, for each query and tile."""
-    scores = np.array([each.vector for each in queries], np.float64) @ np.array([each.joined for each in tiles]).T
-    if queries[0].cell_vector is not None:
-        keys = np.array([each.cells.key_codes for each in tiles if each.cells], np.float64)
-        scores += (keys @ np.array([each.cell_vector for each in queries]).T).max(1).T
-    looks: NDArray[np.float64] = scores + [[each.offset] for each in queries]
-    return looks
+def fit_ranking(
+    model: ModelFolder, sets: Collection[TileSet], embed_texts: EmbedTexts, held_out: Collection[TileSet] = ()
+) -> tuple[RankingConfig, dict[str, Contest]]:
+    """The model's ranking with its numbers fitted, and how new weights did on all the sets, `held_out` included."""
+    ranking, probes, contests = model.config.ranking, Probes(model, embed_texts), {}
+
+    def chosen(
+        kind: str, probe: Callable[[TileSet], Evidence | None], names: Sequence[str], own: list[float]
+    ) -> tuple[list[Evidence], list[float]]:
+        fitted, others = ([found for tiles in each if (found := probe(tiles))] for each in (sets, held_out))
+        new = _weights(fitted, names)
+        contests[kind] = Contest(_quality(fitted + others, own), _quality(fitted + others, new))
+        return fitted, new if contests[kind].won else own
+
+    sentence, length = ranking.sentence, ranking.length
+    own = [*(getattr(sentence, name) for name in SENTENCE), sentence.traits * length.traits, length.bias]
+    worded, for_words = chosen("sentence", probes.of_sentences, SENTENCE + LENGTH, own)
+    own = [getattr(ranking.picture, name) for name in PICTURE]
+    pictured, for_pictures = chosen("picture", probes.of_pictures, PICTURE, own)
+
+    sentence, (more_traits, bias) = Weights(**dict(zip(SENTENCE, for_words, strict=False))), for_words[len(SENTENCE) :]
+    longer = {"traits": round(more_traits / sentence.traits, 2) if more_traits else 0.0, "bias": bias}
+    (for_sentence, ground), (for_picture, _) = _leeway(worded, for_words), _leeway(pictured, for_pictures)
+    fitted = {
+        "sentence": sentence,
+        "length": length.model_copy(update=longer),
+        "picture": Weights(**dict(zip(PICTURE, for_pictures, strict=True))),
+        "dry_land": ranking.dry_land and ranking.dry_land.model_copy(update=_dry_land(worded, for_words)),
+        "leeway": ranking.leeway.model_copy(
+            update={"sentence": for_sentence, "ground": ground, "picture": for_picture}
+        ),
+    }
+    return ranking.model_copy(update=fitted), contests
 
 
-def _evidence(
-    scores: Sequence[NDArray[np.float64]], dry: NDArray[np.float64], questions: Sequence[Question]
-) -> _Evidence:
-    return _Evidence(torch.tensor(np.stack(scores[1:], -1) - scores[0][..., None]), torch.tensor(dry), questions)
+def _weights(evidence: Sequence[Evidence], names: Sequence[str]) -> list[float]:
+    terms = np.concatenate([each.terms.reshape(-1, len(names)) for each in evidence])
+    right = np.concatenate([each.right.ravel() for each in evidence])
+    stakes = np.concatenate([_stakes(each).ravel() for each in evidence])
+    least = [_LEAST if name in _POSITIVE else -np.inf for name in names]
+    return _rounded(_logistic(terms, right, stakes, least))
 
 
-def _fitted(evidence: Sequence[_Evidence], names: Sequence[str]) -> tuple[list[float], dict[str, float]]:
-    """A weight for each term, and the slope and bias of dry land."""
+def _dry_land(evidence: Sequence[Evidence], weights: Sequence[float]) -> dict[str, float]:
+    """The chance of dry land multiplies the match that the weights give."""
+    columns = [
+        [part[~np.isnan(each.dry)] for part in (each.terms @ weights, each.dry, each.right, _stakes(each))]
+        for each in evidence
+    ]
+    scores, dry, right, stakes = map(np.concatenate, zip(*columns, strict=True))
+
+    def loss(line: Numbers) -> float:
+        lowered = scores - np.logaddexp(0, np.logaddexp(0, scores) - line[0] * dry - line[1])
+        return float(stakes @ (np.logaddexp(0, lowered) - right * lowered) + _DECAY * line @ line)
+
+    slope, bias = _rounded(minimize(loss, [1.0, 0.0], bounds=[(_LEAST, None), (None, None)]).x)
+    return {"slope": slope, "bias": bias}
+
+
+def _leeway(evidence: Sequence[Evidence], weights: Sequence[float]) -> list[float]:
+    """How low a best score must be for "not there" to be the cheaper answer: a constant, and `ground`'s weight."""
+    best = np.concatenate([np.where(each.own, -np.inf, each.terms @ weights).max(1) for each in evidence])
+    ground = np.concatenate([each.ground for each in evidence])
+    present = np.concatenate([~(each.wrong | each.own).all(1) for each in evidence])
+    # What is asked of dry land is for that to settle.
+    counts = np.concatenate([np.isnan(each.dry[:, 0]) for each in evidence])
+    stakes = counts * np.where(present, _MISSING_COST / present.sum(), 1 / max(1, (~present).sum()))
+    terms = np.column_stack([best, np.ones(len(best)), ground])
+    slope, *others = _logistic(terms, present, stakes, [_LEAST, -np.inf, -np.inf])
+    return _rounded(np.array(others) / slope)
+
+
+def _stakes(evidence: Evidence) -> Numbers:
+    """How much each tile counts. One that is not known to be right or wrong counts for nothing."""
+    right, wrong = (each / each.sum(1, keepdims=True).clip(1) for each in (evidence.right, evidence.wrong))
+    stakes: Numbers = _RIGHT_SHARE * right + (1 - _RIGHT_SHARE) * wrong
+    return stakes
+
+
+def _logistic(terms: Numbers, right: NDArray[np.bool_], stakes: Numbers, least: Sequence[float]) -> Numbers:
     # Each term is fitted in units of its own spread, which the optimiser needs. That of the bias is only rounding.
-    spread = torch.cat([each.terms.flatten(0, 1) for each in evidence]).std(0)
-    spread = torch.where(spread < 1e-4, 1, spread)
-    answers = [_Answers.of(each.questions) for each in evidence]
-    tile_total = sum(each.tiles.sum() for each in answers)
-    present = torch.cat([each.present for each in answers])
-    stakes = (
-        torch.where(present, _MISSING_COST / present.sum(), 1 / (~present).sum().clamp(min=1)).double()
-        * _BEST_TILES
-        / 2
-    )
-    positive = torch.tensor([name in _POSITIVE for name in names])
-    free = torch.full(spread.shape, 0.1, dtype=torch.float64, requires_grad=True)
-    dry_land = torch.tensor([1.0, 0.0], dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.LBFGS([free, dry_land], max_iter=_STEPS, line_search_fn="strong_wolfe")
+    spread = np.where(terms.std(0) < 1e-4, 1, terms.std(0))
+    scaled, stakes = terms / spread, stakes / stakes.sum()
 
-    def weights() -> Tensor:
-        return torch.where(positive, _LEAST + free.abs() / spread, free / spread)
+    def loss(weights: Numbers) -> tuple[float, Numbers]:
+        scores = scaled @ weights
+        total = stakes @ (np.logaddexp(0, scores) - right * scores) + _DECAY * weights @ weights
+        return total, (stakes * (expit(scores) - right)) @ scaled + 2 * _DECAY * weights
 
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        total, best = _DECAY * (free.square().sum() + dry_land.square().sum()), []
-        for own, known in zip(evidence, answers, strict=True):
-            scores = own.terms @ weights()
-            needs = ~own.dry[:, 0].isnan()
-            wet = -(dry_land[0] * own.dry[needs] + dry_land[1])
-            scores = scores.index_put((needs,), scores[needs] - softplus(wet + softplus(scores[needs])))
-            total = total + (known.tiles * (softplus(scores) - known.right * scores)).sum() / tile_total
-            best.append(scores.masked_fill(~known.may_be_best, -torch.inf).amax(1))
-        total = total + stakes @ (softplus(torch.cat(best)) - present * torch.cat(best))
-        total.backward()
-        return total
-
-    optimiser.step(loss)
-    slope, bias = (round(each, 2) for each in dry_land.tolist())
-    return [round(each, 2) for each in weights().tolist()], {"slope": slope, "bias": bias}
+    bounds = [(each, None) for each in spread * least]
+    weights: Numbers = minimize(loss, np.zeros(len(spread)), jac=True, bounds=bounds, tol=1e-12).x / spread
+    return weights
 
 
-class _Answers(NamedTuple):
-    """`tiles` are the tiles' weights in the loss. The best tile of a thing that is present must not be a wrong one."""
+def _quality(evidence: Sequence[Evidence], weights: Sequence[float]) -> Quality:
+    means = []
+    for each in evidence:
+        answers = zip(each.terms @ weights, each.right, each.right | each.wrong, strict=True)
+        judged = [(right[known], scores[known]) for scores, right, known in answers if right.any()]
+        measures = [(average_precision_score(right, scores), f1_score(right, scores >= 0)) for right, scores in judged]
+        means += [np.mean(measures, 0)] if measures else []
+    return Quality(*np.mean(means, 0).tolist())
 
-    right: Tensor
-    tiles: Tensor
-    present: Tensor
-    may_be_best: Tensor
 
-    @classmethod
-    def of(cls, questions: Sequence[Question]) -> "_Answers":
-        right, wrong, own = (torch.tensor(np.array(each)) for each in list(zip(*questions, strict=True))[1:])
-        present = torch.tensor([each.present for each in questions])
-        shares = [each / each.sum(1, keepdim=True).clamp(min=1) for each in (right, wrong)]
-        tiles = (_RIGHT_SHARE * shares[0] + (1 - _RIGHT_SHARE) * shares[1]) * right.any(1, keepdim=True)
-        return cls(right, tiles, present, ~own & ~(wrong & present[:, None]))
+def _rounded(numbers: Numbers) -> list[float]:
+    return [round(each, 2) for each in numbers.tolist()]

@@ -46,6 +46,13 @@ def fitting_sets(data: Path, describer: Describer) -> list[TileSet]:
     return list(sets.values())
 
 
+def objects_of_vhr(data: Path, describer: Describer) -> TileSet:
+    """Validation tiles that nothing is fitted to, asked for each class by its name and by crops."""
+    tiles = TileSet.sampled(data / "vhr" / "objects.jsonl", "val", 250, describer)
+    tiles.ask_by_labels(describer, partly_labelled=("car",))
+    return tiles
+
+
 def _shallows(table: Path, describer: Describer) -> TileSet:
     land = [row["image"] for row in rows_of(table, "val") if row["class"] in ("BareLand", "Desert", "Mountain")]
     return TileSet((), (), describer([*weedy_beds(land), *bare_beds(land[::2])]), [])

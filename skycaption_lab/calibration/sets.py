@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from encoder_svc.model import TextModel
 from skycaption.imagery import Location, Window, open_image
 from skycaption.model import ModelFolder
 from skycaption.model.ground import Ground
 from skycaption.model.progress import unreported
-from skycaption.values import Description, Pixels
+from skycaption.modes import Mode
+from skycaption.values import Description, Pixels, Query
 from skycaption_lab.data.features import Features
 from skycaption_lab.evaluation.ground.objects import LEAST_SHARE
 from skycaption_lab.evaluation.ground.scenes import Box
@@ -25,6 +27,7 @@ QUERIES = tomllib.loads(Path(__file__).with_name("queries.toml").read_text(encod
 
 _LEAST_COVER = 0.1
 _LEAST_CROP = 32
+_CROPS_A_KIND = 3
 # How many times as wide as its object a user's crop is, in turn.
 _CROPS = (1.3, 2, 3)
 
@@ -40,6 +43,11 @@ class Question(NamedTuple):
     @property
     def present(self) -> bool:
         return not (self.wrong | self.own).all()
+
+    def query(self, encoder: TextModel) -> Query:
+        if isinstance(self.asked, str):
+            return encoder.text_query(self.asked, Mode.HYBRID)
+        return encoder.image_query(self.asked, Mode.HYBRID)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +109,20 @@ class TileSet:
             with Image.open(folder / row["mask"]) as mask:
                 shares[tile] = (np.asarray(mask.crop((at.x, at.y, at.x + at.width, at.y + at.height))) == value).mean()
         return shares >= _LEAST_COVER, shares == 0
+
+    def ask_by_labels(
+        self, describer: Describer, partly_labelled: Collection[str] = ()
+    ) -> dict[str, list[Description]]:
+        """For each kind of object, by its name and by crops. Returns the crops."""
+        crops = {}
+        for label in sorted({each["label"] for row in self.rows for each in row["objects"]}):
+            right, wrong = self.with_box(label)
+            if label in partly_labelled:
+                wrong &= [any(_boxes(row, label)) for row in self.rows]
+            if right.any():
+                self.ask([label], right, wrong)
+                crops[label] = self.ask_by_crops(label, _CROPS_A_KIND, describer)
+        return crops
 
     def ask_by_crops(self, label: str, most: int, describer: Describer) -> list[Description]:
         """By squares round such objects, each in a picture of its own, which is then no answer. Returns them."""

@@ -15,13 +15,14 @@ from encoder_svc.model import TextModel
 from matcher_svc.catalog.captions import bags_of, store_generated
 from matcher_svc.index import Entry, Index
 from matcher_svc.search import feedback
+from matcher_svc.search.calibration import may_lead
 from skycaption.model import ModelFolder
-from skycaption.model.linalg import Matrix
+from skycaption.model.linalg import Matrix, sigmoid
 from skycaption.model.progress import Report, Stages
 from skycaption.model.training_data import Embeddings
 from skycaption.modes import Mode
 from skycaption.text.tokeniser import tokenise
-from skycaption.values import Description, GeneratedCaption, Query, Vector
+from skycaption.values import Calibration, Description, GeneratedCaption, Query, Vector
 from skycaption_lab.data.features import Features
 
 Ranking: TypeAlias = NDArray[np.int64]
@@ -97,6 +98,12 @@ class ItemIndex:
             row[[match.key for match in matches]] = [match.score for match in matches]
             report(done, len(queries), "")
         return scores
+
+    def has_any(self, query: Query, among: NDArray[np.bool_]) -> bool:
+        """Whether a `hybrid` search of those items is spared "Nothing matches well"."""
+        (first,) = feedback.ranked(self._index, query, 1, only=np.flatnonzero(among)).matches
+        (unspoilt,) = feedback.chances_of_none(self._index, query, [first.key])
+        return may_lead(float(sigmoid(first.score)), unspoilt, query.calibration or Calibration())
 
 
 def tf_idf(queries: Sequence[Sequence[str]], items: Sequence[Sequence[str]], k: int) -> Ranking:

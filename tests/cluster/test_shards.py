@@ -33,9 +33,9 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(postgres, tiny, archive):
+def cluster(postgres, lenient, archive):
     with ExitStack() as held:
-        yield Cluster(held, database_url=postgres.new_database(), model=tiny, archive=archive)
+        yield Cluster(held, database_url=postgres.new_database(), model=lenient, archive=archive)
 
 
 def all_pages(client, **search):

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from skycaption.model import ModelFolder, Part
-from skycaption.model.config import LengthConfig
+from skycaption.model.config import LeewayConfig, LengthConfig
 from skycaption.model.pretrained import quiet_transformers
 
 SCENES = {
@@ -131,6 +131,7 @@ def tiny_recipe(folder: Path):
         "picture": Weights(tile=12.2, traits=9.2, bias=-15.6),
         "length": LengthConfig(),
         "dry_land": None,
+        "leeway": LeewayConfig(),
     }
     recipe = recipe.configured(
         name="tiny",

@@ -77,6 +77,7 @@ def test_weed_under_water_is_no_forest(coast, query, mode):
         assert hits[0].source.endswith("zone11.jpg")
         assert [hit.match for hit in hits] == pytest.approx([1 / (1 + math.exp(-hit.score)) for hit in hits])
         assert [(move.name, move.avoided) for move in sea[0].moved_by] == [("water", True)]
+    assert {hit.matched_by for hit in sea} == {"nothing close"}
 
 
 @needs_data

@@ -300,12 +300,15 @@ class Calibration(_message.Message):
     SPOT_ODDS_FIELD_NUMBER: _builtins.int
     SPOT_SLOPE_FIELD_NUMBER: _builtins.int
     FOREIGN_FIELD_NUMBER: _builtins.int
+    LEEWAY_FIELD_NUMBER: _builtins.int
     spot_odds: _builtins.float
     """In a hit that is right, the log-odds that its best cell is too."""
     spot_slope: _builtins.float
     """What those log-odds lose for each point by which a cell falls short of the best."""
     foreign: _builtins.bool
     """The words are not English, so their likeness to a generated caption's words is chance."""
+    leeway: _builtins.float
+    """How far under even odds a search's first hit may be, in log-odds, and still not be `MATCHED_BY_NOTHING_CLOSE`."""
     @_builtins.property
     def judge(self) -> Global___EncodedQuery:
         """The query whose score is the log-odds of that chance. Unset if it is the query that ranks."""
@@ -317,10 +320,11 @@ class Calibration(_message.Message):
         spot_odds: _builtins.float = ...,
         spot_slope: _builtins.float = ...,
         foreign: _builtins.bool = ...,
+        leeway: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["judge", b"judge"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["foreign", b"foreign", "judge", b"judge", "spot_odds", b"spot_odds", "spot_slope", b"spot_slope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["foreign", b"foreign", "judge", b"judge", "leeway", b"leeway", "spot_odds", b"spot_odds", "spot_slope", b"spot_slope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -62,7 +62,9 @@ class _MatchedByEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_MatchedBy.V
     MATCHED_BY_APPEARANCE: _MatchedBy.ValueType  # 2
     """The image vector matched, and the words do not support it."""
     MATCHED_BY_NOTHING_CLOSE: _MatchedBy.ValueType  # 3
-    """It is merely the least distant: its `match` is low, or only words were compared and none is close."""
+    """It is merely the least distant: its `match` is low, or only words were compared and none is close.
+    Low is under 0.5, but less for a search's first hit, whose verdict says whether the thing may be there at all.
+    """
 
 class MatchedBy(_MatchedBy, metaclass=_MatchedByEnumTypeWrapper):
     """Why an item is among the hits."""
@@ -74,7 +76,9 @@ MATCHED_BY_WORDS: MatchedBy.ValueType  # 1
 MATCHED_BY_APPEARANCE: MatchedBy.ValueType  # 2
 """The image vector matched, and the words do not support it."""
 MATCHED_BY_NOTHING_CLOSE: MatchedBy.ValueType  # 3
-"""It is merely the least distant: its `match` is low, or only words were compared and none is close."""
+"""It is merely the least distant: its `match` is low, or only words were compared and none is close.
+Low is under 0.5, but less for a search's first hit, whose verdict says whether the thing may be there at all.
+"""
 Global___MatchedBy: _TypeAlias = MatchedBy  # noqa: Y015
 
 class _Role:

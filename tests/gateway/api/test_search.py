@@ -14,7 +14,7 @@ from skycaption.model import ModelFolder
 from skycaption.modes import Mode
 from skycaption.text.bags import mixture
 from tests.support.pictures import picture
-from tests.support.tiny_model import draw_scene
+from tests.support.tiny_model import SCENES, draw_scene
 
 CAPTIONS = ["boats in a harbour", "planes at an airport", "a river with a bridge", "green trees in a forest"]
 
@@ -102,6 +102,20 @@ def test_a_hit_that_is_unlikely_is_still_returned_as_nothing_close_with_no_flows
     assert (right.source, right.matched_by, wrong.matched_by, wrong.flows) == ("forest", "words", "nothing close", ())
     assert right.match > 0.5 > wrong.match
     assert len(wrong.spots) == 1
+
+
+@pytest.mark.parametrize("asked", [{"text": "green trees in a forest"}, {"image": png(draw_scene("forest"))}])
+def test_leeway_spares_only_the_first_hit_and_changes_no_match(client, lenient, tmp_path, asked):
+    with Client.local(tmp_path / "lenient", model=lenient) as other:
+        for each in (client, other):
+            for seed in range(3):
+                each.add(png(draw_scene("town", seed)), id=str(seed))
+        strict, hits = client.search(**asked), other.search(**asked)
+        later = other.search(**asked, page_token=other.search(**asked, k=1).next_page_token)
+        avoiding = other.search(**asked, not_texts=[SCENES["town"][1]])
+    assert (strict.nothing_close, hits.nothing_close, avoiding.nothing_close) == (True, False, True)
+    assert [(hit.score, hit.match) for hit in hits] == [(hit.score, hit.match) for hit in strict]
+    assert [hit.matched_by for hit in (*hits[1:], *later)] == ["nothing close"] * 4
 
 
 def test_a_match_means_the_same_in_visual_mode_and_beside_feedback_and_is_unknown_in_wmd_mode(filled):
