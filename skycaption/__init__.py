@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from skycaption.client.queries import Crop, Filter, ItemId
     from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
     from skycaption.client.things import Estimate, Searched, Thing, Things
+    from skycaption.client.zones import Zone, Zones
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.layers.marks import Mark
@@ -60,6 +61,8 @@ __all__ = [
     "Tiling",
     "Tls",
     "Window",
+    "Zone",
+    "Zones",
 ]
 
 # Loaded on first use, so that `skycaption --help` does not wait for gRPC.
@@ -73,6 +76,7 @@ _MODULES = (
     "client.client",
     "client.descriptions",
     "client.changes",
+    "client.zones",
 )
 
 

@@ -30,6 +30,7 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
         min_match=finding.least_match(request),
         page_size=size,
         mixed_colours=request.mixed_colours,
+        with_ground=request.with_ground and not token,
         lessons=finding.without_pictures(request.finder),
     )
     if token:

@@ -112,7 +112,8 @@ def _survey(
     backends: Backends, request: pb.FindRequest, sought: matcher.Sought, into: pb.FindResponse, *, is_detected: bool
 ) -> list[Thing]:
     """Fills in what only the first page has, and gives the things that a finder's marks confirm."""
-    survey = backends.matchers.any.Survey(matcher.SurveyRequest(sought=sought, detecting=is_detected))
+    asked = matcher.SurveyRequest(sought=sought, detecting=is_detected, with_ground=request.with_ground)
+    survey = backends.matchers.any.Survey(asked)
     cue = sought.query.cue
     into.searched.CopyFrom(survey.searched)
     into.partial.extend(survey.partial)

@@ -12,6 +12,7 @@ from gateway.api.paging import Pages
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
 from gateway.api.teaching import teach
+from gateway.api.zones import count_by_zone
 from skycaption import limits
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -47,6 +48,9 @@ class GatewayServicer(GatewayServiceServicer):
 
     def Changes(self, request: pb.ChangesRequest, context: Context) -> pb.ChangesResponse:
         return changes(self._backends, request)
+
+    def CountByZone(self, request: pb.CountByZoneRequest, context: Context) -> pb.CountByZoneResponse:
+        return count_by_zone(request)
 
     def CaptionImage(self, request: pb.CaptionImageRequest, context: Context) -> pb.CaptionImageResponse:
         (description,) = examples.describe(self._backends, [request.image])

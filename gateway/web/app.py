@@ -10,7 +10,7 @@ from gateway.web import replies
 from gateway.web.caller import Caller, check_key
 from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
-from gateway.web.routes import archive, changes, closeups, downloads, finding, mosaic, pointing, searching
+from gateway.web.routes import archive, changes, closeups, downloads, finding, mosaic, pointing, searching, zones
 from gateway.web.routes.signing_in import Links
 from gateway.web.settings import WebSettings
 from gateway.web.static_files import STATIC, add_page, add_shared_files
@@ -32,9 +32,11 @@ def create_app(
     )
     app.state.gateway, app.state.write_features = gateway, write_features
     answer_failures(app)
-    for router in (searching.router, finding.router, changes.router, downloads.router, archive.router, mosaic.router):
+    for routes in (searching, finding, changes, zones, downloads, archive, mosaic):
         app.include_router(
-            router, prefix="/api/v1", responses={"default": {"model": replies.Failure, "description": "A failure"}}
+            routes.router,
+            prefix="/api/v1",
+            responses={"default": {"model": replies.Failure, "description": "A failure"}},
         )
     for own in (closeups.router, pointing.router):
         app.include_router(own, prefix="/api", include_in_schema=False)

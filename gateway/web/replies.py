@@ -131,6 +131,9 @@ class Things(_Reply):
     searched: Searched | None
     """In the first page."""
 
+    ground: dict[str, Any] | None
+    """In the first page, if it was asked for: the outline of what was searched."""
+
     partial: list[str]
     """In the first page: sources that are only partly indexed."""
 

@@ -169,6 +169,9 @@ class Find(_Strict):
     all_dates: bool = False
     """Each date's things. Else each place is taken from its latest imagery."""
 
+    with_ground: bool = False
+    """Give the outline of the searched ground, for `/zones`."""
+
     page_token: str | None = None
     """From the last reply to this same request."""
 

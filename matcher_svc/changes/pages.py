@@ -16,6 +16,7 @@ from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.scoring import Scorer
 from matcher_svc.changes.squares import Comparison, Tally
+from matcher_svc.grid.outlines import ground_text
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.answers import Answers
 from skycaption import limits
@@ -34,6 +35,7 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
     scorer, pairing = Scorer(request), Pairing(connection, mixed_colours=request.mixed_colours)
     least_odds = math.log(request.min_match / (1 - request.min_match))
     comparison = Comparison(connection, scorer, pairing, least_odds, dates.on_earth, is_wanted)
+    comparison.tally.ground = [] if request.with_ground and dates.on_earth else None
     (look,) = dated.appearances(connection, [dates.after.rows[0]])
     refusals, common = Answers(request.lessons), list(overlaps(dates.before, dates.after))
     found: list[Region] = []
@@ -53,6 +55,9 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
         found = [region for region in found if shapely.intersects(area, _boxes(region)).any()]
 
     response = pb.CompareResponse(count=len(found), compared=_compared(dates, tally))
+    if tally.ground:
+        ground = shapely.transform(shapely.union_all(tally.ground), to_degrees)
+        response.compared.ground = ground_text(ground, shapely.from_geojson(np.array(request.filter.areas, object)))
     if tally.unlike_colours:
         response.notes.append(pairing.note(tally.unlike_colours / (tally.unlike_colours + tally.area)))
     response.notes.extend([*scorer.notes, *_unlike_tiles(common)])

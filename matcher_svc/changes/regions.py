@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from matcher_svc.changes.blocks import Overlap
 from matcher_svc.changes.projection import metres_a_unit, to_degrees
+from matcher_svc.grid.outlines import outline_of
 from skycaption.common.v1.changes_pb2 import Change, Sight
 from skycaption.model.linalg import sigmoid
 
@@ -49,11 +50,7 @@ class Region:
         return change
 
     def outline(self) -> Any:
-        at = self.squares["at"]
-        breaks = np.flatnonzero((np.diff(at, axis=0) != (1, 0)).any(1))
-        runs = shapely.box(*at[np.r_[0, breaks + 1]].T, *(at[np.r_[breaks, -1]] + 1).T)
-        joined = runs[0] if len(runs) == 1 else shapely.union_all(runs).simplify(0)
-        return shapely.transform(joined, lambda points: points * self.step)
+        return shapely.transform(outline_of(self.squares["at"]), lambda points: points * self.step)
 
     def _sight(self, date: int, outline: Any, names: Sequence[str]) -> Sight:
         tiles, homes = self.overlap.dates[date], self.squares["tile"][:, date]

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 import sqlalchemy as sa
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -19,6 +20,7 @@ from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.previews import blank_cells, light_of
 from matcher_svc.changes.projection import Tiles, metres_a_unit
 from matcher_svc.changes.scoring import Scorer
+from matcher_svc.grid.outlines import outline_of_mask
 from skycaption.errors import DeadlineError
 from skycaption.ingest.masks import mask_of
 from skycaption.model.linalg import Matrix
@@ -43,6 +45,8 @@ class Tally:
 
     by_day: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))
     items: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
+    ground: list[Any] | None = None
+    """If it is wanted: the outline of what was compared in each block, on the plane."""
 
 
 class _Laid(NamedTuple):
@@ -93,6 +97,9 @@ class Comparison:
         common[common.copy()] = comparable
         self.tally.unlike_colours += np.count_nonzero(~comparable) * (step * metres) ** 2
         self._count(overlap, [home[common] for home in homes], step * metres)
+
+        if self.tally.ground is not None:
+            self.tally.ground.append(shapely.transform(outline_of_mask(common), lambda at: (at + block.first) * step))
 
         odds, kinds = self.scorer.odds(before.values[own[0]], after.values[own[1]])
         if self.on_earth:

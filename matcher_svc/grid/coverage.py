@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.extents import Extents, runs_of
+from matcher_svc.grid.outlines import outline_of_mask
 from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption.imagery import earth
+from skycaption.ingest.masks import mask_of
 
 _SPAN = 16
 # Later imagery takes no place's turn if its pixels are this many times larger.
 _FAR_COARSER = 4
 # About a quarter of a metre. Sheets that meet leave slivers by rounding, and those are no earlier ground.
 _SLIVER = 2e-6
+_SEAM = 2 * _SLIVER
 
 
 class Coverage:
@@ -29,12 +32,9 @@ class Coverage:
         self._members = [placed[run] for run in runs_of(cells[placed])]
         leaders = np.array([run[len(run) // 2] for run in self._members], np.intp)
         rows = places.places_by_key(database, tiles.keys[leaders].tolist())
+        self._rows = [rows.get(key) for key in tiles.keys[leaders]]
         self._shapes = np.array(
-            [
-                _patch(tiles.pixels[run], rows.get(tiles.keys[at]))
-                for run, at in zip(self._members, leaders, strict=True)
-            ],
-            object,
+            [_patch(tiles.pixels[run], row) for run, row in zip(self._members, self._rows, strict=True)], object
         )
         self._tiles, self._later = tiles, np.full(len(leaders), None, object)
         self._patch_of = np.full(len(tiles), -1)
@@ -62,6 +62,19 @@ class Coverage:
                 shown[run] = ~later.covers(shapely.intersection(shapely.box(*self._tiles.degrees[run].T), shape))
         return shown
 
+    def shown(self, database: Database) -> Any:
+        """The ground whose imagery is read, which leaves out nodata and cloud."""
+        shapes = []
+        for run, row, shape, later in zip(self._members, self._rows, self._shapes, self._later, strict=True):
+            keys, pixels = self._tiles.keys[run].tolist(), self._tiles.pixels[run]
+            previews = places.previews_by_key(database, keys)
+            blanks = [_blank(previews[key], box) for key, box in zip(keys, pixels, strict=True) if key in previews]
+            if row and any(blanks):
+                shape = _placed(shapely.union_all(shapely.box(*pixels.T)).difference(shapely.union_all(blanks)), row)
+            shapes.append(shape if later is None else shape.difference(later))
+        joined = shapely.union_all(shapely.buffer(shapes, _SEAM, join_style="mitre"))
+        return joined.buffer(-_SEAM, join_style="mitre").simplify(_SLIVER / 10)
+
     def square_metres(self, areas: Sequence[Any]) -> float:
         """Of the ground that is within all the areas, each place once."""
         shapes, (one, other) = self._shapes.copy(), self._pairs
@@ -87,4 +100,16 @@ def _patch(pixels: NDArray[np.float64], row: Any) -> Any:
         (np.diff(starts[a]) <= side[a]).all() for a in (0, 1)
     )
     shape = shapely.box(*low, *high) if whole else shapely.union_all(shapely.box(*pixels.T))
+    return _placed(shape, row)
+
+
+def _placed(shape: Any, row: Any) -> Any:
     return shapely.transform(shape, lambda points: mapped(points, PlacedTile(row).to_earth))
+
+
+def _blank(preview: bytes, box: NDArray[np.float64]) -> Any:
+    """The part of a tile that is nodata or cloud, in its source's pixels. None if there is none."""
+    if (mask := mask_of(preview)) is None or mask.all():
+        return None
+    size = box[2:] - box[:2]
+    return shapely.transform(outline_of_mask(~mask), lambda points: box[:2] + points / mask.shape[::-1] * size)

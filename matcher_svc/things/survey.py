@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
+from matcher_svc.grid.outlines import ground_text
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.ground import Ground
@@ -33,6 +34,8 @@ def survey(request: pb.SurveyRequest, ground: Ground, database: Database) -> pb.
         partial=ground.partial()[:_PARTIAL_NAMED],
         confirmed=() if sought.query.extended else _confirmed(sought, ground, database),
     )
+    if request.with_ground:
+        reply.searched.ground = ground_text(ground.coverage.shown(database), areas_of(sought))
     if request.detecting:
         reply.windows = round(sum(region.windows() for region in ground.blocks.regions))
         reply.stored_too_coarse = ground.blocks.stored_too_coarse()

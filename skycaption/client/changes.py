@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from skycaption.client import cards
 from skycaption.client.closeups import same_ground, shown_by_both
 from skycaption.client.notebooks import Gallery, Pictured, Tiles
+from skycaption.client.zones import Zones
 from skycaption.common.v1 import changes_pb2 as pb
+from skycaption.common.v1.zones_pb2 import Counted
 from skycaption.imagery.types import Geometry, Window
 
 Kind: TypeAlias = Literal["appeared", "vanished", "changed"]
@@ -21,6 +23,10 @@ _KINDS: dict[int, Kind] = {
     pb.CHANGE_KIND_VANISHED: "vanished",
     pb.CHANGE_KIND_CHANGED: "changed",
 }
+
+
+def kind_message(kind: Kind | None) -> pb.ChangeKind.ValueType:
+    return pb.ChangeKind.Value(f"CHANGE_KIND_{(kind or 'unspecified').upper()}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -172,6 +178,21 @@ class Changes(Gallery, Sequence[Change]):
     changes: tuple[Change, ...]
     compared: Compared
     notes: tuple[str, ...]
+    ground: Geometry | None = field(default=None, repr=False)
+    """The outline of what was compared, if that was asked for."""
+
+    zones: Zones | None = None
+    """The figures for each polygon, if `by` gave any."""
+
+    def counted(self) -> Iterator[Counted]:
+        """Each as it counts towards a polygon."""
+        for change in self:
+            yield Counted(
+                footprint=json.dumps(change.footprint) if change.footprint else "",
+                square_metres=change.square_metres or 0,
+                extended=True,
+                kind=kind_message(change.kind),
+            )
 
     def _columns(self) -> list[str]:
         return ["kind", "match", "square_metres", *(f"{date}_{name}" for date in _DATES for name in _SIGHT_COLUMNS)]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import partial
 from itertools import chain
@@ -20,6 +21,7 @@ from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
 from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
 from skycaption.client.shapes import Area, as_area
 from skycaption.client.things import Things
+from skycaption.client.zones import Zones
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.pipeline.blocks import Workers
     from skycaption.ingest.report import IndexReport, Progress
+    from skycaption.zones.polygons import Polygons
 
 _NO_FILTER = Filter()
 _DEFAULT_TILING = Tiling()
@@ -185,6 +188,8 @@ class Client:
         size: str | None = None,
         all_dates: bool = False,
         known: PathOrUrl | None = None,
+        by: "PathOrUrl | Area | Sequence[Area] | Polygons | None" = None,
+        with_ground: bool = False,
         progress: "Progress | None" = None,
     ) -> Things:
         """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
@@ -192,6 +197,8 @@ class Client:
         The detector reads the archive's pictures, or the files where those are too coarse, or with `closer` always.
         `quick` is a first look, from the index alone. `size` is such a thing's length, as "4m" or "30px". Each place is
         taken from its latest imagery, unless `all_dates`. `known` is a layer of things to leave out.
+        `by` is a layer of polygons, for each of which `zones` then has a row. It implies `with_ground`, which asks for
+        the outline of what was searched.
         """
         if quick and closer:
             raise InvalidInputError("A first look reads no files. Ask for quick or closer, not both.")
@@ -201,6 +208,7 @@ class Client:
         )
         request.min_match = min(min_match, limits.DEFAULT_DOUBTFUL)
         request.closer, request.reads_files = closer, not quick and (closer or finding.reads_files())
+        polygons, request.with_ground = _polygons(by), with_ground or by is not None
         is_known = None
         if known is not None:
             with needing(_FILES):
@@ -215,6 +223,8 @@ class Client:
 
             pages = later_pages(self.stub, request, first, things, self.namespace, self.tiles_a_second(), progress)
         things.sort_out((thing for page in chain([first], pages) for thing in page.things), is_known)
+        if polygons:
+            things.zones = Zones(polygons, things.counted(), things.ground)
         return things
 
     def teach(
@@ -252,16 +262,22 @@ class Client:
         filter: Filter = _NO_FILTER,
         min_match: float = limits.DEFAULT_MATCH,
         mixed_colours: bool = False,
+        by: "PathOrUrl | Area | Sequence[Area] | Polygons | None" = None,
+        with_ground: bool = False,
     ) -> Changes:
         """Where that appeared or vanished between two dates, or with no text or finder where anything changed.
 
         A date is a year, month or day, a span such as "2021..2022", a source's id or path, or any `Filter`.
         Grey or false colour is compared with natural colour only with `mixed_colours`.
+        `by` and `with_ground` are as for `find`.
         """
         taught = _finder(finder)
         request = comparing.request(text, taught, before, after, filter, min_match)
         request.mixed_colours = mixed_colours
-        return comparing.all_pages(self.stub, request, taught)
+        polygons, request.with_ground = _polygons(by), with_ground or by is not None
+        found = comparing.all_pages(self.stub, request, taught)
+        zones = Zones(polygons, found.counted(), found.ground, of_changes=True) if polygons else None
+        return replace(found, zones=zones)
 
     def caption(self, image: Example) -> list[Caption]:
         """The picture's captions, best first. Nothing is stored."""
@@ -444,6 +460,15 @@ class Client:
 
 def _finder(given: Finder | PathOrUrl | None) -> Finder | None:
     return given if given is None or isinstance(given, Finder) else Finder.read(given)
+
+
+def _polygons(given: object) -> "Polygons | None":
+    if given is None:
+        return None
+    with needing(_FILES):
+        from skycaption.zones.polygons import Polygons
+
+    return Polygons.of(given)
 
 
 def _launcher() -> Any:

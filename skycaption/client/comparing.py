@@ -1,5 +1,7 @@
 """The client's part of `changes`: the request, and joining its pages."""
 
+import json
+
 from skycaption.client import finding
 from skycaption.client.changes import Change, Changes, Compared
 from skycaption.client.dates import When, items_of
@@ -33,4 +35,5 @@ def all_pages(stub: GatewayServiceStub, asked: pb.ChangesRequest, finder: Finder
         asked.page_token = page.next_page_token
         page = stub.Changes(asked)
         changes += map(Change.of, page.changes)
-    return Changes(tuple(changes), Compared.of(first.compared), tuple(first.notes))
+    ground = json.loads(first.compared.ground or "null")
+    return Changes(tuple(changes), Compared.of(first.compared), tuple(first.notes), ground)

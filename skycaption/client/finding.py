@@ -1,5 +1,6 @@
 """The client's part of `find` and `teach`: joining pages, and all that opens a file."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -80,6 +81,7 @@ def first_page(
     into.without_place, into.without_time = page.left_out.without_place, page.left_out.without_time
     into.searched, into.partial = Searched.of(page.searched), tuple(page.partial)
     into.estimate = Estimate.of(page.estimate)
+    into.ground = json.loads(page.searched.ground or "null")
     return page
 
 

@@ -40,7 +40,7 @@ def as_area(given: Any) -> Geometry:
         shapes = [shape(geometry) for geometry in geometries if geometry]
     polygons = [part for part in shapely.get_parts(shapely.get_parts(shapes)) if part.geom_type == "Polygon"]
     if crs and crs.is_projected:
-        polygons = list(map(_cut_at_antimeridian, polygons))
+        polygons = list(map(earth.cut_at_antimeridian, polygons))
     area = shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
     if not area.area:
         raise InvalidInputError("The area has no polygons. To search near points or lines, buffer them first.")
@@ -50,13 +50,3 @@ def as_area(given: Any) -> Geometry:
 def _has_shape(value: object) -> bool:
     # Asked of the type, since a frame would build all its GeoJSON to answer.
     return hasattr(type(value), "__geo_interface__") or "__geo_interface__" in getattr(value, "__dict__", ())
-
-
-def _cut_at_antimeridian(polygon: Any) -> Any:
-    import shapely
-
-    west, _, east, _ = polygon.bounds
-    if east - west <= 180:
-        return polygon
-    shifted = shapely.transform(polygon, lambda x, y: (x % 360, y), interleaved=False)
-    return earth.wrapped(shapely.make_valid(shifted)) if shifted.bounds[2] - shifted.bounds[0] < 180 else polygon

@@ -12,7 +12,8 @@ from skycaption import limits
 from skycaption.client import cards
 from skycaption.client.closeups import around
 from skycaption.client.notebooks import Gallery, Pictured, Tiles
-from skycaption.common.v1 import things_pb2
+from skycaption.client.zones import Zones
+from skycaption.common.v1 import things_pb2, zones_pb2
 from skycaption.imagery.types import Geometry, Window
 
 
@@ -125,6 +126,7 @@ class Things(Gallery, Sequence[Thing]):
     `extended` says that they are areas, which cover `square_metres`. `partial` names sources that are only partly
     indexed. `notes` is what a person should be told, such as that the imagery is too coarse. There is an `estimate`
     once a finder's sample is checked. It is of all the things, whatever `min_match` and `known` leave out.
+    `ground` is the outline of what was searched, and `zones` has each polygon's figures, if those were asked for.
     """
 
     def __init__(self, min_match: float) -> None:
@@ -136,11 +138,14 @@ class Things(Gallery, Sequence[Thing]):
         self.estimate: Estimate | None = None
         self.partial: tuple[str, ...] = ()
         self.notes: list[str] = []
+        self.ground: Geometry | None = None
+        self.zones: Zones | None = None
         self._count = 0
         self._file = sqlite3.connect("", check_same_thread=False, isolation_level=None)
         weakref.finalize(self, self._file.close)
         self._file.execute("PRAGMA journal_mode = OFF")
         self._file.execute("CREATE TABLE things (miss, id, message, PRIMARY KEY (miss, id)) WITHOUT ROWID")
+        self._file.execute("CREATE TABLE doubtful (message)")
 
     def sort_out(
         self, found: Iterable[things_pb2.Thing], is_known: Callable[[things_pb2.Thing], bool] | None = None
@@ -153,7 +158,9 @@ class Things(Gallery, Sequence[Thing]):
                 if is_known and is_known(thing):
                     self.known += likely
                     continue
-                self.doubtful += not likely and thing.match >= limits.DEFAULT_DOUBTFUL
+                if not likely and thing.match >= limits.DEFAULT_DOUBTFUL:
+                    self.doubtful += 1
+                    self._file.execute("INSERT INTO doubtful VALUES (?)", [thing.SerializeToString()])
                 if likely:
                     self.square_metres += thing.square_metres
                     yield thing
@@ -163,6 +170,18 @@ class Things(Gallery, Sequence[Thing]):
     def add(self, messages: Iterable[things_pb2.Thing]) -> None:
         rows = ((-each.match, each.id, each.SerializeToString()) for each in messages)
         self._count += self._file.executemany("INSERT OR IGNORE INTO things VALUES (?, ?, ?)", rows).rowcount
+
+    def counted(self) -> Iterator[zones_pb2.Counted]:
+        """Each as it counts towards a polygon, and then the doubtful ones."""
+        for query in ("SELECT message, 0 FROM things ORDER BY miss, id", "SELECT message, 1 FROM doubtful"):
+            for message, doubtful in self._file.execute(query):
+                thing = things_pb2.Thing.FromString(message)
+                yield zones_pb2.Counted(
+                    footprint=thing.place.footprint,
+                    square_metres=thing.square_metres,
+                    extended=self.extended,
+                    doubtful=bool(doubtful),
+                )
 
     def _columns(self) -> list[str]:
         return [name for name in Thing.__slots__ if name != "footprint"]

@@ -83,6 +83,17 @@ def wrapped(shape: Any) -> Any:
     return shapely.union_all([part for part in shapely.get_parts(pieces) if part.area], grid_size=10**-_DECIMALS)
 
 
+def cut_at_antimeridian(polygon: Any) -> Any:
+    """For a shapely polygon that came from a projected system, in which an edge may cross it."""
+    import shapely
+
+    west, _, east, _ = polygon.bounds
+    if east - west <= 180:
+        return polygon
+    shifted = shapely.transform(polygon, lambda x, y: (x % 360, y), interleaved=False)
+    return wrapped(shapely.make_valid(shifted)) if shifted.bounds[2] - shifted.bounds[0] < 180 else polygon
+
+
 def as_geojson(shape: Any) -> Geometry:
     """A shapely geometry as plain lists, with outer rings anticlockwise."""
     import shapely

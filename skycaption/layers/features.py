@@ -21,7 +21,8 @@ WGS84 = "EPSG:4326"
 class Feature:
     """`geometry` is shapely's, in WGS84, or None. `columns` are by their names as written. `where` is like "line 7".
 
-    A row that a GIS did not draw may also have a `point` in WGS84, and a `pixel` of its source.
+    A row that a GIS did not draw may also have a `point` in WGS84, and a `pixel` of its source. `drawn` is the
+    geometry as the file has it, in its `system`. A table has it in the `shape_column`.
     """
 
     geometry: Any
@@ -30,6 +31,9 @@ class Feature:
     layer: str = ""
     point: Any = None
     pixel: tuple[float, float] | None = None
+    drawn: Any = None
+    system: str = WGS84
+    shape_column: str = ""
 
     @cached_property
     def fields(self) -> Fields:
@@ -64,7 +68,8 @@ def in_degrees(features: Sequence[Feature], system: str, path: Path, called: str
             raise InvalidInputError(
                 f"{path} cannot be converted from {(called or system)[:80]!r}. Export it in WGS84 (EPSG:4326)."
             ) from None
-    return [replace(each, geometry=shape) for shape, each in zip(shapes, features, strict=True)]
+    placed = zip(shapes, features, strict=True)
+    return [replace(each, geometry=shape, drawn=each.geometry, system=system) for shape, each in placed]
 
 
 def check_degrees(longitudes: Any, latitudes: Any) -> None:

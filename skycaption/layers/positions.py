@@ -13,7 +13,7 @@ import shapely
 from skycaption.errors import InvalidInputError
 from skycaption.layers.features import WGS84, Feature, in_degrees
 from skycaption.layers.fields import Fields, degrees_of, number_of, shape_of, text_of
-from skycaption.layers.tables import Columns
+from skycaption.layers.tables import Columns, field_name
 from skycaption.text.decoding import read_text
 
 _UNIT = r"(dd|deg|degrees|decimal|wgs84|epsg4326|e|n)*"
@@ -60,7 +60,8 @@ def positioned(features: Sequence[Feature], path: Path) -> list[Feature]:
         # A GIS that exports x and y beside another geometry says the same twice.
         if pixel and shapely.dwithin([shape, point], shapely.Point(pixel), _SAME_POINT).any():
             pixel = None
-        rows[number] = replace(row, geometry=shape or point, point=point, pixel=pixel)
+        column = next((name for name in row.columns if shape and field_name(name) == _shape_name(row.fields)), "")
+        rows[number] = replace(row, geometry=shape or point, point=point, pixel=pixel, shape_column=column)
         if shape:
             by_system[own_system or system or WGS84].append(number)
     for name, numbers in by_system.items():
@@ -96,9 +97,13 @@ def _point(fields: Fields) -> Any:
     return None if longitude is None else shapely.Point(longitude, latitude)
 
 
+def _shape_name(fields: Fields) -> str:
+    return _named(_SHAPE, (name for name, value in fields.items() if value))
+
+
 def _shape(fields: Fields, *, is_needed: bool) -> tuple[Any, str]:
     """With its coordinate system, if the cell or the column's name has one."""
-    name = _named(_SHAPE, (name for name, value in fields.items() if value))
+    name = _shape_name(fields)
     if not name or not (text := text_of(fields[name])):
         return None, ""
     if (shape := shape_of(fields[name])) is None and is_needed:

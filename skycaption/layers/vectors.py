@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -114,12 +115,18 @@ def _from_json(text: str, path: Path) -> list[Feature]:
     return features
 
 
+def columns_of(feature: Fields) -> Fields:
+    """A GeoJSON feature's properties, and its id unless they have one."""
+    columns = dict((feature.get("properties") or {}).items())
+    return {"id": feature["id"]} | columns if "id" in feature and "id" not in map(str.lower, columns) else columns
+
+
 def _entries(node: dict[str, Any], columns: Fields) -> Iterator[tuple[Any, Fields]]:
     if lists := [node[name] for name in _LISTS if isinstance(node.get(name), list)]:
         for child in lists[0]:
             yield from _entries(child, columns)
     elif node.get("type") == "Feature":
-        columns = dict((node.get("properties") or {}).items())
+        columns = columns_of(node)
         yield from _entries(node["geometry"], columns) if node.get("geometry") else [(None, columns)]
     elif "coordinates" in node:
         yield shapely.force_2d(shape(node)), columns
@@ -141,13 +148,13 @@ def _through_gdal(path: Path, only: str) -> list[Feature]:
             if only and only not in layers:
                 raise InvalidInputError(f"{path} has no layer {only!r}. Name one of: {', '.join(layers)}.")
             for layer in [only] if only else layers:
-                about, _, shapes, columns = pyogrio.raw.read(
-                    path.absolute(), layer=layer, force_2d=True, datetime_as_string=True
+                about, ids, shapes, arrays = pyogrio.raw.read(
+                    path.absolute(), layer=layer, force_2d=True, datetime_as_string=True, return_fids=True
                 )
-                names = [field.strip() for field in about["fields"]]
-                count = len(shapes) if shapes is not None else len(columns[0]) if len(columns) else 0
-                geometries = [None] * count if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
-                values = zip(*(column.tolist() for column in columns), strict=True) if names else [()] * count
+                columns = _columns(path, layer, about, ids.tolist(), arrays)
+                names = [field.strip() for field in columns]
+                geometries = [None] * len(ids) if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
+                values = zip(*columns.values(), strict=True) if names else [()] * len(ids)
                 of = f" of {layer!r}" if layers[1:] else ""
                 found = [
                     Feature(geometry, dict(zip(names, row, strict=True)), f"feature {number}{of}", layer)
@@ -159,3 +166,24 @@ def _through_gdal(path: Path, only: str) -> list[Feature]:
             f"{path} is not a vector file that GDAL can read. Export the layer as a GeoPackage or GeoJSON."
         ) from None
     return features
+
+
+def _columns(path: Path, layer: str, about: Fields, ids: list[int], arrays: Any) -> dict[str, list[Any]]:
+    """With their own types. A primary key is one of them, unless it only numbers the rows."""
+    import pyogrio
+
+    key = pyogrio.read_info(path.absolute(), layer=layer)["fid_column"]
+    is_telling = key and (key.lower() not in ("fid", "ogc_fid") or ids != list(range(1, len(ids) + 1)))
+    columns: dict[str, list[Any]] = {key: ids} if is_telling else {}
+    for name, kind, array in zip(about["fields"], about["dtypes"], arrays, strict=True):
+        columns[name] = array.tolist()
+        if kind == "datetime64[D]":
+            columns[name] = [date.fromisoformat(day) if isinstance(day, str) else day for day in columns[name]]
+        elif array.dtype.kind == "f" and kind.startswith(("int", "bool")):
+            # With one cell empty they come as floats, which cannot hold a long id.
+            filled = '"{}" IS NOT NULL'.format(name.replace('"', '""'))
+            _, own, _, (exact,) = pyogrio.raw.read(
+                path.absolute(), layer=layer, columns=[name], where=filled, read_geometry=False, return_fids=True
+            )
+            columns[name] = list(map(dict(zip(own.tolist(), exact.tolist(), strict=True)).get, ids))
+    return columns

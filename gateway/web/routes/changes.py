@@ -1,5 +1,6 @@
 """The routes that list what changed between two dates."""
 
+import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -37,6 +38,9 @@ class Between(BaseModel):
     min_match: float = limits.DEFAULT_MATCH
     mixed_colours: bool = False
     """Also compare natural colour with grey or false colour."""
+
+    with_ground: bool = False
+    """Give the outline of the compared ground, for `/zones`."""
 
     page_size: int = Field(default=limits.CHANGES_PAGE, ge=1, le=limits.CHANGES_PAGE)
     """Each page compares all the ground again."""
@@ -81,6 +85,9 @@ class Changes(BaseModel, use_attribute_docstrings=True):
     """In all pages."""
 
     compared: Compared
+    ground: dict[str, Any] | None
+    """In the first page, if it was asked for: the outline of what was compared."""
+
     notes: list[str]
     next_page_token: str | None
 
@@ -106,12 +113,13 @@ def changes(caller: Caller, asked: Between) -> Changes:
     before, after = (at.narrowed() if isinstance(at, requests.Filter) else at for at in (asked.before, asked.after))
     request = comparing.request(asked.text, finder, before, after, asked.filter.narrowed(), asked.min_match)
     request.page_size, request.page_token = asked.page_size, asked.page_token or ""
-    request.mixed_colours = asked.mixed_colours
+    request.mixed_colours, request.with_ground = asked.mixed_colours, asked.with_ground
     page = comparing.one_page(caller.stub, request, finder)
     return Changes(
         changes=[Changed(**Change.of(each).to_json()) for each in page.changes],
         count=page.count,
         compared=Compared.of(page.compared),
+        ground=json.loads(page.compared.ground or "null"),
         notes=list(page.notes),
         next_page_token=page.next_page_token or None,
     )

@@ -1,5 +1,6 @@
 """The routes that find things and teach finders."""
 
+import json
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -42,7 +43,7 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
         size=asked.size,
         all_dates=asked.all_dates,
     )
-    request.page_token = asked.page_token or ""
+    request.page_token, request.with_ground = asked.page_token or "", asked.with_ground
     page = finding.one_page(caller.stub, request, finder)
     return replies.Things(
         things=[replies.Thing(**Thing.of(each).to_json()) for each in page.things],
@@ -51,6 +52,7 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
         next_page_token=page.next_page_token or None,
         notes=list(page.notes),
         searched=replies.Searched(**Searched.of(page.searched).to_json()) if page.HasField("searched") else None,
+        ground=json.loads(page.searched.ground or "null"),
         partial=list(page.partial),
         done=page.done,
         extended=page.extended,

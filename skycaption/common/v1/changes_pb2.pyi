@@ -225,12 +225,15 @@ class Compared(_message.Message):
     BEFORE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     UNLIKE_COLOURS_FIELD_NUMBER: _builtins.int
+    GROUND_FIELD_NUMBER: _builtins.int
     square_metres: _builtins.float
     """Its area. Unset for pictures that were compared pixel for pixel."""
     pixels: _builtins.int
     """For those, how many pixels."""
     unlike_colours: _builtins.float
     """How much more both show, in the same unit, that was left out as the dates' colours are of unlike kinds."""
+    ground: _builtins.str
+    """On request: its outline, as a GeoJSON geometry in WGS84. Empty for pictures with no place."""
     @_builtins.property
     def before(self) -> Global___DateUsed:
         """The earlier date."""
@@ -247,10 +250,11 @@ class Compared(_message.Message):
         before: Global___DateUsed | None = ...,
         after: Global___DateUsed | None = ...,
         unlike_colours: _builtins.float = ...,
+        ground: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_pixels", b"_pixels", "_square_metres", b"_square_metres", "after", b"after", "before", b"before", "pixels", b"pixels", "square_metres", b"square_metres"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_pixels", b"_pixels", "_square_metres", b"_square_metres", "after", b"after", "before", b"before", "pixels", b"pixels", "square_metres", b"square_metres", "unlike_colours", b"unlike_colours"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_pixels", b"_pixels", "_square_metres", b"_square_metres", "after", b"after", "before", b"before", "ground", b"ground", "pixels", b"pixels", "square_metres", b"square_metres", "unlike_colours", b"unlike_colours"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__pixels: _TypeAlias = _typing.Literal["pixels"]  # noqa: Y015
     _WhichOneofArgType__pixels: _TypeAlias = _typing.Literal["_pixels", b"_pixels"]  # noqa: Y015

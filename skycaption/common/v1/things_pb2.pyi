@@ -864,10 +864,13 @@ class Searched(_message.Message):
     SQUARE_METRES_FIELD_NUMBER: _builtins.int
     TILES_FIELD_NUMBER: _builtins.int
     DAYS_FIELD_NUMBER: _builtins.int
+    GROUND_FIELD_NUMBER: _builtins.int
     square_metres: _builtins.float
     """Within the filter's areas, with each place once. Imagery with no place adds nothing."""
     tiles: _builtins.int
     """How many tiles that is."""
+    ground: _builtins.str
+    """On request: its outline without nodata and cloud, as a GeoJSON geometry in WGS84. Empty if none has a place."""
     @_builtins.property
     def days(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The days of the imagery in UTC, as "2024-05-31", earliest first."""
@@ -878,10 +881,11 @@ class Searched(_message.Message):
         square_metres: _builtins.float = ...,
         tiles: _builtins.int = ...,
         days: _abc.Iterable[_builtins.str] | None = ...,
+        ground: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days", "square_metres", b"square_metres", "tiles", b"tiles"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days", "ground", b"ground", "square_metres", b"square_metres", "tiles", b"tiles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,6 +14,7 @@ from skycaption.common.v1 import encoding_pb2 as _encoding_pb2
 from skycaption.common.v1 import scene_pb2 as _scene_pb2
 from skycaption.common.v1 import search_pb2 as _search_pb2
 from skycaption.common.v1 import things_pb2 as _things_pb2
+from skycaption.common.v1 import zones_pb2 as _zones_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -251,6 +252,7 @@ class FindRequest(_message.Message):
     READS_FILES_FIELD_NUMBER: _builtins.int
     CLOSER_FIELD_NUMBER: _builtins.int
     CUTOUTS_FIELD_NUMBER: _builtins.int
+    WITH_GROUND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to find."""
     min_match: _builtins.float
@@ -269,6 +271,8 @@ class FindRequest(_message.Message):
     """Whether the caller can read the sources' files. The first page then has only the plan, and each may want cutouts."""
     closer: _builtins.bool
     """With `reads_files`: want cutouts even where the stored pictures would do."""
+    with_ground: _builtins.bool
+    """Give the outline of the searched ground, for `CountByZone`."""
     @_builtins.property
     def finder(self) -> _things_pb2.Finder:
         """In place of a text. Its pictures may be left out. One that another model learnt must go through `Teach` first."""
@@ -296,10 +300,11 @@ class FindRequest(_message.Message):
         reads_files: _builtins.bool = ...,
         closer: _builtins.bool = ...,
         cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+        with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "all_dates", b"all_dates", "closer", b"closer", "cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_token", b"page_token", "quick", b"quick", "reads_files", b"reads_files", "shape", b"shape", "size", b"size", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "all_dates", b"all_dates", "closer", b"closer", "cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_token", b"page_token", "quick", b"quick", "reads_files", b"reads_files", "shape", b"shape", "size", b"size", "text", b"text", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
     _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015
@@ -562,6 +567,70 @@ class TeachResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TeachResponse: _TypeAlias = TeachResponse  # noqa: Y015
+
+@_typing.final
+class CountByZoneRequest(_message.Message):
+    """Polygons, and what was found. Send a larger layer in batches, with polygons that overlap in the same one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POLYGONS_FIELD_NUMBER: _builtins.int
+    THINGS_FIELD_NUMBER: _builtins.int
+    GROUND_FIELD_NUMBER: _builtins.int
+    ground: _builtins.str
+    """The `ground` of `Searched` or `Compared`."""
+    @_builtins.property
+    def polygons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 10,000 GeoJSON geometries in WGS84. Ground that several hold counts for the smallest."""
+
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[_zones_pb2.Counted]:
+        """The things or changes."""
+
+    def __init__(
+        self,
+        *,
+        polygons: _abc.Iterable[_builtins.str] | None = ...,
+        things: _abc.Iterable[_zones_pb2.Counted] | None = ...,
+        ground: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ground", b"ground", "polygons", b"polygons", "things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountByZoneRequest: _TypeAlias = CountByZoneRequest  # noqa: Y015
+
+@_typing.final
+class CountByZoneResponse(_message.Message):
+    """The zones and what is outside them add up to the whole."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ZONES_FIELD_NUMBER: _builtins.int
+    OUTSIDE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def zones(self) -> _containers.RepeatedCompositeFieldContainer[_zones_pb2.Zone]:
+        """One for each polygon, in order."""
+
+    @_builtins.property
+    def outside(self) -> _zones_pb2.Sum:
+        """What lies in none of them, or has no place."""
+
+    def __init__(
+        self,
+        *,
+        zones: _abc.Iterable[_zones_pb2.Zone] | None = ...,
+        outside: _zones_pb2.Sum | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outside", b"outside"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outside", b"outside", "zones", b"zones"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountByZoneResponse: _TypeAlias = CountByZoneResponse  # noqa: Y015
 
 @_typing.final
 class CaptionImageRequest(_message.Message):
@@ -1586,6 +1655,7 @@ class ChangesRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MIXED_COLOURS_FIELD_NUMBER: _builtins.int
+    WITH_GROUND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What appeared or vanished. With a word such as "new" or "demolished", only that kind of change is listed."""
     min_match: _builtins.float
@@ -1596,6 +1666,8 @@ class ChangesRequest(_message.Message):
     """From the last response to this same request."""
     mixed_colours: _builtins.bool
     """Also compare ground that one date shows in natural colour and the other in grey or false colour."""
+    with_ground: _builtins.bool
+    """Give the outline of the compared ground, for `CountByZone`."""
     @_builtins.property
     def finder(self) -> _things_pb2.Finder:
         """In place of a text, as for `Find`."""
@@ -1624,10 +1696,11 @@ class ChangesRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         mixed_colours: _builtins.bool = ...,
+        with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "page_token", b"page_token", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
     _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015

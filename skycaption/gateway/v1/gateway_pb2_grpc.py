@@ -61,6 +61,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesResponse.FromString,
                 _registered_method=True)
+        self.CountByZone = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/CountByZone',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CountByZoneRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CountByZoneResponse.FromString,
+                _registered_method=True)
         self.CaptionImage = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/CaptionImage',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CaptionImageRequest.SerializeToString,
@@ -173,6 +178,13 @@ class GatewayServiceServicer:
 
     def Changes(self, request, context):
         """Lists what changed between two dates, from the index alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountByZone(self, request, context):
+        """Sums up what `Find` or `Changes` gave for each of the caller's polygons. Nothing is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -311,6 +323,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Changes,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesResponse.SerializeToString,
+            ),
+            'CountByZone': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountByZone,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CountByZoneRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CountByZoneResponse.SerializeToString,
             ),
             'CaptionImage': grpc.unary_unary_rpc_method_handler(
                     servicer.CaptionImage,
@@ -525,6 +542,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/Changes',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountByZone(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/CountByZone',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CountByZoneRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.CountByZoneResponse.FromString,
             options,
             channel_credentials,
             insecure,

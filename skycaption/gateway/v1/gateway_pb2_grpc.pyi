@@ -45,6 +45,8 @@ class GatewayServiceStub:
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     Changes: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]
     """Lists what changed between two dates, from the index alone."""
+    CountByZone: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CountByZoneRequest, _gateway_pb2.CountByZoneResponse]
+    """Sums up what `Find` or `Changes` gave for each of the caller's polygons. Nothing is stored."""
     CaptionImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]
     """Captions a picture without storing it."""
     DescribeImage: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]
@@ -95,6 +97,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
     Changes: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]  # type: ignore[assignment]
     """Lists what changed between two dates, from the index alone."""
+    CountByZone: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CountByZoneRequest, _gateway_pb2.CountByZoneResponse]  # type: ignore[assignment]
+    """Sums up what `Find` or `Changes` gave for each of the caller's polygons. Nothing is stored."""
     CaptionImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CaptionImageRequest, _gateway_pb2.CaptionImageResponse]  # type: ignore[assignment]
     """Captions a picture without storing it."""
     DescribeImage: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DescribeImageRequest, _gateway_pb2.DescribeImageResponse]  # type: ignore[assignment]
@@ -172,6 +176,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.ChangesResponse, _abc.Awaitable[_gateway_pb2.ChangesResponse]]:
         """Lists what changed between two dates, from the index alone."""
+
+    @_abc_1.abstractmethod
+    def CountByZone(
+        self,
+        request: _gateway_pb2.CountByZoneRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.CountByZoneResponse, _abc.Awaitable[_gateway_pb2.CountByZoneResponse]]:
+        """Sums up what `Find` or `Changes` gave for each of the caller's polygons. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def CaptionImage(

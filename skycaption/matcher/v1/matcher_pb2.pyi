@@ -1028,8 +1028,11 @@ class SurveyRequest(_message.Message):
 
     SOUGHT_FIELD_NUMBER: _builtins.int
     DETECTING_FIELD_NUMBER: _builtins.int
+    WITH_GROUND_FIELD_NUMBER: _builtins.int
     detecting: _builtins.bool
     """Whether it is for the detector."""
+    with_ground: _builtins.bool
+    """Give the outline of the ground."""
     @_builtins.property
     def sought(self) -> Global___Sought:
         """The search."""
@@ -1039,10 +1042,11 @@ class SurveyRequest(_message.Message):
         *,
         sought: Global___Sought | None = ...,
         detecting: _builtins.bool = ...,
+        with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["sought", b"sought"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "sought", b"sought"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "sought", b"sought", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1531,6 +1535,7 @@ class CompareRequest(_message.Message):
     LAST_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     MIXED_COLOURS_FIELD_NUMBER: _builtins.int
+    WITH_GROUND_FIELD_NUMBER: _builtins.int
     min_match: _builtins.float
     """Above 0 and under 1."""
     page_size: _builtins.int
@@ -1539,6 +1544,8 @@ class CompareRequest(_message.Message):
     """With a query, only changes of this kind. Unset for both kinds."""
     mixed_colours: _builtins.bool
     """Compare natural colour with grey or false colour too."""
+    with_ground: _builtins.bool
+    """Give the outline of the compared ground."""
     @_builtins.property
     def before(self) -> _search_pb2.Filter:
         """The items of the earlier date."""
@@ -1581,10 +1588,11 @@ class CompareRequest(_message.Message):
         last: Global___ChangeCursor | None = ...,
         kind: _changes_pb2.ChangeKind.ValueType = ...,
         mixed_colours: _builtins.bool = ...,
+        with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "query", b"query", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

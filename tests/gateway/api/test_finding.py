@@ -195,7 +195,7 @@ def test_a_place_marked_no_is_gone_from_every_date_and_copy_until_it_is_marked_y
     marks = [Mark(False, str(first), 40, 216), Mark(False, "plain.png", 64, 24)]
     taught = client.teach(marks=marks, finder=finder).finder
     assert len(taught.marks) == 7
-    client.delete(str((tmp_path / "plain.png")))
+    client.delete(str(tmp_path / "plain.png"))
     (tmp_path / "plain.png").rename(tmp_path / "copy.png")
     client.index(tmp_path / "copy.png", tiling=TILING)
 
