@@ -1,5 +1,6 @@
 """Varied views of a picture and its boxes, for training the detector and for tuning it."""
 
+from collections.abc import Iterable
 from io import BytesIO
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +13,8 @@ from skycaption.model.detection import BLANK
 Boxes: TypeAlias = NDArray[np.float32]
 """Rows of left, top, right and bottom."""
 
+Bounds: TypeAlias = tuple[float, float, float, float]
+
 
 class View(NamedTuple):
     """A square of `side` pixels, enlarged by `zoom` from `corner`, and then turned in one of eight ways."""
@@ -23,23 +26,29 @@ class View(NamedTuple):
 
     @classmethod
     def holding(
-        cls, point: tuple[float, float], size: tuple[int, int], zoom: float, side: int, chance: np.random.Generator
+        cls, point: tuple[float, float], bounds: Bounds, zoom: float, side: int, chance: np.random.Generator
     ) -> "View":
-        """A random one that has the point, and as little as it can beyond a picture of that size."""
+        """A random one that has the point, and as little as it can beyond those bounds."""
         span = side / zoom
-        room = np.subtract(size, span)
-        x, y = np.clip(point - span * chance.uniform(0.15, 0.85, 2), np.minimum(room, 0), np.maximum(room, 0))
+        near, far = np.array(bounds[:2]), np.subtract(bounds[2:], span)
+        x, y = np.clip(point - span * chance.uniform(0.15, 0.85, 2), np.minimum(near, far), np.maximum(near, far))
         return cls((x, y), zoom, side, int(chance.integers(8)))
 
     def of(self, picture: Image.Image) -> Image.Image:
-        (x, y), span = self.corner, self.side / self.zoom
-        part = np.clip([x, y, x + span, y + span], 0, picture.size * 2)
-        left, top, right, bottom = np.round((part - [x, y, x, y]) * self.zoom).astype(int).tolist()
-        square = Image.new("RGB", (self.side, self.side), (BLANK,) * 3)
-        if right > left and bottom > top:
-            square.paste(
-                picture.resize((right - left, bottom - top), Image.Resampling.BICUBIC, tuple(part)), (left, top)
-            )
+        return self.of_parts([(picture, (0, 0, *picture.size))])
+
+    def of_parts(self, parts: Iterable[tuple[Image.Image, Bounds]]) -> Image.Image:
+        """Each part is a picture, and the bounds that it shows."""
+        (x, y), span, square = self.corner, self.side / self.zoom, Image.new("RGB", (self.side,) * 2, (BLANK,) * 3)
+        for picture, bounds in parts:
+            low, high = np.tile(bounds[:2], 2), np.tile(bounds[2:], 2)
+            part = np.clip([x, y, x + span, y + span], low, high)
+            left, top, right, bottom = np.round((part - [x, y, x, y]) * self.zoom).astype(int).tolist()
+            if right > left and bottom > top:
+                own = ((part - low) * (np.tile(picture.size, 2) / (high - low))).clip(0, picture.size * 2)
+                square.paste(
+                    picture.resize((right - left, bottom - top), Image.Resampling.BICUBIC, tuple(own)), (left, top)
+                )
         turns = (Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.TRANSPOSE)
         for bit, turn in enumerate(turns):
             square = square.transpose(turn) if self.turn >> bit & 1 else square
@@ -51,7 +60,7 @@ class View(NamedTuple):
         placed = np.where([self.turn & 1, self.turn & 2], self.side - placed, placed)
         return placed[..., ::-1] if self.turn & 4 else placed
 
-    def moved(self, boxes: Boxes) -> Boxes:
+    def moved(self, boxes: NDArray[Any]) -> Boxes:
         return np.sort(self.placed(boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4).astype(np.float32)
 
 

@@ -97,7 +97,9 @@ class Detector:
         if not len(boxes):
             return []
         logits, qualities = segmenter.masks(self.encoders.sam, features, boxes)
-        best = (qualities + _TAUGHT_MASKS * torch.tensor(list(favoured) or [0])).argmax(1)
+        best = (qualities + segmenter.fits(logits, boxes) + _TAUGHT_MASKS * torch.tensor(list(favoured) or [0])).argmax(
+            1
+        )
         return [segmenter.traced(own[at], box) for own, at, box in zip(logits, best, boxes, strict=True)]
 
 

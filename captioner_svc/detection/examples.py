@@ -2,96 +2,91 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
-from PIL import Image
 
-from captioner_svc.detection.augmenting import Boxes, View, recoloured
+from captioner_svc.detection.augmenting import Bounds, Boxes, View, recoloured
 from skycaption.common.v1.things_pb2 import Lesson, Mark, Size
-from skycaption.layers.lessons import box_of, imagery_of, picture_of, view_of
+from skycaption.layers.lessons import box_of, imagery_of, picture_of, shape_of, view_of
 from skycaption.model.detection import LONGEST_LENGTH, SCALE_STEP, WINDOW, first_zoom, lengths_in_pixels
 from skycaption.values import Pixels
 
 _MARGIN = 40
 
 
-@dataclass(frozen=True)
 class Sheet:
-    """A lesson's picture. `marks` are all those of its source, as its neighbours' show in it too."""
+    """All that a finder has of one source: its pictures, the coarsest first, and its marks."""
 
-    lesson: Lesson
-    marks: Sequence[Mark]
+    def __init__(self, lessons: Sequence[Lesson]) -> None:
+        self.marks = [mark for each in lessons for mark in each.marks]
+        self.pixel_metres = max(each.pixel_metres for each in lessons)
+        self.tile_side = max(lessons[0].window.width, lessons[0].window.height)
+        views = map(view_of, lessons)
+        bounds: list[Bounds] = [(at.x, at.y, at.x + at.width, at.y + at.height) for at in views]
+        parts = zip(map(picture_of, lessons), bounds, strict=True)
+        self.parts = sorted(parts, key=lambda part: part[0].width / (part[1][2] - part[1][0]))
 
-    @cached_property
-    def picture(self) -> Image.Image:
-        return picture_of(self.lesson)
-
-    @cached_property
-    def scale(self) -> float:
-        """How many of the picture's pixels one of the source's is."""
-        return self.picture.width / view_of(self.lesson).width
-
-    def in_picture(self, points: Any) -> Any:
-        view = view_of(self.lesson)
-        return (np.asarray(points, np.float64) - (view.x, view.y)) * self.scale
-
-    def in_source(self, points: Any) -> Any:
-        view = view_of(self.lesson)
-        return points / self.scale + (view.x, view.y)
+    def bounds_near(self, point: tuple[float, float], reach: float) -> Bounds:
+        """Those of the pictures that come within reach of the point."""
+        boxes = shapely.box(*np.transpose([bounds for _, bounds in self.parts]))
+        left, top, right, bottom = shapely.total_bounds(boxes[shapely.dwithin(boxes, shapely.Point(point), reach)])
+        return left, top, right, bottom
 
 
 class Example(NamedTuple):
+    """`bounds` is the part of the window that has pictures."""
+
     sheet: Sheet
     view: View
     pixels: Pixels
+    bounds: Boxes
 
     def boxes(self, marks: Sequence[Mark]) -> Boxes:
         """In the window's pixels. That of a bare point has no area."""
-        corners = np.reshape([box_of(mark).bounds for mark in marks], (-1, 2))
-        return self.view.moved(self.sheet.in_picture(corners))
+        return self.view.moved(np.array([box_of(mark).bounds for mark in marks], np.float64))
 
-    def shape(self, shape: Any) -> Any:
-        return shapely.transform(shape, lambda points: self.view.placed(self.sheet.in_picture(points)))
-
-    @property
-    def bounds(self) -> Boxes:
-        """The part of the window that has the picture."""
-        return self.view.moved(np.array([0, 0, *self.sheet.picture.size], np.float32)).clip(0, WINDOW)
+    def shape(self, mark: Mark) -> Any:
+        return shapely.transform(shape_of(mark), self.view.placed)
 
 
 def sheets_of(lessons: Sequence[Lesson]) -> list[Sheet]:
-    marks = defaultdict[str, list[Mark]](list)
+    by_imagery = defaultdict[str, list[Lesson]](list)
     for lesson in lessons:
-        marks[imagery_of(lesson)] += lesson.marks
-    return [Sheet(lesson, marks[imagery_of(lesson)]) for lesson in lessons]
+        by_imagery[imagery_of(lesson)].append(lesson)
+    return list(map(Sheet, by_imagery.values()))
 
 
 def covering(sheet: Sheet, marks: Sequence[Mark], size: Size, round: int = 0) -> Iterator[tuple[Example, list[Mark]]]:
     """Few windows that between them show each of the marks, with those that each is for.
 
-    After the first round they are turned, and vary in scale and colour. A mark gets the same ones in each teaching.
+    After the first round they are turned, and vary in scale and colour.
     """
-    tile, left = sheet.lesson.window, list(marks)
-    finest = first_zoom(lengths_in_pixels(size, sheet.lesson.pixel_metres), max(tile.width, tile.height))
+    finest = first_zoom(lengths_in_pixels(size, sheet.pixel_metres), sheet.tile_side)
+    # From the earliest mark on, so that further marks leave most windows, and their features, as they were.
+    left = list(marks)
     while left:
-        first, zoom = left[0], finest
-        while first.yes and zoom * length_of(first) > LONGEST_LENGTH:
+        point, zoom = (left[0].x, left[0].y), finest
+        while left[0].yes and zoom * length_of(left[0]) > LONGEST_LENGTH:
             zoom /= SCALE_STEP
-        chance = np.random.default_rng([round, int(abs(first.x)), int(abs(first.y))])
+        chance = np.random.default_rng([round, *map(int, point)])
         zoom *= np.exp(chance.uniform(-0.3, 0.3)) if round else 1
-        point = tuple(sheet.in_picture((first.x, first.y)))
-        view = View.holding(point, sheet.picture.size, zoom / sheet.scale, WINDOW, chance)
+        bounds = sheet.bounds_near(point, WINDOW / zoom / 2)
+        view = View.holding(point, bounds, zoom, WINDOW, chance)
         view = view if round else view._replace(turn=0)
-        window = view.of(sheet.picture)
-        places = view.placed(sheet.in_picture([(mark.x, mark.y) for mark in left]))
-        held = (np.abs(places - WINDOW / 2) < WINDOW / 2 - _MARGIN).all(1) | (np.arange(len(left)) == 0)
+        window = view.of_parts(sheet.parts)
+        shown = view.moved(np.array(bounds, np.float64))[0]
+        # A mark at the edge of the pictures would be no further from it in any other window.
+        low, high = (
+            np.where(shown[:2] < -1, _MARGIN, -1),
+            np.where(shown[2:] > WINDOW + 1, WINDOW - _MARGIN, WINDOW + 1),
+        )
+        places = view.placed(np.array([(mark.x, mark.y) for mark in left]))
+        held = ((places >= low) & (places <= high)).all(1) | (np.arange(len(left)) == 0)
         pixels = np.asarray(recoloured(window, chance, 0.1) if round else window)
-        yield Example(sheet, view, pixels), [mark for mark, own in zip(left, held, strict=True) if own]
-        left = [mark for mark, own in zip(left, held, strict=True) if not own]
+        own, left = ([mark for mark, is_in in zip(left, held, strict=True) if is_in == kind] for kind in (True, False))
+        yield Example(sheet, view, pixels, shown.clip(0, WINDOW)), own
 
 
 def length_of(mark: Mark) -> float:

@@ -8,6 +8,7 @@ import torch
 from rasterio import features as rasters
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import box_iou
 
 from captioner_svc.detection.augmenting import Boxes
 from captioner_svc.detection.encoders import Features, short_floats
@@ -33,6 +34,13 @@ def masks(sam: Any, features: Features, boxes: Boxes) -> tuple[Tensor, Tensor]:
             outputs.append(sam(image_embeddings=seen, input_boxes=some[None], multimask_output=True))
     logits = torch.cat([each.pred_masks[0] for each in outputs])
     return logits.float().cpu(), torch.cat([each.iou_scores[0] for each in outputs]).float().cpu()
+
+
+def fits(logits: Tensor, boxes: Boxes) -> Tensor:
+    """The IoU of each box with the box round each of its masks. It is low for a mask that takes in a neighbour."""
+    lines = torch.stack([(logits > 0).any(-2), (logits > 0).any(-1)], dim=-2).float()
+    own = torch.cat([lines.argmax(-1), lines.shape[-1] - lines.flip(-1).argmax(-1)], dim=-1) * WINDOW / lines.shape[-1]
+    return torch.stack([box_iou(each, torch.tensor(box)[None])[:, 0] for each, box in zip(own, boxes, strict=True)])
 
 
 def traced(logits: Tensor, box: Boxes) -> Any:

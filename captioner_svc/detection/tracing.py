@@ -20,21 +20,21 @@ _AIM = 14
 def trace(detector: Detector, asked: Asked, size: Size, lessons: Sequence[Lesson]) -> None:
     """Fills in `traced`. With no size to go by, it looks twice: then at the scale that the first look suggests."""
     sheets = sheets_of(lessons)
-    bare = [[m for m in each.lesson.marks if m.yes and not (m.outline or m.traced)] for each in sheets]
+    bare = [[m for m in each.marks if m.yes and not (m.outline or m.traced)] for each in sheets]
     marked = size_of(lessons)
     for _ in range(1 if marked.pixels else 2):
         size = marked if marked.pixels else size
         windows = [each for sheet, own in zip(sheets, bare, strict=True) for each in covering(sheet, own, size)]
         detector.each(lambda each: _trace(detector, asked, *each), windows)
         marked = size_of(lessons)
-        if all(0.6 < marked.pixels * each.view.zoom * each.sheet.scale / USUAL_LENGTH < 1.8 for each, _ in windows):
+        if all(0.6 < marked.pixels * each.view.zoom / USUAL_LENGTH < 1.8 for each, _ in windows):
             break
 
 
 @torch.no_grad()
 def _trace(detector: Detector, asked: Asked, example: Example, marks: Sequence[Mark]) -> None:
     features, boxes = detector.features(example.pixels), example.boxes(marks)
-    places = example.view.placed(example.sheet.in_picture([(mark.x, mark.y) for mark in marks])).astype(np.float32)
+    places = example.view.placed(np.array([(mark.x, mark.y) for mark in marks])).astype(np.float32)
     look = asked.head.cues.examples(features, np.hstack([places - _PROBE, places + _PROBE])).mean(0)
     logits, seen = (each[0].cpu().flatten(0, 1) for each in asked.head([features], [asked.cue._replace(example=look)]))
     for at, (mark, place) in enumerate(zip(marks, torch.tensor(places), strict=True)):
@@ -47,6 +47,5 @@ def _trace(detector: Detector, asked: Asked, example: Example, marks: Sequence[M
     for mark, place, box, shape in zip(marks, places, boxes, detector.outlines(features, boxes), strict=True):
         point = shapely.Point(place)
         shape = shape if shape.contains(point) else shapely.envelope(shapely.box(*box).union(point.buffer(2)))
-        corner, zoom = example.view.corner, example.view.zoom
-        in_source = shapely.transform(shape, lambda ring: example.sheet.in_source(ring / zoom + corner).round(1))  # noqa: B023
+        in_source = shapely.transform(shape, lambda ring: (ring / example.view.zoom + example.view.corner).round(1))
         mark.traced = shapely.to_geojson(in_source)

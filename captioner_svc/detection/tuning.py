@@ -25,18 +25,17 @@ from captioner_svc.detection.weights import changes_of
 from skycaption import limits
 from skycaption.captioner.v1.captioner_pb2 import TuneResponse
 from skycaption.common.v1.things_pb2 import Lesson, Mark, Quality
-from skycaption.layers.lessons import shape_of
 from skycaption.layers.sameness import same
 from skycaption.rpc import wire
 
 # It looks at each mark once, and then again and again until it has enough windows.
-_MOST_WINDOWS, _ENOUGH_WINDOWS, _MOST_ROUNDS = 48, 20, 3
+_MOST_WINDOWS, _ENOUGH_WINDOWS, _MOST_ROUNDS = 48, 20, 4
 _BATCH, _RATE = 3, 4e-4
 _STEPS_A_MARK, _MOST_STEPS = 4, 120
 # How much it counts that a point is no centre: at a "no", and on unmarked ground whose heat is under `_COLD`.
 _REFUSED, _UNMARKED, _COLD = 4.0, 0.5, 0.15
 _NO_RADIUS = 14
-_POINTS = points(torch.device("cpu")).unbind(-1)
+_POINTS = points(torch.device("cpu")).numpy().transpose(2, 0, 1)
 
 
 class _Window(NamedTuple):
@@ -51,13 +50,13 @@ def tune(detector: Detector, asked: Asked, lessons: Sequence[Lesson]) -> TuneRes
     size, sheets = size_of(lessons), sheets_of(lessons)
     cut: list[tuple[Example, list[Mark]]] = []
     for round in range(_MOST_ROUNDS):
-        # Those of the latest marks come first.
-        more = (each for sheet in sheets[::-1] for each in covering(sheet, sheet.lesson.marks, size, round))
+        # Those of the latest sources come first.
+        more = (each for sheet in sheets[::-1] for each in covering(sheet, sheet.marks, size, round))
         room = max((_ENOUGH_WINDOWS if round else _MOST_WINDOWS) - len(cut), 0)
         cut += [(example, [] if round else marks) for example, marks in itertools.islice(more, room)]
     if not any(mark.yes for _, marks in cut for mark in marks):
-        first = next(sheet for sheet in sheets if any(mark.yes for mark in sheet.lesson.marks))
-        cut += covering(first, first.lesson.marks, size)
+        first = next(sheet for sheet in sheets if any(mark.yes for mark in sheet.marks))
+        cut += covering(first, [next(mark for mark in first.marks if mark.yes)], size)
     windows = detector.each(lambda each: _Window(each[0], detector.features(each[0].pixels), each[1]), cut)
     count = sum(len(each.marks) for each in windows)
     steps = min(_STEPS_A_MARK * count + 8, _MOST_STEPS)
@@ -116,7 +115,7 @@ def _target(
     heat = head.read(*inputs, [kind]).logits.sigmoid().cpu()
     known = _UNMARKED * (functional.max_pool2d(heat, 5, 1, 2)[0] < _COLD)
     for mark in (mark for mark in marks if not mark.yes):
-        shape = example.shape(shape_of(mark))
+        shape = example.shape(mark)
         there = torch.tensor(shapely.contains_xy(shape if mark.checked else shape.buffer(_NO_RADIUS), *_POINTS))
         known = known.maximum(there * (1.0 if mark.checked else _REFUSED))
     known *= ~inside(example.boxes([mark for mark in example.sheet.marks if mark.yes and (mark.x, mark.y) in unseen]))
@@ -130,7 +129,7 @@ def _try(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], quality
             matches, boxes = objects_in(features, asked)
             listed = shapely.box(*boxes[: int((matches >= limits.DEFAULT_MATCH).sum())].T)
             for mark in own:
-                found = bool(same(example.shape(shape_of(mark)), listed).any())
+                found = bool(same(example.shape(mark), listed).any())
                 quality.yes += mark.yes
                 quality.found += mark.yes and found
                 quality.no += not mark.yes
@@ -146,7 +145,7 @@ def _fit_of_masks(detector: Detector, windows: Sequence[_Window]) -> list[float]
             for mark, box, masks in zip(
                 drawn, boxes, segmenter.masks(detector.encoders.sam, features, boxes)[0], strict=True
             ):
-                truth = shapely.make_valid(example.shape(shape_of(mark)))
+                truth = shapely.make_valid(example.shape(mark))
                 shapes = [segmenter.traced(mask, box) for mask in masks]
                 fits.append(
                     shapely.area(shapely.intersection(shapes, truth)) / shapely.area(shapely.union(shapes, truth))

@@ -79,7 +79,7 @@ def _has_small_things(block: matcher.Block) -> bool:
         np.ptp(wire.unpack_vector(each.ring).reshape(-1, 2), axis=0).max()
         for frame in block.frames
         for each in frame.seen.found
-        if frame.zoom == finest and each.match >= limits.DEFAULT_DOUBTFUL
+        if frame.zoom == finest and each.match >= limits.DEFAULT_MATCH
     ]
     return bool(lengths and np.median(lengths) < SMALL_LENGTH)
 

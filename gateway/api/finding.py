@@ -38,6 +38,7 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
     token, cutouts = request.page_token, list(request.cutouts)
     request.page_token = ""
     request.ClearField("cutouts")
+    checks.search_filter(request.filter)
     min_match, pages = least_match(request), Pages("dqq", request)
     position = pages.position(token) if token else _START
     sought = _sought(backends, request.text, request.finder, request.filter, request.shape, request.size)
@@ -75,6 +76,7 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
 
 def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookCloserResponse:
     checks.look(request.look)
+    checks.search_filter(request.filter)
     sought = _sought(backends, request.text, request.finder, request.filter, Shape.SHAPE_OBJECTS, "")
     sought.min_match = _LEAST_MATCH
     given = request.look.things
@@ -85,7 +87,6 @@ def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookClo
 def _sought(
     backends: Backends, text: str, finder: Finder, narrowed: Filter, shape: Shape.ValueType, size: str
 ) -> matcher.Sought:
-    checks.search_filter(narrowed)
     query = encoded(backends, text, finder, shape, counting=True).query
     if text.strip() and read_wish(text).avoided:
         raise InvalidInputError(

@@ -10,7 +10,16 @@ import shapely
 from PIL import Image
 
 from skycaption.common.v1.things_pb2 import Cutout, Finder, Lesson, Mark, Thing
-from skycaption.layers.lessons import SLACK_PIXELS, imagery_of, jpeg_of, lesson_side, picture_of, shape_of, view_of
+from skycaption.layers.lessons import (
+    SLACK_PIXELS,
+    imagery_of,
+    jpeg_of,
+    lesson_side,
+    picture_of,
+    shape_of,
+    source_hash,
+    view_of,
+)
 from skycaption.layers.sameness import same
 
 # A shape that covers this much of its tile marks ground, and not an object.
@@ -24,14 +33,21 @@ class Given(NamedTuple):
     marks: list[tuple[Lesson, Mark]]
 
 
-def in_order(given: Iterable[Lesson], cutouts: Iterable[Cutout]) -> Given:
+def in_order(given: Sequence[Lesson], cutouts: Iterable[Cutout]) -> Given:
     """Each tile gets the fullest of its pictures, and a source keeps only its file's name."""
     read = {(each.source, each.window.SerializeToString()): each.jpeg for each in cutouts if each.jpeg}
     lessons, marks = dict[tuple[str, bytes], Lesson](), []
     for lesson in given:
+        lesson.source_hash = lesson.source_hash or source_hash(lesson.source)
+    # A source that is indexed again can get another content hash.
+    hashes = {each.source_hash: each for each in given if each.content_hash}
+    for lesson in given:
+        if (latest := hashes.get(lesson.source_hash)) and (lesson.time == latest.time or not lesson.HasField("time")):
+            lesson.content_hash = latest.content_hash
         jpeg = read.get((lesson.source, lesson.view.SerializeToString()), lesson.jpeg)
         own = lessons.setdefault((imagery_of(lesson), lesson.window.SerializeToString()), Lesson(window=lesson.window))
         own.source, own.content_hash = _file_name(lesson.source), lesson.content_hash
+        own.source_hash = lesson.source_hash
         own.pixel_metres = own.pixel_metres or lesson.pixel_metres
         if lesson.HasField("time"):
             own.time.CopyFrom(lesson.time)
@@ -91,7 +107,7 @@ def are_wide(lessons: Sequence[Lesson]) -> bool:
 
 
 def has_mark(finder: Finder, area: Thing) -> bool:
-    own = (mark for each in finder.lessons if each.source == _file_name(area.source) for mark in each.marks)
+    own = (mark for each in finder.lessons if each.source_hash == source_hash(area.source) for mark in each.marks)
     outline = shapely.from_geojson(area.outline)
     return any(shapely.contains_xy(outline, mark.x, mark.y) for mark in own)
 

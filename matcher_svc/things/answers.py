@@ -9,7 +9,7 @@ import shapely
 
 from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption.common.v1.things_pb2 import Lesson, Mark
-from skycaption.layers.lessons import SLACK_PIXELS, imagery_of, shape_of
+from skycaption.layers.lessons import SLACK_PIXELS, shape_of, source_hash
 from skycaption.layers.sameness import middles, same
 
 _DAY = 86_400_000_000
@@ -19,19 +19,22 @@ class Answers:
     """A mark holds in its source, in any copy of that, and on its ground that day. A "no" holds there at any date."""
 
     def __init__(self, lessons: Iterable[Lesson]) -> None:
-        self._in_pixels: dict[str, list[tuple[Mark, Any]]] = defaultdict(list)
+        self._lessons: dict[str, list[Lesson]] = defaultdict(list)
+        self._marks: dict[int, list[tuple[Mark, Any]]] = {}
         self._placed: list[tuple[Mark, Lesson]] = []
-        for lesson in lessons:
-            for mark in lesson.marks:
-                self._in_pixels[imagery_of(lesson)].append((mark, shape_of(mark)))
-                self._placed += [(mark, lesson)] * (bool(mark.footprint) or mark.HasField("longitude"))
+        self._held = list(lessons)
+        for lesson in self._held:
+            for name in filter(None, (lesson.content_hash, lesson.source_hash)):
+                self._lessons[name].append(lesson)
+            self._marks[id(lesson)] = own = [(mark, shape_of(mark)) for mark in lesson.marks]
+            self._placed += [(mark, lesson) for mark, _ in own if mark.footprint or mark.HasField("longitude")]
         self._on_earth = shapely.STRtree([_on_earth(mark) for mark, _ in self._placed])
         self._near: dict[int, list[tuple[Mark, Any]]] = {}
 
     def near(self, tile: PlacedTile) -> list[tuple[Mark, Any]]:
         """Those within a tile's width of it, with their shapes in the pixels of its source."""
         if (key := tile.row.key) not in self._near:
-            self._near[key] = self._found_near(tile) if self._in_pixels else []
+            self._near[key] = self._found_near(tile) if self._marks else []
         return self._near[key]
 
     def refused(self, tile: PlacedTile) -> list[Any]:
@@ -48,14 +51,16 @@ class Answers:
     def _found_near(self, tile: PlacedTile) -> list[tuple[Mark, Any]]:
         row = tile.row
         reach = shapely.box(row.x - row.width, row.y - row.height, row.x + 2 * row.width, row.y + 2 * row.height)
-        names = (row.content_hash, row.source.rpartition("/")[2])
-        found = [each for name in names for each in self._in_pixels.get(name, ()) if reach.intersects(each[1])]
+        lessons = (each for name in (row.content_hash, source_hash(row.source)) for each in self._lessons.get(name, ()))
+        # Imagery of another day may since have taken a file's place.
+        own = {id(each) for each in lessons if is_of_day(each, row.time) or not each.HasField("time")}
+        found = [each for lesson in sorted(own) for each in self._marks[lesson] if reach.intersects(each[1])]
         if self._placed and tile.corners is not None:
             back = np.linalg.inv(tile.to_earth)
             for at in self._on_earth.query(shapely.transform(reach, lambda points: mapped(points, tile.to_earth))):
                 mark, lesson = self._placed[at]
                 holds = not (mark.yes or mark.checked) or is_of_day(lesson, row.time)
-                if holds and imagery_of(lesson) not in names:
+                if holds and id(lesson) not in own:
                     found.append((mark, shapely.transform(self._on_earth.geometries[at], lambda p: mapped(p, back))))
         return found
 

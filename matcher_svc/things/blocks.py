@@ -20,7 +20,7 @@ from skycaption.common.v1.archive_pb2 import Window
 from skycaption.common.v1.things_pb2 import Cutout, EncodedThingQuery
 from skycaption.ingest.tiles import PREVIEW_SIDE
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.model.detection import LONGEST_LENGTH, SCALE_STEP, WINDOW, first_zoom, lengths_in_pixels
+from skycaption.model.detection import FINER, LONGEST_LENGTH, SCALE_STEP, WINDOW, first_zoom, lengths_in_pixels
 
 SPAN = 4
 """A block is this many of its finest windows a side."""
@@ -112,7 +112,7 @@ class Blocks:
         region = block.region
         place = np.array(divmod(block.rank[2], region.counts[0])[::-1])
         bounds = np.concatenate([region.low + place * region.side, region.low + (place + 1) * region.side])
-        zooms = region.zooms if region.lengths else [*region.zooms, SCALE_STEP * region.zooms[0]]
+        zooms = region.zooms if region.lengths else [*region.zooms, FINER * region.zooms[0]]
         squares = [(zoom, *each) for zoom in zooms for each in _squares(region, zoom, bounds)]
         keys = region.tiles.keys[np.unique(np.concatenate([members for *_, members in squares]))].tolist()
         rows = places.places_by_key(self._database, keys)

@@ -16,7 +16,7 @@ from matcher_svc.things.ground import Ground
 from matcher_svc.things.placing import Placing, areas_of
 from skycaption.common.v1.things_pb2 import Searched, Thing
 from skycaption.errors import InvalidInputError
-from skycaption.layers.lessons import imagery_of
+from skycaption.layers.lessons import source_hash
 from skycaption.layers.sameness import distinct
 from skycaption.matcher.v1 import matcher_pb2 as pb
 
@@ -59,9 +59,9 @@ def _confirmed(sought: pb.Sought, ground: Ground, database: Database) -> Iterato
     by_name = defaultdict(list)
     for key, row in ground.sources.items():
         by_name[row.content_hash].append(key)
-        by_name[row.id.rpartition("/")[2]].append(key)
+        by_name[source_hash(row.id)].append(key)
     for lesson in sought.lessons:
-        own = np.isin(tiles.sources, by_name[imagery_of(lesson)])
+        own = np.isin(tiles.sources, by_name[lesson.content_hash] + by_name[lesson.source_hash])
         for mark in (mark for mark in lesson.marks if mark.yes):
             holding = own & _hold(tiles.pixels, mark.x, mark.y)
             keys.update(tiles.keys[holding if holding.any() else _hold(tiles.degrees, mark.longitude, mark.latitude)])

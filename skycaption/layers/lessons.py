@@ -1,5 +1,6 @@
 """A finder's marks as shapes in their source's pixels, and the pictures that it keeps of them."""
 
+import hashlib
 import math
 from io import BytesIO
 from typing import Any
@@ -61,9 +62,13 @@ def view_of(lesson: Lesson) -> Window:
     return lesson.view if lesson.HasField("view") else lesson.window
 
 
+def source_hash(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()[:32]
+
+
 def imagery_of(lesson: Lesson) -> str:
     """Equal for the lessons of one source and of its copies."""
-    return lesson.content_hash or lesson.source
+    return lesson.content_hash or lesson.source_hash
 
 
 def surroundings(lesson: Lesson, marks: list[Mark]) -> Window:

@@ -33,8 +33,8 @@ MOST_ZOOM = 4.0
 SCALE_STEP, LONGEST_LENGTH = 2**1.5, 150
 """Each further scale is this many times coarser than the last, until the longest thing is this many pixels long."""
 
-SMALL_LENGTH = 26
-"""Things of unknown size that turn out shorter than this are looked for again, one scale finer."""
+SMALL_LENGTH, FINER = 22, 2
+"""Things of unknown size that turn out shorter than this are looked for again, this many times enlarged."""
 
 LEAST_TILE_SCORE = -9.0
 """The detector passes over ground whose tiles all score less."""

@@ -137,6 +137,7 @@ def lessons(given: Sequence[Lesson]) -> None:
     for each in given:
         name(each.source, limits.ID_BYTES, "mark's source")
         name(each.content_hash, 64, "content hash")
+        name(each.source_hash, 64, "source's hash")
         if not 0 <= each.pixel_metres < 1e7:
             raise InvalidInputError("The size of a marked picture's pixels is out of range. Give it in metres, or 0.")
         at = each.window

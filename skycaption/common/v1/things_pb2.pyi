@@ -246,6 +246,7 @@ class Lesson(_message.Message):
     VIEW_FIELD_NUMBER: _builtins.int
     PIXEL_METRES_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    SOURCE_HASH_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The file name of the source that it was cut from."""
     jpeg: _builtins.bytes
@@ -254,6 +255,8 @@ class Lesson(_message.Message):
     """The source's content hash, by which the marks hold in it and in its copies."""
     pixel_metres: _builtins.float
     """The side of the source's pixels. Zero if that is not known."""
+    source_hash: _builtins.str
+    """A hash of the source's id, by which the marks hold in it when it is indexed again. The server fills it in."""
     @_builtins.property
     def window(self) -> _archive_pb2.Window:
         """The tile, in the source."""
@@ -281,10 +284,11 @@ class Lesson(_message.Message):
         view: _archive_pb2.Window | None = ...,
         pixel_metres: _builtins.float = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
+        source_hash: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time", "view", b"view", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "jpeg", b"jpeg", "marks", b"marks", "pixel_metres", b"pixel_metres", "source", b"source", "time", b"time", "view", b"view", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_hash", b"content_hash", "jpeg", b"jpeg", "marks", b"marks", "pixel_metres", b"pixel_metres", "source", b"source", "source_hash", b"source_hash", "time", b"time", "view", b"view", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

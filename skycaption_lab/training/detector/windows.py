@@ -80,7 +80,7 @@ def _cut(picture: Picture, side: int | None, chance: np.random.Generator) -> tup
     zoom = USUAL_LENGTH / length * np.exp(chance.normal(0, spread))
     zoom = float(np.clip(zoom, picture.least / max(image.size), MOST_ZOOM))
     side = side or (WINDOW if zoom * np.sqrt(np.prod(image.size)) > 0.7 * WINDOW else WINDOW // 2)
-    view = View.holding(tuple(point), image.size, zoom, side, chance)
+    view = View.holding(tuple(point), (0, 0, *image.size), zoom, side, chance)
     square = recoloured(view.of(image), chance, 0.2)
     # Down to where the object would be a dozen pixels long.
     if chance.random() < 0.45 and (most := min(length * zoom / 12, MOST_ZOOM)) > 1:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from datetime import date
 from pathlib import Path
 
@@ -270,7 +271,8 @@ def test_another_model_learns_a_finder_again_from_its_pictures(finder, tiny, tmp
 
 
 def test_a_finder_of_an_earlier_format_is_taught_again_unasked(client):
-    old = Finder.read(Path(__file__).parents[2] / "formats" / "finder-2.json")
+    stored, (source,) = (Path(__file__).parents[2] / "formats" / "finder-2.json").read_text(), client.sources()
+    old = Finder.from_json(json.loads(stored.replace("/imagery/lesson.tif", source.id)))
     things = client.find(finder=old)
     assert things.taught_again
     assert_one_at_each(things, ROOFS[:6])
@@ -314,7 +316,7 @@ def test_the_file_is_read_where_the_stored_picture_is_too_coarse_and_a_row_comes
     west = Filter(areas=[mapping(box(*on_earth(0, 224), *on_earth(260, 0)))])
     things = find(filter=west)
     assert_one_at_each(things, row, within=1.5)
-    assert all(shape(each.outline).area == pytest.approx(22**2, rel=0.3) for each in things)
+    assert [shape(each.outline).area for each in things] == pytest.approx([22**2] * 4, rel=0.3)
     assert things.notes == []
     path.unlink()
     assert "could not be read again" in find(filter=west, size="200px").notes[0]
@@ -336,7 +338,8 @@ def test_a_window_that_the_caller_cut_is_looked_at(client, finder, tmp_path):
 def test_coarse_imagery_is_said_to_be_so_and_is_not_counted_as_searched(client, find, tmp_path):
     client.index(write_raster(tmp_path / "coarse.tif", garden([]), transform=utm_grid(10)), tiling=Tiling("whole"))
     things = find()
-    assert things.notes[0].startswith("The imagery is too coarse to count this, which is about 15")
+    assert things.notes[0].startswith("The imagery is too coarse to count this")
+    assert float(re.search(r"about ([\d.]+) m long", things.notes[0])[1]) == pytest.approx(15, rel=0.1)
     assert "pixels are 10 m" in things.notes[0]
     assert things.searched.square_metres == things.searched.tiles == 0
 
