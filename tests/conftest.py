@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+from functools import partial
 
 import pytest
 
@@ -27,7 +28,27 @@ def _own_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny(tmp_path_factory):
+def _one_view_of_each_window():
+    """The detector's frozen networks load once in this process, and look once at a window that many tests draw."""
+    from captioner_svc.detection import detector
+    from skycaption.runtime.recent import Recent
+
+    loaded, seen = Recent(2), Recent(400)
+
+    class Encoders(detector.Encoders):
+        def see(self, window):
+            return seen.get((id(self), window.tobytes()), partial(super().see, window))
+
+    def shared(axes, device):
+        return loaded.get((axes.numpy().tobytes(), device), partial(Encoders, axes, device))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(detector, "Encoders", shared)
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory, _one_view_of_each_window):
     """The folder of a model that is real but very small, for tests that are not about quality."""
     from tests.support.tiny_model import make_tiny_model
 

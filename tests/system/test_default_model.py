@@ -40,7 +40,7 @@ def test_the_demo_says_that_its_scenes_are_drawn_and_finds_them(capsys, monkeypa
         for mode in ("hybrid", "wmd", "visual"):
             assert "airport_" in client.search("planes at an airport", mode=mode)[0].source
         planes, forest = client.find("airliners", min_match=0.2), client.find("forest")
-        assert (planes.extended, "airport_" in planes[0].source, planes[0].outline) == (False, True, None)
+        assert (planes.extended, "airport_" in planes[0].source, planes[0].outline["type"]) == (False, True, "Polygon")
         assert (forest.extended, "forest_" in forest[0].source, max(each.box.width for each in forest) > 200) == (
             True,
             True,

@@ -110,7 +110,9 @@ def test_clicks_and_keys_teach_a_finder_that_is_the_commands_file(page, site, pa
 def test_a_no_holds_at_every_date_even_before_there_is_a_finder(page, site, path, finder, tmp_path):
     site.client.index(write_garden(tmp_path / "b.tif", garden(ROOFS), left=LEFT, day=21), tiling=TILING)
     # The tiny model knows no words for roofs, so the page's words get the finder's things.
-    reply = site.call("POST", "find", {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY}).json()
+    reply = site.call(
+        "POST", "find", {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY, "all_dates": True}
+    ).json()
     page.route("**/api/v1/find", lambda route: route.fulfill(json=reply))
     page.get_by_role("link", name="Find").click()
     page.get_by_role("searchbox").fill(f"{MARKUP} any sunny")

@@ -125,7 +125,7 @@ def test_things_are_a_frame_and_close_ups_with_or_without_a_place(client, tmp_pa
     assert [frame.contains(shapely.Point(on_earth(10_000 + x, y))).sum() for x, y in ROOFS] == [1] * len(ROOFS)
     assert list(colours_in_frames(things)) == [pytest.approx(RED, abs=25)] * (len(ROOFS) + 1)
     assert not lxml.html.fromstring(things._repr_html_()).xpath("//*[@onerror]")
-    none = client.find(finder=finder, filter=Filter(areas=shapely.box(0, 0, 1, 1)))
+    none = client.find(finder=finder, filter=Filter(sources=["nowhere"]))
     assert (list(none.to_geodataframe().columns), "0 found" in none._repr_html_()) == (list(frame.columns), True)
 
 

@@ -164,8 +164,9 @@ def test_a_finder_of_format_one_opens_whole_and_a_later_one_is_refused(tmp_path)
     assert (finder.text, [mark.yes for mark in finder.marks]) == ("red roof", [True, False])
     assert finder.message.lessons[0].jpeg.startswith(b"\xff\xd8")
     finder.write(path := tmp_path / "again")
-    assert json.loads(path.read_text()) == json.loads(stored.read_text()) | {"skycaption_finder": 2}
-    for change, cause in (({"skycaption_finder": 3}, "Upgrade"), ({"lessons": 3}, "damaged")):
+    learnt_again = {"skycaption_finder": 3, "learnt": {}}
+    assert json.loads(path.read_text()) == json.loads(stored.read_text()) | learnt_again
+    for change, cause in (({"skycaption_finder": 4}, "Upgrade"), ({"lessons": 3}, "damaged")):
         path.write_text(json.dumps(finder.to_json() | change))
         with pytest.raises(InvalidInputError, match=cause):
             Finder.read(path)

@@ -67,7 +67,7 @@ def test_a_later_run_lists_only_what_the_earlier_layer_lacks(cli, taught, tmp_pa
     write_garden(tmp_path / "june.tif", garden([*ROOFS, (88, 168)], seed=1), left=3, top=-3, day=30)
     cli("index", "june.tif", "--tile", "64px")
     for layer in layers:
-        found = cli("find", "--finder", taught, "--known", layer, "--format", "json").json()
+        found = cli("find", "--finder", taught, "--known", layer, "--all-dates", "--format", "json").json()
         assert (found["count"], found["known"]) == (1, 16), layer
         assert (found["things"][0]["x"], found["things"][0]["y"]) == pytest.approx((88, 168), abs=6)
 
@@ -85,6 +85,21 @@ def test_the_questions_are_answered_in_place_and_added(cli, taught, tmp_path):
     assert all(np.hypot(each["x"] - float(rows[0]["x"]), each["y"] - float(rows[0]["y"])) > 16 for each in left)
     assert cli("teach", taught, "house", "--marks", "marks.csv").status == 0
     assert (Finder.read(taught).text, len(Finder.read(taught).marks)) == ("house", 6)
+
+
+def test_a_count_says_what_it_searched_and_a_source_in_part_is_exit_3(cli, taught, archive):
+    done = cli("find", "--finder", taught, "--format", "json")
+    searched = done.json()["searched"]
+    assert (searched["square_metres"], searched["tiles"], searched["days"]) == (
+        pytest.approx(128**2, rel=0.002),
+        16,
+        ["2024-05-01"],
+    )
+    assert "Searched 1.6 ha in 16 tiles, of 2024-05-01." in done.err
+    with closing(sqlite3.connect(archive / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("UPDATE sources SET stamp = ''")
+    done = cli("find", "--finder", taught, "--quick")
+    assert (done.status, "may.tif is only partly indexed" in done.err) == (3, True)
 
 
 def test_mistakes_lose_nothing(cli, taught, tmp_path):

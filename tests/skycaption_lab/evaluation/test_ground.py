@@ -53,6 +53,7 @@ def ground(tmp_path):
 def evaluate(ground, tiny, tmp_path, capsys, monkeypatch):
     def run(*more):
         common = ["--model", tiny, "--tile", f"{SIDE}px", "--cache", tmp_path / "cache", "--out", tmp_path / "out"]
+        common += [] if "--find" in more else ["--find", "first"]
         return invoke(["evaluate", ground, "--protocol", "ground", *common, *more], capsys, monkeypatch)
 
     return run
@@ -192,10 +193,14 @@ def test_object_measures_are_those_worked_out_by_hand():
     objects = {"a": [Box("ship", 0, 0, 20, 20), Box("ship", 100, 0, 120, 20)], "b": [Box("ship", 0, 0, 20, 20)]}
     # Right; the same ship again; in a scene that is not scored; right within the margin; too far; right but doubtful.
     found = [("a", 10, 0.9), ("a", 12, 0.8), ("c", 10, 0.8), ("a", 131, 0.7), ("b", 33, 0.6), ("b", 10, 0.3)]
-    things = [SimpleNamespace(source=source, x=x, y=10, match=match) for source, x, match in found]
+    things = [
+        SimpleNamespace(source=source, x=x, y=10, match=match, box=Window(x - 10, 0, 20, 20), outline=None)
+        for source, x, match in found
+    ]
     points = Points.judged(things, objects, {"a": 0, "b": 1, "c": 2})
     expected = {"object_ap": (1 + 2 / 3 + 3 / 5) / 3, "precision": 2 / 4, "recall": 2 / 3, "count_error": 1 / 3}
-    assert points.measures(np.ones(3)) == pytest.approx(expected)
+    expected |= {"f1": 4 / 7, "box_ap": (1 + 2 / 5) / 3, "outline_iou": np.nan}
+    assert points.measures(np.ones(3)) == pytest.approx(expected, nan_ok=True)
     assert points.measures(np.array([0.0, 1, 1]))["object_ap"] == 1 / 2
 
 
@@ -207,6 +212,7 @@ def test_finders_are_scored_on_the_scenes_that_they_have_no_mark_in(ground, eval
         objects = [{"label": "roof", "box": [x - 7, y - 7, x + 7, y + 7]} for x, y in roofs]
         rows.append({"image": f"images/{seed}.png", "objects": objects})
     write_lines(ground / "objects.jsonl", rows)
-    found = evaluate("--closer", "--format", "json").json()["find"]
-    assert list(found) == ["words", "five marks, no words", "words, closer", "five marks, no words, closer"]
-    assert (found["five marks, no words"]["object_map"], found["five marks, no words"]["count_error"]) == (1, 0)
+    facts = evaluate("--closer", "--find", "five", "--find", "thirty", "--find", "absent", "--format", "json").json()
+    assert list(found := facts["find"]) == ["five marks, no words"]
+    assert [found["five marks, no words"][name] for name in ("f1", "object_map", "count_error")] == [1, 1, 0]
+    assert len(facts["false_things"]) == 20
