@@ -48,20 +48,23 @@ def height(item: Item, place: Affine) -> tuple[datetime, float, str]:
 
 def draw(square: Image.Image, jpeg: bytes, place: Affine) -> None:
     """`place` goes from shares of the preview's width and height to the square's pixels."""
+    preview = Image.open(BytesIO(jpeg))
+    # A transform skips pixels where it shrinks, so the preview is reduced first.
+    preview.thumbnail((math.ceil(math.hypot(place.a, place.d)), math.ceil(math.hypot(place.b, place.e))))
+    lay(square, preview, place, Image.Resampling.BILINEAR)
+
+
+def lay(square: Image.Image, preview: Image.Image, place: Affine, resampling: Image.Resampling) -> None:
     xs, ys = zip(*(place @ corner for corner in CORNERS), strict=True)
     left, top = (max(0, math.floor(min(values))) for values in (xs, ys))
     right, bottom = min(square.width, math.ceil(max(xs))), min(square.height, math.ceil(max(ys)))
     if left >= right or top >= bottom:
         return
-    preview = Image.open(BytesIO(jpeg))
-    # A transform skips pixels where it shrinks, so the preview is reduced first.
-    preview.thumbnail((math.ceil(math.hypot(place.a, place.d)), math.ceil(math.hypot(place.b, place.e))))
     back = Affine.scale(*preview.size) @ ~place @ Affine.translation(left, top)
     size = (right - left, bottom - top)
     picture = preview.convert("RGB")
     picture, shown = (
-        each.transform(size, Image.Transform.AFFINE, back[:6], Image.Resampling.BILINEAR)
-        for each in (picture, _covered(picture))
+        each.transform(size, Image.Transform.AFFINE, back[:6], resampling) for each in (picture, _covered(picture))
     )
     square.paste(picture, (left, top), shown.point(lambda level: 255 * (level > 127)))
 

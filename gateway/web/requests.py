@@ -17,7 +17,7 @@ from skycaption.modes import Mode, Shape
 
 MAX_DOWNLOAD_HITS = 100_000
 
-FileFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
+FileFormat: TypeAlias = Literal["geojson", "gpkg", "csv", "xlsx"]
 
 
 def example(value: str) -> Any:
@@ -227,7 +227,9 @@ class Shown(_Strict):
     """Hits, things or changes as the page has them, to be written with whatever fields they have."""
 
     hits: list[dict[str, Any]] = Field(max_length=MAX_DOWNLOAD_HITS)
-    format: FileFormat
+    format: FileFormat | Literal["html"]
+    """A report is for things and changes, and needs a `layer`."""
+
     layer: Layer | None = None
 
     @field_validator("hits")

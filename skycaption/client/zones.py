@@ -13,7 +13,13 @@ from skycaption.imagery.types import Geometry
 if TYPE_CHECKING:
     from skycaption.zones.polygons import Polygons
 
-FIGURES = ("count", "doubtful", "square_metres", "share", "searched_share")
+FIGURES: dict[str, type] = {
+    "count": int,
+    "doubtful": int,
+    "square_metres": float,
+    "share": float,
+    "searched_share": float,
+}
 CHANGE_FIGURES = ("appeared", "vanished", "appeared_square_metres", "vanished_square_metres")
 
 
@@ -41,6 +47,7 @@ class Zone:
 class Zones(Sequence[Zone]):
     """One for each polygon, in the layer's order. With the `outside_count` and its area, they add up to the whole.
 
+    So many are `filled`, with something found in them.
     `names` says what each of our columns is called in a row, where the layer has its own of that name.
     """
 
@@ -52,6 +59,7 @@ class Zones(Sequence[Zone]):
         counted = tally(polygons.partition, things, *parsed([json.dumps(ground) if ground else ""], "The ground"))
         self.polygons, self.of_changes, self._zones = polygons, of_changes, counted.zones
         self.outside_count, self.outside_square_metres = counted.outside.count, round(counted.outside.square_metres, 2)
+        self.filled = sum(bool(zone.found.count or zone.found.square_metres) for zone in self._zones)
         remark = ["remark"] if polygons.partition.remarks else []
         taken = {name.lower() for name in polygons.names}
         self.names = {name: _free(name, taken) for name in (*FIGURES, "picture", *CHANGE_FIGURES * of_changes, *remark)}

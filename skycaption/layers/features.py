@@ -16,6 +16,9 @@ from skycaption.layers.tables import field_name
 
 WGS84 = "EPSG:4326"
 
+# In metres or feet. An edge of this length curves by less than a millimetre.
+_STRAIGHT = 100
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -61,8 +64,11 @@ def in_degrees(features: Sequence[Feature], system: str, path: Path, called: str
         try:
             with Env():
                 # Straight edges curve in longitude and latitude.
-                steps = np.fmax(shapely.length(shapes), 1e-9) / (256 if len(shapes) < 1000 else 8)
-                dense = shapely.segmentize(shapes, steps)
+                steps = np.fmax(shapely.length(shapes) / (256 if len(shapes) < 1000 else 8), _STRAIGHT)
+                # Adding points would drop a part of a polygon that crosses itself.
+                dense = np.array(shapes, object)
+                valid = shapely.is_valid(dense)
+                dense[valid] = shapely.segmentize(dense[valid], steps[valid])
                 shapes = shapely.transform(dense, lambda x, y: transform(system, WGS84, x, y), interleaved=False)
         except (*GDAL_ERRORS, *MALFORMED):
             raise InvalidInputError(

@@ -73,6 +73,12 @@ class Polygons:
         shaped = {each.shape_column for each in self.features}
         return [name for name in {name: 0 for each in self.features for name in each.columns} if name not in shaped]
 
+    @cached_property
+    def days(self) -> frozenset[str]:
+        """The columns of dates, which `columns` gives as text."""
+        kinds = {name: {type(each.columns.get(name)) for each in self.features} - {type(None)} for name in self.names}
+        return frozenset(name for name, own in kinds.items() if own == {date})
+
     def columns(self, position: int) -> dict[str, Any]:
         own = self.features[position].columns
         return {name: _plain(own.get(name)) for name in self.names}

@@ -73,6 +73,19 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def as_typed(context: typer.Context) -> dict[str, str | None]:
+    """For the record of how a layer was made. It may be sent on, so it has no folders and no credentials."""
+    from skycaption_app.export.findings import file_name
+
+    given = context.params
+    return {
+        "where": ", ".join(given["where"] or ()) or None,
+        "sources": ", ".join(map(file_name, given["sources"] or ())) or None,
+        "within": given["within"] and file_name(given["within"]),
+        **{name: given[name] for name in ("near", "since", "until")},
+    }
+
+
 def tell_left_out(without_place: int, without_time: int) -> None:
     for count, lacking in ((without_place, "place"), (without_time, "time")):
         if count:

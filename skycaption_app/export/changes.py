@@ -1,17 +1,15 @@
 """Changes as lines of text, as the rows of a layer, as a contact sheet and as chips."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from skycaption import Change, Client
+from skycaption import Change, Changes, Client
 from skycaption.client.cards import KIND_COLOURS
 from skycaption.client.changes import Sight
 from skycaption.client.closeups import rings_of, same_ground
-from skycaption.rpc.pages import chunks
 from skycaption_app.export import results
 from skycaption_app.export.things import extent
 from skycaption_app.terminal import plain, say, short_path
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
     from skycaption_app.export.views import View
 
 _DATES = ("before", "after")
-_CHIPS_AT_ONCE = 1000
 
 
 def rows_of(changes: Iterable[Change], *, flat: bool) -> Iterator[results.Row]:
@@ -36,6 +33,16 @@ def change_line(row: results.Row) -> str:
         box, day = "[{x},{y},{width},{height}]".format(**row[date]["box"]), (row[date]["time"] or date)[:10]
         lines.append(f"{day:>14}  {plain(short_path(row[date]['source']))}  {box}")
     return "\n".join(lines)
+
+
+def figures_of(changes: Changes) -> list[tuple[str, str]]:
+    """For the top of a report."""
+    figures = []
+    for kind in KIND_COLOURS:
+        if own := [each.square_metres or 0 for each in changes if each.kind == kind]:
+            figures.append((f"{len(own):,}", f"{kind}, of {extent(sum(own))}" if any(own) else kind))
+    compared = changes.compared.square_metres
+    return (figures or [("0", "changes")]) + ([(extent(compared), "compared")] if compared else [])
 
 
 def save_change_sheet(client: Client, changes: Sequence[Change], title: str, path: Path, notice: str) -> None:
@@ -62,17 +69,6 @@ def save_change_sheet(client: Client, changes: Sequence[Change], title: str, pat
         cards.append(sheet.Card(pictures, f"{position + 1}. {dates}", _middle(row).strip(), texts))
     sheet.draw_cards(cards, title, path, notice)
     say(f"Drew {'them' if len(shown) == len(changes) else f'the first {len(shown)}'} in {path}")
-
-
-def save_change_chips(client: Client, changes: Sequence[Change], folder: Path, form: results.ChipFormat) -> None:
-    from skycaption_app.export.chips import chip_name, save_views, tell_saved
-
-    saved: Counter[str] = Counter()
-    for chunk in chunks(enumerate(changes, 1), _CHIPS_AT_ONCE):
-        # Both are named for one source, and numbered, so that a pair lies together and in order in a folder.
-        names = [chip_name(rank, each.after.source, end) for rank, each in chunk for end in ("1_before", "2_after")]
-        saved += save_views(client, _views([each for _, each in chunk]), names, folder, form)
-    tell_saved(saved, folder)
 
 
 def _sights(change: Change) -> tuple[Sight, Sight]:

@@ -1,14 +1,14 @@
 """What a layer says of itself."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from skycaption import Client
 
-Colouring: TypeAlias = Literal["match", "kind"]
+Colouring: TypeAlias = Literal["match", "kind", "count"]
 
 _LONGEST_NAME = 60
 
@@ -17,13 +17,29 @@ _LONGEST_NAME = 60
 class Layer:
     """`about` is how it was made: its query, model and cut-off. `coloured_by` is the column that its style shows.
 
-    It goes `beside` those layers of a GeoPackage, and never in their place.
+    It goes `beside` those layers of a GeoPackage, and never in their place. Its rows' shapes are in `system`, and a
+    GeoPackage has them in `crs` if there is one. `summary` and `notes` are what a person was told of it.
     """
 
     title: str = "hits"
     about: Mapping[str, str | float | None] = field(default_factory=dict)
     coloured_by: Colouring | None = None
     beside: frozenset[str] = frozenset()
+    system: str = "EPSG:4326"
+    crs: str | None = None
+    summary: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    zones: Mapping[str, str] = field(default_factory=dict)
+    """If its rows are a user's polygons: what each of our columns is called there."""
+
+    days: frozenset[str] = frozenset()
+    """The columns that hold dates."""
+
+    pictured: bool = False
+    """Whether its rows name pictures that were saved with it."""
+
+    def called(self, column: str) -> str:
+        return self.zones.get(column, column)
 
     @property
     def name(self) -> str:

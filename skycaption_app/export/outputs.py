@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import typer
 
+from skycaption.errors import InvalidInputError, disk_errors
 from skycaption_app.export.layers import UNNAMED, Layer
 from skycaption_app.export.results import Row, RowFormat, write_rows
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 Input = str | Path | None
 
 _SHEET_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+_FILES = {RowFormat.GPKG: "A GeoPackage", RowFormat.XLSX: "A workbook", RowFormat.HTML: "A report"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Outputs:
     format: RowFormat
     sheet: Path | None = None
     read_layers: frozenset[str] = frozenset()
+    crs: str | None = None
 
     @classmethod
     def checked(
@@ -38,11 +41,17 @@ class Outputs:
         inputs: Iterable[Input] = (),
         areas: Iterable[Input] = (),
         default: RowFormat = RowFormat.TABLE,
+        crs: str | None = None,
+        chips: Path | None = None,
+        can_report: bool = False,
     ) -> Self:
         """Before any work is done. `inputs` are the files that the command reads, and `areas` those like --within."""
-        outputs = cls(out, asked or (_format_of(out) if out else default), sheet)
-        if outputs.format is RowFormat.GPKG and not out:
-            raise typer.BadParameter("A GeoPackage needs a file. Add --out.", param_hint="--format")
+        format = asked or (_format_of(out) if out else default)
+        if format is RowFormat.HTML and not can_report:
+            raise typer.BadParameter("Only 'find' and 'changes' write a report. Choose another format.")
+        if format in _FILES and not out:
+            raise typer.BadParameter(f"{_FILES[format]} needs a file. Add --out.", param_hint="--format")
+        outputs = cls(out, format, sheet, crs=None if crs is None else _system(crs, format))
         if sheet and sheet.suffix.lower() not in _SHEET_SUFFIXES:
             raise typer.BadParameter("End its name in .png, .jpg or .webp.", param_hint="--sheet")
         if not (out or sheet):
@@ -55,6 +64,11 @@ class Outputs:
         spare_inputs(sheet, [*files.values(), out], "--sheet")
         if not out:
             return outputs
+        if chips and chips.absolute().is_relative_to(out.absolute().parent):
+            with disk_errors():
+                out.parent.mkdir(parents=True, exist_ok=True)
+        if not out.parent.is_dir():
+            raise InvalidInputError(f"{out} cannot be written, as there is no folder {out.parent}. Make it first.")
         if outputs.format is not RowFormat.GPKG or not existing.is_database(out):
             spare_inputs(out, files.values(), "--out")
             existing.require_replaceable(out)
@@ -67,7 +81,7 @@ class Outputs:
     @property
     def is_layer(self) -> bool:
         """Whether it records how it was made."""
-        return self.format in (RowFormat.GEOJSON, RowFormat.GPKG)
+        return self.format in (RowFormat.GEOJSON, *_FILES)
 
     def spare_imagery(self, client: "Client") -> None:
         """The archive's sources are inputs too. A GeoPackage of imagery keeps it when it gets a layer."""
@@ -89,13 +103,16 @@ class Outputs:
         caution: str = "",
     ) -> int:
         """As `write_rows` does."""
+        self.require_replaceable()
+        layer = replace(layer, beside=self.read_layers, crs=self.crs)
+        return write_rows(rows, name, self.format, self.out, layer=layer, line=line, totals=totals, caution=caution)
+
+    def require_replaceable(self) -> None:
+        """Again, as a run can be long enough for someone to have answered meanwhile."""
         if self.out and self.format is not RowFormat.GPKG:
             from skycaption_app.export.geofiles.existing import require_replaceable
 
-            # Again, as a run can be long enough for someone to have answered meanwhile.
             require_replaceable(self.out)
-        layer = replace(layer, beside=self.read_layers)
-        return write_rows(rows, name, self.format, self.out, layer=layer, line=line, totals=totals, caution=caution)
 
 
 def spare_inputs(output: Path | None, inputs: Iterable[Input], option: str) -> None:
@@ -111,6 +128,15 @@ def is_same_file(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except (OSError, ValueError):
         return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _system(typed: str, format: RowFormat) -> str:
+    from skycaption_app.export.geofiles.systems import system_named
+
+    name = system_named(typed)
+    if format is not RowFormat.GPKG and name != UNNAMED.system:
+        raise typer.BadParameter("Only a GeoPackage can be in another system. Add --out NAME.gpkg.", param_hint="--crs")
+    return name
 
 
 def _format_of(out: Path) -> RowFormat:

@@ -30,6 +30,8 @@ class RowFormat(StrEnum):
     CSV = "csv"
     GEOJSON = "geojson"
     GPKG = "gpkg"
+    XLSX = "xlsx"
+    HTML = "html"
 
 
 class ChipFormat(StrEnum):
@@ -40,6 +42,17 @@ class ChipFormat(StrEnum):
 Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to this file instead.")]
 Sheet = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a contact sheet.")]
 Chips = Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each result as an image.")]
+Evidence = Annotated[
+    Path | None,
+    typer.Option("--chips", metavar="DIR", help="Also save a picture of each, with its outline, date and scale."),
+]
+By = Annotated[
+    Path | None, typer.Option(metavar="POLYGONS", help="Give a row for each polygon of this layer, such as parcels.")
+]
+Crs = Annotated[
+    str | None,
+    typer.Option(metavar="CODE", help="A GeoPackage's coordinate system, as EPSG:2154. [default: --by's, or WGS84]"),
+]
 ChipFormats = Annotated[ChipFormat, typer.Option("--chip-format", help="A tif has its place, for a GIS.")]
 Formats = Annotated[RowFormat | None, typer.Option("--format", help="How to write. [default: as --out's name says]")]
 
@@ -59,7 +72,7 @@ def write_rows(
 
     `line` is a row for people, and a table of those starts with the `caution`.
     """
-    if output in (RowFormat.CSV, RowFormat.GEOJSON, RowFormat.GPKG):
+    if output in (RowFormat.CSV, RowFormat.GEOJSON, RowFormat.GPKG, RowFormat.XLSX):
         from skycaption_app.export.geofiles import GeoFormat, write_features
 
         return write_features(rows, out, cast(GeoFormat, output.value), layer)

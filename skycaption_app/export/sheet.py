@@ -54,12 +54,12 @@ def draw_cards(cards: Sequence[Card], title: str, path: Path, notice: str = "") 
     lines = 1 + max(sum(text.lines for text in card.texts) for card in cards)
     cell = (width + _GAP, SIDE + lines * _LINE + _GAP + 6)
     small = fonts.font(14)
-    notices = _lines(notice, small, columns * cell[0] - _GAP, 2) if notice else []
+    notices = wrapped(notice, small, columns * cell[0] - _GAP, 2) if notice else []
     top = _HEADER + len(notices) * _LINE
     size = (columns * cell[0] + _GAP, top + math.ceil(len(cards) / columns) * cell[1])
     sheet = Image.new("RGB", size, "white")
     draw, large = ImageDraw.Draw(sheet), fonts.font(22)
-    draw.text((_GAP, _GAP), _lines(title, large, size[0] - 2 * _GAP, 1)[0], INK, large)
+    draw.text((_GAP, _GAP), wrapped(title, large, size[0] - 2 * _GAP, 1)[0], INK, large)
     draw.text((_GAP, _HEADER - 12), "\n".join(notices), WARNING, small, spacing=2)
     for position, card in enumerate(cards):
         x, y = _GAP + position % columns * cell[0], top + position // columns * cell[1]
@@ -83,13 +83,13 @@ def _card(row: results.Row, jpeg: bytes | None) -> Card:
 def _label(draw: ImageDraw.ImageDraw, card: Card, x: int, y: int, width: int) -> None:
     font = fonts.font(12)
     draw.text((x + width, y), card.figure, FAINT, font, anchor="ra")
-    coloured = [(_lines(card.name, font, width - font.getlength(card.figure) - 8, 1)[0], FAINT)]
-    coloured += [(line, text.colour) for text in card.texts for line in _lines(text.words, font, width, text.lines)]
+    coloured = [(wrapped(card.name, font, width - font.getlength(card.figure) - 8, 1)[0], FAINT)]
+    coloured += [(line, text.colour) for text in card.texts for line in wrapped(text.words, font, width, text.lines)]
     for number, (line, fill) in enumerate(coloured):
         draw.text((x, y + number * _LINE), line, fill, font)
 
 
-def _lines(text: str, font: ImageFont.FreeTypeFont, width: float, most: int) -> list[str]:
+def wrapped(text: str, font: ImageFont.FreeTypeFont, width: float, most: int) -> list[str]:
     """The text wrapped to a width in pixels, and cut short with dots if it does not fit."""
     lines = [""]
     for word in plain(text[:400]).split():

@@ -1,6 +1,6 @@
 """How QGIS draws a layer, whether it comes from a GeoPackage or from the plugin."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -28,30 +28,48 @@ _RULES: dict[Colouring, list[_Rule]] = {
         _Rule("vanished", "\"kind\" = 'vanished'", "255,45,85"),
         _Rule("changed", "\"kind\" = 'changed'", "255,214,10"),
     ],
+    "count": [
+        _Rule("some found", '"{count}" > 0 OR "{square_metres}" > 0', "255,138,31"),
+        _Rule("none found", '"{count}" = 0 AND "{square_metres}" = 0', "255,255,255", is_bold=False),
+        _Rule("not searched", '"{count}" IS NULL', "139,148,158", is_bold=False),
+    ],
 }
 _EDGE = "16,22,26,200"
-# Under 2 mm on the screen. The layers are in degrees, each of about 111 km.
-_DEGREES = "max(bounds_width($geometry) * cos(radians(y_min($geometry))), bounds_height($geometry))"
-_IS_TINY = f"coalesce({_DEGREES} * 111000 < @map_scale * 0.002, false)"
 
 
-def qml(colouring: Colouring, shapes: Sequence[Drawn]) -> str:
-    """Dark-edged outlines, which show on any imagery, and dots for what is too small to see. The best lie on top."""
+def qml(
+    colouring: Colouring,
+    shapes: Sequence[Drawn],
+    columns: Mapping[str, str] | None = None,
+    metres_a_unit: float = 111_000,
+    in_degrees: bool = True,
+) -> str:
+    """Dark-edged outlines, which show on any imagery, and dots for what is too small to see. The best lie on top.
+
+    `columns` says what a polygon's figures are called.
+    """
+    width = "bounds_width($geometry)" + " * cos(radians(y_min($geometry)))" * in_degrees
+    # Under 2 mm on the screen.
+    is_tiny = f"coalesce(max({width}, bounds_height($geometry)) * {metres_a_unit:g} < @map_scale * 0.002, false)"
     root = Element("qgis", version="3.22", styleCategories="Symbology")
     renderer = SubElement(root, "renderer-v2", type="RuleRenderer", enableorderby="1")
     rules, symbols = SubElement(renderer, "rules", key="all"), SubElement(renderer, "symbols")
     for number, (shape, rule) in enumerate((shape, rule) for shape in shapes for rule in _RULES[colouring]):
-        label, condition = rule.label, rule.condition
+        label, condition = rule.label, rule.condition.format_map(columns or {})
         if len(shapes) > 1:
             label += " (camera)" if shape == "points" else ""
             condition += f" AND geometry_type($geometry) {'=' if shape == 'points' else '<>'} 'Point'"
         SubElement(rules, "rule", key=f"rule{number}", symbol=str(number), label=label, filter=condition)
-        (_add_outline if shape == "areas" else _add_dot)(symbols, str(number), rule)
-    SubElement(SubElement(renderer, "orderby"), "orderByClause", asc="0", nullsFirst="0").text = '"rank"'
+        if shape == "areas":
+            _add_outline(symbols, str(number), rule, is_tiny if rule.is_bold or not columns else "false")
+        else:
+            _add_dot(symbols, str(number), rule)
+    column, rising = (columns["count"], "1") if columns else ("rank", "0")
+    SubElement(SubElement(renderer, "orderby"), "orderByClause", asc=rising, nullsFirst=rising).text = f'"{column}"'
     return tostring(root, encoding="unicode")
 
 
-def _add_outline(parent: Element, name: str, rule: _Rule) -> None:
+def _add_outline(parent: Element, name: str, rule: _Rule, is_tiny: str) -> None:
     symbol = SubElement(parent, "symbol", name=name, type="fill", alpha="1")
     width, line = (0.5, "solid") if rule.is_bold else (0.35, "dash")
     _add_layer(symbol, "SimpleFill", style="no", outline_color=_EDGE, outline_width=width + 0.3, joinstyle="round")
@@ -63,7 +81,7 @@ def _add_outline(parent: Element, name: str, rule: _Rule) -> None:
         SubElement(defined, "Option", type="Map", name="properties"), "Option", type="Map", name="enabled"
     )
     SubElement(enabled, "Option", type="bool", name="active", value="true")
-    SubElement(enabled, "Option", type="QString", name="expression", value=_IS_TINY)
+    SubElement(enabled, "Option", type="QString", name="expression", value=is_tiny)
     SubElement(enabled, "Option", type="int", name="type", value="3")
     _add_dot(dot, f"@{name}@2", rule)
 

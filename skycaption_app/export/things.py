@@ -1,18 +1,14 @@
 """Things as lines of text, as a contact sheet and as chips."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
 
-from skycaption import Client, Thing
+from skycaption import Client, Thing, Things
 from skycaption.client.closeups import around, rings_of
-from skycaption.rpc.pages import chunks
 from skycaption_app.export import results
 from skycaption_app.terminal import plain, say, short_path
-
-_CHIPS_AT_ONCE = 2000
 
 
 def rows_of(things: Iterable[Thing]) -> Iterator[results.Row]:
@@ -29,6 +25,17 @@ def thing_line(row: results.Row) -> str:
 
 def extent(square_metres: float) -> str:
     return f"{square_metres:,.0f} sq m" if square_metres < 10_000 else f"{square_metres / 10_000:,.1f} ha"
+
+
+def figures_of(things: Things) -> list[tuple[str, str]]:
+    """For the top of a report."""
+    figures = [] if things.extended else [(f"{len(things):,}", "found")]
+    if things.square_metres:
+        figures.append((extent(things.square_metres), "found" if things.extended else "is their area"))
+    if (estimate := things.estimate) and estimate.count is not None:
+        figures.append((f"{estimate.count:,}", f"estimated, from {estimate.low:,} to {estimate.high:,}"))
+    figures += [(f"{things.doubtful:,}", "more, but doubtful")] * bool(things.doubtful)
+    return figures + [(extent(things.searched.square_metres), "searched")] * bool(things.searched.square_metres)
 
 
 def save_thing_sheet(
@@ -53,15 +60,3 @@ def save_thing_sheet(
         cards.append(sheet.Card([drawn.get(position)], name, f"{thing.x:.0f},{thing.y:.0f}", [text]))
     sheet.draw_cards(cards, title, path, notice)
     say(f"Drew {'them' if len(shown) == len(things) else f'the first {len(shown)}'} in {path}")
-
-
-def save_thing_chips(client: Client, things: Sequence[Thing], folder: Path, form: results.ChipFormat) -> None:
-    from skycaption_app.export.chips import chip_name, save_views, tell_saved
-    from skycaption_app.export.views import View
-
-    saved: Counter[str] = Counter()
-    for chunk in chunks(enumerate(things, 1), _CHIPS_AT_ONCE):
-        views = [View(each.source, each.namespace, around(each.box), each.item) for _, each in chunk]
-        names = [chip_name(rank, each.source, each.id[:8]) for rank, each in chunk]
-        saved += save_views(client, views, names, folder, form)
-    tell_saved(saved, folder)

@@ -41,17 +41,19 @@ class Picture(NamedTuple):
     placed: Window
 
 
-def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Iterator[Picture]:
+def pictures_of(
+    client: Client, views: Sequence[View], longest_side: int, *, reads_files: bool = True
+) -> Iterator[Picture]:
     """Source by source, so not in order. A view whose item is gone has none."""
     left = dict(enumerate(views))
     own: dict[str, list[int]] = defaultdict(list)
-    namespace = client.namespace
+    namespace = client.namespace if reads_files else ""
     for position, view in left.items():
-        if view.namespace == namespace:
+        if reads_files and view.namespace == namespace:
             own[view.source].append(position)
     told: set[str] = set()
     for source, positions in own.items():
-        with _else_previews(source, told), open_as_indexed(client.stub, source, namespace) as reader:
+        with else_previews(source, told), open_as_indexed(client.stub, source, namespace) as reader:
             for position in positions:
                 window = left[position].window.moved_into(Window(0, 0, *reader.size))
                 image = Image.fromarray(reader.picture(window, longest_side))
@@ -71,7 +73,7 @@ def pictures_of(client: Client, views: Sequence[View], longest_side: int) -> Ite
 
 
 @contextmanager
-def _else_previews(source: str, told: set[str]) -> Iterator[None]:
+def else_previews(source: str, told: set[str]) -> Iterator[None]:
     """Says once why a server cannot be read again, as the user cannot see that as they can a missing file."""
     try:
         yield

@@ -7,7 +7,7 @@ from typing import Self
 
 from gateway.web import requests
 from gateway.web.app import create_app
-from gateway.web.routes.downloads import Rows
+from gateway.web.routes.downloads import Format, Rows
 from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
@@ -54,8 +54,11 @@ class Page:
         self._links.open_browser(self.url)
 
 
-def _write_download(
-    client: Client, rows: Rows, path: Path, format: requests.FileFormat, asked: requests.Layer | None
-) -> None:
+def _write_download(client: Client, rows: Rows, path: Path, format: Format, asked: requests.Layer | None) -> None:
     layer = layer_of(client, asked.query, asked.coloured_by, **dict(asked.settings.items())) if asked else UNNAMED
-    write_features(rows, path, format, layer)
+    if format != "html":
+        write_features(rows, path, format, layer)
+        return
+    from skycaption_app.export.report.shown import report_shown
+
+    report_shown(client, list(rows), layer, path)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import StreamingResponse
@@ -15,9 +15,15 @@ from skycaption.client.client import Client
 from skycaption.errors import disk_errors
 
 Rows: TypeAlias = Iterable[Mapping[str, Any]]
-WriteFeatures: TypeAlias = Callable[[Client, Rows, Path, requests.FileFormat, requests.Layer | None], object]
+Format: TypeAlias = requests.FileFormat | Literal["html"]
+WriteFeatures: TypeAlias = Callable[[Client, Rows, Path, Format, requests.Layer | None], object]
 
-_MEDIA_TYPES = {"geojson": "application/geo+json", "gpkg": "application/geopackage+sqlite3", "csv": "text/csv"}
+_MEDIA_TYPES = {
+    "geojson": "application/geo+json",
+    "gpkg": "application/geopackage+sqlite3",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 _CHUNK_BYTES = 2**20
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["search"])
@@ -25,7 +31,7 @@ router = APIRouter(route_class=KeyFirstRoute, tags=["search"])
 
 @router.post(
     "/download",
-    summary="Get a search's hits as GeoJSON, GeoPackage or CSV",
+    summary="Get a search's hits as GeoJSON, GeoPackage, CSV or a workbook",
     response_class=StreamingResponse,
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
 )
@@ -50,7 +56,7 @@ def _found(caller: Client, asked: requests.Download) -> Iterator[dict[str, Any]]
 
 
 def _file(
-    request: Request, caller: Client, rows: Rows, format: requests.FileFormat, layer: requests.Layer | None = None
+    request: Request, caller: Client, rows: Rows, format: Format, layer: requests.Layer | None = None
 ) -> StreamingResponse:
     write: WriteFeatures = request.app.state.write_features
     # Written whole before any is sent, so that a failure half way is an error and not a short file.
@@ -65,4 +71,4 @@ def _file(
                 yield chunk
 
     naming = {"Content-Disposition": f'attachment; filename="{path.name}"'}
-    return StreamingResponse(content(), media_type=_MEDIA_TYPES[format], headers=naming)
+    return StreamingResponse(content(), media_type=_MEDIA_TYPES.get(format, "text/html"), headers=naming)

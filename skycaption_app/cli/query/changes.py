@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,31 +43,39 @@ def changes(
     ] = False,
     *,
     narrowed: "Filter",
+    by: results.By = None,
     sheet: results.Sheet = None,
-    chips: results.Chips = None,
+    chips: results.Evidence = None,
     chip_format: results.ChipFormats = results.ChipFormat.PNG,
     out: results.Out = None,
     output: results.Formats = None,
+    crs: results.Crs = None,
     archive: options.Archive = None,
     server: options.Server = None,
 ) -> None:
     """List what appeared, vanished or changed between two dates."""
     from skycaption.client.finders import Finder
     from skycaption.client.queries import shown_name
+    from skycaption.zones.polygons import Polygons
     from skycaption_app.export import changes as export
+    from skycaption_app.export.delivery import deliver
+    from skycaption_app.export.findings import Findings
 
     text = " ".join(words or ())
     if text and finder:
         raise typer.BadParameter("Give words or a --finder, not both.", param_hint="TEXT")
     if not 0 <= min_match <= 1:
         raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
-    outputs = Outputs.checked(out, output, sheet, inputs=[finder], areas=[context.params["within"]])
+    outputs = Outputs.checked(
+        out, output, sheet, inputs=[finder], areas=[context.params["within"], by], crs=crs, chips=chips, can_report=True
+    )
     asked = (_date(before, "--before"), _date(after, "--after"), narrowed)
     taught = Finder.read(finder) if finder else None
     wanted = text or (taught and taught.text) or (finder and finder.stem)
     # A URL may hold a signature, which must not go into a layer or a sheet.
     before, after = shown_name(before), shown_name(after)
     title = f"{wanted or 'changes'} from {Path(before).name} to {Path(after).name}"
+    polygons = Polygons.of(by) if by else None
 
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
@@ -80,22 +89,35 @@ def changes(
                 filter=narrowed,
                 min_match=min_match,
                 mixed_colours=mixed_colours,
+                by=polygons,
+                with_ground=outputs.format is results.RowFormat.HTML,
             )
-        _tell_compared(found)
+        for line in _compared(found):
+            say(line)
+        for note in found.notes:
+            warn(note)
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
         if sheet and found:
             export.save_change_sheet(client, found, f"{title}: {_count(found)}", sheet, " ".join(found.notes))
-        if chips and found:
-            export.save_change_chips(client, found, chips, chip_format)
         layer = UNNAMED
         if outputs.is_layer:
             made = {"before": before, "after": after, "finder": finder.name if finder else None}
-            layer = layer_of(client, title, "kind", min_match=min_match, **made)
+            layer = layer_of(client, title, "kind", min_match=min_match, **made, **filters.as_typed(context))
+        is_empty = not (found.compared.square_metres or found.compared.pixels)
+        summary = "Nothing was compared." if is_empty else f"Found {_count(found)}."
+        findings = Findings(
+            replace(layer, summary=[summary, *_compared(found)], notes=found.notes),
+            lambda: export.rows_of(found, flat=False),
+            [earlier, later],
+            are_areas=True,
+            ground=found.ground,
+            zones=found.zones,
+            figures=export.figures_of(found),
+        )
         rows = export.rows_of(found, flat=outputs.is_layer or outputs.format is results.RowFormat.CSV)
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
-        outputs.write(rows, "changes", layer=layer, line=export.change_line, totals=totals)
-        is_empty = not (found.compared.square_metres or found.compared.pixels)
-        say(("Nothing was compared." if is_empty else f"Found {_count(found)}.") + (f" Wrote {out}" if out else ""))
+        zoned = deliver(client, outputs, findings, rows, export.change_line, totals, chips, chip_format)
+        say(summary + zoned + (f" Wrote {out}" if out else ""))
         if min_match == limits.DEFAULT_MATCH and not is_empty:
             say(f"To see doubtful ones too, add --min-match {_DOUBTFUL_MATCH}.")
     if found.compared.unlike_colours:
@@ -132,20 +154,18 @@ def _count(found: "Changes") -> str:
     return f"{counted(len(found), 'change') if found else 'no change'}{kinds}"
 
 
-def _tell_compared(found: "Changes") -> None:
+def _compared(found: "Changes") -> Iterator[str]:
     from skycaption_app.export.things import extent
 
     compared = found.compared
     if compared.square_metres is None:
-        say(f"Compared {compared.pixels:,} pixels, pixel for pixel, as the pictures do not both have an exact place.")
+        yield f"Compared {compared.pixels:,} pixels, pixel for pixel, as the pictures do not both have an exact place."
     else:
-        say(f"Compared {extent(compared.square_metres)} of ground that both dates show.")
+        yield f"Compared {extent(compared.square_metres)} of ground that both dates show."
     for name, date in (("Before", compared.before), ("After", compared.after)):
         lacking = ((date.without_place, "no exact place"), (date.without_time, "no known time"))
         left_out = "".join(f" Left out {counted(count, 'tile')} with {what}." for count, what in lacking if count)
-        say(f"{name}: {date.items_compared:,} of {counted(date.items, 'tile')}{_flights(date)}.{left_out}")
-    for note in found.notes:
-        warn(note)
+        yield f"{name}: {date.items_compared:,} of {counted(date.items, 'tile')}{_flights(date)}.{left_out}"
 
 
 def _flights(date: "DateUsed") -> str:

@@ -1,5 +1,6 @@
 """`skycaption find`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,35 +44,51 @@ def find(
     ] = None,
     *,
     narrowed: "Filter",
+    by: results.By = None,
     sheet: results.Sheet = None,
-    chips: results.Chips = None,
+    chips: results.Evidence = None,
     chip_format: results.ChipFormats = results.ChipFormat.PNG,
     out: results.Out = None,
     output: results.Formats = None,
+    crs: results.Crs = None,
     archive: options.Archive = None,
     server: options.Server = None,
 ) -> None:
     """Find every one of a kind of thing, with its outline and a count."""
     from skycaption.client.finders import Finder
+    from skycaption.zones.polygons import Polygons
     from skycaption_app.cli.progress import FindProgress
     from skycaption_app.export import things as export
+    from skycaption_app.export.delivery import deliver
+    from skycaption_app.export.findings import Findings
 
     text = " ".join(words or ())
     if bool(text) == bool(finder):
         raise typer.BadParameter("Give words, such as 'swimming pool', or else a --finder.", param_hint="TEXT")
     if not 0 <= min_match <= 1:
         raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
-    outputs = Outputs.checked(out, output, sheet, inputs=[known, finder], areas=[context.params["within"]])
+    outputs = Outputs.checked(
+        out,
+        output,
+        sheet,
+        inputs=[known, finder],
+        areas=[context.params["within"], by],
+        crs=crs,
+        chips=chips,
+        can_report=True,
+    )
     taught = Finder.read(finder) if finder else None
     title = text or (taught and taught.text) or (finder or Path()).stem
+    polygons = Polygons.of(by) if by else None
 
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
+        narrowed = filters.as_stored(client, narrowed)
         with FindProgress() as progress:
             things = client.find(
                 text,
                 finder=taught,
-                filter=filters.as_stored(client, narrowed),
+                filter=narrowed,
                 min_match=min_match,
                 shape=shape,
                 quick=quick,
@@ -79,6 +96,8 @@ def find(
                 size=size,
                 all_dates=all_dates,
                 known=known,
+                by=polygons,
+                with_ground=outputs.format is results.RowFormat.HTML,
                 progress=progress,
             )
         if things.taught_again:
@@ -90,18 +109,27 @@ def find(
         if sheet and things:
             heading, notice = f"{title}: {_count(things)}", " ".join(things.notes)
             export.save_thing_sheet(client, things, heading, sheet, notice, areas=things.extended)
-        if chips and things:
-            export.save_thing_chips(client, things, chips, chip_format)
         layer = UNNAMED
-        if outputs.is_layer:
+        if outputs.is_layer or chips:
             made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}
             ways = {"quick": quick or None, "closer": closer or None, "size": size, "all_dates": all_dates or None}
-            layer = layer_of(client, title, "match", min_match=min_match, **ways, **made)
+            layer = layer_of(client, title, "match", min_match=min_match, **ways, **made, **filters.as_typed(context))
+        findings = Findings(
+            replace(layer, summary=list(filter(None, [summary(things), estimate_text(things)])), notes=things.notes),
+            lambda: export.rows_of(things),
+            [narrowed],
+            things.searched.days,
+            are_areas=things.extended,
+            ground=things.ground,
+            zones=things.zones,
+            doubtful=lambda: (each.footprint for each in things.counted() if each.doubtful),
+            figures=export.figures_of(things),
+        )
         totals = {"count": len(things), "doubtful": things.doubtful, "known": things.known, "notes": things.notes}
         totals["searched"] = things.searched.to_json()
         totals |= {"estimate": things.estimate.to_json()} if things.estimate else {}
-        outputs.write(export.rows_of(things), "things", layer=layer, line=export.thing_line, totals=totals)
-        say(summary(things) + (f" Wrote {out}" if out else ""))
+        zoned = deliver(client, outputs, findings, findings.rows(), export.thing_line, totals, chips, chip_format)
+        say(summary(things) + zoned + (f" Wrote {out}" if out else ""))
         if things.estimate:
             say(estimate_text(things))
         if not (things.searched.tiles or client.status().items):

@@ -22,6 +22,7 @@ from skycaption.layers.tables import WORKBOOKS, NoHeaderError
 from skycaption.layers.vectors import STYLES, file_and_layer, read_rows, result_layers
 
 _SQLITE = b"SQLite format 3\0"
+_REPORT = b"<!doctype html>"
 _BLOCK_BYTES = 2**20
 _HOUSEKEEPING = re.compile(rf"(gpkg|rtree|sqlite)_.*|{STYLES}")
 
@@ -109,6 +110,8 @@ def _quoted(name: str) -> str:
 
 
 def _has_answers(path: Path) -> bool:
+    if _start_of(path).startswith(_REPORT):
+        return False
     if not (path.is_file() and (path.suffix.lower() in WORKBOOKS or _mentions_answers(path))):
         return False
     try:

@@ -1,4 +1,4 @@
-"""Writing hits as GeoJSON, GeoPackage or CSV."""
+"""Writing hits as GeoJSON, GeoPackage, CSV or a workbook."""
 
 import csv
 import json
@@ -9,11 +9,12 @@ from typing import Literal, TextIO, TypeAlias
 
 from skycaption.client.files import replacing
 from skycaption.errors import InvalidInputError
+from skycaption.imagery import earth
 from skycaption.layers.vectors import WKT_COLUMN
-from skycaption_app.export.geofiles.table import FOOTPRINT, Row, tabulate
+from skycaption_app.export.geofiles.table import FOOTPRINT, Placed, Row, tabulate
 from skycaption_app.export.layers import UNNAMED, Layer
 
-GeoFormat: TypeAlias = Literal["geojson", "gpkg", "csv"]
+GeoFormat: TypeAlias = Literal["geojson", "gpkg", "csv", "xlsx"]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -25,14 +26,20 @@ def write_features(rows: Iterable[Row], out: Path | None, format: GeoFormat, lay
     Memory does not grow with the number of rows.
     """
     if out is None:
-        if format == "gpkg":
-            raise InvalidInputError("A GeoPackage cannot go to standard output. Name a file for it.")
+        if format in ("gpkg", "xlsx"):
+            raise InvalidInputError("A GeoPackage or a workbook cannot go to standard output. Name a file for it.")
         return _write_text(rows, sys.stdout, format, layer, mark=False)
     if format == "gpkg":
         from skycaption_app.export.geofiles.geopackage import write_geopackage
 
         with tabulate(rows) as table:
             write_geopackage(table, out, layer)
+            return table.count
+    if format == "xlsx":
+        from skycaption_app.export.geofiles.workbook import write_workbook
+
+        with tabulate(rows) as table:
+            write_workbook(table, out, layer)
             return table.count
     with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         return _write_text(rows, file, format, layer, mark=True)
@@ -48,8 +55,11 @@ def _write_geojson(rows: Iterable[Row], file: TextIO, layer: Layer) -> int:
     file.write(empty.removesuffix("]}"))
     count = 0
     for count, row in enumerate(rows, 1):
-        properties = {name: value for name, value in row.items() if name != FOOTPRINT}
-        feature = {"type": "Feature", "properties": properties, "geometry": row.get(FOOTPRINT)}
+        if isinstance(row, Placed):
+            properties, geometry = dict(row), earth.as_geojson(row.geometry) if row.geometry else None
+        else:
+            properties, geometry = {name: row[name] for name in row if name != FOOTPRINT}, row.get(FOOTPRINT)
+        feature = {"type": "Feature", "properties": properties, "geometry": geometry}
         file.write(("\n" if count == 1 else ",\n") + json.dumps(feature, ensure_ascii=False))
     file.write("\n]}\n")
     return count

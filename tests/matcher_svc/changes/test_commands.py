@@ -49,6 +49,7 @@ def test_a_sheet_and_chips_show_the_same_ground_before_and_after(changes, tmp_pa
     pictures = "--sheet", tmp_path / "sheet.png", "--chips", tmp_path / "chips"
     assert changes("--before", "2022", "--after", "2024", "--near", "3.002,45.1527,10m", *pictures).status == 0
     before, after = (np.asarray(Image.open(path)).astype(int) for path in sorted((tmp_path / "chips").iterdir()))
+    assert all((each == (255, 214, 10)).all(2).any() for each in (before, after))
     sheet = np.asarray(Image.open(tmp_path / "sheet.png")).astype(int)
     halves = np.array_split(sheet, 2, axis=1)
     for earlier, later in ((before, after), halves):

@@ -13,6 +13,7 @@ from shapely import box
 
 from skycaption.client.zones import Zones
 from skycaption.errors import InvalidInputError
+from skycaption.zones.overlay import square_metres
 from skycaption.zones.polygons import Polygons
 from tests.support.parcels import in_degrees, parcels
 from tests.support.rasters import UTM
@@ -63,6 +64,12 @@ def test_our_columns_give_way_to_the_layers_own():
         "picture",
     ]
     assert (row["Share"], "share_3" in zones.notes[-1]) == ("1/2", True)
+
+
+def test_a_polygon_that_crosses_itself_keeps_both_halves_on_its_way_from_a_file(tmp_path):
+    parcels([shapely.Polygon([(0, 0), (400, 400), (400, 0), (0, 400)])]).to_file(tmp_path / "a.gpkg")
+    partition = Polygons.of(tmp_path / "a.gpkg").partition
+    assert (partition.repaired, square_metres(partition.shapes)) == ([0], pytest.approx([80_000], rel=2e-3))
 
 
 def test_a_parcel_on_the_antimeridian_stays_small():

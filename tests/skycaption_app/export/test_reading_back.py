@@ -14,7 +14,7 @@ from skycaption.layers.vectors import read_features
 from skycaption.rpc import checks
 from skycaption_app.export.results import RowFormat, write_rows
 
-FORMATS = [each for each in RowFormat if each is not RowFormat.TABLE]
+FORMATS = [each for each in RowFormat if each not in (RowFormat.TABLE, RowFormat.HTML)]
 BOX = {"x": 10, "y": 20, "width": 8, "height": 8}
 
 
@@ -32,7 +32,8 @@ def thing(source="/flights/a.tif", x=14, y=24, place=None):
     return found
 
 
-@pytest.mark.parametrize("output", FORMATS)
+# A workbook's cell is too small for the forest.
+@pytest.mark.parametrize("output", [each for each in FORMATS if each is not RowFormat.XLSX])
 @pytest.mark.parametrize("name", ["things", "hits", "changes", "questions", "items"])
 def test_any_geometry_comes_back(tmp_path, output, name):
     across = shapely.box(179, -1, 180, 0).union(shapely.box(-180, -1, -179, 0))

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { byId, h, put } from "./dom.js";
 
-const FORMATS = { geojson: "GeoJSON", gpkg: "GeoPackage", csv: "CSV" };
+const FORMATS = { geojson: "GeoJSON", gpkg: "GeoPackage", csv: "CSV", xlsx: "Excel", html: "Report" };
 
 export const nameFor = (words, otherwise) => words.match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? otherwise;
 

@@ -1,0 +1,1 @@
+"""A report in one HTML file, which loads nothing and runs nothing."""
