@@ -66,9 +66,20 @@ class Matcher:
         return shortlist(request, self._existing(), self._live.get())
 
     def survey(self, request: pb.SurveyRequest) -> pb.SurveyResponse:
+        from matcher_svc.samples.checking import add_estimate
         from matcher_svc.things.survey import survey
 
-        return survey(request, self._grounds.get().of(request.sought, self._existing(), fresh=True), self._existing())
+        ground = self._grounds.get().of(request.sought, self._existing(), fresh=True)
+        reply = survey(request, ground, self._existing())
+        if request.samples:
+            add_estimate(request, ground, self._existing(), reply)
+        return reply
+
+    def draw_squares(self, request: pb.DrawSquaresRequest) -> pb.DrawSquaresResponse:
+        from matcher_svc.samples.drawing import draw_squares
+
+        ground = self._grounds.get().of(request.sought, self._existing(), fresh=True)
+        return draw_squares(request, ground, self._existing())
 
     def find_things(self, request: pb.FindThingsRequest) -> pb.FindThingsResponse:
         from matcher_svc.things.pages import find_things

@@ -49,6 +49,9 @@ class MatcherServicer(MatcherServiceServicer):
     def Survey(self, request: pb.SurveyRequest, context: Context) -> pb.SurveyResponse:
         return self._matcher.survey(request)
 
+    def DrawSquares(self, request: pb.DrawSquaresRequest, context: Context) -> pb.DrawSquaresResponse:
+        return self._matcher.draw_squares(request)
+
     def ListBlocks(self, request: pb.ListBlocksRequest, context: Context) -> pb.ListBlocksResponse:
         return self._matcher.list_blocks(request)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from skycaption.client.finders import Finder, Taught
     from skycaption.client.queries import Crop, Filter, ItemId
     from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
+    from skycaption.client.samples import Square
     from skycaption.client.things import Estimate, Searched, Thing, Things
     from skycaption.client.zones import Zone, Zones
     from skycaption.imagery.types import Tiling, Window
@@ -54,6 +55,7 @@ __all__ = [
     "SkycaptionError",
     "Source",
     "Spot",
+    "Square",
     "Status",
     "Taught",
     "Thing",

@@ -17,7 +17,7 @@ def build(settings: GatewaySettings) -> Service:
         register=partial(add_GatewayServiceServicer_to_server, GatewayServicer(backends, settings)),
         warm=backends.wait_until_serving,
         close=backends.close,
-        heavy=("Find", "LookCloser", "Teach", "Changes", "CountByZone"),
+        heavy=("Find", "LookCloser", "Teach", "DrawSample", "Changes", "CountByZone"),
         is_billed=_is_billed,
     )
 

@@ -46,7 +46,7 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
     query, is_detected = sought.query, not (request.quick or sought.query.extended)
     if is_detected:
         # Words that do not fit a finder's marks cannot tell where its things are not.
-        by_words = not request.finder.ByteSize() or request.finder.learnt.words_fit
+        by_words = not _is_taught(request.finder) or request.finder.learnt.words_fit
         query.least_tile_score = LEAST_TILE_SCORE if by_words else -math.inf
     listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=request.filter))
     sought.items.CopyFrom(listed.items)
@@ -84,16 +84,32 @@ def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookClo
     return pb.LookCloserResponse(seen=Seen(things=things, replaced=[each.id for each in given]))
 
 
+def draw_sample(backends: Backends, request: pb.DrawSampleRequest) -> pb.DrawSampleResponse:
+    if not 1 <= request.squares <= limits.SQUARES:
+        raise InvalidInputError(f"{request.squares:,} squares were asked for. Ask for 1 to {limits.SQUARES}.")
+    checks.found(request.found)
+    sought = _sought(backends, "", request.finder, request.filter, Shape.SHAPE_UNSPECIFIED, "")
+    listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=sought.query.tile, filter=request.filter))
+    sought.items.CopyFrom(listed.items)
+    drawn = backends.matchers.any.DrawSquares(
+        matcher.DrawSquaresRequest(
+            sought=sought, samples=request.finder.samples, squares=request.squares, found=request.found
+        )
+    )
+    return pb.DrawSampleResponse(sample=drawn.sample if drawn.HasField("sample") else None, squares=drawn.squares)
+
+
 def _sought(
     backends: Backends, text: str, finder: Finder, narrowed: Filter, shape: Shape.ValueType, size: str
 ) -> matcher.Sought:
     query = encoded(backends, text, finder, shape, counting=True).query
-    if text.strip() and read_wish(text).avoided:
+    words = text if _is_taught(finder) else text or finder.text
+    if words.strip() and read_wish(words).avoided:
         raise InvalidInputError(
             "A count is of one kind of thing, and cannot rule another out. Name it alone, as in 'houses', or mark some "
             "yes and some no, and 'teach' a finder the difference."
         )
-    if finder.ByteSize() and not (query.extended or query.cue.HasField("tuning")):
+    if _is_taught(finder) and not (query.extended or query.cue.HasField("tuning")):
         raise InvalidInputError("This finder was taught areas. For objects, teach a new one with points or boxes.")
     if size:
         query.size.CopyFrom(_size_of(size))
@@ -114,7 +130,10 @@ def _survey(
 ) -> list[Thing]:
     """Fills in what only the first page has, and gives the things that a finder's marks confirm."""
     asked = matcher.SurveyRequest(sought=sought, detecting=is_detected, with_ground=request.with_ground)
+    asked.samples.extend(request.finder.samples)
     survey = backends.matchers.any.Survey(asked)
+    if survey.HasField("estimate"):
+        into.estimate.CopyFrom(survey.estimate)
     cue = sought.query.cue
     into.searched.CopyFrom(survey.searched)
     into.partial.extend(survey.partial)
@@ -157,10 +176,18 @@ def encoded(
     else:
         checks.lessons(finder.lessons)
         checks.size(finder.learnt.size)
+        checks.samples(finder.samples)
         request.text = checks.sentence(finder.text, "finder's text") if finder.text else ""
-        request.learnt.CopyFrom(finder.learnt)
-        request.learnt.SetInParent()
+        if _is_taught(finder):
+            request.learnt.CopyFrom(finder.learnt)
+            request.learnt.SetInParent()
     return backends.encoder.EncodeThingQuery(request)
+
+
+def _is_taught(finder: Finder) -> bool:
+    """One that only keeps a sample goes by its words, until it has a "yes"."""
+    has_yes = any(mark.yes for lesson in finder.lessons for mark in lesson.marks)
+    return finder.HasField("learnt") or has_yes or bool(finder.ByteSize() and not finder.text)
 
 
 def without_pictures(finder: Finder) -> list[Lesson]:

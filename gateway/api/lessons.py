@@ -24,6 +24,7 @@ from skycaption.layers.sameness import same
 
 # A shape that covers this much of its tile marks ground, and not an object.
 _WIDE = 0.2
+_REDRAWN = 0.9
 
 
 class Given(NamedTuple):
@@ -64,7 +65,7 @@ def in_order(given: Sequence[Lesson], cutouts: Iterable[Cutout]) -> Given:
     return Given(list(lessons.values()), marks)
 
 
-def latest(given: Given) -> list[Lesson]:
+def latest(given: Given, *, extended: bool = False) -> list[Lesson]:
     """Without the marks that a later one at the same place replaces. Only the same square replaces a checked one."""
     by_imagery: dict[tuple[str, bool], list[Mark]] = defaultdict(list)
     for lesson, mark in given.marks:
@@ -74,7 +75,7 @@ def latest(given: Given) -> list[Lesson]:
         shapes = np.array([shape_of(mark) for mark in marks], object)
         for one, other in shapely.STRtree(shapes).query(shapes, "dwithin", SLACK_PIXELS).T.tolist():
             if one < other and (
-                shapes[other].equals(shapes[one]) if checked else _at_one_place(marks[one], marks[other])
+                shapes[other].equals(shapes[one]) if checked else _at_one_place(marks[one], marks[other], extended)
             ):
                 replaced.add(id(marks[one]))
     kept = defaultdict[int, list[Mark]](list)
@@ -86,8 +87,12 @@ def latest(given: Given) -> list[Lesson]:
     return [lesson for lesson in given.lessons if lesson.marks]
 
 
-def _at_one_place(earlier: Mark, later: Mark) -> bool:
+def _at_one_place(earlier: Mark, later: Mark, extended: bool) -> bool:
     """A model's outline may take in a neighbour, so it alone does not make two marks one: a point must lie in it."""
+    if extended and earlier.outline and later.outline:
+        # A shape that is drawn over a part of an area corrects that part.
+        first, second = shapely.make_valid([shape_of(earlier), shape_of(later)])
+        return bool(first.intersection(second).area >= _REDRAWN * first.area)
     one, other = (shape_of(m) if m.outline or m.width else shapely.Point(m.x, m.y) for m in (earlier, later))
     if same(one, [other], SLACK_PIXELS)[0]:
         return True

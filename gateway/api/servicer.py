@@ -46,6 +46,9 @@ class GatewayServicer(GatewayServiceServicer):
     def Teach(self, request: pb.TeachRequest, context: Context) -> pb.TeachResponse:
         return teach(self._backends, request)
 
+    def DrawSample(self, request: pb.DrawSampleRequest, context: Context) -> pb.DrawSampleResponse:
+        return finding.draw_sample(self._backends, request)
+
     def Changes(self, request: pb.ChangesRequest, context: Context) -> pb.ChangesResponse:
         return changes(self._backends, request)
 

@@ -34,7 +34,9 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
         return pb.TeachResponse(wanted=placed.wanted)
     given = lessons.in_order([*request.finder.lessons, *placed.lessons, *request.lessons], request.cutouts)
     checks.lessons(given.lessons)
-    if not any(mark.yes for _, mark in given.marks):
+    # A sample's squares may all be empty, and are an answer all the same.
+    may_lack_yes = bool(words and request.finder.samples)
+    if not (may_lack_yes or any(mark.yes for _, mark in given.marks)):
         lost = f" {len(placed.unplaced):,} of the marks lie in no indexed tile: check their sources and places."
         raise InvalidInputError(f"A finder needs at least one place marked 'yes'.{lost if placed.unplaced else ''}")
 
@@ -42,8 +44,10 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
     extended = _gives_areas(request, named, given.lessons)
     if not extended:
         _trace(backends, named.query, given.lessons)
-    finder = Finder(text=text, lessons=lessons.latest(given))
+    finder = Finder(text=text, lessons=lessons.latest(given, extended=extended), samples=request.finder.samples)
     if not any(mark.yes for lesson in finder.lessons for mark in lesson.marks):
+        if may_lack_yes:
+            return pb.TeachResponse(finder=finder, unplaced=placed.unplaced)
         raise InvalidInputError("A finder needs at least one place marked 'yes', and each has a later 'no'.")
     learnt = _learn(backends, words, finder, extended=extended)
     finder.learnt.CopyFrom(learnt.learnt)
@@ -67,6 +71,8 @@ def _gives_areas(request: pb.TeachRequest, named: EncodeThingQueryResponse, give
     """A finder stays what it is until it gets other words."""
     if request.finder.HasField("learnt") and request.text.strip() in ("", request.finder.text):
         return request.finder.learnt.extended
+    if request.finder.samples and request.text.strip() in ("", request.finder.text):
+        return request.finder.samples[-1].extended
     return named.query.extended or (lessons.are_wide(given) and not named.only_objects)
 
 

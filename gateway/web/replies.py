@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from skycaption.client import records
 from skycaption.client.finders import Quality
+from skycaption.client.things import Estimate
 from skycaption.imagery.types import Window
 
 
@@ -134,6 +135,9 @@ class Things(_Reply):
     ground: dict[str, Any] | None
     """In the first page, if it was asked for: the outline of what was searched."""
 
+    estimate: Estimate | None = None
+    """In the first page, once squares that were drawn for the finder from this ground are checked."""
+
     partial: list[str]
     """In the first page: sources that are only partly indexed."""
 
@@ -149,6 +153,20 @@ class Things(_Reply):
     """The longer side of each thing's `item`, in its source's pixels. It says how exact a thing's box is."""
 
 
+class Square(_Reply):
+    """A box of a source that was drawn at random. Squares count in the order of their numbers."""
+
+    number: int
+    source: str
+    box: Window
+    footprint: dict[str, Any] | None
+    time: str | None
+    namespace: str
+    item: str
+    things: list[Thing]
+    """Those that were found in it. An area's footprint is cut to it."""
+
+
 class Taught(_Reply):
     finder: dict[str, Any]
     """Saved as JSON, it is the file that `skycaption find --finder` takes."""
@@ -156,6 +174,9 @@ class Taught(_Reply):
     quality: Quality
     questions: list[Thing]
     """The places whose answers would teach it most."""
+
+    sample: list[Square] = []
+    """The squares to check. Teach a "yes" for each true thing in one, and its box as "checked"."""
 
     unplaced: list[int]
     """The positions of the marks that lie in no tile, and were not used."""

@@ -205,6 +205,9 @@ class Teach(_Strict):
     questions: int = limits.DEFAULT_QUESTIONS
     """How many places to ask about, up to 100."""
 
+    sample: int = 0
+    """In place of questions: how many squares to draw for checking, up to 100. It takes as long as all of `/find`."""
+
 
 class Download(Query):
     """A search whose first `k` hits go into a file."""

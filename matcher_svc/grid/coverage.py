@@ -1,7 +1,7 @@
 """The ground that tiles cover, with each place taken from its latest imagery."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -21,6 +21,15 @@ _FAR_COARSER = 4
 # About a quarter of a metre. Sheets that meet leave slivers by rounding, and those are no earlier ground.
 _SLIVER = 2e-6
 _SEAM = 2 * _SLIVER
+
+
+class Patch(NamedTuple):
+    """Tiles of one source, the `anchor` that places them, their ground, and what `later` imagery shows of it."""
+
+    tiles: Extents
+    anchor: PlacedTile
+    shape: Any
+    later: Any
 
 
 class Coverage:
@@ -47,6 +56,10 @@ class Coverage:
             covered = shapely.union_all(shapely.buffer(self._shapes[other[later][run]], _SLIVER, join_style="mitre"))
             self._later[one[later][run[0]]] = covered
         shapely.prepare(self._later)
+
+    def patches(self) -> list[Patch]:
+        facts = zip(self._members, self._rows, self._shapes, self._later, strict=True)
+        return [Patch(self._tiles[run], PlacedTile(row), shape, later) for run, row, shape, later in facts if row]
 
     def superseded(self, positions: NDArray[np.intp]) -> Any:
         """The ground round these tiles that later imagery shows, or None."""
@@ -93,14 +106,18 @@ def _patch(pixels: NDArray[np.float64], row: Any) -> Any:
         return shapely.Polygon()
     if len(pixels) == 1:
         return shapely.make_valid(shapely.from_geojson(row.footprint))
+    return _placed(pixel_shape(pixels), row)
+
+
+def pixel_shape(pixels: NDArray[np.float64]) -> Any:
+    """What tiles of one size cover, from their bounds."""
     # Most patches are whole rectangles, for which a union would be wasted.
     low, high, side = pixels[:, :2].min(0), pixels[:, 2:].max(0), pixels[0, 2:] - pixels[0, :2]
     starts = [np.unique(pixels[:, axis]) for axis in (0, 1)]
     whole = len(starts[0]) * len(starts[1]) == len(pixels) and all(
         (np.diff(starts[a]) <= side[a]).all() for a in (0, 1)
     )
-    shape = shapely.box(*low, *high) if whole else shapely.union_all(shapely.box(*pixels.T))
-    return _placed(shape, row)
+    return shapely.box(*low, *high) if whole else shapely.union_all(shapely.box(*pixels.T))
 
 
 def _placed(shape: Any, row: Any) -> Any:

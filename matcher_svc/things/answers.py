@@ -33,9 +33,10 @@ class Answers:
 
     def near(self, tile: PlacedTile) -> list[tuple[Mark, Any]]:
         """Those within a tile's width of it, with their shapes in the pixels of its source."""
-        if (key := tile.row.key) not in self._near:
-            self._near[key] = self._found_near(tile) if self._marks else []
-        return self._near[key]
+        if (row := tile.row).key not in self._near:
+            reach = shapely.box(row.x - row.width, row.y - row.height, row.x + 2 * row.width, row.y + 2 * row.height)
+            self._near[row.key] = self.within(tile, reach) if self._marks else []
+        return self._near[row.key]
 
     def refused(self, tile: PlacedTile) -> list[Any]:
         return [shape for mark, shape in self.near(tile) if not (mark.yes or mark.checked)]
@@ -48,9 +49,9 @@ class Answers:
             shapely.intersects(checked, middles(shape)).any() or same(shape, others, SLACK_PIXELS).any()
         )
 
-    def _found_near(self, tile: PlacedTile) -> list[tuple[Mark, Any]]:
+    def within(self, tile: PlacedTile, reach: Any) -> list[tuple[Mark, Any]]:
+        """Those that touch a box in the pixels of the tile's source."""
         row = tile.row
-        reach = shapely.box(row.x - row.width, row.y - row.height, row.x + 2 * row.width, row.y + 2 * row.height)
         lessons = (each for name in (row.content_hash, source_hash(row.source)) for each in self._lessons.get(name, ()))
         # Imagery of another day may since have taken a file's place.
         own = {id(each) for each in lessons if is_of_day(each, row.time) or not each.HasField("time")}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
-from skycaption.client import comparing, finding
+from skycaption.client import comparing, finding, samples
 from skycaption.client.changes import Changes
 from skycaption.client.dates import When, period
 from skycaption.client.finders import Finder, Taught
@@ -235,8 +235,22 @@ class Client:
         finder: Finder | PathOrUrl | None = None,
         filter: Filter = _NO_FILTER,
         questions: int = limits.DEFAULT_QUESTIONS,
+        sample: int = 0,
+        progress: "Progress | None" = None,
     ) -> Taught:
-        """A new finder, or that one with more marks. Nothing is stored: save it with `taught.finder.write(path)`."""
+        """A new finder, or that one with more marks. Nothing is stored: save it with `taught.finder.write(path)`.
+
+        `sample` draws so many squares to check, in place of questions. That takes as long as `find`, and needs no marks
+        if there are words. Once they are answered and taught, `find` with this filter gives an estimate.
+        """
+        samples.require_fit(sample)
+        if sample:
+            taught = None if marks else finding.untaught(_finder(finder), text or "")
+            taught = taught or self.teach(text, marks=marks, finder=finder, filter=filter, questions=0)
+            things = self.find(
+                finder=taught.finder, filter=filter, min_match=limits.DEFAULT_DOUBTFUL, progress=progress
+            )
+            return finding.with_sample(self.stub, taught, filter, sample, things)
         if isinstance(marks, str | os.PathLike):
             with needing(_FILES):
                 from skycaption.layers.answers import read_marks

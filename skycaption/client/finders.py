@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from google.protobuf import json_format
 
+from skycaption.client.samples import Square
 from skycaption.client.things import Thing
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError, disk_errors
@@ -103,9 +104,13 @@ class Quality:
 
 @dataclass(frozen=True, slots=True)
 class Taught:
-    """`questions` are the places whose answers would teach it most. `unplaced` marks lie in no tile."""
+    """`questions` are the places whose answers would teach it most. `unplaced` marks lie in no tile.
+
+    `sample` has the squares to check, if some were asked for.
+    """
 
     finder: Finder
     quality: Quality
     questions: tuple[Thing, ...]
     unplaced: tuple[Mark, ...]
+    sample: tuple[Square, ...] = ()

@@ -4,11 +4,13 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import TypeVar
 
 from skycaption import limits
+from skycaption.client import samples
 from skycaption.client.finders import Finder, Quality, Taught
 from skycaption.client.queries import Filter
 from skycaption.client.things import Estimate, Searched, Thing, Things
@@ -131,6 +133,25 @@ def teach(
         tuple(map(Thing.of, reply.questions)),
         tuple(marks[position] for position in reply.unplaced),
     )
+
+
+def untaught(finder: Finder | None, text: str) -> Taught | None:
+    """A finder that has nothing to learn from, and can be sampled by its words. None if it has marks."""
+    if finder and finder.message.lessons:
+        return None
+    if not (words := text.strip() or (finder and finder.text)):
+        raise InvalidInputError("Say what the sample is to count. Give words, such as 'swimming pool', or marks.")
+    message = things_pb2.Finder(text=words, samples=finder.message.samples if finder else ())
+    return Taught(Finder(message), Quality(0, 0, 0, 0), (), ())
+
+
+def with_sample(stub: GatewayServiceStub, taught: Taught, filter: Filter, count: int, things: Things) -> Taught:
+    """`things` are its finder's under that filter, down to the doubtful ones."""
+    drawn, squares = samples.draw(stub, taught.finder.without_pictures(), filter, count, things)
+    message = things_pb2.Finder()
+    message.CopyFrom(taught.finder.message)
+    message.samples.extend(drawn)
+    return replace(taught, finder=Finder(message), sample=squares)
 
 
 def with_pictures(stub: GatewayServiceStub, marks: Sequence[Mark]) -> tuple[list[Mark], list[things_pb2.Lesson]]:

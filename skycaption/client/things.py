@@ -193,9 +193,12 @@ class Things(Gallery, Sequence[Thing]):
     def __len__(self) -> int:
         return self._count
 
-    def __iter__(self) -> Iterator[Thing]:
+    def messages(self) -> Iterator[things_pb2.Thing]:
         for (message,) in self._file.execute("SELECT message FROM things ORDER BY miss, id"):
-            yield Thing.of(things_pb2.Thing.FromString(message))
+            yield things_pb2.Thing.FromString(message)
+
+    def __iter__(self) -> Iterator[Thing]:
+        return map(Thing.of, self.messages())
 
     @overload
     def __getitem__(self, index: int) -> Thing: ...

@@ -36,7 +36,9 @@ def read_marks(named: Path) -> list[Mark]:
         raise InvalidInputError(f"{named} has no marks. Put yes or no in a column named 'answer'.")
     if squares := [mark for row, own in answered for mark in own if mark.checked and _kind(row) == "square"]:
         listed = (mark for row in rows if not answer_of(row) for mark in _marks(row, "yes", path))
-        marks += [mark for mark in listed if any(_holds(square, mark) for square in squares)]
+        agreed = [mark for mark in listed if any(_holds(square, mark) for square in squares)]
+        # A later mark replaces an earlier one, and a "yes" that a person drew must outlast what it corrects.
+        marks = [*(mark for mark in marks if not mark.yes), *agreed, *(mark for mark in marks if mark.yes)]
     return marks
 
 

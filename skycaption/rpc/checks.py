@@ -9,13 +9,14 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from skycaption import limits
 from skycaption.common.v1 import archive_pb2 as pb
 from skycaption.common.v1.search_pb2 import Filter
-from skycaption.common.v1.things_pb2 import Lesson, Look, Mark, Size
+from skycaption.common.v1.things_pb2 import Found, Lesson, Look, Mark, Sample, Size
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise
 
 _HASH = re.compile(r"[0-9a-f]{64}")
 _ITEM_ID = re.compile(r"[0-9a-f]{32}")
 _FILTER_SOURCES = 200
+_LEAST_SQUARE = 32
 
 
 def count(values: Sized | int, limit: int, what: str) -> None:
@@ -143,6 +144,34 @@ def lessons(given: Sequence[Lesson]) -> None:
         at = each.window
         if not all(0 <= mark.x - at.x <= at.width and 0 <= mark.y - at.y <= at.height for mark in each.marks):
             raise InvalidInputError("A mark lies outside its picture's window. Give its point in the source's pixels.")
+
+
+def samples(given: Sequence[Sample]) -> None:
+    count(sum(len(each.squares) for each in given), limits.MARKS, "sampled squares")
+    left: dict[tuple[str, bool], int] = {}
+    for each in given:
+        among = left.get((each.ground, each.extended), each.among)
+        left[each.ground, each.extended] = among - len(each.squares)
+        windows(square.window for square in each.squares)
+        amounts = (each.expected, *(square.expected for square in each.squares))
+        if not (
+            0 < len(each.squares) <= each.among == among
+            and each.side >= _LEAST_SQUARE
+            and all(1e-12 < square.chance <= 1 for square in each.squares)
+            and all(0 <= value < 1e18 for amount in amounts for value in (amount.count, amount.square_metres))
+        ):
+            raise InvalidInputError("The finder's sample is damaged. Copy the finder again.")
+
+
+def found(given: Iterable[Found]) -> None:
+    for each in given:
+        columns = (each.x, each.y, each.match, each.square_metres, each.longitude, each.latitude)
+        if len({len(column) for column in (*columns, each.footprints or each.x)}) > 1:
+            raise InvalidInputError("The columns of what was found differ in length. Give each thing a value in each.")
+        if not all(0 <= match <= 1 for match in each.match) or not all(
+            0 <= value < 1e18 for column in (each.x, each.y, each.square_metres) for value in column
+        ):
+            raise InvalidInputError("A thing's place, match or area is out of range. Give them as 'Find' did.")
 
 
 def publication(wanted: pb.Publication) -> None:

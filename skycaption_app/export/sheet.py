@@ -47,12 +47,12 @@ def save_sheet(client: Client, rows: Sequence[results.Row], title: str, path: Pa
     say(f"Drew {'the hits' if len(shown) == len(rows) else f'the first {len(shown)} hits'} in {path}")
 
 
-def draw_cards(cards: Sequence[Card], title: str, path: Path, notice: str = "") -> None:
+def draw_cards(cards: Sequence[Card], title: str, path: Path, notice: str = "", side: int = SIDE) -> None:
     across = max(len(card.pictures) for card in cards)
-    width = across * (SIDE + _BETWEEN) - _BETWEEN
+    width = across * (side + _BETWEEN) - _BETWEEN
     columns = min(len(cards), math.ceil((5 if len(cards) <= 30 else 10) / across))
     lines = 1 + max(sum(text.lines for text in card.texts) for card in cards)
-    cell = (width + _GAP, SIDE + lines * _LINE + _GAP + 6)
+    cell = (width + _GAP, side + lines * _LINE + _GAP + 6)
     small = fonts.font(14)
     notices = wrapped(notice, small, columns * cell[0] - _GAP, 2) if notice else []
     top = _HEADER + len(notices) * _LINE
@@ -65,8 +65,8 @@ def draw_cards(cards: Sequence[Card], title: str, path: Path, notice: str = "") 
         x, y = _GAP + position % columns * cell[0], top + position // columns * cell[1]
         for number, picture in enumerate(card.pictures):
             if picture:
-                sheet.paste(ImageOps.pad(picture, (SIDE, SIDE), color="#eef0f3"), (x + number * (SIDE + _BETWEEN), y))
-        _label(draw, card, x, y + SIDE + 6, width)
+                sheet.paste(ImageOps.pad(picture, (side, side), color="#eef0f3"), (x + number * (side + _BETWEEN), y))
+        _label(draw, card, x, y + side + 6, width)
     with replacing(path) as draft:
         sheet.save(draft)
 

@@ -1,6 +1,7 @@
 """The routes that find things and teach finders."""
 
 import json
+from itertools import chain
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -8,9 +9,9 @@ from fastapi import APIRouter
 from gateway.web import replies, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client import finding
+from skycaption.client import finding, samples
 from skycaption.client.finders import Finder
-from skycaption.client.things import Searched, Thing
+from skycaption.client.things import Estimate, Searched, Thing, Things
 from skycaption.layers.marks import Mark
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["find"])
@@ -53,6 +54,7 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
         notes=list(page.notes),
         searched=replies.Searched(**Searched.of(page.searched).to_json()) if page.HasField("searched") else None,
         ground=json.loads(page.searched.ground or "null"),
+        estimate=Estimate.of(page.estimate),
         partial=list(page.partial),
         done=page.done,
         extended=page.extended,
@@ -79,11 +81,22 @@ def teach(caller: Caller, asked: requests.Teach) -> replies.Taught:
         for each in asked.marks
     ]
     # Not `Client.teach`, which would look for a mark's source among this machine's files.
-    taught = finding.teach(caller.stub, finder, asked.text, marks, asked.filter.narrowed(), asked.questions)
+    narrowed, questions = asked.filter.narrowed(), 0 if asked.sample else asked.questions
+    samples.require_fit(asked.sample)
+    taught = finding.untaught(finder, asked.text) if asked.sample and not marks else None
+    taught = taught or finding.teach(caller.stub, finder, asked.text, marks, narrowed, questions)
+    if asked.sample:
+        things = Things(limits.DEFAULT_DOUBTFUL)
+        request = finding.find_request(None, taught.finder, narrowed, things.min_match, None)
+        first = finding.one_page(caller.stub, request, taught.finder)
+        for page in chain([first], finding.later_pages(caller.stub, request, first)):
+            things.add(page.things)
+        taught = finding.with_sample(caller.stub, taught, narrowed, asked.sample, things)
     unplaced = set(map(id, taught.unplaced))
     return replies.Taught(
         finder=taught.finder.to_json(),
         quality=taught.quality,
         questions=[replies.Thing(**each.to_json()) for each in taught.questions],
+        sample=[replies.Square(**each.to_json()) for each in taught.sample],
         unplaced=[position for position, mark in enumerate(marks) if id(mark) in unplaced],
     )

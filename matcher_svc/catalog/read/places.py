@@ -49,7 +49,7 @@ def previews_by_key(database: Database, keys: Iterable[int]) -> dict[int, bytes]
 
 
 def sources_by_key(database: Database, keys: Iterable[int]) -> dict[int, Row]:
-    query = sa.select(*sources.c["key", "id", "content_hash", "stamp", "settings"])
+    query = sa.select(*sources.c["key", "id", "namespace", "content_hash", "stamp", "settings"])
     return {row.key: row for chunk in in_chunks(keys) for row in database.rows(query.where(sources.c.key.in_(chunk)))}
 
 

@@ -517,7 +517,7 @@ class Square(_message.Message):
 
     @_builtins.property
     def place(self) -> _archive_pb2.Place:
-        """The window on the ground, and when it was seen."""
+        """When it was seen, and the window on the ground: its top left corner, bottom left, bottom right and top right."""
 
     @_builtins.property
     def expected(self) -> Global___Amount:
@@ -556,6 +556,7 @@ class Sample(_message.Message):
     AMONG_FIELD_NUMBER: _builtins.int
     EXPECTED_FIELD_NUMBER: _builtins.int
     SQUARES_FIELD_NUMBER: _builtins.int
+    MARGIN_FIELD_NUMBER: _builtins.int
     ground: _builtins.str
     """A fingerprint of the imagery and the filter's areas."""
     extended: _builtins.bool
@@ -564,6 +565,8 @@ class Sample(_message.Message):
     """The side of the squares that the ground was cut into, in pixels."""
     among: _builtins.int
     """How many squares it was drawn from: all but those of the earlier draws from this ground."""
+    margin: _builtins.int
+    """How far the squares reach past the filter's areas, in pixels, as an object need only touch those."""
     @_builtins.property
     def expected(self) -> Global___Amount:
         """What the finder expected in all of those."""
@@ -581,10 +584,11 @@ class Sample(_message.Message):
         among: _builtins.int = ...,
         expected: Global___Amount | None = ...,
         squares: _abc.Iterable[Global___Square] | None = ...,
+        margin: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["among", b"among", "expected", b"expected", "extended", b"extended", "ground", b"ground", "side", b"side", "squares", b"squares"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["among", b"among", "expected", b"expected", "extended", b"extended", "ground", b"ground", "margin", b"margin", "side", b"side", "squares", b"squares"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -675,7 +679,9 @@ class Found(_message.Message):
     Y_FIELD_NUMBER: _builtins.int
     MATCH_FIELD_NUMBER: _builtins.int
     SQUARE_METRES_FIELD_NUMBER: _builtins.int
-    OUTLINES_FIELD_NUMBER: _builtins.int
+    LONGITUDE_FIELD_NUMBER: _builtins.int
+    LATITUDE_FIELD_NUMBER: _builtins.int
+    FOOTPRINTS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The source."""
     namespace: _builtins.str
@@ -697,8 +703,16 @@ class Found(_message.Message):
         """Each one's `square_metres`, or zero."""
 
     @_builtins.property
-    def outlines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """For areas: each one's `outline`."""
+    def longitude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's `longitude`, or NaN."""
+
+    @_builtins.property
+    def latitude(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's `latitude`, or NaN."""
+
+    @_builtins.property
+    def footprints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For areas: each one's footprint."""
 
     def __init__(
         self,
@@ -709,15 +723,57 @@ class Found(_message.Message):
         y: _abc.Iterable[_builtins.float] | None = ...,
         match: _abc.Iterable[_builtins.float] | None = ...,
         square_metres: _abc.Iterable[_builtins.float] | None = ...,
-        outlines: _abc.Iterable[_builtins.str] | None = ...,
+        longitude: _abc.Iterable[_builtins.float] | None = ...,
+        latitude: _abc.Iterable[_builtins.float] | None = ...,
+        footprints: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["match", b"match", "namespace", b"namespace", "outlines", b"outlines", "source", b"source", "square_metres", b"square_metres", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["footprints", b"footprints", "latitude", b"latitude", "longitude", b"longitude", "match", b"match", "namespace", b"namespace", "source", b"source", "square_metres", b"square_metres", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Found: _TypeAlias = Found  # noqa: Y015
+
+@_typing.final
+class ListedSquare(_message.Message):
+    """A square to check, and the things that were found in it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    SQUARE_FIELD_NUMBER: _builtins.int
+    THINGS_FIELD_NUMBER: _builtins.int
+    PIECES_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Among all that were drawn from this ground, from 1. They count in this order."""
+    @_builtins.property
+    def square(self) -> Global___Square:
+        """The square."""
+
+    @_builtins.property
+    def things(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Their positions, counting through all that was `Found`."""
+
+    @_builtins.property
+    def pieces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For areas: the piece of each that is in the square, as a GeoJSON geometry in WGS84."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        square: Global___Square | None = ...,
+        things: _abc.Iterable[_builtins.int] | None = ...,
+        pieces: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["square", b"square"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "pieces", b"pieces", "square", b"square", "things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListedSquare: _TypeAlias = ListedSquare  # noqa: Y015
 
 @_typing.final
 class Quality(_message.Message):

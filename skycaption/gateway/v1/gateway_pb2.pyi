@@ -633,6 +633,76 @@ class CountByZoneResponse(_message.Message):
 Global___CountByZoneResponse: _TypeAlias = CountByZoneResponse  # noqa: Y015
 
 @_typing.final
+class DrawSampleRequest(_message.Message):
+    """Squares to draw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDER_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    FOUND_FIELD_NUMBER: _builtins.int
+    squares: _builtins.int
+    """How many squares to check, from 1 to 100."""
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """As for `Find`. One with only words will do."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """The ground. `Find` gives the estimate for the same ground only."""
+
+    @_builtins.property
+    def found(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Found]:
+        """What `Find` gave for this finder and filter, best with a `min_match` of 0.2. With none, all ground is alike."""
+
+    def __init__(
+        self,
+        *,
+        finder: _things_pb2.Finder | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        squares: _builtins.int = ...,
+        found: _abc.Iterable[_things_pb2.Found] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "found", b"found", "squares", b"squares"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawSampleRequest: _TypeAlias = DrawSampleRequest  # noqa: Y015
+
+@_typing.final
+class DrawSampleResponse(_message.Message):
+    """The squares."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sample(self) -> _things_pb2.Sample:
+        """Add it to the finder's `samples`. Unset if no new square was needed, or none is left."""
+
+    @_builtins.property
+    def squares(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.ListedSquare]:
+        """Those to check, in order: first those of earlier draws that are still unchecked, and then the new ones."""
+
+    def __init__(
+        self,
+        *,
+        sample: _things_pb2.Sample | None = ...,
+        squares: _abc.Iterable[_things_pb2.ListedSquare] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample", "squares", b"squares"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawSampleResponse: _TypeAlias = DrawSampleResponse  # noqa: Y015
+
+@_typing.final
 class CaptionImageRequest(_message.Message):
     """A picture to caption."""
 

@@ -56,6 +56,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
                 _registered_method=True)
+        self.DrawSample = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/DrawSample',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleResponse.FromString,
+                _registered_method=True)
         self.Changes = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/Changes',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ChangesRequest.SerializeToString,
@@ -171,6 +176,13 @@ class GatewayServiceServicer:
 
     def Teach(self, request, context):
         """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DrawSample(self, request, context):
+        """Draws squares at random for a person to check, from which `Find` then estimates the true count. Nothing is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -318,6 +330,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Teach,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.SerializeToString,
+            ),
+            'DrawSample': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawSample,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleResponse.SerializeToString,
             ),
             'Changes': grpc.unary_unary_rpc_method_handler(
                     servicer.Changes,
@@ -515,6 +532,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/Teach',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawSample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/DrawSample',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -43,6 +43,8 @@ class GatewayServiceStub:
     """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+    DrawSample: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DrawSampleRequest, _gateway_pb2.DrawSampleResponse]
+    """Draws squares at random for a person to check, from which `Find` then estimates the true count. Nothing is stored."""
     Changes: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]
     """Lists what changed between two dates, from the index alone."""
     CountByZone: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CountByZoneRequest, _gateway_pb2.CountByZoneResponse]
@@ -95,6 +97,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+    DrawSample: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DrawSampleRequest, _gateway_pb2.DrawSampleResponse]  # type: ignore[assignment]
+    """Draws squares at random for a person to check, from which `Find` then estimates the true count. Nothing is stored."""
     Changes: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]  # type: ignore[assignment]
     """Lists what changed between two dates, from the index alone."""
     CountByZone: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CountByZoneRequest, _gateway_pb2.CountByZoneResponse]  # type: ignore[assignment]
@@ -168,6 +172,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.TeachResponse, _abc.Awaitable[_gateway_pb2.TeachResponse]]:
         """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+
+    @_abc_1.abstractmethod
+    def DrawSample(
+        self,
+        request: _gateway_pb2.DrawSampleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.DrawSampleResponse, _abc.Awaitable[_gateway_pb2.DrawSampleResponse]]:
+        """Draws squares at random for a person to check, from which `Find` then estimates the true count. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def Changes(

@@ -1029,6 +1029,7 @@ class SurveyRequest(_message.Message):
     SOUGHT_FIELD_NUMBER: _builtins.int
     DETECTING_FIELD_NUMBER: _builtins.int
     WITH_GROUND_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
     detecting: _builtins.bool
     """Whether it is for the detector."""
     with_ground: _builtins.bool
@@ -1037,16 +1038,21 @@ class SurveyRequest(_message.Message):
     def sought(self) -> Global___Sought:
         """The search."""
 
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Sample]:
+        """A finder's."""
+
     def __init__(
         self,
         *,
         sought: Global___Sought | None = ...,
         detecting: _builtins.bool = ...,
         with_ground: _builtins.bool = ...,
+        samples: _abc.Iterable[_things_pb2.Sample] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["sought", b"sought"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "sought", b"sought", "with_ground", b"with_ground"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "samples", b"samples", "sought", b"sought", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1064,6 +1070,7 @@ class SurveyResponse(_message.Message):
     CONFIRMED_FIELD_NUMBER: _builtins.int
     WINDOWS_FIELD_NUMBER: _builtins.int
     STORED_TOO_COARSE_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
     windows: _builtins.int
     """About how many windows the detector has to look at."""
     stored_too_coarse: _builtins.bool
@@ -1084,6 +1091,10 @@ class SurveyResponse(_message.Message):
     def confirmed(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
         """One for each "yes" in this imagery."""
 
+    @_builtins.property
+    def estimate(self) -> _things_pb2.Estimate:
+        """Set if squares that were drawn from this ground are checked."""
+
     def __init__(
         self,
         *,
@@ -1093,14 +1104,85 @@ class SurveyResponse(_message.Message):
         confirmed: _abc.Iterable[_things_pb2.Thing] | None = ...,
         windows: _builtins.int = ...,
         stored_too_coarse: _builtins.bool = ...,
+        estimate: _things_pb2.Estimate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["searched", b"searched"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "notes", b"notes", "partial", b"partial", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "estimate", b"estimate", "notes", b"notes", "partial", b"partial", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SurveyResponse: _TypeAlias = SurveyResponse  # noqa: Y015
+
+@_typing.final
+class DrawSquaresRequest(_message.Message):
+    """Squares to draw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    FOUND_FIELD_NUMBER: _builtins.int
+    squares: _builtins.int
+    """How many squares to check."""
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """The search."""
+
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Sample]:
+        """The finder's earlier draws."""
+
+    @_builtins.property
+    def found(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Found]:
+        """What the search gave."""
+
+    def __init__(
+        self,
+        *,
+        sought: Global___Sought | None = ...,
+        samples: _abc.Iterable[_things_pb2.Sample] | None = ...,
+        squares: _builtins.int = ...,
+        found: _abc.Iterable[_things_pb2.Found] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["found", b"found", "samples", b"samples", "sought", b"sought", "squares", b"squares"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawSquaresRequest: _TypeAlias = DrawSquaresRequest  # noqa: Y015
+
+@_typing.final
+class DrawSquaresResponse(_message.Message):
+    """The squares."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SAMPLE_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sample(self) -> _things_pb2.Sample:
+        """The new draw, if there is one."""
+
+    @_builtins.property
+    def squares(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.ListedSquare]:
+        """Those to check, in order."""
+
+    def __init__(
+        self,
+        *,
+        sample: _things_pb2.Sample | None = ...,
+        squares: _abc.Iterable[_things_pb2.ListedSquare] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sample", b"sample", "squares", b"squares"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawSquaresResponse: _TypeAlias = DrawSquaresResponse  # noqa: Y015
 
 @_typing.final
 class Frame(_message.Message):

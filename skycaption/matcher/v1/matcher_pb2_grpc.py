@@ -55,6 +55,11 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyResponse.FromString,
                 _registered_method=True)
+        self.DrawSquares = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/DrawSquares',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawSquaresRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawSquaresResponse.FromString,
+                _registered_method=True)
         self.ListBlocks = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/ListBlocks',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlocksRequest.SerializeToString,
@@ -169,6 +174,13 @@ class MatcherServiceServicer:
 
     def Survey(self, request, context):
         """Tells what ground a search for things covers, and what a finder's marks confirm there.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DrawSquares(self, request, context):
+        """Cuts that ground into squares, and draws some at random.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -315,6 +327,11 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     servicer.Survey,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyResponse.SerializeToString,
+            ),
+            'DrawSquares': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawSquares,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawSquaresRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawSquaresResponse.SerializeToString,
             ),
             'ListBlocks': grpc.unary_unary_rpc_method_handler(
                     servicer.ListBlocks,
@@ -511,6 +528,33 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/Survey',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.SurveyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawSquares(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/DrawSquares',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawSquaresRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.DrawSquaresResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,8 @@ class MatcherServiceStub:
     """Reads things from the cells of listed items, whichever shards they are on."""
     Survey: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SurveyRequest, _matcher_pb2.SurveyResponse]
     """Tells what ground a search for things covers, and what a finder's marks confirm there."""
+    DrawSquares: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.DrawSquaresRequest, _matcher_pb2.DrawSquaresResponse]
+    """Cuts that ground into squares, and draws some at random."""
     ListBlocks: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ListBlocksRequest, _matcher_pb2.ListBlocksResponse]
     """Gives the next blocks of ground for the detector."""
     DrawWindows: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.DrawWindowsRequest, _matcher_pb2.DrawWindowsResponse]
@@ -89,6 +91,8 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     """Reads things from the cells of listed items, whichever shards they are on."""
     Survey: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SurveyRequest, _matcher_pb2.SurveyResponse]  # type: ignore[assignment]
     """Tells what ground a search for things covers, and what a finder's marks confirm there."""
+    DrawSquares: _aio.UnaryUnaryMultiCallable[_matcher_pb2.DrawSquaresRequest, _matcher_pb2.DrawSquaresResponse]  # type: ignore[assignment]
+    """Cuts that ground into squares, and draws some at random."""
     ListBlocks: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ListBlocksRequest, _matcher_pb2.ListBlocksResponse]  # type: ignore[assignment]
     """Gives the next blocks of ground for the detector."""
     DrawWindows: _aio.UnaryUnaryMultiCallable[_matcher_pb2.DrawWindowsRequest, _matcher_pb2.DrawWindowsResponse]  # type: ignore[assignment]
@@ -158,6 +162,14 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.SurveyResponse, _abc.Awaitable[_matcher_pb2.SurveyResponse]]:
         """Tells what ground a search for things covers, and what a finder's marks confirm there."""
+
+    @_abc_1.abstractmethod
+    def DrawSquares(
+        self,
+        request: _matcher_pb2.DrawSquaresRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.DrawSquaresResponse, _abc.Awaitable[_matcher_pb2.DrawSquaresResponse]]:
+        """Cuts that ground into squares, and draws some at random."""
 
     @_abc_1.abstractmethod
     def ListBlocks(

@@ -166,6 +166,22 @@ def test_teaching_and_finding_over_http_equal_those_over_grpc(site):
     assert site.call("POST", "find", {"finder": {"text": "a"}}).failure == (400, "INVALID_INPUT")
 
 
+def test_a_sample_is_drawn_and_checked_over_http(site):
+    town = next(each for each in site.client.search("houses") if each.footprint)
+    narrowed = {"sources": [town.source]}
+    marks = [{"answer": "yes", "geometry": town.footprint}]
+    taught = site.call("POST", "teach", {"marks": marks, "filter": narrowed, "sample": 100}, key=READER).json()
+    assert [each["number"] for each in taught["sample"]] == [*range(1, len(taught["sample"]) + 1)]
+    marks = [{"answer": "checked", "geometry": each["footprint"]} for each in taught["sample"]]
+    finder = site.call("POST", "teach", {"marks": marks, "filter": narrowed, "finder": taught["finder"]}).json()[
+        "finder"
+    ]
+    found = site.call("POST", "find", {"finder": finder, "filter": narrowed}, key=READER).json()
+    assert found["estimate"]["squares"] == len(marks)
+    assert found["estimate"]["square_metres"] == pytest.approx(found["searched"]["square_metres"], rel=0.02)
+    assert site.call("POST", "teach", {"sample": 5}).failure == (400, "INVALID_INPUT")
+
+
 def test_a_span_takes_in_both_its_ends(site):
     def found(**narrowed):
         reply = site.call("POST", "search", {"text": "boats", "k": 100, "filter": narrowed})

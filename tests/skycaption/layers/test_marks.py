@@ -141,8 +141,9 @@ def test_width_and_height_give_a_box_and_a_checked_square_confirms_its_things(tm
     assert square == Mark(False, "a.tif", 100, 100, width=200, height=200, checked=True)
     assert [(mark.yes, mark.x, mark.width, mark.height) for mark in others] == [
         (False, 150, 20, 10),
-        (True, 9, None, None),
         (True, 50, 20, 10),
+        # Last, so that what a person drew replaces a listed thing at its place.
+        (True, 9, None, None),
     ]
     message = square.message()
     assert (message.yes, message.checked, message.width, message.height) == (False, True, 200, 200)
