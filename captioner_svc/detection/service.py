@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 
+from captioner_svc.detection.area_tuning import tune_areas
+from captioner_svc.detection.areas import Areas
 from captioner_svc.detection.detector import Detector
 from captioner_svc.detection.tracing import trace
 from captioner_svc.detection.tuning import tune
@@ -22,10 +25,16 @@ _KEPT_DETECTIONS = 8192
 class Detecting:
     def __init__(self, settings: CaptionerSettings) -> None:
         self._detector = Detector(settings.detector_folder, settings.device)
+        self._areas = Areas(self._detector)
         self._seen = Recent[Detections](_KEPT_DETECTIONS)
 
     def detect(self, cue: Cue, windows: list[Pixels], is_wanted: Callable[[], bool]) -> list[Detections]:
-        asked, name = self._detector.asked(cue), hashlib.sha256(cue.SerializeToString()).digest()
+        name = hashlib.sha256(cue.SerializeToString()).digest()
+        see = (
+            partial(self._areas.draw, wanted=self._areas.wanted(cue))
+            if cue.extended
+            else partial(self._detector.detect, asked=self._detector.asked(cue))
+        )
 
         def detect(window: Pixels) -> Detections:
             if (window.width, window.height) != (WINDOW, WINDOW):
@@ -33,7 +42,7 @@ class Detecting:
             if not is_wanted():
                 raise DeadlineError("The call ended before its windows were looked at. Try again.")
             digest = hashlib.sha256(name + window.rgb).digest()
-            return self._seen.get(digest, lambda: self._detector.detect(wire.unpack_pixels(window), asked))
+            return self._seen.get(digest, lambda: see(wire.unpack_pixels(window)))
 
         return self._detector.each(detect, windows)
 
@@ -43,4 +52,6 @@ class Detecting:
         return pb.TraceResponse(traced=[mark.traced for each in lessons for mark in each.marks])
 
     def tune(self, request: pb.TuneRequest) -> pb.TuneResponse:
+        if request.cue.extended:
+            return tune_areas(self._areas, self._areas.wanted(request.cue), list(request.lessons))
         return tune(self._detector, self._detector.asked(request.cue), list(request.lessons))

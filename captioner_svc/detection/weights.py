@@ -23,7 +23,7 @@ def load_head(folder: DetectorFolder) -> Head:
     return head.eval().requires_grad_(False)
 
 
-def saved(head: Head) -> bytes:
+def saved(head: torch.nn.Module) -> bytes:
     return save({name: array.half().contiguous().cpu() for name, array in head.state_dict().items()})
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from encoder_svc.things.names import Name, listed, name_of
+from encoder_svc.things.names import Name, cover_of, listed, name_of
 from skycaption.model.ground import Ground
 from skycaption.model.linalg import softmax
 from skycaption.values import Query, Vector
@@ -25,13 +25,13 @@ class Kind(NamedTuple):
     extended: bool
     is_counted: bool
     cover: str | None
+    like_cover: str | None
+    """The kind of cover that it means much the same as, which will do for telling changes."""
 
 
 class Kinds:
     def __init__(self, ground: Ground) -> None:
-        covers = {phrase: kind for kind, phrases in listed()["cover"].items() for phrase in phrases}
         self._ground = ground
-        self._covers = [covers.get(phrase) for phrase in ground.phrases]
         self._phrases = ground.centred(ground.glossary)
         self._extended = np.isin(ground.phrases, listed()["extended"])
 
@@ -39,10 +39,13 @@ class Kinds:
         likeness = self._phrases @ self._ground.centred(sentence)
         nearest, name = int(likeness.argmax()), name_of(text)
         near, is_same = name_of(self._ground.phrases[nearest]), likeness[nearest] >= _SAME
-        if not name.usual_metres and is_same and near.kind and hybrid.calibration and hybrid.calibration.foreign:
+        is_translated = is_same and hybrid.calibration and hybrid.calibration.foreign
+        like_cover = cover_of(text) or (cover_of(self._ground.phrases[nearest]) if is_same else None)
+        cover = like_cover if is_translated else cover_of(text)
+        if not name.usual_metres and is_translated and near.kind and not cover_of(text):
             name = near
         is_counted = bool(name.usual_metres)
         if not is_counted and likeness[nearest] >= _ALIKE:
             name = name._replace(usual_metres=near.usual_metres, most_metres=2 * near.most_metres)
-        extended = bool(softmax(_SHARPNESS * likeness) @ self._extended > 0.5)
-        return Kind(name, extended, is_counted, self._covers[nearest] if is_same else None)
+        extended = bool(softmax(_SHARPNESS * likeness) @ self._extended > 0.5 or (cover and not is_counted))
+        return Kind(name, extended, is_counted, cover, like_cover)

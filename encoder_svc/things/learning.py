@@ -1,22 +1,16 @@
-"""Learns to read a finder's marks in the stored cells, and tries that on marks that it was learnt without.
+"""Learns to read a finder's marks in the stored cells.
 
-That draws areas, and serves `changes` and the first look. Objects are the detector's to find.
+That serves `changes` and the first look. Objects and areas are the detector's to find.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from encoder_svc.things.regression import Regression
-from skycaption.common.v1.things_pb2 import Lesson, Quality
+from skycaption.common.v1.things_pb2 import Lesson
 from skycaption.model.config import FindingConfig
 from skycaption.values import CELL_WIDTH, Description, Vector
-
-
-class Learnt(NamedTuple):
-    weights: Vector
-    quality: Quality
 
 
 def learn(
@@ -27,7 +21,7 @@ def learn(
     config: FindingConfig,
     *,
     extended: bool,
-) -> Learnt:
+) -> Vector:
     """`background` is a sample of the archive's other tiles, and `words` has a weight for each code of a cell."""
     own = {each.cells.codes.tobytes() for each in pictures if each.cells}
     others = [each for each in background if each.cells and each.cells.codes.tobytes() not in own]
@@ -35,14 +29,6 @@ def learn(
     start = np.zeros(CELL_WIDTH, np.float32) if words is None else config.words_share * words
     seen, unseen = ([each.cells.codes.astype(np.float32) for each in some if each.cells] for some in (pictures, others))
     # The more marks there are, the further they are trusted.
-    fitted = Regression(lessons, seen, unseen, extended=extended).fit(
+    return Regression(lessons, seen, unseen, extended=extended).fit(
         start, config.pull / (1 + min(yes, 2 * no) / 2), config
     )
-    quality = Quality()
-    for weights, answer in fitted.held_out:
-        found = bool(config.cell * (answer.cells[0] @ weights[:-1] + weights[-1]) + config.taught_bias >= 0)
-        quality.yes += answer.yes
-        quality.found += answer.yes and found
-        quality.no += not answer.yes
-        quality.passed_over += not (answer.yes or found)
-    return Learnt(fitted.weights, quality)

@@ -46,6 +46,22 @@ def name_of(text: str) -> Name:
     return Name(" ".join(noun + rest), " ".join(_inflected(noun, _plural) + rest), kind or "", *metres)
 
 
+def cover_of(text: str) -> str | None:
+    """The listed kind of cover that the words are just a name for."""
+    return _covers().get(name_of(text).singular)
+
+
+def parts_of(cover: str | None) -> list[str]:
+    """The plain kinds that make up a listed kind of cover."""
+    return list(listed()["cover"][cover].get("parts", [cover])) if cover else []
+
+
+@cache
+def _covers() -> dict[str, str]:
+    kinds = listed()["cover"].items()
+    return {name_of(name).singular: kind for kind, facts in kinds for name in (kind, *facts.get("names", ()))}
+
+
 @cache
 def _kinds() -> dict[str, str]:
     return {name: kind for kind, facts in listed()["objects"].items() for name in (kind, *facts.get("names", ()))}

@@ -1,5 +1,6 @@
 """From words, or from what a finder learnt, to what the matcher reads cells by."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +21,8 @@ class ThingQueries:
         self._cover, probe = captioner.lists["cover"], captioner.under("cover")
         self._probe, self._probed = _rows(CellQueries(probe["weight"], probe["bias"])), probe["kinds"].argmax(1)
 
-    def of_words(self, hybrid: Query, sentence: Vector, cover: str | None, *, extended: bool) -> ThingQuery:
-        """`hybrid` is the search for the same words, `sentence` their unit vector, and `cover` what they name."""
+    def of_words(self, hybrid: Query, sentence: Vector, cover: Sequence[str], *, extended: bool) -> ThingQuery:
+        """`hybrid` is the search for the same words, `sentence` their unit vector, and `cover` the kinds they name."""
         ground, config = self._ground, self._config
         # No cell beats ordinary ground for its own name, so the words that are like the query are no rivals of it.
         unlike = ground.centred(ground.ordinary) @ ground.centred(sentence) < config.alike
@@ -30,9 +31,9 @@ class ThingQueries:
         if not extended:
             return replace(query, cell_weight=config.cell, tile_weight=config.tile, bias=config.bias)
         query = replace(query, least_tile_score=config.least_helped_score, tile_weight=config.area_tile, extended=True)
-        if cover in self._cover:
+        if cover and {*cover} <= {*self._cover}:
             # The probe was taught these kinds on masks, and draws them far better than their names do.
-            own = self._probed == self._cover.index(cover)
+            own = np.isin(self._probed, [self._cover.index(kind) for kind in cover])
             return replace(query, wanted=self._probe[own], rivals=self._probe[~own])
         return replace(query, cell_weight=config.area_cell, bias=config.area_bias)
 

@@ -5,7 +5,6 @@ the words if there are any. They are then scaled until marks that were held out 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +17,6 @@ from skycaption.model.linalg import Matrix, sigmoid
 from skycaption.values import Vector
 
 _MOST_UNMARKED = 3000
-
-
-class Fitted(NamedTuple):
-    """`weights` are for a cell's numbers, and then an offset. `held_out` has those learnt without each answer."""
-
-    weights: Vector
-    held_out: list[tuple[Vector, Answer]]
 
 
 class Regression:
@@ -55,8 +47,8 @@ class Regression:
         self._unmarked = self._standard(self.unmarked)
         self._shares = np.concatenate([np.full(len(each), 1 / len(each)) for each in samples])
 
-    def fit(self, start: Vector, pull: float, config: FindingConfig) -> Fitted:
-        """`pull` holds the weights to the `start`, which is of a cell's first numbers."""
+    def fit(self, start: Vector, pull: float, config: FindingConfig) -> Vector:
+        """Weights for a cell's numbers, and then an offset. `pull` holds the first of them to the `start`."""
         answers, standard = self._answers, np.zeros(len(self._mean) + 1)
         standard[: len(start)] = start * self._spread[: len(start)]
         final, held_out = self._solved(answers, standard, pull), list[tuple[Vector, Answer]]()
@@ -65,11 +57,7 @@ class Regression:
             held_out += [(weights, each) for each in fold]
         tried = held_out or [(final, each) for each in answers]
         slope, offset = _scale(tried, self._noise(final), self._extended, config)
-
-        def scaled(weights: Vector) -> Vector:
-            return np.append(slope * weights[:-1], slope * weights[-1] + offset).astype(np.float32)
-
-        return Fitted(scaled(final), [(scaled(weights), answer) for weights, answer in held_out])
+        return np.append(slope * final[:-1], slope * final[-1] + offset).astype(np.float32)
 
     def _solved(self, answers: Sequence[Answer], start: NDArray[np.float64], pull: float) -> Vector:
         """Weights by which unmarked cells score 0, and the marks of "yes" 1."""

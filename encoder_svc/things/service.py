@@ -7,13 +7,13 @@ import numpy as np
 
 from encoder_svc.things.kinds import Kinds
 from encoder_svc.things.learning import learn
-from encoder_svc.things.names import Name
+from encoder_svc.things.names import Name, parts_of
 from encoder_svc.things.queries import ThingQueries, by_look
 from skycaption.common.v1 import things_pb2
 from skycaption.encoder.v1 import encoder_pb2 as pb
 from skycaption.errors import InvalidInputError, ModelError, ModelMismatchError
 from skycaption.model.backbones import backbone_of
-from skycaption.model.detection import PROMPT, SIGLIP
+from skycaption.model.detection import COVER, PROMPT, SIGLIP
 from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix, unit
 from skycaption.rpc import wire
@@ -49,7 +49,9 @@ class Things:
             if extended is None:
                 extended = kind.extended and not (request.counting and kind.is_counted)
             wording = kind.name.plural if request.counting and not extended else text
-            query = self._queries.of_words(*self._read(wording), kind.cover, extended=extended)
+            wording = kind.cover if request.counting and extended and kind.cover else wording
+            parts = parts_of(kind.cover if request.counting else kind.like_cover)
+            query = self._queries.of_words(*self._read(wording), parts, extended=extended)
         reply = pb.EncodeThingQueryResponse(
             query=wire.pack_thing_query(query), only_objects=bool(kind and kind.is_counted and not kind.cover)
         )
@@ -58,9 +60,13 @@ class Things:
             if kind:
                 reply.query.cue.CopyFrom(self._cue(kind.name))
                 reply.query.size.metres, reply.query.size.most_metres = kind.name.usual_metres, kind.name.most_metres
-            if learnt.HasField("tuning"):
+            if learnt.HasField("tuning") and not learnt.extended:
                 reply.query.cue.tuning.CopyFrom(learnt.tuning)
                 reply.query.size.CopyFrom(learnt.size)
+        elif request.counting and (learnt.extended or not request.HasField("learnt")):
+            reply.query.cue.CopyFrom(self._area_cue(text, kind.cover if kind else None))
+            if learnt.extended:
+                reply.query.cue.tuning.CopyFrom(learnt.tuning)
         return reply
 
     def learn(self, request: pb.LearnRequest) -> pb.LearnResponse:
@@ -74,18 +80,18 @@ class Things:
             )
             words_fit = min(map(by_look(hybrid).score_by_look, marked)) >= config.least_tile_score
         background = list(map(wire.unpack_description, request.background))
-        found = learn(request.lessons, described, background, words, config, extended=request.extended)
+        weights = learn(request.lessons, described, background, words, config, extended=request.extended)
         learnt = things_pb2.Learnt(
             fingerprint=self._settings.model_folder.fingerprint,
-            weights=found.weights.tolist(),
+            weights=weights.tolist(),
             extended=request.extended,
             words_fit=words_fit and not request.extended,
         )
-        return pb.LearnResponse(learnt=learnt, quality=found.quality)
+        return pb.LearnResponse(learnt=learnt)
 
     def _of_finder(self, request: pb.EncodeThingQueryRequest, *, extended: bool) -> ThingQuery:
         learnt, weights = request.learnt, np.array(request.learnt.weights, np.float32)
-        is_stale = not learnt.extended and learnt.tuning.detector != self._settings.detector_folder.fingerprint
+        is_stale = learnt.tuning.detector != self._settings.detector_folder.fingerprint
         if learnt.fingerprint != self._settings.model_folder.fingerprint or is_stale:
             raise ModelMismatchError(f"Another model or release learnt this finder. {_AGAIN}")
         if not (len(weights) == CELL_WIDTH + 1 and np.abs(weights).max() < _LARGEST_WEIGHT):
@@ -100,6 +106,12 @@ class Things:
         return things_pb2.Cue(
             words=words, kind=name.kind if name.kind in self._settings.detector_folder.config.kinds else ""
         )
+
+    def _area_cue(self, text: str, cover: str | None) -> things_pb2.Cue:
+        if (parts := parts_of(cover)) and {*parts} <= {*COVER}:
+            return things_pb2.Cue(extended=True, cover=parts)
+        words = wire.pack_vector(self._vectors([cover or text])[0]) if text else b""
+        return things_pb2.Cue(extended=True, words=words)
 
     def _vectors(self, texts: Sequence[str]) -> Matrix:
         """By the detector's text model, which is mostly the archive's too."""

@@ -87,5 +87,6 @@ def _has_small_things(block: matcher.Block) -> bool:
 def _placed(backends: Backends, sought: matcher.Sought, block: matcher.Block) -> Sequence[Thing]:
     asked = matcher.PlaceThingsRequest(block=block)
     asked.sought.query.size.CopyFrom(sought.query.size)
+    asked.sought.query.extended = sought.query.extended
     asked.sought.MergeFrom(matcher.Sought(areas=sought.areas, lessons=sought.lessons, min_match=sought.min_match))
     return backends.matchers.any.PlaceThings(asked).things

@@ -24,6 +24,11 @@ _LONGEST_TIMES = 3
 _START = (math.inf, 0, 0)
 
 _FIRST_LOOK = "This is a first look, from the index alone. It misses many things, and is no count to hand in."
+_FIRST_AREAS = "This is a first look, from the index alone. Its edges are coarse, and its total is none to hand in."
+_BY_WORDS = (
+    "The detector was not trained on this kind of ground, and goes by the words alone, so these areas are rough. "
+    "Draw a few polygons with 'teach' for a total that you can rely on."
+)
 _STORED_ONLY = (
     "The archive's stored pictures are coarser than the files, so small things can be missed. "
     "'skycaption find' reads the files, where they are in reach."
@@ -43,11 +48,12 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
     position = pages.position(token) if token else _START
     sought = _sought(backends, request.text, request.finder, request.filter, request.shape, request.size)
     sought.all_dates, sought.min_match = request.all_dates, min(min_match, limits.DEFAULT_DOUBTFUL)
-    query, is_detected = sought.query, not (request.quick or sought.query.extended)
+    query, is_detected = sought.query, sought.query.HasField("cue") and not request.quick
     if is_detected:
         # Words that do not fit a finder's marks cannot tell where its things are not.
         by_words = not _is_taught(request.finder) or request.finder.learnt.words_fit
-        query.least_tile_score = LEAST_TILE_SCORE if by_words else -math.inf
+        # A lone tree or a path does not make its tile look like woods or roads.
+        query.least_tile_score = LEAST_TILE_SCORE if by_words and not query.cue.cover else -math.inf
     listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=request.filter))
     sought.items.CopyFrom(listed.items)
     reply, things = pb.FindResponse(left_out=listed.left_out, extended=query.extended), list[Thing]()
@@ -149,9 +155,12 @@ def _survey(
     if request.size.endswith("m") and survey.searched.tiles and not survey.searched.square_metres:
         into.notes.append("The imagery has no scale, so a size in metres tells nothing. Give it in pixels, as 30px.")
     for note, applies in (
-        (_FIRST_LOOK, request.quick and not sought.query.extended),
+        (_FIRST_AREAS if sought.query.extended else _FIRST_LOOK, not is_detected),
         (_STORED_ONLY, survey.stored_too_coarse and not request.reads_files),
-        (_UNTRAINED, is_detected and not (cue.kind or cue.HasField("tuning"))),
+        (
+            _BY_WORDS if cue.extended else _UNTRAINED,
+            is_detected and not (cue.kind or cue.cover or cue.HasField("tuning")),
+        ),
     ):
         into.notes.extend([note] * applies)
     return list(survey.confirmed)

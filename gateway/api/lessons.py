@@ -89,8 +89,8 @@ def latest(given: Given, *, extended: bool = False) -> list[Lesson]:
 
 def _at_one_place(earlier: Mark, later: Mark, extended: bool) -> bool:
     """A model's outline may take in a neighbour, so it alone does not make two marks one: a point must lie in it."""
-    if extended and earlier.outline and later.outline:
-        # A shape that is drawn over a part of an area corrects that part.
+    if extended and earlier.outline:
+        # A point or shape that is drawn over a part of an area corrects that part.
         first, second = shapely.make_valid([shape_of(earlier), shape_of(later)])
         return bool(first.intersection(second).area >= _REDRAWN * first.area)
     one, other = (shape_of(m) if m.outline or m.width else shapely.Point(m.x, m.y) for m in (earlier, later))

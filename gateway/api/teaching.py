@@ -40,9 +40,10 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
         lost = f" {len(placed.unplaced):,} of the marks lie in no indexed tile: check their sources and places."
         raise InvalidInputError(f"A finder needs at least one place marked 'yes'.{lost if placed.unplaced else ''}")
 
-    named = _named(backends, words)
+    named = _named(backends, words, Shape.SHAPE_UNSPECIFIED)
     extended = _gives_areas(request, named, given.lessons)
     if not extended:
+        named = _named(backends, words, Shape.SHAPE_OBJECTS) if named.query.extended else named
         _trace(backends, named.query, given.lessons)
     finder = Finder(text=text, lessons=lessons.latest(given, extended=extended), samples=request.finder.samples)
     if not any(mark.yes for lesson in finder.lessons for mark in lesson.marks):
@@ -51,20 +52,19 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
         raise InvalidInputError("A finder needs at least one place marked 'yes', and each has a later 'no'.")
     learnt = _learn(backends, words, finder, extended=extended)
     finder.learnt.CopyFrom(learnt.learnt)
-    quality = learnt.quality
-    if not extended:
-        tuned = backends.captioner.Tune(TuneRequest(cue=named.query.cue, lessons=finder.lessons))
-        finder.learnt.tuning.CopyFrom(tuned.tuning)
-        finder.learnt.size.CopyFrom(tuned.size)
-        quality = tuned.quality
+    cue = _named(backends, words, Shape.SHAPE_AREAS).query.cue if extended else named.query.cue
+    cue.extended = extended
+    tuned = backends.captioner.Tune(TuneRequest(cue=cue, lessons=finder.lessons))
+    finder.learnt.tuning.CopyFrom(tuned.tuning)
+    finder.learnt.size.CopyFrom(tuned.size)
     questions = _questions(backends, finder, request.filter, request.questions) if request.questions else []
-    return pb.TeachResponse(finder=finder, quality=quality, questions=questions, unplaced=placed.unplaced)
+    return pb.TeachResponse(finder=finder, quality=tuned.quality, questions=questions, unplaced=placed.unplaced)
 
 
-def _named(backends: Backends, words: str) -> EncodeThingQueryResponse:
+def _named(backends: Backends, words: str, shape: Shape.ValueType) -> EncodeThingQueryResponse:
     if not words:
         return EncodeThingQueryResponse()
-    return finding.encoded(backends, words, Finder(), Shape.SHAPE_UNSPECIFIED, counting=True)
+    return finding.encoded(backends, words, Finder(), shape, counting=True)
 
 
 def _gives_areas(request: pb.TeachRequest, named: EncodeThingQueryResponse, given: Sequence[Lesson]) -> bool:

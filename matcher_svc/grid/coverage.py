@@ -81,7 +81,7 @@ class Coverage:
         for run, row, shape, later in zip(self._members, self._rows, self._shapes, self._later, strict=True):
             keys, pixels = self._tiles.keys[run].tolist(), self._tiles.pixels[run]
             previews = places.previews_by_key(database, keys)
-            blanks = [_blank(previews[key], box) for key, box in zip(keys, pixels, strict=True) if key in previews]
+            blanks = [blank_part(previews[key], box) for key, box in zip(keys, pixels, strict=True) if key in previews]
             if row and any(blanks):
                 shape = _placed(shapely.union_all(shapely.box(*pixels.T)).difference(shapely.union_all(blanks)), row)
             shapes.append(shape if later is None else shape.difference(later))
@@ -124,7 +124,7 @@ def _placed(shape: Any, row: Any) -> Any:
     return shapely.transform(shape, lambda points: mapped(points, PlacedTile(row).to_earth))
 
 
-def _blank(preview: bytes, box: NDArray[np.float64]) -> Any:
+def blank_part(preview: bytes, box: NDArray[np.float64]) -> Any:
     """The part of a tile that is nodata or cloud, in its source's pixels. None if there is none."""
     if (mask := mask_of(preview)) is None or mask.all():
         return None

@@ -20,7 +20,15 @@ from skycaption.common.v1.archive_pb2 import Window
 from skycaption.common.v1.things_pb2 import Cutout, EncodedThingQuery
 from skycaption.ingest.tiles import PREVIEW_SIDE
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.model.detection import FINER, LONGEST_LENGTH, SCALE_STEP, WINDOW, first_zoom, lengths_in_pixels
+from skycaption.model.detection import (
+    FINER,
+    LONGEST_LENGTH,
+    SCALE_STEP,
+    WINDOW,
+    area_zoom,
+    first_zoom,
+    lengths_in_pixels,
+)
 
 SPAN = 4
 """A block is this many of its finest windows a side."""
@@ -44,9 +52,11 @@ class Region:
         self.low, self.high = self.boxes[:, :2].min(0), self.boxes[:, 2:].max(0)
         self.wanted = tiles.scores >= query.least_tile_score
         self.lengths = lengths_in_pixels(query.size, anchor.pixel_metres)
-        self.zooms = [first_zoom(self.lengths, max(anchor.window.width, anchor.window.height))]
+        side, self.is_sized = max(anchor.window.width, anchor.window.height), bool(self.lengths or query.extended)
+        by_scale = query.extended and not self.lengths
+        self.zooms = [area_zoom(anchor.pixel_metres, side) if by_scale else first_zoom(self.lengths, side)]
         longest = self.lengths[1] if self.lengths else _UNKNOWN_LONGEST / self.zooms[0]
-        while len(self.zooms) < _MOST_SCALES and self.zooms[-1] * longest > LONGEST_LENGTH:
+        while len(self.zooms) < (1 if query.extended else _MOST_SCALES) and self.zooms[-1] * longest > LONGEST_LENGTH:
             if self.zooms[-1] * (self.high - self.low).max() <= WINDOW:
                 break
             self.zooms.append(self.zooms[-1] / SCALE_STEP)
@@ -112,7 +122,7 @@ class Blocks:
         region = block.region
         place = np.array(divmod(block.rank[2], region.counts[0])[::-1])
         bounds = np.concatenate([region.low + place * region.side, region.low + (place + 1) * region.side])
-        zooms = region.zooms if region.lengths else [*region.zooms, FINER * region.zooms[0]]
+        zooms = region.zooms if region.is_sized else [*region.zooms, FINER * region.zooms[0]]
         squares = [(zoom, *each) for zoom in zooms for each in _squares(region, zoom, bounds)]
         keys = region.tiles.keys[np.unique(np.concatenate([members for *_, members in squares]))].tolist()
         rows = places.places_by_key(self._database, keys)

@@ -13,6 +13,7 @@ from matcher_svc.grid.drawing import Picture, draw
 from matcher_svc.grid.groups import cursor_of, rank_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile
+from matcher_svc.things.areas import areas_in_block
 from matcher_svc.things.ground import Ground
 from matcher_svc.things.placing import Placing, best_first
 from skycaption import limits
@@ -85,6 +86,11 @@ def place_things(request: pb.PlaceThingsRequest, database: Database) -> pb.Place
         return pb.PlaceThingsResponse()
     lengths = lengths_in_pixels(sought.query.size, plane.anchor.pixel_metres)
     superseded, things = shapely.from_wkb(block.superseded or None), list[Thing]()
+    if sought.query.extended:
+        previews = places.previews_by_key(database, [tile.row.key for tile in plane.tiles])
+        for shape, point, match in areas_in_block(block, plane, previews, placing.answers, sought.min_match):
+            things += placing.area(plane, shape, point, plane.home(point)[0], match, superseded)
+        return pb.PlaceThingsResponse(things=sorted(things, key=best_first))
     for shape, match in _each_once(_seen(block, plane, sought.min_match)):
         middle, (left, top, right, bottom) = middles(shape), shape.bounds
         home, outside = plane.home(middle)

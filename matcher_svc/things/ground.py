@@ -91,6 +91,6 @@ class Grounds:
     def of(self, sought: pb.Sought, database: Database, *, fresh: bool = False) -> Ground:
         facts = pb.Sought(items=sought.items, all_dates=sought.all_dates)
         facts.query.size.CopyFrom(sought.query.size)
-        facts.query.least_tile_score = sought.query.least_tile_score
+        facts.query.least_tile_score, facts.query.extended = sought.query.least_tile_score, sought.query.extended
         digest, make = hashlib.sha256(facts.SerializeToString()).digest(), partial(Ground, facts, database)
         return self._recent.put(digest, make()) if fresh else self._recent.get(digest, make)

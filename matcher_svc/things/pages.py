@@ -1,4 +1,4 @@
-"""A page of things from the stored cells alone: areas, or a first look at objects."""
+"""A page of things from the stored cells alone, which is a first look."""
 
 import bisect
 import math

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from matcher_svc.grid.mosaic import POINTS_A_CELL, Mosaic
+from matcher_svc.grid.outlines import outline_of
 from skycaption import limits
 from skycaption.model.linalg import sigmoid
 from skycaption.values import ThingQuery
@@ -16,6 +17,7 @@ from skycaption.values import ThingQuery
 _TWO_CELLS = 2 * POINTS_A_CELL**2
 # Scraps under this share of a tile would be half of all areas, and 3% of their ground.
 _LEAST_AREA = 0.04
+_SIMPLIFIED = 0.9
 
 
 class Region(NamedTuple):
@@ -42,30 +44,33 @@ def peaks_in(mosaic: Mosaic, core: int, query: ThingQuery, length: float, least:
 
 
 def areas_in(mosaic: Mosaic, core: int, side: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
+    """Those of the first `core` pieces, without the `refused` shape. `side` is a tile's, in cells."""
+    barred = (mosaic.home < 0) | (mosaic.home >= core)
+    if refused is not None:
+        barred |= shapely.contains_xy(refused, *np.indices(barred.shape)[::-1])
+    chances = np.where(barred, 0, sigmoid(odds_of(mosaic, query)))
+    smallest = max(_TWO_CELLS, _LEAST_AREA * (POINTS_A_CELL * side) ** 2)
+    for (column, row), shape, match in stretches_in(chances, barred, smallest, _TWO_CELLS, least):
+        yield Region((column, row), shape, match, max(int(mosaic.home[round(row), round(column)]), 0))
+
+
+def stretches_in(
+    chances: NDArray[Any], barred: NDArray[np.bool_], smallest: float, least_hole: float, least: float
+) -> Iterator[tuple[tuple[float, float], Any, float]]:
     """The ground that is likelier right than wrong, and then the doubtful ground that touches none of it.
 
-    `side` is a tile's, in cells.
+    Each has its deepest point, its shape and its match. Small holes are filled, except where they are `barred`.
     """
-    chances = np.where((mosaic.home >= 0) & (mosaic.home < core), sigmoid(odds_of(mosaic, query)), 0)
     gaps, _ = ndimage.label(chances < limits.DEFAULT_MATCH)
-    sure = (gaps == 0) | ((np.bincount(gaps.ravel())[gaps] < _TWO_CELLS) & (chances > 0))
-    if refused is not None:
-        rows, columns = np.indices(chances.shape)
-        holes = shapely.contains_xy(refused, columns, rows)
-        chances[holes], sure[holes] = 0, False
+    sure = ((gaps == 0) | (np.bincount(gaps.ravel()) < least_hole)[gaps]) & ~barred
     doubtful, _ = ndimage.label(chances >= limits.DEFAULT_DOUBTFUL)
     labels, _ = ndimage.label(sure | ((doubtful > 0) & ~np.isin(doubtful, doubtful[sure])))
     for number, box in enumerate(ndimage.find_objects(labels), 1):
-        own = labels[box] == number
-        match = float(chances[box][own].mean())
-        if match >= least and own.sum() >= max(_TWO_CELLS, _LEAST_AREA * (POINTS_A_CELL * side) ** 2):
-            depth = ndimage.distance_transform_edt(np.pad(own, 1))[1:-1, 1:-1]
-            row, column = np.add(np.unravel_index(depth.argmax(), own.shape), (box[0].start, box[1].start))
-            shape = _outline(own, box[1].start, box[0].start)
-            yield Region((float(column), float(row)), shape, match, int(mosaic.home[row, column]))
-
-
-def _outline(mask: NDArray[np.bool_], left: int, top: int) -> Any:
-    rows, columns = np.nonzero(np.diff(np.pad(mask, ((0, 0), (1, 1))).astype(np.int8)))
-    xs, ys = columns + left - 0.5, rows[::2] + top - 0.5
-    return shapely.union_all(shapely.box(xs[::2], ys, xs[1::2], ys + 1)).simplify(0.9)
+        own, corner = labels[box] == number, np.array([box[1].start, box[0].start])
+        if own.sum() >= smallest and (match := float(chances[box][own].mean())) >= least:
+            depth = ndimage.distance_transform_cdt(np.pad(own, 1))[1:-1, 1:-1]
+            point = shapely.Point(corner + np.unravel_index(depth.argmax(), own.shape)[::-1])
+            shape = outline_of(np.argwhere(own)[:, ::-1] + corner).simplify(_SIMPLIFIED)
+            shape = shapely.transform(shape, lambda points: points - 0.5)
+            point = point if shape.contains(point) else shape.point_on_surface()
+            yield (point.x, point.y), shape, match

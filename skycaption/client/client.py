@@ -217,7 +217,7 @@ class Client:
             is_known = Known(Path(known)).has
         first = finding.first_page(self.stub, request, taught, things)
         pages = finding.later_pages(self.stub, request, first)
-        if request.reads_files and not first.extended:
+        if request.reads_files:
             with needing(_FILES):
                 from skycaption.client.runs import later_pages
 

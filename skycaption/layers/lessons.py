@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
 
@@ -14,6 +15,9 @@ from skycaption.errors import InvalidInputError
 
 SLACK_PIXELS = 3.0
 """Two bare points this near are one place."""
+
+DOT_PIXELS = 6.0
+"""For areas, a bare point marks the ground within this many of a window's pixels."""
 
 _LONGEST_SIDE = 896
 # All of a finder's pictures together, so that it fits in one call.
@@ -56,6 +60,21 @@ def box_of(mark: Mark) -> Any:
         return shape_of(mark).envelope
     across, down = mark.width / 2, mark.height / 2
     return shapely.box(mark.x - across, mark.y - down, mark.x + across, mark.y + down)
+
+
+def marked_ground(marks: Iterable[tuple[Mark, Any]], radius: float) -> list[tuple[Mark, Any]]:
+    """What marks with those shapes say about areas. Where two overlap the smaller holds, and comes later.
+
+    A checked shape is a "no" under them all, unless a bare "yes" in it leaves open how far that reaches.
+    """
+    given = list(marks)
+    points = [shape for mark, shape in given if mark.yes and not shape.area]
+    ground = [
+        (mark, shapely.make_valid(shape) if shape.area else shape.buffer(radius))
+        for mark, shape in given
+        if not (mark.checked and shapely.intersects(shape, points).any())
+    ]
+    return sorted(ground, key=lambda each: (not each[0].checked, -each[1].area))
 
 
 def view_of(lesson: Lesson) -> Window:

@@ -42,9 +42,16 @@ LEAST_TILE_SCORE = -9.0
 BLANK = 114
 """The grey of a window where there is no imagery."""
 
+COVER = ("water", "trees", "grass", "fields", "bare ground", "buildings", "roads", "pavement", "other")
+"""What the cover head tells apart. Boats, aircraft and blank ground are "other"."""
+
 SHIPPED = Path(__file__).resolve().with_name("detector")
 
+COVER_WEIGHTS = "cover.safetensors"
+
 _CONFIG, _WEIGHTS = "config.json", "weights.safetensors"
+# Areas are drawn in imagery's own pixels, unless those are much finer than this.
+_AREA_METRES = 0.1
 # A thing of unknown size is first looked for where a tile is at most this many pixels long.
 _WIDEST_TILE = 640
 
@@ -72,20 +79,25 @@ class DetectorConfig(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class DetectorFolder:
-    """It is no part of an archive's model, so a better one needs no indexing. Finders are tuned again, unasked."""
+    """It is no part of an archive's model, so a better one needs no indexing. Finders are tuned again, unasked.
+
+    `weights` find objects, and `cover` draws areas. That is the shipped one until `train-areas` adds the folder's own.
+    """
 
     weights: Path
+    cover: Path
     config: DetectorConfig
     fingerprint: str
 
     @classmethod
     def open(cls, path: Path) -> Self:
+        cover = (path if (path / COVER_WEIGHTS).exists() else SHIPPED) / COVER_WEIGHTS
         try:
             config = DetectorConfig.model_validate_json((path / _CONFIG).read_bytes())
-            content = config.model_dump_json().encode() + (path / _WEIGHTS).read_bytes()
+            content = config.model_dump_json().encode() + (path / _WEIGHTS).read_bytes() + cover.read_bytes()
         except (OSError, ValidationError):
             raise ModelError(f"{path} holds no whole detector. Name a folder that `train-detector` made.") from None
-        return cls(path / _WEIGHTS, config, hashlib.sha256(content).hexdigest()[:32])
+        return cls(path / _WEIGHTS, cover, config, hashlib.sha256(content).hexdigest()[:32])
 
     @classmethod
     def write(cls, path: Path, config: DetectorConfig, weights: bytes) -> Self:
@@ -109,3 +121,9 @@ def zoom_for(length: float) -> float:
 
 def first_zoom(lengths: tuple[float, float] | None, tile_side: int) -> float:
     return zoom_for(lengths[0] if lengths else USUAL_LENGTH * max(1, tile_side / _WIDEST_TILE))
+
+
+def area_zoom(pixel_metres: float, tile_side: int) -> float:
+    return (
+        min(zoom_for(USUAL_LENGTH * _AREA_METRES / pixel_metres), 1.0) if pixel_metres else first_zoom(None, tile_side)
+    )

@@ -15,7 +15,7 @@ from skycaption.errors import SkycaptionError, disk_errors
 from skycaption.imagery.types import ChoiceError
 from skycaption.runtime.exhaustion import exhaustion, require_threads
 from skycaption_app.cli.admin import demo, index, maintain, manage, serve
-from skycaption_app.cli.lab import evaluate, train, train_detector
+from skycaption_app.cli.lab import evaluate, train, train_areas, train_detector
 from skycaption_app.cli.query import caption, changes, describe, find, search, teach
 from skycaption_app.terminal import INTERRUPTED, warn
 
@@ -46,6 +46,7 @@ for command in (
     maintain.migrate,
     train.train,
     train_detector.train_detector,
+    train_areas.train_areas,
     evaluate.evaluate,
 ):
     app.command()(command)

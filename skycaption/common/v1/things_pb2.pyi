@@ -339,6 +339,7 @@ class Tuning(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     EXAMPLE_FIELD_NUMBER: _builtins.int
     MASKS_FIELD_NUMBER: _builtins.int
+    AREA_FIELD_NUMBER: _builtins.int
     detector: _builtins.str
     """The fingerprint of the detector that was tuned."""
     changes: _builtins.bytes
@@ -353,6 +354,10 @@ class Tuning(_message.Message):
     def masks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """How well each of the segmenter's three masks fits the outlines that were taught. Empty if none was."""
 
+    @_builtins.property
+    def area(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For a finder of areas, in place of the four above: its weights for a point's look and detail, and then a bias."""
+
     def __init__(
         self,
         *,
@@ -361,10 +366,11 @@ class Tuning(_message.Message):
         steps: _abc.Iterable[_builtins.float] | None = ...,
         example: _builtins.bytes = ...,
         masks: _abc.Iterable[_builtins.float] | None = ...,
+        area: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "detector", b"detector", "example", b"example", "masks", b"masks", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["area", b"area", "changes", b"changes", "detector", b"detector", "example", b"example", "masks", b"masks", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -394,7 +400,7 @@ class Learnt(_message.Message):
 
     @_builtins.property
     def tuning(self) -> Global___Tuning:
-        """Unset if it gives areas."""
+        """For its objects, or its areas."""
 
     @_builtins.property
     def size(self) -> Global___Size:
@@ -960,13 +966,21 @@ class Cue(_message.Message):
     WORDS_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
+    EXTENDED_FIELD_NUMBER: _builtins.int
+    COVER_FIELD_NUMBER: _builtins.int
     words: _builtins.bytes
     """SigLIP 2's unit vector of the words, as float32. Empty for a finder with none."""
     kind: _builtins.str
     """The kind that the words name, if the detector was trained on it."""
+    extended: _builtins.bool
+    """Whether to draw areas."""
     @_builtins.property
     def tuning(self) -> Global___Tuning:
         """A finder's."""
+
+    @_builtins.property
+    def cover(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For areas: the kinds of cover that the words name, which are then drawn in their place."""
 
     def __init__(
         self,
@@ -974,10 +988,12 @@ class Cue(_message.Message):
         words: _builtins.bytes = ...,
         kind: _builtins.str = ...,
         tuning: Global___Tuning | None = ...,
+        extended: _builtins.bool = ...,
+        cover: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "tuning", b"tuning", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cover", b"cover", "extended", b"extended", "kind", b"kind", "tuning", b"tuning", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1011,11 +1027,14 @@ Global___DetectedObject: _TypeAlias = DetectedObject  # noqa: Y015
 
 @_typing.final
 class Detections(_message.Message):
-    """Between services: the objects in one window."""
+    """Between services: what one window shows."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     FOUND_FIELD_NUMBER: _builtins.int
+    CHANCES_FIELD_NUMBER: _builtins.int
+    chances: _builtins.bytes
+    """For areas, in place of those: a grey PNG with each pixel's chance, in 256ths."""
     @_builtins.property
     def found(self) -> _containers.RepeatedCompositeFieldContainer[Global___DetectedObject]:
         """Best first."""
@@ -1024,10 +1043,11 @@ class Detections(_message.Message):
         self,
         *,
         found: _abc.Iterable[Global___DetectedObject] | None = ...,
+        chances: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["found", b"found"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chances", b"chances", "found", b"found"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1075,7 +1095,7 @@ class EncodedThingQuery(_message.Message):
 
     @_builtins.property
     def cue(self) -> Global___Cue:
-        """Unset for areas."""
+        """Unset if only the stored cells can answer."""
 
     def __init__(
         self,

@@ -20,6 +20,11 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
@@ -263,8 +268,9 @@ class LearnResponse(_message.Message):
         """What was learnt."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def quality(self) -> _things_pb2.Quality:
-        """By cross-validation."""
+        """No longer set: the detector tells how well it was taught."""
 
     def __init__(
         self,

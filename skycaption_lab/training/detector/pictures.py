@@ -23,7 +23,7 @@ _KINDS = {"house": "building"}
 
 def all_windows(data: Path) -> Iterator[tuple[Image.Image, list[Patch]]]:
     """They are the same in every run."""
-    drawn = {row["image"]: row for row in _rows(_DRAWN)}
+    drawn = {row["image"]: row for row in rows_of(_DRAWN)}
     sets = {name: _labelled(data, name, recipe, drawn) for name, recipe in RECIPE["labelled"].items()}
     labelled, bare = [picture for pictures in sets.values() for picture in pictures], list(_bare(data))
     scenes = list(_scenes(data, [row for name, row in drawn.items() if not name.startswith(tuple(sets))]))
@@ -39,7 +39,7 @@ def window_count() -> int:
 
 def _labelled(data: Path, name: str, recipe: Mapping[str, Any], drawn: Mapping[str, Any]) -> list[Picture]:
     """Its training split. Neighbouring pictures can show one site, so those that validate are a run at its end."""
-    rows = [row for row in _rows(data / name / "objects.jsonl") if row["split"] == recipe.get("split", "train")]
+    rows = [row for row in rows_of(data / name / "objects.jsonl") if row["split"] == recipe.get("split", "train")]
     labels = sorted({each["label"] for row in rows for each in row["objects"]})
     pictures = []
     for number, row in enumerate(rows):
@@ -68,7 +68,7 @@ def _scenes(data: Path, rows: list[dict[str, Any]]) -> Iterator[Picture]:
 def _bare(data: Path) -> Iterator[Picture]:
     maybe = RECIPE["bare"]["maybe"]
     for name in ("ucm", "rsicd"):
-        for row in _rows(data / name / "captions.jsonl")[::7]:
+        for row in rows_of(data / name / "captions.jsonl")[::7]:
             if row["split"] == "train" and row["class"] in maybe:
                 yield Picture(data / name / row["image"], name, False, {}, frozenset(maybe[row["class"]]), (), 224)
 
@@ -77,7 +77,7 @@ def _boxes(rows: list[list[float]]) -> Boxes:
     return np.array(rows, np.float32).reshape(-1, 4)
 
 
-def _rows(path: Path) -> list[dict[str, Any]]:
+def rows_of(path: Path) -> list[dict[str, Any]]:
     if not path.is_file():
         raise InvalidInputError(f"There is no {path}. Name the folder that holds the sets of docs/training.md.")
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]

@@ -57,9 +57,13 @@ def from_dubai(cells: Cells, mask: NDArray[np.uint8]) -> LabelledCells:
 
 
 def from_ucm(cells: Cells, category: str, labels: Sequence[str]) -> LabelledCells:
+    return LabelledCells.of_labels(cells, ucm_groups(category, labels))
+
+
+def ucm_groups(category: str, labels: Sequence[str]) -> Sequence[Sequence[str]]:
+    """The groups of kinds that are in a picture."""
     paving = [kind for kind, classes in _UCM_PAVING.items() if category in classes]
-    groups = [paving if label == "pavement" and paving else _UCM[label] for label in labels if label in _UCM]
-    return LabelledCells.of_labels(cells, groups or [COVER])
+    return [paving if label == "pavement" and paving else _UCM[label] for label in labels if label in _UCM] or [COVER]
 
 
 def from_rsicd(cells: Cells, category: str) -> LabelledCells:

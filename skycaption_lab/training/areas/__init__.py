@@ -1,0 +1,1 @@
+"""Training the head that draws areas."""
