@@ -2,10 +2,12 @@
 
 import json
 import re
+import zipfile
 from io import BytesIO
 
 import numpy as np
 import pytest
+import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -13,6 +15,7 @@ from skycaption import Filter, Tiling
 from tests.support.browser import PHONE, downloaded, settle
 from tests.support.flights import fly, landscape, paint
 from tests.support.rasters import write_raster
+from tests.support.site import READER
 from tests.support.tiny_model import SCENES
 
 TOWN = (96, 64, 64, 64)
@@ -67,6 +70,10 @@ def test_two_of_the_archives_dates_give_its_changes_and_a_swipe_that_keys_work(p
     (feature,) = json.loads(downloaded(page, "Download GeoJSON").read_text())["features"]
     (change,) = site.client.changes(before=2019, after=2021)
     assert (feature["geometry"], feature["properties"]["before_source"]) == (change.footprint, change.before.source)
+    report = downloaded(page, "Download Report").read_text()
+    assert (report.count("<img "), "<td><span>2019-06-01</span></td>" in report) == (1, True)
+    with zipfile.ZipFile(downloaded(page, "Download Excel")) as book:
+        assert change.before.source in book.read("xl/worksheets/sheet1.xml").decode()
 
     page.get_by_role("link", name="Search").click()
     expect(page.locator(".swipe")).to_be_hidden()
@@ -99,3 +106,19 @@ def test_two_dated_pictures_with_no_place_are_swiped_above_the_list(page, site, 
     for key, scene in (("End", "forest"), ("Home", "town")):
         page.locator(".swiped").get_by_role("slider").press(key)
         assert seen_in(page, ".swiped") == scene
+
+
+def test_changes_are_summed_up_for_polygons_over_http_as_by_the_client(site, flights):
+    found = site.call("POST", "changes", {"before": 2019, "after": 2021, "with_ground": True}, key=READER).json()
+    west, south, east, north = shapely.geometry.shape(found["ground"]).bounds
+    halves = [
+        shapely.box(west, south, (west + east) / 2, north),
+        shapely.box((west + east) / 2, south, east + 1, north),
+    ]
+    asked = {"polygons": [each.__geo_interface__ for each in halves], "things": found["changes"], "extended": True}
+    served = site.call("POST", "zones", asked | {"ground": found["ground"]}, key=READER).json()["zones"]
+    wanted = site.client.changes(before=2019, after=2021, by=halves).zones
+    names = ("count", "square_metres", "share", "searched_share")
+    assert [[zone[name] for name in names] for zone in served] == [[getattr(z, name) for name in names] for z in wanted]
+    assert served[0]["square_metres"] > 0
+    assert site.call("POST", "zones", asked | {"ground": {"type": "Nothing"}}, key=READER).status == 400
