@@ -70,7 +70,9 @@ class Polygons:
     @cached_property
     def names(self) -> list[str]:
         """Those of its columns."""
-        shaped = {each.shape_column for each in self.features}
+        shaped = {each.shape_column for each in self.features} - {""}
+        # A separator at the end of each line of a table makes an empty column with no name.
+        shaped |= set() if any(each.columns.get("") for each in self.features) else {""}
         return [name for name in {name: 0 for each in self.features for name in each.columns} if name not in shaped]
 
     @cached_property

@@ -69,13 +69,14 @@ def _cells(row: Row) -> list[str]:
 
 
 def _of_zones(zones: Zones) -> Listing:
-    """Those with something in them come first."""
+    """Those with the most in them come first, and those that were not searched last."""
     every, own = list(zones), zones.polygons.names
     shown = [
         name for name in _FIGURES if name in zones.names and any(getattr(zone, name) is not None for zone in every)
     ]
     remark = ["Remark"] * ("remark" in zones.names)
-    order = sorted(range(len(every)), key=lambda at: (not every[at].square_metres, not every[at].members))
+    ranks = [(-(zone.square_metres or 0), not zone.members, zone.count is None) for zone in every]
+    order = sorted(range(len(every)), key=ranks.__getitem__)
     lines = []
     for at in order[:MOST_ROWS]:
         zone = every[at]

@@ -49,7 +49,7 @@ def draw_map(backdrops: Backdrops, findings: Findings) -> Map | None:
         filled = np.array([bool(zone.count or zone.square_metres) for zone in findings.zones])
         if is_roomy := np.nanmedian(shapely.area(borders)) > _CROWDED:
             trace(image, borders[~filled], Pen("#ffffff", 1.5, edged=False))
-            legend.append(("#ffffff", "polygon with none", False))
+            legend.append(("#ffffff", "other polygon", False))
         trace(image, borders[filled], Pen(_FILLED, 4 if is_roomy else 0.5, edged=False))
         legend.append((_FILLED, "polygon with some", False))
     trace_outlines(image, extent, outlines, tinted=findings.are_areas)
@@ -62,5 +62,5 @@ def _focus(findings: Findings, searched: Any) -> Any:
     if findings.zones is None:
         return searched
     polygons = shapely.box(*shapely.total_bounds(findings.zones.polygons.shapes))
-    near = scale(searched.envelope, 1.5, 1.5) if searched else polygons
+    near = scale(searched.envelope, 1.2, 1.2) if searched else polygons
     return polygons.intersection(near) or searched

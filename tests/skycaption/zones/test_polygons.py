@@ -46,7 +46,7 @@ def test_a_primary_key_a_date_and_a_feature_id_are_columns(tmp_path):
 
 
 def test_a_table_loses_only_the_column_of_its_shapes(tmp_path):
-    (tmp_path / "a.csv").write_text(f'Parcel;WKT\n007;"{in_degrees(SHAPES[0])}"\n008;\n')
+    (tmp_path / "a.csv").write_text(f'Parcel;WKT;\n007;"{in_degrees(SHAPES[0])}";\n008;;\n')
     assert list(map(Polygons.of(tmp_path / "a.csv").columns, (0, 1))) == [{"Parcel": "007"}, {"Parcel": "008"}]
 
 

@@ -19,20 +19,22 @@ import shapely
 from PIL import Image
 from shapely import box
 
-from skycaption import Client, Filter, Things, Zones
+from skycaption import Client, Estimate, Filter, Things, Zones
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.layers.vectors import read_features
 from skycaption.zones.polygons import Polygons
 from skycaption_app.export.delivery import deliver
+from skycaption_app.export.estimates import estimate_text
 from skycaption_app.export.findings import Findings
 from skycaption_app.export.geofiles import write_features
 from skycaption_app.export.geofiles.table import Placed
 from skycaption_app.export.layers import Layer
 from skycaption_app.export.outputs import Outputs
+from skycaption_app.export.report.page import write_report
 from skycaption_app.export.report.shown import report_shown
 from skycaption_app.export.results import ChipFormat
-from skycaption_app.export.things import rows_of, thing_line
+from skycaption_app.export.things import figures_of, rows_of, thing_line
 from tests.support.cli import invoke
 from tests.support.gardens import RED, TILING, garden, write_garden
 from tests.support.parcels import in_degrees, parcels
@@ -195,6 +197,17 @@ def test_a_report_stands_alone_and_shows_users_text_as_text(surveyed):
     ]
     assert rows[1][2:4] == ["008", "<script>alert(1)</script>"]
     assert [where(each, RED).any() for each in pictures_in(page)] == [True] * 3
+
+
+def test_a_report_of_nothing_still_gives_the_estimate(surveyed):
+    things = Things(0.5)
+    things.estimate = Estimate(52, 46, 59, 20, 60)
+    layer = Layer("roofs", summary=[estimate_text(things)])
+    write_report(
+        surveyed, Findings(layer, tuple, [Filter()], figures=figures_of(things)), Path("a.html"), reads_files=True
+    )
+    text = lxml.html.parse("a.html").getroot().text_content()
+    assert ("52estimated, from 46 to 59" in text, "about 52, from 46 to 59" in text) == (True, True)
 
 
 def test_the_pages_report_opens_no_file_and_refuses_other_rows(surveyed, monkeypatch):
