@@ -201,7 +201,7 @@ def test_a_report_stands_alone_and_shows_users_text_as_text(surveyed):
 
 def test_a_report_of_nothing_still_gives_the_estimate(surveyed):
     things = Things(0.5)
-    things.estimate = Estimate(52, 46, 59, 20, 60)
+    things.estimate = Estimate(count=52, low=46, high=59, squares=20, more_squares=60)
     layer = Layer("roofs", summary=[estimate_text(things)])
     write_report(
         surveyed, Findings(layer, tuple, [Filter()], figures=figures_of(things)), Path("a.html"), reads_files=True
