@@ -52,7 +52,10 @@ class Head(nn.Module):
         with short_floats(self.kinds.device):
             rows = [self.cues.looks(each) for each in features]
             maps = torch.stack([self.cues.maps(*each) for each in zip(features, rows, cues, strict=True)])
-        return torch.stack(rows), maps, torch.stack([each.fine for each in features])
+        looks = torch.stack(rows)
+        # Given all the features, a head that has only words learns the kinds that it was trained on, and no others.
+        looks[[not cue.kind and cue.example is None for cue in cues], :, : -WIDTHS[-1]] = 0
+        return looks, maps, torch.stack([each.fine for each in features])
 
     def read(self, looks: Tensor, maps: Tensor, fine: Tensor, kinds: list[int]) -> Heat:
         with short_floats(looks.device):

@@ -33,7 +33,7 @@ from skycaption.model.detection import (
 SPAN = 4
 """A block is this many of its finest windows a side."""
 
-_STRIDE = 384
+_STRIDE, _SNUG = 384, 0.84
 _MOST_SCALES = 4
 _UNKNOWN_LONGEST = 1000
 # The stored pictures will do if they have this share of the detail that a window can use.
@@ -54,20 +54,26 @@ class Region:
         self.lengths = lengths_in_pixels(query.size, anchor.pixel_metres)
         side, self.is_sized = max(anchor.window.width, anchor.window.height), bool(self.lengths or query.extended)
         by_scale = query.extended and not self.lengths
-        self.zooms = [area_zoom(anchor.pixel_metres, side) if by_scale else first_zoom(self.lengths, side)]
+        self.zooms = [area_zoom(anchor.pixel_metres, side) if by_scale else self._snug(first_zoom(self.lengths, side))]
         longest = self.lengths[1] if self.lengths else _UNKNOWN_LONGEST / self.zooms[0]
         while len(self.zooms) < (1 if query.extended else _MOST_SCALES) and self.zooms[-1] * longest > LONGEST_LENGTH:
-            if self.zooms[-1] * (self.high - self.low).max() <= WINDOW:
+            if self.zooms[-1] * (self.high - self.low).max() <= WINDOW + 1:
                 break
-            self.zooms.append(self.zooms[-1] / SCALE_STEP)
+            self.zooms.append(self._snug(self.zooms[-1] / SCALE_STEP))
         counts = np.ceil(np.array([len(each) for each in self.starts(self.zooms[0])]) / SPAN)
         self.side = (self.high - self.low) / counts
         self.counts = counts.astype(int)
 
+    def _snug(self, zoom: float) -> float:
+        """A little less, if a small picture then needs a whole row or column of windows fewer."""
+        counts = np.array([len(each) for each in self.starts(zoom)])
+        fitting = (WINDOW + (counts - 2) * _STRIDE) / (self.high - self.low)
+        return float(fitting[(counts > 1) & (counts <= 3) & (fitting >= _SNUG * zoom)].min(initial=zoom))
+
     def starts(self, zoom: float) -> list[NDArray[np.float64]]:
         """Those of the windows, across and down."""
         spare = np.maximum(self.high - self.low - WINDOW / zoom, 0)
-        counts = np.ceil(spare * zoom / _STRIDE).astype(int) + 1
+        counts = np.ceil(spare * zoom / _STRIDE - 1e-6).astype(int) + 1
         return [np.linspace(0, *each).round() + low for *each, low in zip(spare, counts, self.low, strict=True)]
 
     def windows(self) -> float:

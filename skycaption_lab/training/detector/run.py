@@ -20,6 +20,8 @@ from skycaption_lab.training.detector.samples import Samples, Window
 from skycaption_lab.training.detector.windows import Picture
 from skycaption_lab.training.detector.words import Words, axes_of
 
+_TRIED_WINDOWS = 80
+
 
 class Training:
     def __init__(self, data: Path, cache: Path, device: str | None, report: Report) -> None:
@@ -40,6 +42,7 @@ class Training:
     def tried(self, head: Head, kinds: list[str], samples: Samples, kind: str) -> Peaks:
         """On the windows that show it, and as many that are known not to."""
         showing = sorted(set(samples.showing[kind]))
+        showing = showing[:: len(showing) // _TRIED_WINDOWS + 1]
         others = self.windows[:: len(self.windows) // len(showing) + 1]
         targets = ((each, samples.target(each, kind)) for each in (*(self.windows[at] for at in showing), *others))
         cue = Cue(self.words.of(kind), kinds.index(kind) + 1 if kind in kinds else 0)
@@ -74,5 +77,5 @@ def train_detector(
             f"{unknown[0]!r} is no set or kind. Name a folder such as cars, or a kind such as boat."
         )
     training = Training(data, cache, device, stages("Features"))
-    config = training.calibration(steps // 3, stages("Calibrating"))
+    config = training.calibration(max(steps // 4, 1), stages("Calibrating"))
     return training.detector(out, config, without, steps, stages("Training"))

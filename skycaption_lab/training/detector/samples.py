@@ -11,6 +11,7 @@ from torch import Tensor
 from captioner_svc.detection.augmenting import Boxes
 from captioner_svc.detection.cues import Cue, Cues
 from captioner_svc.detection.encoders import Features
+from captioner_svc.detection.head import SIDE
 from captioner_svc.detection.targets import Target, inside
 from skycaption_lab.training.detector.windows import Patch, Picture
 from skycaption_lab.training.detector.words import Words
@@ -18,9 +19,11 @@ from skycaption_lab.training.detector.words import Words
 _NONE = np.zeros((0, 4), np.float32)
 _MOST_EXAMPLES = 10
 _LEAST_WINDOWS = 25
-_ABSENT_SHARE = 0.35
+_ABSENT_SHARE, _OTHER_WORDS_SHARE = 0.3, 0.14
+# A phrase of the glossary is taken for absent if its log-probability is under this in every cell.
+_UNLIKELY = -2.5
 # How often a cue has the kind's own vector and words, words alone, words and examples, or examples alone.
-_WAYS = (0.38, 0.38, 0.12, 0.12)
+_WAYS = (0.45, 0.33, 0.12, 0.1)
 
 
 class Window(NamedTuple):
@@ -45,6 +48,7 @@ class Samples:
         for family in families:
             for kind in family:
                 self._kin[kind] |= set(family) - {kind}
+        self._wholly_used = [at for at, each in enumerate(windows) if all(used(p.picture, "") for p in each.patches)]
         self.showing: dict[str, list[int]] = defaultdict(list)
         """The windows in which each kind has objects."""
         self._examples: dict[str, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
@@ -62,6 +66,8 @@ class Samples:
         self._fits = np.array([_fits(each.features, vectors, cues) for each in windows])
 
     def draw(self, chance: np.random.Generator) -> tuple[Features, Cue, Target]:
+        if chance.random() < _OTHER_WORDS_SHARE:
+            return self._other_words(chance)
         while True:
             number, kind = self._absent(chance) if chance.random() < _ABSENT_SHARE else self._present(chance)
             window = self._windows[number]
@@ -92,6 +98,13 @@ class Samples:
         number = int(chance.integers(len(self._windows)))
         fits = self._fits[number] / 2 + np.isin(self._names, self._shown)
         return number, self._names[int((fits + chance.gumbel(size=len(fits))).argmax())]
+
+    def _other_words(self, chance: np.random.Generator) -> tuple[Features, Cue, Target]:
+        features, glossary = self._windows[chance.choice(self._wholly_used)].features, self._words.glossary
+        fits = (100 * features.pooled[::2, ::2].flatten(0, 1).float() @ glossary.T).log_softmax(-1).amax(0)
+        drawn = fits / 2 + torch.tensor(chance.gumbel(size=len(fits)))
+        phrase = drawn.masked_fill(~self._words.unlabelled | (fits >= _UNLIKELY), -torch.inf).argmax()
+        return features, Cue(glossary[phrase]), Target.of(_NONE, _NONE, torch.ones(SIDE, SIDE))
 
     def _cue(self, kind: str, window: Window, chance: np.random.Generator) -> Cue:
         way = chance.choice(len(_WAYS), p=_WAYS) if kind in self.showing else 1

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from encoder_svc.things.names import name_of
+from encoder_svc.things.names import listed, name_of
 from skycaption.model.backbones import backbone_of
 from skycaption.model.detection import PROMPT, SIGLIP
 from skycaption.model.ground import Ground
@@ -28,6 +28,11 @@ class Words:
         self.axes, self.centre = axes, torch.tensor(ground.text_centre)
         self.glossary = (torch.tensor(ground.glossary) - self.centre) @ axes.float()
         self.ordinary = self.glossary[ground.rows("ordinary")]
+        plain = {*listed()["extended"], *(ground.phrases[row] for row in ground.rows("ordinary"))}
+        self.unlabelled = torch.tensor(
+            [each not in plain and not name_of(each).usual_metres for each in ground.phrases]
+        )
+        """The glossary's phrases for things that are neither ground nor a listed kind."""
         self._tower = backbone_of(SIGLIP).text_tower(SIGLIP)
         self.of = cache(self._of)
 
