@@ -36,8 +36,7 @@ class Training:
         self.cues = cues_of(self.words, [each.features for each in self.windows[::8]])
 
     def samples(self, used: Callable[[Picture, str], bool]) -> Samples:
-        families = [each["kinds"] for each in RECIPE["families"]]
-        return Samples(self.windows, used, list(listed()["objects"]), families, self.words, self.cues)
+        return Samples(self.windows, used, list(listed()["objects"]), self.words, self.cues)
 
     def tried(self, head: Head, kinds: list[str], samples: Samples, kind: str) -> Peaks:
         """On the windows that show it, and as many that are known not to."""

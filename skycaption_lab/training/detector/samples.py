@@ -1,7 +1,7 @@
 """Draws what the head is trained on: a window, a cue, and the boxes that it should give."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,16 @@ from captioner_svc.detection.cues import Cue, Cues
 from captioner_svc.detection.encoders import Features
 from captioner_svc.detection.head import SIDE
 from captioner_svc.detection.targets import Target, inside
+from skycaption_lab.training.detector.pictures import RECIPE
 from skycaption_lab.training.detector.windows import Patch, Picture
 from skycaption_lab.training.detector.words import Words
 
 _NONE = np.zeros((0, 4), np.float32)
 _MOST_EXAMPLES = 10
 _LEAST_WINDOWS = 25
-_ABSENT_SHARE, _OTHER_WORDS_SHARE = 0.3, 0.14
+_ABSENT_SHARE, _OTHER_WORDS_SHARE = 0.42, 0.1
+# Of the absent kinds, this share is drawn as the present ones are, and the others by how well their words fit.
+_COMMON_SHARE = 0.6
 # A phrase of the glossary is taken for absent if its log-probability is under this in every cell.
 _UNLIKELY = -2.5
 # How often a cue has the kind's own vector and words, words alone, words and examples, or examples alone.
@@ -32,20 +35,19 @@ class Window(NamedTuple):
 
 
 class Samples:
-    """Of the pictures that are `used`. Absent kinds are asked for where they fit best, as the head errs there."""
+    """Of the pictures that are `used`."""
 
     def __init__(
         self,
         windows: Sequence[Window],
         used: Callable[[Picture, str], bool],
         names: Sequence[str],
-        families: Sequence[Collection[str]],
         words: Words,
         cues: Cues,
     ) -> None:
         self._windows, self._used, self._words = windows, used, words
         self._kin = defaultdict[str, set[str]](set)
-        for family in families:
+        for family in (each["kinds"] for each in RECIPE["families"]):
             for kind in family:
                 self._kin[kind] |= set(family) - {kind}
         self._wholly_used = [at for at, each in enumerate(windows) if all(used(p.picture, "") for p in each.patches)]
@@ -87,7 +89,18 @@ class Samples:
             if not doubted:
                 kin = np.vstack([_NONE, *(picture.boxes.get(name, _NONE) for name in self._kin[kind])])
                 known |= inside(patch.bounds) & ~inside(patch.in_window(kin))
+            else:
+                known |= inside(patch.bounds) & inside(self._middles_of_others(patch, kind))
         return Target.of(np.vstack(boxes), np.vstack(bounds), known.float())
+
+    def _middles_of_others(self, patch: Patch, kind: str) -> Boxes:
+        """Even where a kind may be unlabelled, it is not there. Else boats would never teach what a car is not."""
+        holders = {kind, *self._kin[kind], *RECIPE["holders"], *(["building"] if kind in RECIPE["on_roofs"] else [])}
+        others = (
+            own for name, own in patch.picture.boxes.items() if name not in holders and self._used(patch.picture, name)
+        )
+        boxes = patch.in_window(np.vstack([_NONE, *others]))
+        return boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * np.float32([0.2, 0.2, -0.2, -0.2])
 
     def _present(self, chance: np.random.Generator) -> tuple[int, str]:
         shares = np.array([len(self.showing[kind]) for kind in self._shown]) ** 0.6
@@ -96,6 +109,8 @@ class Samples:
 
     def _absent(self, chance: np.random.Generator) -> tuple[int, str]:
         number = int(chance.integers(len(self._windows)))
+        if chance.random() < _COMMON_SHARE:
+            return number, self._present(chance)[1]
         fits = self._fits[number] / 2 + np.isin(self._names, self._shown)
         return number, self._names[int((fits + chance.gumbel(size=len(fits))).argmax())]
 
