@@ -1,6 +1,6 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile -t skycaption:0.3.0 .
-#   docker build -f deploy/Dockerfile -t skycaption-cuda:0.3.0 --build-arg TORCH=cuda .
+#   docker build -f deploy/Dockerfile -t skycaption:0.4.0 .
+#   docker build -f deploy/Dockerfile -t skycaption-cuda:0.4.0 --build-arg TORCH=cuda .
 ARG TORCH=cpu
 
 FROM python:3.11-slim AS base

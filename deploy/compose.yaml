@@ -14,7 +14,7 @@ x-confined: &confined
 
 x-service: &service
   <<: *confined
-  image: skycaption:0.3.0
+  image: skycaption:0.4.0
   pull_policy: never
   environment: *settings
   tmpfs: [/tmp]

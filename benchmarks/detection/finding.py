@@ -85,11 +85,11 @@ def measure(served: processes.Served, client: Client, text: str, narrowed: Filte
     walls, processors = [], []
     for _ in range(_RUNS):
         wall, processor = time.perf_counter(), processor_seconds(served.pid)
-        things = client.find(text, filter=narrowed)
+        things = client.find(text, filter=narrowed, quick=True)
         walls.append(time.perf_counter() - wall)
         processors.append(processor_seconds(served.pid) - processor)
     tracemalloc.start()
-    sum(1 for _ in client.find(text, filter=narrowed))
+    sum(1 for _ in client.find(text, filter=narrowed, quick=True))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return {

@@ -1,7 +1,7 @@
 # The image of deploy/k8s/ray. From the repository's root:
-#   docker build -t skycaption-ray:0.3.0 deploy/ray
-#   docker build -t skycaption-ray:0.3.0 --build-arg BASE=skycaption-cuda:0.3.0 deploy/ray
-ARG BASE=skycaption:0.3.0
+#   docker build -t skycaption-ray:0.4.0 deploy/ray
+#   docker build -t skycaption-ray:0.4.0 --build-arg BASE=skycaption-cuda:0.3.0 deploy/ray
+ARG BASE=skycaption:0.4.0
 FROM ${BASE}
 USER root
 # KubeRay probes with wget, and starts Ray in a login shell, which would reset the PATH.

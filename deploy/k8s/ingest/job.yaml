@@ -18,7 +18,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: main
-          image: skycaption:0.3.0
+          image: skycaption:0.4.0
           # Status 3 is a finished run that skipped some files, which the log names. A retry would skip them again.
           command: [sh, -c, 'skycaption index "$@" || [ $? -eq 3 ]', ingest]
           args:

@@ -20,7 +20,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: main
-          image: &image skycaption-ray:0.3.0
+          image: &image skycaption-ray:0.4.0
           securityContext: &confined
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -18,7 +18,7 @@ spec:
       initContainers:
         # Replicas that start together take turns, by a lock in the database.
         - name: migrate
-          image: skycaption:0.3.0
+          image: skycaption:0.4.0
           args: [migrate]
           envFrom:
             - configMapRef: {name: skycaption}

@@ -14,7 +14,7 @@ spec:
       containers:
         - name: main
           # A name of its own, so that an overlay's `images` can move it without losing the tag's difference.
-          image: skycaption-cuda:0.3.0
+          image: skycaption-cuda:0.4.0
           env:
             # Named, so that a pod that cannot see its GPU fails instead of running slowly.
             - {name: SKYCAPTION_DEVICE, value: cuda}

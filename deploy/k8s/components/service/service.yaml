@@ -22,7 +22,7 @@ spec:
           matchLabelKeys: [app.kubernetes.io/component]
       containers:
         - name: main
-          image: skycaption:0.3.0
+          image: skycaption:0.4.0
           envFrom:
             - configMapRef: {name: skycaption}
           env:
