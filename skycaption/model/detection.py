@@ -36,7 +36,7 @@ SCALE_STEP, LONGEST_LENGTH = 2**1.5, 150
 SMALL_LENGTH, FINER = 22, 2
 """Things of unknown size that turn out shorter than this are looked for again, this many times enlarged."""
 
-LEAST_TILE_SCORE = -9.0
+LEAST_TILE_SCORE = -8.0
 """The detector passes over ground whose tiles all score less."""
 
 BLANK = 114
