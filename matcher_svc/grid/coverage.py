@@ -52,8 +52,12 @@ class Coverage:
         self._pairs = one, other = shapely.STRtree(self._shapes).query(self._shapes, "intersects")
         days, metres, exact = tiles.days[leaders], tiles.pixel_metres[leaders], tiles.exact[leaders]
         later = exact[one] & exact[other] & (days[other] > days[one]) & (metres[other] < _FAR_COARSER * metres[one])
-        for run in () if all_dates else runs_of(one[later]):
-            covered = shapely.union_all(shapely.buffer(self._shapes[other[later][run]], _SLIVER, join_style="mitre"))
+        later &= not all_dates
+        # Where later imagery has nodata or cloud, the earlier still counts.
+        visible = {patch: self._visible(patch, database) for patch in np.unique(other[later]).tolist()}
+        for run in runs_of(one[later]):
+            shapes = [visible[patch] for patch in other[later][run].tolist()]
+            covered = shapely.union_all(shapely.buffer(shapes, _SLIVER, join_style="mitre"))
             self._later[one[later][run[0]]] = covered
         shapely.prepare(self._later)
 
@@ -78,15 +82,20 @@ class Coverage:
     def shown(self, database: Database) -> Any:
         """The ground whose imagery is read, which leaves out nodata and cloud."""
         shapes = []
-        for run, row, shape, later in zip(self._members, self._rows, self._shapes, self._later, strict=True):
-            keys, pixels = self._tiles.keys[run].tolist(), self._tiles.pixels[run]
-            previews = places.previews_by_key(database, keys)
-            blanks = [blank_part(previews[key], box) for key, box in zip(keys, pixels, strict=True) if key in previews]
-            if row and any(blanks):
-                shape = _placed(shapely.union_all(shapely.box(*pixels.T)).difference(shapely.union_all(blanks)), row)
+        for patch, later in enumerate(self._later):
+            shape = self._visible(patch, database)
             shapes.append(shape if later is None else shape.difference(later))
         joined = shapely.union_all(shapely.buffer(shapes, _SEAM, join_style="mitre"))
         return joined.buffer(-_SEAM, join_style="mitre").simplify(_SLIVER / 10)
+
+    def _visible(self, patch: int, database: Database) -> Any:
+        run, row = self._members[patch], self._rows[patch]
+        keys, pixels = self._tiles.keys[run].tolist(), self._tiles.pixels[run]
+        previews = places.previews_by_key(database, keys)
+        blanks = [blank_part(previews[key], box) for key, box in zip(keys, pixels, strict=True) if key in previews]
+        if not (row and any(blanks)):
+            return self._shapes[patch]
+        return _placed(shapely.union_all(shapely.box(*pixels.T)).difference(shapely.union_all(blanks)), row)
 
     def square_metres(self, areas: Sequence[Any]) -> float:
         """Of the ground that is within all the areas, each place once."""

@@ -108,6 +108,15 @@ def test_each_place_is_taken_from_its_latest_imagery_unless_all_dates_are_wanted
     assert latest.searched.square_metres == pytest.approx(128**2, rel=0.03)
 
 
+def test_earlier_imagery_still_counts_where_the_later_has_nodata(client, find, tmp_path):
+    write_garden(tmp_path / "may.tif", garden(AWKWARD))
+    holed = garden([], seed=1)
+    holed[100:156, 160:224] = 0
+    write_raster(tmp_path / "later.tif", holed, transform=utm_grid(0.5), tags=LATER, nodata=0)
+    client.index(tmp_path, tiling=Tiling("128px"))
+    assert_one_at_each([each for each in find() if each.time.day == 1], [(192, 128)])
+
+
 def test_copies_of_one_picture_count_once(client, find, tmp_path):
     for name in ("plain.png", "copy.png"):
         Image.fromarray(garden(AWKWARD)).save(tmp_path / name)
