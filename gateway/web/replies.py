@@ -166,6 +166,9 @@ class Square(_Reply):
     things: list[Thing]
     """Those that were found in it. An area's footprint is cut to it."""
 
+    beside: list[Thing]
+    """Objects that reach into it, but belong to another square."""
+
 
 class Taught(_Reply):
     finder: dict[str, Any]

@@ -1,6 +1,7 @@
 """The squares that a person checks, so that `find` can estimate the true count."""
 
 import json
+from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from skycaption import limits
 from skycaption.client.queries import Filter
 from skycaption.client.things import Thing, Things
-from skycaption.common.v1 import things_pb2
+from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
@@ -23,7 +24,7 @@ _SECONDS = 600
 class Square:
     """A `box` of a source that was drawn at random, and the `things` found in it. An area's footprint is cut to it.
 
-    Squares count in the order of their `number`.
+    Squares count in the order of their `number`. The objects `beside` it reach in, but belong to another square.
     """
 
     number: int
@@ -34,6 +35,7 @@ class Square:
     namespace: str
     item: str
     things: tuple[Thing, ...]
+    beside: tuple[Thing, ...]
 
     def checked(self) -> Mark:
         """The mark which says that every such thing whose middle is in here has a "yes"."""
@@ -42,8 +44,8 @@ class Square:
 
     def to_json(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in self.__slots__}
-        things = [each.to_json() for each in self.things]
-        return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat(), "things": things}
+        values |= {name: [each.to_json() for each in values[name]] for name in ("things", "beside")}
+        return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
 
 
 def require_fit(count: int) -> None:
@@ -59,12 +61,28 @@ def draw(
     request = pb.DrawSampleRequest(finder=finder, filter=filter.message(), squares=count, found=found)
     reply = stub.DrawSample(request, timeout=_SECONDS)
     wanted = {positions[at] for each in reply.squares for at in each.things}
-    listed = {position: Thing.of(each) for position, each in enumerate(things.messages()) if position in wanted}
-    squares = (_square(each, [listed[positions[at]] for at in each.things]) for each in reply.squares)
+    listed, near = dict[int, Thing](), [list[Thing]() for _ in reply.squares]
+    by_source = defaultdict[str, list[tuple[archive_pb2.Window, list[Thing]]]](list)
+    for each, own in zip(reply.squares, near, strict=True):
+        by_source[each.square.source].append((each.square.window, own))
+    for position, thing in enumerate(things.messages()):
+        if position in wanted:
+            listed[position] = Thing.of(thing)
+        for window, own in () if thing.extended else by_source[thing.source]:
+            if thing.match >= limits.DEFAULT_MATCH and _overlap(window, thing.box):
+                own.append(Thing.of(thing))
+    squares = (
+        _square(each, [listed[positions[at]] for at in each.things], own)
+        for each, own in zip(reply.squares, near, strict=True)
+    )
     return [reply.sample] * reply.HasField("sample"), tuple(squares)
 
 
-def _square(listed: things_pb2.ListedSquare, things: list[Thing]) -> Square:
+def _overlap(one: archive_pb2.Window, other: archive_pb2.Window) -> bool:
+    return -other.width < other.x - one.x < one.width and -other.height < other.y - one.y < one.height
+
+
+def _square(listed: things_pb2.ListedSquare, things: list[Thing], near: list[Thing]) -> Square:
     square, at = listed.square, listed.square.window
     if listed.pieces:
         things = [replace(each, footprint=json.loads(piece)) for each, piece in zip(things, listed.pieces, strict=True)]
@@ -77,4 +95,5 @@ def _square(listed: things_pb2.ListedSquare, things: list[Thing]) -> Square:
         namespace=square.namespace,
         item=square.item_id,
         things=tuple(sorted((each for each in things if each.match >= limits.DEFAULT_MATCH), key=lambda t: (t.y, t.x))),
+        beside=tuple(each for each in near if each not in things),
     )

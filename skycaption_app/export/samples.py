@@ -14,11 +14,10 @@ from skycaption_app.export.views import Picture, View, pictures_of
 from skycaption_app.terminal import counted, plain, say, short_path, warn
 
 _SIDE = 448
-_FRAME, _EDGE = "#35d6ff", "#10161a"
-_NOTICE = (
-    "A thing belongs to a square if its middle is inside the blue frame. The white numbers are the file's 'thing', "
-    "and the blue ones the source's x and y."
-)
+_FRAME, _BESIDE, _EDGE = "#35d6ff", "#ff8ad8", "#10161a"
+_OBJECTS = "A thing counts if its middle is inside the blue frame. Those in pink belong to other squares."
+_AREAS = "Only what is inside the blue frame counts."
+_NUMBERS = "White numbers are the file's 'thing', and blue ones are x and y."
 
 
 def rows_of(squares: Sequence[Square], *, areas: bool) -> Iterator[results.Row]:
@@ -54,7 +53,7 @@ def save_sheet(client: Client, squares: Sequence[Square], title: str, path: Path
         )
         for position, square in enumerate(squares)
     ]
-    sheet.draw_cards(cards, title, path, _NOTICE, side=_SIDE)
+    sheet.draw_cards(cards, title, path, f"{_AREAS if areas else _OBJECTS} {_NUMBERS}", side=_SIDE)
     say(f"Drew them in {path}")
     if previews := sum(each.is_preview for each in pictures.values()):
         warn(f"{previews:,} of them may be shown only in part, as their files are changed or out of reach.")
@@ -67,6 +66,8 @@ def _with_margin(box: Window) -> Window:
 
 def _drawn(picture: Picture, square: Square, *, areas: bool) -> Image.Image:
     shapes, at, box = [_rings(each, square, areas=areas) for each in square.things], picture.window, square.box
+    others = [ring for each in square.beside for ring in rings_of(each.box, each.outline)]
+    picture = picture._replace(image=outlined(picture, others, 2 * _SIDE, _BESIDE))
     image = outlined(picture, [ring for rings in shapes for ring in rings], _SIDE, tinted=areas)
     draw, zoom = ImageDraw.Draw(image), image.width / at.width
 

@@ -114,6 +114,15 @@ def test_a_square_lists_what_was_found_in_it_though_in_another_source(survey):
     assert survey.taught.finder.message.samples[0].expected.count == pytest.approx(1.2)
 
 
+def test_a_thing_on_an_edge_is_listed_in_one_square_and_shown_beside_the_other(survey):
+    at = next(each.box for each in survey.draw(100) if each.box.x)
+    named = {"source": str(survey.folder / "west.tif"), "namespace": survey.client.namespace}
+    reach = {"x": at.x - 5, "y": at.y + 5, "width": 10, "height": 10}
+    squares = survey.draw(100, [things_pb2.Thing(x=at.x, y=at.y + 10, box=reach, match=0.9, **named)])
+    assert [each.box for each in squares if each.things] == [at]
+    assert [(each.box.x + each.box.width, each.box.y) for each in squares if each.beside] == [(at.x, at.y)]
+
+
 def test_squares_count_in_their_order_and_asking_again_gives_the_same_ones(survey):
     squares = survey.draw(4)
     assert survey.draw(4) == squares
