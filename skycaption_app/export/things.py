@@ -34,6 +34,9 @@ def figures_of(things: Things) -> list[tuple[str, str]]:
         figures.append((extent(things.square_metres), "found" if things.extended else "is their area"))
     if (estimate := things.estimate) and estimate.count is not None:
         figures.append((f"{estimate.count:,}", f"estimated, from {estimate.low:,} to {estimate.high:,}"))
+    if estimate and estimate.square_metres is not None:
+        low, high = extent(estimate.square_metres_low or 0), extent(estimate.square_metres_high or 0)
+        figures.append((extent(estimate.square_metres), f"estimated, from {low} to {high}"))
     figures += [(f"{things.doubtful:,}", "more, but doubtful")] * bool(things.doubtful)
     return figures + [(extent(things.searched.square_metres), "searched")] * bool(things.searched.square_metres)
 
