@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
+    from matcher_svc.changes.objects.pairs import Plans
     from matcher_svc.live import LiveIndex
     from matcher_svc.search.rankings import Rankings
     from matcher_svc.search.search import Search
@@ -39,6 +40,7 @@ class Matcher:
         self._live = Lazy(self._load)
         self._rankings = Lazy(_new_rankings)
         self._grounds = Lazy(_new_grounds)
+        self._plans = Lazy(_new_plans)
         self._writes = 0
 
     @property
@@ -101,6 +103,18 @@ class Matcher:
 
         return place_things(request, self._existing())
 
+    def list_block_pairs(
+        self, request: pb.ListBlockPairsRequest, is_wanted: Callable[[], bool]
+    ) -> pb.ListBlockPairsResponse:
+        return self._plans.get().page(request, self._existing(), is_wanted)
+
+    def compare_objects(
+        self, request: pb.CompareObjectsRequest, is_wanted: Callable[[], bool]
+    ) -> pb.CompareObjectsResponse:
+        from matcher_svc.changes.objects.comparing import compare_objects
+
+        return compare_objects(request, self._existing(), is_wanted)
+
     def warm(self) -> None:
         """Waits for a database that is still starting."""
         from matcher_svc.index import Index
@@ -138,6 +152,12 @@ def _new_grounds() -> "Grounds":
     from matcher_svc.things.ground import Grounds
 
     return Grounds()
+
+
+def _new_plans() -> "Plans":
+    from matcher_svc.changes.objects.pairs import Plans
+
+    return Plans()
 
 
 def _new_rankings() -> "Rankings":

@@ -79,6 +79,12 @@ class MatcherServicer(MatcherServiceServicer):
         with self._matcher.read() as connection:
             return compare(connection, request, context.is_active)
 
+    def ListBlockPairs(self, request: pb.ListBlockPairsRequest, context: Context) -> pb.ListBlockPairsResponse:
+        return self._matcher.list_block_pairs(request, context.is_active)
+
+    def CompareObjects(self, request: pb.CompareObjectsRequest, context: Context) -> pb.CompareObjectsResponse:
+        return self._matcher.compare_objects(request, context.is_active)
+
     def MeasureDistances(self, request: pb.MeasureDistancesRequest, context: Context) -> pb.MeasureDistancesResponse:
         from matcher_svc.distances import distances
 

@@ -38,10 +38,10 @@ def main() -> None:
             with Client.local(_survey(Path(scratch, str(side)), real, side)) as client:
                 # The text model is loaded first, as a server's is.
                 with suppress(InvalidInputError):
-                    client.changes("buildings", before=1990, after=1991)
+                    client.changes("buildings", before=1990, after=1991, shape="areas")
                 for name, text in (("no words", None), ("buildings", "buildings")):
                     wall, cpu = time.perf_counter(), time.process_time()
-                    found = client.changes(text, before=2022, after=2024)
+                    found = client.changes(text, before=2022, after=2024, shape="areas")
                     figures[f"{side**2:,} tiles a date, {name}"] = {
                         "wall_s": time.perf_counter() - wall,
                         "cpu_s": time.process_time() - cpu,

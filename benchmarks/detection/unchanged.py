@@ -11,14 +11,15 @@ from benchmarks.support.measure import parser_for, report
 from skycaption import Client
 from tests.support.flights import fly, relit
 
-_SIDE = 768
 _METRES = 0.5
 _TEXTS = (None, "buildings", "houses", "roads", "trees", "water")
 _SYSTEMS = ("EPSG:32631", "EPSG:3857", "EPSG:4326")
 
 
 def main() -> None:
-    arguments = parser_for(__doc__).parse_args()
+    parser = parser_for(__doc__)
+    parser.add_argument("--side", type=int, default=768, help="pixels along a side of each scene")
+    arguments = parser.parse_args()
     scenes = [arguments.data / "coast" / name for name in ("zone12.jpg", "zone24.jpg")]
     for table in (arguments.data / "dubai" / "cover.jsonl", arguments.data / "vhr" / "objects.jsonl"):
         tests = [row["image"] for row in map(json.loads, table.read_text().splitlines()) if row["split"] == "test"]
@@ -26,7 +27,7 @@ def main() -> None:
     rng, counts, hectares = np.random.default_rng(0), dict.fromkeys(_TEXTS, 0), 0.0
     with tempfile.TemporaryDirectory(dir=arguments.cache) as scratch, Client.local(Path(scratch, "archive")) as client:
         for number, scene in enumerate(scenes):
-            ground = np.asarray(Image.open(scene).convert("RGB"))[:_SIDE, :_SIDE].clip(1)
+            ground = np.asarray(Image.open(scene).convert("RGB"))[: arguments.side, : arguments.side].clip(1)
             (height, width), (left, top) = ground.shape[:2], rng.integers(20, 100, 2).tolist()
             before = fly(Path(scratch, f"{number}a.tif"), ground, None, metres=_METRES, scale=_METRES)
             after = fly(

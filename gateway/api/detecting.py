@@ -23,8 +23,8 @@ def blocks_after(
     return backends.matchers.any.ListBlocks(matcher.ListBlocksRequest(sought=sought, after=after, closer=closer))
 
 
-def wanted(listed: matcher.ListBlocksResponse) -> Iterable[Cutout]:
-    return {name_of(each): each for block in listed.blocks for frame in block.frames for each in frame.cutouts}.values()
+def wanted(blocks: Iterable[matcher.Block]) -> Iterable[Cutout]:
+    return {name_of(each): each for block in blocks for frame in block.frames for each in frame.cutouts}.values()
 
 
 def name_of(cutout: Cutout) -> tuple[str, str, bytes, int]:
@@ -34,14 +34,24 @@ def name_of(cutout: Cutout) -> tuple[str, str, bytes, int]:
 def things_in(
     backends: Backends, sought: matcher.Sought, blocks: Sequence[matcher.Block], cutouts: Iterable[Cutout]
 ) -> Iterator[Thing]:
-    jpegs = {name_of(each): each.jpeg for each in cutouts}
-    _detect(backends, sought, [(block, frame) for block in blocks for frame in block.frames], jpegs)
-    for block in (each for each in blocks if each.finer and _has_small_things(each)):
-        _detect(backends, sought, [(block, frame) for frame in block.finer], jpegs)
-        block.frames.extend(block.finer)
+    look_at(backends, sought, [[block] for block in blocks], cutouts)
     for block in blocks:
-        block.ClearField("finer")
         yield from _placed(backends, sought, block)
+
+
+def look_at(
+    backends: Backends, sought: matcher.Sought, places: Sequence[Sequence[matcher.Block]], cutouts: Iterable[Cutout]
+) -> None:
+    """Fills in what is `seen`. The blocks of a place are its dates, which all get the same scales."""
+    jpegs = {name_of(each): each.jpeg for each in cutouts}
+    _detect(backends, sought, [(block, frame) for own in places for block in own for frame in block.frames], jpegs)
+    for blocks in places:
+        if any(each.finer for each in blocks) and _has_small_things(blocks):
+            _detect(backends, sought, [(block, frame) for block in blocks for frame in block.finer], jpegs)
+            for block in blocks:
+                block.frames.extend(block.finer)
+        for block in blocks:
+            block.ClearField("finer")
 
 
 def things_of_look(backends: Backends, sought: matcher.Sought, look: Look) -> Sequence[Thing]:
@@ -73,11 +83,12 @@ def _detect(
             frame.seen.CopyFrom(seen)
 
 
-def _has_small_things(block: matcher.Block) -> bool:
-    finest = max(frame.zoom for frame in block.frames)
+def _has_small_things(blocks: Sequence[matcher.Block]) -> bool:
+    frames = [frame for block in blocks for frame in block.frames]
+    finest = max(frame.zoom for frame in frames)
     lengths = [
         np.ptp(wire.unpack_vector(each.ring).reshape(-1, 2), axis=0).max()
-        for frame in block.frames
+        for frame in frames
         for each in frame.seen.found
         if frame.zoom == finest and each.match >= limits.DEFAULT_MATCH
     ]

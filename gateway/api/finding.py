@@ -3,6 +3,9 @@
 import hashlib
 import math
 import re
+from collections.abc import Iterator
+
+from google.protobuf.message import Message
 
 from gateway.api import detecting
 from gateway.api.backends import Backends
@@ -31,7 +34,7 @@ _BY_WORDS = (
 )
 _STORED_ONLY = (
     "The archive's stored pictures are coarser than the files, so small things can be missed. "
-    "'skycaption find' reads the files, where they are in reach."
+    "The skycaption command reads the files, where they are in reach."
 )
 _UNTRAINED = (
     "The detector was not trained on this kind of thing, and goes by the words alone. It can miss many, or all, so "
@@ -46,14 +49,12 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
     checks.search_filter(request.filter)
     min_match, pages = least_match(request), Pages("dqq", request)
     position = pages.position(token) if token else _START
-    sought = _sought(backends, request.text, request.finder, request.filter, request.shape, request.size)
+    sought = sought_of(backends, request.text, request.finder, request.filter, request.shape, request.size)
     sought.all_dates, sought.min_match = request.all_dates, min(min_match, limits.DEFAULT_DOUBTFUL)
     query, is_detected = sought.query, sought.query.HasField("cue") and not request.quick
     if is_detected:
-        # Words that do not fit a finder's marks cannot tell where its things are not.
-        by_words = not _is_taught(request.finder) or request.finder.learnt.words_fit
         # A lone tree or a path does not make its tile look like woods or roads.
-        query.least_tile_score = LEAST_TILE_SCORE if by_words and not query.cue.cover else -math.inf
+        query.least_tile_score = -math.inf if query.cue.cover else least_tile_score(request.finder)
     listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=request.filter))
     sought.items.CopyFrom(listed.items)
     reply, things = pb.FindResponse(left_out=listed.left_out, extended=query.extended), list[Thing]()
@@ -73,7 +74,8 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
     if last is not None:
         reply.next_page_token = pages.token(last.score, last.key, last.part)
         if is_detected and request.reads_files:
-            reply.wanted.extend(detecting.wanted(detecting.blocks_after(backends, sought, last, closer=request.closer)))
+            ahead = detecting.blocks_after(backends, sought, last, closer=request.closer)
+            reply.wanted.extend(detecting.wanted(ahead.blocks))
     things.sort(key=lambda thing: (-thing.match, thing.id))
     reply.things.extend(thing for thing in things if thing.match >= min_match)
     reply.doubtful = sum(limits.DEFAULT_DOUBTFUL <= thing.match < min_match for thing in things)
@@ -83,7 +85,7 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
 def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookCloserResponse:
     checks.look(request.look)
     checks.search_filter(request.filter)
-    sought = _sought(backends, request.text, request.finder, request.filter, Shape.SHAPE_OBJECTS, "")
+    sought = sought_of(backends, request.text, request.finder, request.filter, Shape.SHAPE_OBJECTS, "")
     sought.min_match = _LEAST_MATCH
     given = request.look.things
     things = [*(each for each in given if each.confirmed), *detecting.things_of_look(backends, sought, request.look)]
@@ -94,7 +96,7 @@ def draw_sample(backends: Backends, request: pb.DrawSampleRequest) -> pb.DrawSam
     if not 1 <= request.squares <= limits.SQUARES:
         raise InvalidInputError(f"{request.squares:,} squares were asked for. Ask for 1 to {limits.SQUARES}.")
     checks.found(request.found)
-    sought = _sought(backends, "", request.finder, request.filter, Shape.SHAPE_UNSPECIFIED, "")
+    sought = sought_of(backends, "", request.finder, request.filter, Shape.SHAPE_UNSPECIFIED, "")
     listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=sought.query.tile, filter=request.filter))
     sought.items.CopyFrom(listed.items)
     drawn = backends.matchers.any.DrawSquares(
@@ -105,7 +107,12 @@ def draw_sample(backends: Backends, request: pb.DrawSampleRequest) -> pb.DrawSam
     return pb.DrawSampleResponse(sample=drawn.sample if drawn.HasField("sample") else None, squares=drawn.squares)
 
 
-def _sought(
+def least_tile_score(finder: Finder) -> float:
+    """For the detector. Words that do not fit a finder's marks cannot tell where its things are not."""
+    return LEAST_TILE_SCORE if not _is_taught(finder) or finder.learnt.words_fit else -math.inf
+
+
+def sought_of(
     backends: Backends, text: str, finder: Finder, narrowed: Filter, shape: Shape.ValueType, size: str
 ) -> matcher.Sought:
     query = encoded(backends, text, finder, shape, counting=True).query
@@ -140,30 +147,40 @@ def _survey(
     survey = backends.matchers.any.Survey(asked)
     if survey.HasField("estimate"):
         into.estimate.CopyFrom(survey.estimate)
-    cue = sought.query.cue
     into.searched.CopyFrom(survey.searched)
     into.partial.extend(survey.partial)
-    into.notes.extend(survey.notes)
-    into.windows = survey.windows
-    whole = sought.SerializeToString(deterministic=True) + request.SerializeToString(deterministic=True)
-    into.run = hashlib.sha256(whole + backends.detector_fingerprint.encode()).hexdigest()[:32]
+    into.notes.extend([_FIRST_AREAS if sought.query.extended else _FIRST_LOOK] * (not is_detected))
+    into.notes.extend(notes_on(survey, request, sought, is_detected=is_detected))
+    into.windows, into.run = survey.windows, run_of(backends, sought, request)
+    return list(survey.confirmed)
+
+
+def run_of(backends: Backends, *asked: Message) -> str:
+    """It is equal for requests whose pages are equal."""
+    whole = b"".join(each.SerializeToString(deterministic=True) for each in asked)
+    return hashlib.sha256(whole + backends.detector_fingerprint.encode()).hexdigest()[:32]
+
+
+def notes_on(
+    survey: matcher.SurveyResponse,
+    request: pb.FindRequest | pb.ChangesRequest,
+    sought: matcher.Sought,
+    *,
+    is_detected: bool,
+) -> Iterator[str]:
+    yield from survey.notes
     if survey.partial:
-        into.notes.append(
+        yield (
             f"{survey.partial[0]}{' and others are' if survey.partial[1:] else ' is'} only partly indexed, so the "
             "count lacks the rest. Index again to finish."
         )
     if request.size.endswith("m") and survey.searched.tiles and not survey.searched.square_metres:
-        into.notes.append("The imagery has no scale, so a size in metres tells nothing. Give it in pixels, as 30px.")
-    for note, applies in (
-        (_FIRST_AREAS if sought.query.extended else _FIRST_LOOK, not is_detected),
-        (_STORED_ONLY, survey.stored_too_coarse and not request.reads_files),
-        (
-            _BY_WORDS if cue.extended else _UNTRAINED,
-            is_detected and not (cue.kind or cue.cover or cue.HasField("tuning")),
-        ),
-    ):
-        into.notes.extend([note] * applies)
-    return list(survey.confirmed)
+        yield "The imagery has no scale, so a size in metres tells nothing. Give it in pixels, as 30px."
+    if survey.stored_too_coarse and not request.reads_files:
+        yield _STORED_ONLY
+    cue = sought.query.cue
+    if is_detected and not (cue.kind or cue.cover or cue.HasField("tuning")):
+        yield _BY_WORDS if cue.extended else _UNTRAINED
 
 
 def encode(backends: Backends, text: str, finder: Finder, shape: Shape.ValueType) -> EncodedThingQuery:

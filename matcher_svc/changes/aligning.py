@@ -10,7 +10,9 @@ from skycaption.model.linalg import Matrix
 ERROR_METRES = 5.0
 """How far out of place one date may be."""
 
-_FURTHEST = 16
+FURTHEST = 16
+"""The longest move that is tried, in squares."""
+
 _SAMPLES = 1000
 # The dates stay where they are unless a move brings them this much closer, as on even ground any move is as good.
 _CLOSER = 0.9
@@ -18,7 +20,7 @@ _CLOSER = 0.9
 
 def reach(square_metres: float) -> int:
     """In squares of that side."""
-    return min(round(ERROR_METRES / square_metres), _FURTHEST)
+    return min(round(ERROR_METRES / square_metres), FURTHEST)
 
 
 def best_shift(

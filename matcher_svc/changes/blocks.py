@@ -8,10 +8,9 @@ from itertools import product
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from matcher_svc.changes.projection import Tiles
+from matcher_svc.grid.extents import linked
 
 BLOCK = 384
 """The side of a block, in squares of the grid."""
@@ -65,11 +64,7 @@ def overlaps(before: Tiles, after: Tiles) -> Iterator[Overlap]:
     if not (len(before) and len(after)):
         return
     earlier, later = shapely.STRtree(after.outlines()).query(before.outlines(), "dwithin", _GAP * before.sides)
-    count = len(before) + len(after)
-    links = coo_array((np.ones(len(earlier), np.bool_), (earlier, later + len(before))), shape=(count, count))
-    labels = connected_components(links, directed=False)[1]
-    order = np.argsort(labels, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+    for members in linked(earlier, later + len(before), len(before) + len(after)):
         if len(members) > 1:
             is_earlier = members < len(before)
             yield Overlap((before[members[is_earlier]], after[members[~is_earlier] - len(before)]))

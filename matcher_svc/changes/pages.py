@@ -8,14 +8,12 @@ import shapely
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from matcher_svc.catalog.read import dated
-from matcher_svc.changes.blocks import Overlap, overlaps
+from matcher_svc.changes.blocks import Overlap
 from matcher_svc.changes.dates import Dates, choose
-from matcher_svc.changes.pairing import Pairing
 from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
-from matcher_svc.changes.scoring import Scorer
 from matcher_svc.changes.squares import Comparison, Tally
+from matcher_svc.grid.extents import runs_of
 from matcher_svc.grid.outlines import ground_text
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.answers import Answers
@@ -32,44 +30,44 @@ _REFUSED_SQUARES = 2
 
 def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
     dates = choose(connection, request.before, request.after, request.filter)
-    scorer, pairing = Scorer(request), Pairing(connection, mixed_colours=request.mixed_colours)
-    least_odds = math.log(request.min_match / (1 - request.min_match))
-    comparison = Comparison(connection, scorer, pairing, least_odds, dates.on_earth, is_wanted)
-    comparison.tally.ground = [] if request.with_ground and dates.on_earth else None
-    (look,) = dated.appearances(connection, [dates.after.rows[0]])
-    refusals, common = Answers(request.lessons), list(overlaps(dates.before, dates.after))
-    found: list[Region] = []
-    for overlap in common:
-        step = overlap.step(len(look.cells.codes), on_earth=dates.on_earth)
-        squares = comparison.changed(overlap, step)
-        if request.kind:
-            squares = squares[squares["kind"] == request.kind]
+    comparison = Comparison(connection, request, is_wanted, on_earth=dates.on_earth)
+    refusals, found = Answers(request.lessons), list[Region]()
+    for overlap, step, changed in comparison.changed(dates.before, dates.after, request.min_match):
+        squares = changed[changed["kind"] == request.kind] if request.kind else changed
         found += regions(
             overlap, step, squares[~_refused(overlap, step, squares, refusals)] if request.lessons else squares
         )
-    tally = comparison.tally
-    if not (tally.area or tally.unlike_colours):
-        raise InvalidInputError(_why_apart(dates, touching=bool(common)))
+    response = summary(request, dates, comparison)
     for area in shapely.from_geojson(list(request.filter.areas)) if dates.on_earth and request.filter.areas else ():
         shapely.prepare(area)
         found = [region for region in found if shapely.intersects(area, _boxes(region)).any()]
 
-    response = pb.CompareResponse(count=len(found), compared=_compared(dates, tally))
-    if tally.ground:
-        ground = shapely.transform(shapely.union_all(tally.ground), to_degrees)
-        response.compared.ground = ground_text(ground, shapely.from_geojson(np.array(request.filter.areas, object)))
-    if tally.unlike_colours:
-        response.notes.append(pairing.note(tally.unlike_colours / (tally.unlike_colours + tally.area)))
-    response.notes.extend([*scorer.notes, *_unlike_tiles(common)])
+    response.count = len(found)
+    response.notes.extend(comparison.scorer.notes)
     ranked, size = sorted((region.rank, number) for number, region in enumerate(found)), 0
     if request.HasField("last"):
         ranked = [each for each in ranked if each[0] > (request.last.doubt, request.last.x, request.last.y)]
     for rank, number in ranked:
-        response.changes.append(found[number].message(scorer.names, on_earth=dates.on_earth))
+        response.changes.append(found[number].message(comparison.scorer.names, on_earth=dates.on_earth))
         size += response.changes[-1].ByteSize()
         if (len(response.changes) == request.page_size or size > _PAGE_BYTES) and number != ranked[-1][1]:
             response.last.doubt, response.last.x, response.last.y = rank
             break
+    return response
+
+
+def summary(request: pb.CompareRequest, dates: Dates, comparison: Comparison) -> pb.CompareResponse:
+    """How much was compared, and what a person should know of that. Dates with nothing in common are refused."""
+    tally = comparison.tally
+    if not (tally.area or tally.unlike_colours):
+        raise InvalidInputError(_why_apart(dates, touching=bool(comparison.overlaps)))
+    response = pb.CompareResponse(compared=_compared(dates, tally))
+    if tally.ground:
+        ground = shapely.transform(shapely.union_all(tally.ground), to_degrees)
+        response.compared.ground = ground_text(ground, shapely.from_geojson(np.array(request.filter.areas, object)))
+    if tally.unlike_colours:
+        response.notes.append(comparison.pairing.note(tally.unlike_colours / (tally.unlike_colours + tally.area)))
+    response.notes.extend(_unlike_tiles(comparison.overlaps))
     return response
 
 
@@ -84,10 +82,8 @@ def _refused(overlap: Overlap, step: float, squares: NDArray[np.void], refusals:
     refused = np.zeros(len(squares), np.bool_)
     for date, tiles in enumerate(overlap.dates):
         own = np.flatnonzero((squares["kind"] == CHANGE_KIND_APPEARED) == date)
-        own = own[np.argsort(squares["tile"][own, date])]
-        homes, starts = np.unique(squares["tile"][own, date], return_index=True)
-        for home, members in zip(homes, np.split(own, starts[1:]), strict=False):
-            row = tiles.rows[home]
+        for members in (own[run] for run in runs_of(squares["tile"][own, date])):
+            row = tiles.rows[home := squares["tile"][members[0], date]]
             if shapes := refusals.refused(PlacedTile(row)):
                 middles = step * (squares["at"][members] + 0.5 + (0 if date else squares["shift"][members]))
                 reach = _REFUSED_SQUARES * step * math.sqrt(row.width * row.height) / tiles[np.array([home])].sides[0]

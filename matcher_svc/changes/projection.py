@@ -42,7 +42,7 @@ class Tiles:
 
     @classmethod
     def _of(cls, rows: Sequence[Row], frames: NDArray[np.float64]) -> Self:
-        days = np.array([NO_DAY if row.time is None else row.time // DAY for row in rows], np.int64)
+        days = np.array(list(map(day_of, rows)), np.int64)
         return cls(np.fromiter(rows, object, len(rows)), frames, days)
 
     def __len__(self) -> int:
@@ -70,6 +70,10 @@ class Tiles:
         row, frame = self.rows[tile], self.frames[tile]
         pixels: Points = (points - frame[2]) @ np.linalg.inv(frame[:2]) * (row.width, row.height) + (row.x, row.y)
         return pixels
+
+
+def day_of(row: Row) -> int:
+    return NO_DAY if row.time is None else int(row.time // DAY)
 
 
 def _corners(row: Row) -> ArrayLike:

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from matcher_svc.changes.blocks import Overlap
 from matcher_svc.changes.projection import metres_a_unit, to_degrees
+from matcher_svc.grid.extents import linked
 from matcher_svc.grid.outlines import outline_of
 from skycaption.common.v1.changes_pb2 import Change, Sight
 from skycaption.model.linalg import sigmoid
@@ -93,8 +92,5 @@ def regions(overlap: Overlap, step: float, squares: NDArray[np.void]) -> Iterato
     wanted = numbers[:, None] + [1, width - 1, width, width + 1]
     found = np.searchsorted(numbers, wanted).clip(max=len(numbers) - 1)
     one, way = np.nonzero((numbers[found] == wanted) & (squares["kind"][found] == squares["kind"][:, None]))
-    links = coo_array((np.ones(len(one), np.bool_), (one, found[one, way])), shape=(len(numbers),) * 2)
-    labels = connected_components(links, directed=False)[1]
-    order = np.argsort(labels, kind="stable")
-    for own in np.split(squares[order], np.flatnonzero(np.diff(labels[order])) + 1):
-        yield Region(overlap, step, own)
+    for own in linked(one, found[one, way], len(numbers)):
+        yield Region(overlap, step, squares[own])

@@ -1,7 +1,8 @@
 """Compares two dates where they overlap, block by block, and keeps the squares of the grid that changed."""
 
+import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from scipy import ndimage
 
 from matcher_svc.catalog.read import dated
 from matcher_svc.changes import aligning
-from matcher_svc.changes.blocks import Block, Overlap
+from matcher_svc.changes.blocks import Block, Overlap, overlaps
 from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.pairing import Pairing
 from matcher_svc.changes.patterns import MARGIN, Light, sameness
@@ -23,6 +24,7 @@ from matcher_svc.changes.scoring import Scorer
 from matcher_svc.grid.outlines import outline_of_mask
 from skycaption.errors import DeadlineError
 from skycaption.ingest.masks import mask_of
+from skycaption.matcher.v1.matcher_pb2 import CompareRequest
 from skycaption.model.linalg import Matrix
 from skycaption.values import CELL_WIDTH
 
@@ -64,22 +66,48 @@ class _Laid(NamedTuple):
         return codes
 
 
-@dataclass(frozen=True, slots=True)
+class Squares(NamedTuple):
+    """Some of an overlap's squares, whose side is `step`."""
+
+    overlap: Overlap
+    step: float
+    squares: NDArray[np.void]
+
+
 class Comparison:
-    connection: sa.Connection
-    scorer: Scorer
-    pairing: Pairing
-    least_odds: float
-    on_earth: bool
-    is_wanted: Callable[[], bool]
-    tally: Tally = field(default_factory=Tally)
+    """`tally` and `overlaps` are of all that it has compared."""
 
-    def changed(self, overlap: Overlap, step: float) -> NDArray[np.void]:
-        reach = aligning.reach(step * metres_a_unit(overlap.dates[1].frames[0, 2, 1])) if self.on_earth else 0
-        blocks = overlap.blocks(step, reach + MARGIN)
-        return np.concatenate([np.empty(0, SQUARE), *(self._block(overlap, each, step, reach) for each in blocks)])
+    def __init__(
+        self, connection: sa.Connection, request: CompareRequest, is_wanted: Callable[[], bool], *, on_earth: bool
+    ) -> None:
+        self.connection, self.is_wanted, self.on_earth = connection, is_wanted, on_earth
+        self.scorer, self.pairing = Scorer(request), Pairing(connection, mixed_colours=request.mixed_colours)
+        self.tally, self.overlaps = Tally(ground=[] if request.with_ground and on_earth else None), list[Overlap]()
 
-    def _block(self, overlap: Overlap, block: Block, step: float, reach: int) -> NDArray[np.void]:
+    def changed(self, before: Tiles, after: Tiles, min_match: float) -> Iterator[Squares]:
+        return self._compared(before, after, math.log(min_match / (1 - min_match)))
+
+    def every_square(self, before: Tiles, after: Tiles) -> Iterator[Squares]:
+        """With the odds of the cells alone, as the pattern round a small object stays when the object goes."""
+        return self._compared(before, after, None)
+
+    def tally_only(self, before: Tiles, after: Tiles) -> None:
+        list(self._compared(before, after, math.inf))
+
+    def _compared(self, before: Tiles, after: Tiles, least_odds: float | None) -> Iterator[Squares]:
+        looks = dated.appearances(self.connection, list(after.rows[:1]))
+        for overlap in overlaps(before, after):
+            self.overlaps.append(overlap)
+            step = overlap.step(len(looks[0].cells.codes), on_earth=self.on_earth)
+            reach = aligning.reach(step * metres_a_unit(overlap.dates[1].frames[0, 2, 1])) if self.on_earth else 0
+            parts = (
+                self._block(overlap, each, step, reach, least_odds) for each in overlap.blocks(step, reach + MARGIN)
+            )
+            yield Squares(overlap, step, np.concatenate([np.empty(0, SQUARE), *parts]))
+
+    def _block(
+        self, overlap: Overlap, block: Block, step: float, reach: int, least_odds: float | None
+    ) -> NDArray[np.void]:
         before, after = (
             self._lay(date[tiles], step, block.first - wider, block.last + wider)
             for date, tiles, wider in zip(overlap.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
@@ -105,16 +133,19 @@ class Comparison:
         if self.on_earth:
             rims = [ndimage.minimum_filter(each.home, 3)[at] < 0 for each, at in zip((before, after), own, strict=True)]
             odds -= _RIM_DOUBT * (rims[0] | rims[1])
-        rows, columns = np.nonzero(common & (odds >= self.least_odds))
+        rows, columns = np.nonzero(common if least_odds is None else common & (odds >= least_odds))
         at = np.column_stack([columns, rows])
         squares = np.zeros(len(at), SQUARE)
         squares["at"], squares["shift"], squares["kind"] = at + block.first, shift, kinds[rows, columns]
-        squares["odds"] = odds[rows, columns] - sameness(before.light, at + corners[0], after.light, at + corners[1])
+        squares["odds"] = odds[rows, columns]
         squares["tile"] = np.column_stack([home[rows, columns] for home in homes])
+        if least_odds is None:
+            return squares
+        squares["odds"] -= sameness(before.light, at + corners[0], after.light, at + corners[1])
         if self.scorer.names:
             was, now = before.codes_at(at + corners[0]), after.codes_at(at + corners[1])
             squares["name"] = np.column_stack([self.scorer.named(was, now), self.scorer.named(now, was)])
-        return squares[squares["odds"] >= self.least_odds]
+        return squares[squares["odds"] >= least_odds]
 
     def _lay(self, tiles: Tiles, step: float, first: NDArray[np.int64], last: NDArray[np.int64]) -> _Laid:
         if not self.is_wanted():

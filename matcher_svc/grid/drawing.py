@@ -11,6 +11,7 @@ from PIL import Image
 from matcher_svc.grid.tiles import Affine, mapped
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.types import Window
+from skycaption.ingest.masks import mask_of
 from skycaption.model.detection import BLANK
 
 _CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float64)
@@ -28,7 +29,7 @@ class Picture(NamedTuple):
 
 
 def draw(pictures: Iterable[Picture], corner: tuple[float, float], zoom: float, size: tuple[int, int]) -> Image.Image:
-    """Later pictures lie over earlier ones."""
+    """Later pictures lie over earlier ones, except where they have nodata or cloud."""
     canvas = Image.new("RGB", size, (BLANK,) * 3)
     to_canvas = np.array([(zoom, 0, 0), (0, zoom, 0), (-zoom * corner[0], -zoom * corner[1], 1)])
     for jpeg, at, to_plane in pictures:
@@ -47,7 +48,9 @@ def draw(pictures: Iterable[Picture], corner: tuple[float, float], zoom: float, 
         back = back * image.size
         back[2] += low @ back[:2]
         how = (tuple((high - low).tolist()), Image.Transform.AFFINE, back.T.ravel().tolist())
-        mask = Image.new("L", image.size, 255).transform(*how)
+        shown = mask_of(jpeg)
+        mask = Image.new("1", (1, 1), 1) if shown is None else Image.fromarray(shown)
+        mask = mask.resize(image.size).transform(*how)
         canvas.paste(image.transform(*how, Image.Resampling.BICUBIC), tuple(low.tolist()), mask)
     return canvas
 

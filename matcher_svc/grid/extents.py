@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from matcher_svc.catalog.rows import Row
 
@@ -63,3 +65,9 @@ def runs_of(labels: NDArray[Any]) -> list[NDArray[np.intp]]:
     numbers = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
     order = np.argsort(numbers, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+
+
+def linked(one: NDArray[np.intp], other: NDArray[np.intp], count: int) -> list[NDArray[np.intp]]:
+    """The positions up to `count` that hang together, by links from each of `one` to its `other`."""
+    links = coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(count, count))
+    return runs_of(connected_components(links, directed=False)[1])

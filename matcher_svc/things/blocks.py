@@ -1,5 +1,7 @@
 """Cuts ground into the detector's windows, at each scale that is needed, and those into blocks."""
 
+import bisect
+import copy
 import itertools
 import math
 from collections.abc import Iterator
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.extents import Extents
-from matcher_svc.grid.groups import Rank, regions_of
+from matcher_svc.grid.groups import Rank, rank_of, regions_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption.common.v1.archive_pb2 import Window
@@ -43,12 +45,9 @@ _ENOUGH_DETAIL = 0.8
 class Region:
     """Tiles that touch, on one plane. Its windows are spread evenly over all of it, whichever block asks."""
 
-    def __init__(self, tiles: Extents, anchor: PlacedTile, query: EncodedThingQuery) -> None:
-        self.tiles, self.anchor, self.on_earth = tiles, anchor, bool(np.ptp(tiles.sources))
-        self.boxes = tiles.pixels
-        if self.on_earth:
-            corners = mapped(tiles.degrees[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 2), np.linalg.inv(anchor.to_earth))
-            self.boxes = np.hstack([corners.reshape(-1, 4, 2).min(1), corners.reshape(-1, 4, 2).max(1)]).round()
+    def __init__(self, tiles: Extents, anchor: PlacedTile, query: EncodedThingQuery, *, on_earth: bool) -> None:
+        self.tiles, self.anchor, self.on_earth = tiles, anchor, on_earth or bool(np.ptp(tiles.sources))
+        self.boxes = self._boxes_of(tiles)
         self.low, self.high = self.boxes[:, :2].min(0), self.boxes[:, 2:].max(0)
         self.wanted = tiles.scores >= query.least_tile_score
         self.lengths = lengths_in_pixels(query.size, anchor.pixel_metres)
@@ -69,6 +68,20 @@ class Region:
         counts = np.array([len(each) for each in self.starts(zoom)])
         fitting = (WINDOW + (counts - 2) * _STRIDE) / (self.high - self.low)
         return float(fitting[(counts > 1) & (counts <= 3) & (fitting >= _SNUG * zoom)].min(initial=zoom))
+
+    def _boxes_of(self, tiles: Extents) -> NDArray[np.float64]:
+        if not self.on_earth:
+            return tiles.pixels
+        degrees = tiles.degrees[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 2)
+        corners = mapped(degrees, np.linalg.inv(self.anchor.to_earth)).reshape(-1, 4, 2)
+        return np.hstack([corners.min(1), corners.max(1)]).round()
+
+    def over(self, tiles: Extents) -> "Region":
+        """The same windows and blocks, over another date's tiles."""
+        twin = copy.copy(self)
+        twin.tiles, twin.boxes, twin.wanted = tiles, self._boxes_of(tiles), np.ones(len(tiles), np.bool_)
+        vars(twin).pop("tree", None)
+        return twin
 
     def starts(self, zoom: float) -> list[NDArray[np.float64]]:
         """Those of the windows, across and down."""
@@ -107,7 +120,9 @@ class Block(NamedTuple):
 
 
 class Blocks:
-    def __init__(self, tiles: Extents, query: EncodedThingQuery, database: Database) -> None:
+    """With `on_earth`, even the tiles of one source are laid out by their places, so that another can join them."""
+
+    def __init__(self, tiles: Extents, query: EncodedThingQuery, database: Database, *, on_earth: bool = False) -> None:
         self._database = database
         parts = [tiles[members] for members in regions_of(tiles)]
         parts = [part for part in parts if part.scores.max() >= query.least_tile_score]
@@ -115,13 +130,19 @@ class Blocks:
         keys = [int(part.keys[np.round(np.log(part.pixel_metres + 1e-9), 1).argmin()]) for part in parts]
         rows = places.places_by_key(database, keys)
         self.regions = [
-            Region(part, PlacedTile(rows[key]), query) for part, key in zip(parts, keys, strict=True) if key in rows
+            Region(part, PlacedTile(rows[key]), query, on_earth=on_earth)
+            for part, key in zip(parts, keys, strict=True)
+            if key in rows
         ]
         blocks = (Block(rank, region) for region in self.regions for rank in region.ranks().values())
         self.all = sorted(blocks, key=lambda block: block.rank)
 
     def stored_too_coarse(self) -> bool:
         return any(_is_too_coarse(region.anchor, region.zooms[0]) for region in self.regions)
+
+    def after(self, cursor: pb.GroupCursor) -> int:
+        """The position of the first block that follows it."""
+        return bisect.bisect(self.all, rank_of(cursor), key=lambda each: each.rank)
 
     def message(self, block: Block, *, closer: bool) -> tuple[pb.Block, list[int]]:
         """With the keys of its tiles."""
@@ -130,7 +151,7 @@ class Blocks:
         bounds = np.concatenate([region.low + place * region.side, region.low + (place + 1) * region.side])
         zooms = region.zooms if region.is_sized else [*region.zooms, FINER * region.zooms[0]]
         squares = [(zoom, *each) for zoom in zooms for each in _squares(region, zoom, bounds)]
-        keys = region.tiles.keys[np.unique(np.concatenate([members for *_, members in squares]))].tolist()
+        keys = region.tiles.keys[sorted({at for *_, members in squares for at in members.tolist()})].tolist()
         rows = places.places_by_key(self._database, keys)
         plane = Plane(region.anchor, list(map(PlacedTile, rows.values())), on_earth=region.on_earth)
         positions = {key: position for position, key in enumerate(rows)}

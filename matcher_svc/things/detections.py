@@ -1,6 +1,5 @@
 """The matcher's part of the detector's work: it lists the blocks, draws their windows, and places what was seen."""
 
-import bisect
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,14 +9,14 @@ import shapely
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.drawing import Picture, draw
-from matcher_svc.grid.groups import cursor_of, rank_of
+from matcher_svc.grid.groups import cursor_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.areas import areas_in_block
 from matcher_svc.things.ground import Ground
 from matcher_svc.things.placing import Placing, best_first
 from skycaption import limits
-from skycaption.common.v1.things_pb2 import Thing
+from skycaption.common.v1.things_pb2 import Size, Thing
 from skycaption.errors import NotFoundError
 from skycaption.ingest.tiles import unpack_window
 from skycaption.layers.sameness import distinct, middles
@@ -43,7 +42,7 @@ class _Seen(NamedTuple):
 
 def list_blocks(request: pb.ListBlocksRequest, ground: Ground) -> pb.ListBlocksResponse:
     blocks, reply = ground.blocks.all, pb.ListBlocksResponse()
-    done = bisect.bisect(blocks, rank_of(request.after), key=lambda each: each.rank)
+    done = ground.blocks.after(request.after)
     while done < len(blocks) and sum(len(each.frames) for each in reply.blocks) < WINDOWS_A_PAGE:
         block, keys = ground.blocks.message(blocks[done], closer=request.closer)
         block.superseded = shapely.to_wkb(ground.superseded(keys)) or b""
@@ -56,22 +55,14 @@ def list_blocks(request: pb.ListBlocksRequest, ground: Ground) -> pb.ListBlocksR
 
 
 def draw_windows(block: pb.Block, database: Database) -> pb.DrawWindowsResponse:
-    plane, reply = _plane(block, database), pb.DrawWindowsResponse()
+    plane, reply = plane_of(block, database), pb.DrawWindowsResponse()
     positions = {tile.row.id: position for position, tile in enumerate(plane.tiles)}
     for frame in block.frames:
         shown = [positions[id] for id in frame.items if id in positions]
         first = {plane.tiles[at].row.source: at for at in reversed(shown)}
         read = [each for each in frame.cutouts if each.jpeg and each.source in first]
         stored = [at for at in shown if all(each.source != plane.tiles[at].row.source for each in read)]
-        # The finest lie on top.
-        stored.sort(key=lambda at: -round(np.log(plane.outlines[at].area), 1))
-        jpegs = places.previews_by_key(database, [plane.tiles[at].row.key for at in stored])
-        pictures = [
-            Picture(jpeg, plane.tiles[at].window, plane.to_plane[at])
-            for at in stored
-            if (jpeg := jpegs.get(plane.tiles[at].row.key))
-        ]
-        pictures += [
+        pictures = stored_pictures(plane, stored, database) + [
             Picture(each.jpeg, unpack_window(each.window), plane.to_plane[first[each.source]]) for each in read
         ]
         window = draw(pictures, (frame.x, frame.y), frame.zoom, (WINDOW, WINDOW))
@@ -79,32 +70,48 @@ def draw_windows(block: pb.Block, database: Database) -> pb.DrawWindowsResponse:
     return reply
 
 
+def stored_pictures(plane: Plane, tiles: Iterable[int], database: Database) -> list[Picture]:
+    """Those of the plane's tiles at these positions, in the order to draw them: the finest lie on top."""
+    ordered = sorted(tiles, key=lambda at: -round(np.log(plane.outlines[at].area), 1))
+    jpegs = places.previews_by_key(database, [plane.tiles[at].row.key for at in ordered])
+    return [
+        Picture(jpeg, plane.tiles[at].window, plane.to_plane[at])
+        for at in ordered
+        if (jpeg := jpegs.get(plane.tiles[at].row.key))
+    ]
+
+
 def place_things(request: pb.PlaceThingsRequest, database: Database) -> pb.PlaceThingsResponse:
     block, sought = request.block, request.sought
-    plane, placing = _plane(block, database), Placing(sought)
-    if not plane.tiles:
-        return pb.PlaceThingsResponse()
-    lengths = lengths_in_pixels(sought.query.size, plane.anchor.pixel_metres)
+    plane, placing = plane_of(block, database), Placing(sought)
     superseded, things = shapely.from_wkb(block.superseded or None), list[Thing]()
-    if sought.query.extended:
+    if sought.query.extended and plane.tiles:
         previews = places.previews_by_key(database, [tile.row.key for tile in plane.tiles])
         for shape, point, match in areas_in_block(block, plane, previews, placing.answers, sought.min_match):
             things += placing.area(plane, shape, point, plane.home(point)[0], match, superseded)
         return pb.PlaceThingsResponse(things=sorted(things, key=best_first))
-    for shape, match in _each_once(_seen(block, plane, sought.min_match)):
-        middle, (left, top, right, bottom) = middles(shape), shape.bounds
-        home, outside = plane.home(middle)
-        if lengths and max(right - left, bottom - top) > _TOO_LONG * lengths[1]:
-            continue
-        if block.bounds:
-            west, north, east, south = block.bounds
-            if outside > 1 or not (west <= middle.x < east and north <= middle.y < south):
-                continue
-        things += placing.found(plane, shape, home, match, superseded, outlined=match >= limits.DEFAULT_DOUBTFUL)
+    for shape, match in objects_in(block, plane, sought.query.size, sought.min_match):
+        home, outside = plane.home(middle := middles(shape))
+        if not block.bounds or (outside <= 1 and owns(block, middle)):
+            things += placing.found(plane, shape, home, match, superseded, outlined=match >= limits.DEFAULT_DOUBTFUL)
     return pb.PlaceThingsResponse(things=sorted(things, key=best_first))
 
 
-def _plane(block: pb.Block, database: Database) -> Plane:
+def objects_in(block: pb.Block, plane: Plane, size: Size, least: float) -> Iterator[tuple[Any, float]]:
+    """The shape and match of each that the block's windows show, whether or not the block owns it."""
+    lengths = lengths_in_pixels(size, plane.anchor.pixel_metres)
+    for shape, match in _each_once(_seen(block, plane, least)) if plane.tiles else ():
+        left, top, right, bottom = shape.bounds
+        if not lengths or max(right - left, bottom - top) <= _TOO_LONG * lengths[1]:
+            yield shape, match
+
+
+def owns(block: pb.Block, middle: Any) -> bool:
+    left, top, right, bottom = block.bounds
+    return bool(left <= middle.x < right and top <= middle.y < bottom)
+
+
+def plane_of(block: pb.Block, database: Database) -> Plane:
     """What has been removed since the block was listed is left out."""
     ids = sorted({block.anchor, *(id for frame in block.frames for id in frame.items)})
     tiles = {row.id: PlacedTile(row) for row in places.places_by_id(database, ids)}

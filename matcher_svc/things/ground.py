@@ -21,7 +21,9 @@ from skycaption.imagery.colouring import Colouring
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.runtime.recent import Recent
 
-_LEAST_PIXELS = 8
+LEAST_PIXELS = 8
+"""The detector finds nothing shorter."""
+
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -35,7 +37,7 @@ class Ground:
         originals = {row.content_hash: key for key, row in sorted(self.sources.items(), reverse=True)}
         self._listed = tiles = tiles[np.isin(tiles.sources, list(originals.values()))]
         size = sought.query.size
-        self._fine = tiles[tiles.pixel_metres * _LEAST_PIXELS <= (size.most_metres or np.inf)]
+        self._fine = tiles[tiles.pixel_metres * LEAST_PIXELS <= (size.most_metres or np.inf)]
         self.coverage = Coverage(self._fine, database, all_dates=sought.all_dates)
         self.tiles = self._fine[self.coverage.current()]
 
@@ -61,13 +63,13 @@ class Ground:
 
     def notes(self) -> Iterator[str]:
         metres, pixels = self._query.size.metres, self._listed.pixel_metres
-        if metres and (coarse := pixels[pixels * _LEAST_PIXELS > metres]).size:
+        if metres and (coarse := pixels[pixels * LEAST_PIXELS > metres]).size:
             which = "The imagery is" if len(coarse) == len(pixels) else f"{len(coarse):,} of {len(pixels):,} tiles are"
             left_out = len(self._listed) - len(self._fine)
             outcome = f"{left_out:,} of the tiles were not searched" if left_out else "Only large ones are found there"
             yield (
                 f"{which} too coarse to count this, which is about {metres:.3g} m long: pixels are "
-                f"{coarse.min():.2g} m or more, and it needs {metres / _LEAST_PIXELS:.2g} m or finer. {outcome}."
+                f"{coarse.min():.2g} m or more, and it needs {metres / LEAST_PIXELS:.2g} m or finer. {outcome}."
             )
         colourings = Counter(Colouring.stored(row.settings) for row in self._searched)
         for colouring, count in colourings.items():

@@ -40,8 +40,11 @@ class Placing:
         self, plane: Plane, shape: Any, home: int, match: float, superseded: Any, *, outlined: bool
     ) -> Iterator[Thing]:
         """An object that a model found, unless a person has spoken for that place."""
-        if not self.answers.settle(plane.tiles[home], shapely.transform(shape, lambda p: plane.in_source(p, home))):
+        if not self.is_settled(plane, shape, home):
             yield from self.object(plane, shape, middles(shape), home, match, superseded, outlined=outlined)
+
+    def is_settled(self, plane: Plane, shape: Any, home: int) -> bool:
+        return self.answers.settle(plane.tiles[home], shapely.transform(shape, lambda p: plane.in_source(p, home)))
 
     def object(
         self, plane: Plane, shape: Any, point: Any, home: int, match: float, superseded: Any, *, outlined: bool

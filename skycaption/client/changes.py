@@ -63,7 +63,7 @@ class Sight:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change(Pictured):
-    """One piece of ground that changed. Pictures that were compared pixel for pixel give no footprint."""
+    """One object or piece of ground that changed. Pictures that were compared pixel for pixel give no footprint."""
 
     kind: Kind
     match: float
@@ -173,11 +173,15 @@ class Compared:
 
 @dataclass(frozen=True, slots=True)
 class Changes(Gallery, Sequence[Change]):
-    """All that changed, best first. `notes` is what a person should be told."""
+    """All that changed, best first. `notes` is what a person should be told.
+
+    If it is `by_object`, each change is one object, and they can be counted. Otherwise each is a stretch of ground.
+    """
 
     changes: tuple[Change, ...]
     compared: Compared
     notes: tuple[str, ...]
+    by_object: bool = False
     ground: Geometry | None = field(default=None, repr=False)
     """The outline of what was compared, if that was asked for."""
 
@@ -190,7 +194,7 @@ class Changes(Gallery, Sequence[Change]):
             yield Counted(
                 footprint=json.dumps(change.footprint) if change.footprint else "",
                 square_metres=change.square_metres or 0,
-                extended=True,
+                extended=not self.by_object,
                 kind=kind_message(change.kind),
             )
 

@@ -221,7 +221,8 @@ class Client:
             with needing(_FILES):
                 from skycaption.client.runs import later_pages
 
-            pages = later_pages(self.stub, request, first, things, self.namespace, self.tiles_a_second(), progress)
+            rate = self.tiles_a_second()
+            pages = later_pages(self.stub, self.stub.Find, request, first, things.notes, self.namespace, rate, progress)
         things.sort_out((thing for page in chain([first], pages) for thing in page.things), is_known)
         if polygons:
             things.zones = Zones(polygons, things.counted(), things.ground)
@@ -276,20 +277,31 @@ class Client:
         filter: Filter = _NO_FILTER,
         min_match: float = limits.DEFAULT_MATCH,
         mixed_colours: bool = False,
+        shape: Shape | str | None = None,
+        size: str | None = None,
         by: "PathOrUrl | Area | Sequence[Area] | Polygons | None" = None,
         with_ground: bool = False,
+        progress: "Progress | None" = None,
     ) -> Changes:
         """Where that appeared or vanished between two dates, or with no text or finder where anything changed.
 
         A date is a year, month or day, a span such as "2021..2022", a source's id or path, or any `Filter`.
-        Grey or false colour is compared with natural colour only with `mixed_colours`.
+        Grey or false colour is compared with natural colour only with `mixed_colours`. Things that are counted give
+        one change for each object, unless `shape` is "areas". `size` is as for `find`.
         `by` and `with_ground` are as for `find`.
         """
         taught = _finder(finder)
-        request = comparing.request(text, taught, before, after, filter, min_match)
-        request.mixed_colours = mixed_colours
+        request = comparing.request(text, taught, before, after, filter, min_match, shape, size)
+        request.mixed_colours, request.in_parts, request.reads_files = mixed_colours, True, finding.reads_files()
         polygons, request.with_ground = _polygons(by), with_ground or by is not None
-        found = comparing.all_pages(self.stub, request, taught)
+        first, notes = comparing.one_page(self.stub, request, taught), list[str]()
+        pages = comparing.later_pages(self.stub, request, first)
+        if request.reads_files and first.by_object:
+            from skycaption.client.runs import later_pages
+
+            rate = self.tiles_a_second()
+            pages = later_pages(self.stub, self.stub.Changes, request, first, notes, self.namespace, rate, progress)
+        found = comparing.joined(first, pages, notes)
         zones = Zones(polygons, found.counted(), found.ground, of_changes=True) if polygons else None
         return replace(found, zones=zones)
 

@@ -1,6 +1,8 @@
 """The client's part of `changes`: the request, and joining its pages."""
 
 import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from skycaption.client import finding
 from skycaption.client.changes import Change, Changes, Compared
@@ -9,10 +11,18 @@ from skycaption.client.finders import Finder
 from skycaption.client.queries import Filter
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
+from skycaption.modes import Shape
 
 
 def request(
-    text: str | None, finder: Finder | None, before: When, after: When, filter: Filter, min_match: float
+    text: str | None,
+    finder: Finder | None,
+    before: When,
+    after: When,
+    filter: Filter,
+    min_match: float,
+    shape: Shape | str | None = None,
+    size: str | None = None,
 ) -> pb.ChangesRequest:
     return pb.ChangesRequest(
         text=text or "",
@@ -21,6 +31,8 @@ def request(
         after=items_of(after).message(),
         filter=filter.message(),
         min_match=min_match,
+        shape=finding.shape_message(shape),
+        size=size or "",
     )
 
 
@@ -28,12 +40,17 @@ def one_page(stub: GatewayServiceStub, asked: pb.ChangesRequest, finder: Finder 
     return finding.ask_with_finder(stub, stub.Changes, asked, finder)
 
 
-def all_pages(stub: GatewayServiceStub, asked: pb.ChangesRequest, finder: Finder | None) -> Changes:
-    first = page = one_page(stub, asked, finder)
-    changes = list(map(Change.of, page.changes))
+def later_pages(
+    stub: GatewayServiceStub, asked: pb.ChangesRequest, page: pb.ChangesResponse
+) -> Iterator[pb.ChangesResponse]:
     while page.next_page_token:
         asked.page_token = page.next_page_token
-        page = stub.Changes(asked)
-        changes += map(Change.of, page.changes)
+        yield (page := stub.Changes(asked))
+
+
+def joined(first: pb.ChangesResponse, later: Iterable[pb.ChangesResponse], notes: Sequence[str] = ()) -> Changes:
+    """`notes` are the client's own, which reading the pages may add to."""
+    changes = [Change.of(each) for page in chain([first], later) for each in page.changes]
+    changes.sort(key=lambda each: -each.match)
     ground = json.loads(first.compared.ground or "null")
-    return Changes(tuple(changes), Compared.of(first.compared), tuple(first.notes), ground)
+    return Changes(tuple(changes), Compared.of(first.compared), (*first.notes, *notes), first.by_object, ground)

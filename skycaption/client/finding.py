@@ -39,8 +39,6 @@ def find_request(
     size: str | None = None,
     all_dates: bool = False,
 ) -> pb.FindRequest:
-    if shape is not None and shape not in list(Shape):
-        raise InvalidInputError(f"{shape!r} is not a shape. Use objects or areas.")
     if not 0 <= min_match <= 1:
         raise InvalidInputError(f"The least match is {min_match:g}. Give a chance from 0 to 1, such as 0.7.")
     return pb.FindRequest(
@@ -48,11 +46,17 @@ def find_request(
         finder=finder.without_pictures() if finder else None,
         filter=filter.message(),
         min_match=min_match,
-        shape=things_pb2.Shape.Value(f"SHAPE_{(shape or 'unspecified').upper()}"),
+        shape=shape_message(shape),
         quick=quick,
         size=size or "",
         all_dates=all_dates,
     )
+
+
+def shape_message(shape: Shape | str | None) -> things_pb2.Shape.ValueType:
+    if shape is not None and shape not in list(Shape):
+        raise InvalidInputError(f"{shape!r} is not a shape. Use objects or areas.")
+    return things_pb2.Shape.Value(f"SHAPE_{(shape or 'unspecified').upper()}")
 
 
 def one_page(stub: GatewayServiceStub, request: pb.FindRequest, finder: Finder | None) -> pb.FindResponse:

@@ -1,16 +1,16 @@
-"""Takes the detector over all the ground of a `find`, keeping each page so that a stopped run resumes."""
+"""Takes the detector over the ground of a `find` or a `changes`, keeping each page so that a stopped run resumes."""
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
 from skycaption.client.cutouts import Cutouts
 from skycaption.client.files import replacing
-from skycaption.client.things import Things
 from skycaption.errors import SkycaptionError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
@@ -23,19 +23,23 @@ TILES_A_WINDOW = 6
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
+_Request = TypeVar("_Request", pb.FindRequest, pb.ChangesRequest)
+_Page = TypeVar("_Page", pb.FindResponse, pb.ChangesResponse)
+
 
 def later_pages(
     stub: GatewayServiceStub,
-    request: pb.FindRequest,
-    first: pb.FindResponse,
-    into: Things,
+    call: Callable[[_Request], _Page],
+    request: _Request,
+    first: _Page,
+    notes: list[str],
     namespace: str,
     rate: float,
     progress: Progress | None,
-) -> Iterator[pb.FindResponse]:
-    """`first` is the page that has the plan, and `rate` is how many tiles are indexed in a second."""
+) -> Iterator[_Page]:
+    """`first` is the page that has the plan, and `rate` is how many tiles are indexed in a second. It adds `notes`."""
     folder, page, reported = state_folder() / "finding" / first.run, first, 0
-    kept, progress = list(_kept(folder)), progress or Progress()
+    kept, progress = list(_kept(folder, type(first))), progress or Progress()
     left = round(first.windows * (1 - (kept[-1].done if kept else 0)))
     progress.planned(0, left, left * TILES_A_WINDOW / rate)
     for page in kept:
@@ -47,7 +51,7 @@ def later_pages(
             request.page_token = page.next_page_token
             request.ClearField("cutouts")
             request.cutouts.extend(cutouts.read(page.wanted))
-            page = patiently(stub.Find, request)
+            page = patiently(call, request)
             if page.next_page_token:
                 _keep(page, folder / str(number))
             done = left - round(first.windows * (1 - page.done))
@@ -56,23 +60,23 @@ def later_pages(
             yield page
     shutil.rmtree(folder, ignore_errors=True)
     if cutouts.unread:
-        into.notes.append(
+        notes.append(
             f"{len(cutouts.unread):,} of the sources could not be read again, so the archive's smaller pictures were "
             f"used, in which small things can be missed. {next(iter(cutouts.unread.values()))}"
         )
 
 
-def _kept(folder: Path) -> Iterator[pb.FindResponse]:
+def _kept(folder: Path, kind: type[_Page]) -> Iterator[_Page]:
     with suppress(OSError):
         for other in folder.parent.iterdir():
             if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 shutil.rmtree(other)
     with suppress(OSError, DecodeError):
         for number in range(2**63):
-            yield pb.FindResponse.FromString((folder / str(number)).read_bytes())
+            yield kind.FromString((folder / str(number)).read_bytes())
 
 
-def _keep(page: pb.FindResponse, path: Path) -> None:
+def _keep(page: pb.FindResponse | pb.ChangesResponse, path: Path) -> None:
     """A run that cannot keep its pages is none the worse, unless it is stopped."""
     with suppress(OSError, SkycaptionError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

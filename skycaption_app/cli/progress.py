@@ -129,14 +129,19 @@ class FindProgress(IndexProgress):
     """The same for the windows that the detector looks at."""
 
     unit = "window"
+    _first_look = "--quick"
 
     def planned(self, sources: int, tiles: int, seconds: float) -> None:
         if tiles:
             self._total = tiles
-            hint = " If it is stopped, the same command resumes. --quick gives a first look." * (
+            hint = f" If it is stopped, the same command resumes. {self._first_look} gives a first look." * (
                 seconds > _WORTH_SEARCHING_SECONDS
             )
             self._print(f"The detector looks at {counted(tiles, 'window')}: {rough_time(seconds)}.{hint}")
             self._bar.update(self._task, total=tiles)
             if sys.stderr.isatty():
                 self._bar.start()
+
+
+class ChangesProgress(FindProgress):
+    _first_look = "--as areas"

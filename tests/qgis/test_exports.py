@@ -22,7 +22,7 @@ RED, ORANGE, YELLOW, GREY, BLUE = (255, 45, 85), (255, 149, 0), (255, 214, 10), 
 COMMANDS = {
     "search": ["search", "red roofs", "-k", "3", "--since", "2024"],
     "find": ["find", "--finder", "roofs.finder", "--since", "2024"],
-    "changes": ["changes", "buildings", "--before", "2017", "--after", "2019"],
+    "changes": ["changes", "buildings", "--as", "areas", "--before", "2017", "--after", "2019"],
 }
 
 

@@ -53,8 +53,9 @@ def find(api: Api, title: str, wanted: Json, narrowed: Json, min_match: float, *
 def changes(api: Api, title: str, wanted: Json, narrowed: Json, min_match: float, dates: dict[str, str]) -> Found:
     """`dates` has a "before" and an "after"."""
     about = {**_about(api, title), "min_match": min_match, **dates}
-    pages = list(api.pages("changes", {**wanted, **dates, "filter": narrowed, "min_match": min_match}))
-    rows = _ranked(change for page in pages for change in page["changes"])
+    asked = {**wanted, **dates, "filter": narrowed, "min_match": min_match, "in_parts": True}
+    pages = list(api.pages("changes", asked))
+    rows = _ranked(sorted((change for page in pages for change in page["changes"]), key=lambda each: -each["match"]))
     for row in rows:
         for date in dates:
             row.update({f"{date}_{name}": value for name, value in row.pop(date).items() if name != "outline"})

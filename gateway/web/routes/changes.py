@@ -13,6 +13,7 @@ from skycaption.client import comparing
 from skycaption.client.changes import Change, Compared, Kind
 from skycaption.client.finders import Finder
 from skycaption.imagery.types import Window
+from skycaption.modes import Shape
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["changes"])
 
@@ -38,6 +39,15 @@ class Between(BaseModel):
     min_match: float = limits.DEFAULT_MATCH
     mixed_colours: bool = False
     """Also compare natural colour with grey or false colour."""
+
+    shape: Shape | None = None
+    """By default things that are counted give one change for each object, and all else gives areas."""
+
+    size: str | None = None
+    """For objects: how long one is, such as `4m` or `30px`."""
+
+    in_parts: bool = False
+    """For objects: the first page has no changes, and each other those of some ground, to keep calls short."""
 
     with_ground: bool = False
     """Give the outline of the compared ground, for `/zones`."""
@@ -82,7 +92,13 @@ class Changes(BaseModel, use_attribute_docstrings=True):
     """Best first."""
 
     count: int
-    """In all pages."""
+    """In all pages. For objects `in_parts`, in this page and those before it."""
+
+    by_object: bool
+    """Whether each change is one object. If not, it is a stretch of ground."""
+
+    done: float
+    """The share of the ground that has been compared, from 0 to 1."""
 
     compared: Compared
     ground: dict[str, Any] | None
@@ -100,24 +116,31 @@ def changes_by_text(
     text: str = "",
     min_match: float = limits.DEFAULT_MATCH,
     mixed_colours: bool = False,
+    shape: Shape | None = None,
+    size: str | None = None,
+    in_parts: bool = False,
     page_size: Annotated[int, Query(ge=1, le=limits.CHANGES_PAGE)] = limits.CHANGES_PAGE,
     page_token: str | None = None,
 ) -> Changes:
     asked = Between(text=text, before=before or "", after=after or "", min_match=min_match, mixed_colours=mixed_colours)
-    return changes(caller, asked.model_copy(update={"page_size": page_size, "page_token": page_token}))
+    more = {"shape": shape, "size": size, "in_parts": in_parts, "page_size": page_size, "page_token": page_token}
+    return changes(caller, asked.model_copy(update=more))
 
 
 @router.post("/changes", summary="List what changed between two dates, by words, a finder or neither")
 def changes(caller: Caller, asked: Between) -> Changes:
     finder = None if asked.finder is None else Finder.from_json(asked.finder)
     before, after = (at.narrowed() if isinstance(at, requests.Filter) else at for at in (asked.before, asked.after))
-    request = comparing.request(asked.text, finder, before, after, asked.filter.narrowed(), asked.min_match)
-    request.page_size, request.page_token = asked.page_size, asked.page_token or ""
+    narrowed = asked.filter.narrowed()
+    request = comparing.request(asked.text, finder, before, after, narrowed, asked.min_match, asked.shape, asked.size)
+    request.page_size, request.page_token, request.in_parts = asked.page_size, asked.page_token or "", asked.in_parts
     request.mixed_colours, request.with_ground = asked.mixed_colours, asked.with_ground
     page = comparing.one_page(caller.stub, request, finder)
     return Changes(
         changes=[Changed(**Change.of(each).to_json()) for each in page.changes],
         count=page.count,
+        by_object=page.by_object,
+        done=page.done,
         compared=Compared.of(page.compared),
         ground=json.loads(page.compared.ground or "null"),
         notes=list(page.notes),

@@ -43,6 +43,12 @@ def passing(connection: sa.Connection, *filters: Filter) -> Sequence[Row]:
     return sorted(rows, key=lambda row: row.id)
 
 
+def by_key(connection: sa.Connection, keys: Sequence[int]) -> Sequence[Row]:
+    """The same for those of the items that exist."""
+    rows = (row for chunk in in_chunks(keys) for row in connection.execute(_PLACES.where(items.c.key.in_(chunk))))
+    return sorted(rows, key=lambda row: row.id)
+
+
 def undated(connection: sa.Connection, *filters: Filter) -> int:
     """How many items of the filters' sources have no time."""
     wanted = (each for own in filters for each in Conditions(own).source)

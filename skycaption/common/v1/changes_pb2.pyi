@@ -102,7 +102,7 @@ Global___Sight: _TypeAlias = Sight  # noqa: Y015
 
 @_typing.final
 class Change(_message.Message):
-    """One piece of ground that changed."""
+    """One object that appeared or vanished, or one piece of ground that changed."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -115,7 +115,7 @@ class Change(_message.Message):
     kind: Global___ChangeKind.ValueType
     """What happened."""
     match: _builtins.float
-    """The chance, from 0 to 1, that it did, where that is greatest."""
+    """The chance, from 0 to 1, that it did. For a piece of ground, where that is greatest."""
     footprint: _builtins.str
     """A GeoJSON geometry in WGS84. Empty for pictures that were compared pixel for pixel."""
     square_metres: _builtins.float

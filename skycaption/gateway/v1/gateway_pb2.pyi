@@ -1725,17 +1725,32 @@ class ChangesRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MIXED_COLOURS_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    IN_PARTS_FIELD_NUMBER: _builtins.int
+    READS_FILES_FIELD_NUMBER: _builtins.int
+    CUTOUTS_FIELD_NUMBER: _builtins.int
     WITH_GROUND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What appeared or vanished. With a word such as "new" or "demolished", only that kind of change is listed."""
     min_match: _builtins.float
-    """A change is the ground whose match is at least this: 0.5 if unset."""
+    """A change is an object, or the ground, whose match is at least this: 0.5 if unset."""
     page_size: _builtins.int
     """At most 10,000, which is the default. Each page compares all the ground again."""
     page_token: _builtins.str
     """From the last response to this same request."""
     mixed_colours: _builtins.bool
     """Also compare ground that one date shows in natural colour and the other in grey or false colour."""
+    shape: _things_pb2.Shape.ValueType
+    """Objects or areas. If unset: objects for things that are counted and for their finders, and else areas."""
+    size: _builtins.str
+    """For objects, as for `Find`."""
+    in_parts: _builtins.bool
+    """For objects: the first page has only the plan, and each other has the changes of some of the ground, whatever
+    `page_size` is. So no call takes long. Sort the joined pages by match.
+    """
+    reads_files: _builtins.bool
+    """With `in_parts`: whether the caller can read the sources' files. Each page may then want cutouts."""
     with_ground: _builtins.bool
     """Give the outline of the compared ground, for `CountByZone`."""
     @_builtins.property
@@ -1754,6 +1769,10 @@ class ChangesRequest(_message.Message):
     def filter(self) -> _search_pb2.Filter:
         """Narrows both dates. A change must itself touch the areas."""
 
+    @_builtins.property
+    def cutouts(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Those of the last response's `wanted` that could be read, with their pictures."""
+
     def __init__(
         self,
         *,
@@ -1766,11 +1785,16 @@ class ChangesRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         mixed_colours: _builtins.bool = ...,
+        shape: _things_pb2.Shape.ValueType = ...,
+        size: _builtins.str = ...,
+        in_parts: _builtins.bool = ...,
+        reads_files: _builtins.bool = ...,
+        cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
         with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "page_token", b"page_token", "text", b"text", "with_ground", b"with_ground"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "after", b"after", "before", b"before", "cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "in_parts", b"in_parts", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "page_token", b"page_token", "reads_files", b"reads_files", "shape", b"shape", "size", b"size", "text", b"text", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
     _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015
@@ -1789,10 +1813,23 @@ class ChangesResponse(_message.Message):
     COUNT_FIELD_NUMBER: _builtins.int
     COMPARED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    BY_OBJECT_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     count: _builtins.int
-    """How many there are in all pages."""
+    """How many there are in all pages. For objects `in_parts`, in this page and those before it."""
+    by_object: _builtins.bool
+    """Whether each change is one object. If not, it is a stretch of ground."""
+    windows: _builtins.int
+    """For objects: about how many windows the detector looks at in all."""
+    done: _builtins.float
+    """The share of the ground that has been compared with this page, from 0 to 1."""
+    run: _builtins.str
+    """In the first page of objects `in_parts`: as for `Find`."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_changes_pb2.Change]:
         """Best first."""
@@ -1805,6 +1842,10 @@ class ChangesResponse(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What a person should be told, such as that the dates were cut into tiles of unlike sizes."""
 
+    @_builtins.property
+    def wanted(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Pictures that the next page would rather have from the files."""
+
     def __init__(
         self,
         *,
@@ -1813,10 +1854,15 @@ class ChangesResponse(_message.Message):
         count: _builtins.int = ...,
         compared: _changes_pb2.Compared | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        by_object: _builtins.bool = ...,
+        windows: _builtins.int = ...,
+        done: _builtins.float = ...,
+        wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+        run: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "compared", b"compared", "count", b"count", "next_page_token", b"next_page_token", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_object", b"by_object", "changes", b"changes", "compared", b"compared", "count", b"count", "done", b"done", "next_page_token", b"next_page_token", "notes", b"notes", "run", b"run", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1725,3 +1725,181 @@ class CompareResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CompareResponse: _TypeAlias = CompareResponse  # noqa: Y015
+
+@_typing.final
+class BlockPair(_message.Message):
+    """One block of ground, with the same windows on both dates."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    OTHER_FLIGHTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def before(self) -> _containers.RepeatedCompositeFieldContainer[Global___Block]:
+        """One for each flight of the earlier date that shows some of it."""
+
+    @_builtins.property
+    def after(self) -> Global___Block:
+        """It is of one flight of the later date."""
+
+    @_builtins.property
+    def other_flights(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the later date's other items there. What another flight shows is another pair's."""
+
+    def __init__(
+        self,
+        *,
+        before: _abc.Iterable[Global___Block] | None = ...,
+        after: Global___Block | None = ...,
+        other_flights: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "other_flights", b"other_flights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BlockPair: _TypeAlias = BlockPair  # noqa: Y015
+
+@_typing.final
+class ListBlockPairsRequest(_message.Message):
+    """The pairs to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATES_FIELD_NUMBER: _builtins.int
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def dates(self) -> Global___CompareRequest:
+        """The dates, with no query and no lessons."""
+
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """What to find. It has the items of both dates."""
+
+    @_builtins.property
+    def after(self) -> Global___GroupCursor:
+        """Start after this pair. If it is unset, none is listed, and the ground is surveyed afresh."""
+
+    def __init__(
+        self,
+        *,
+        dates: Global___CompareRequest | None = ...,
+        sought: Global___Sought | None = ...,
+        after: Global___GroupCursor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "dates", b"dates", "sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "dates", b"dates", "sought", b"sought"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListBlockPairsRequest: _TypeAlias = ListBlockPairsRequest  # noqa: Y015
+
+@_typing.final
+class ListBlockPairsResponse(_message.Message):
+    """A page's worth of pairs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAIRS_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    COMPARED_FIELD_NUMBER: _builtins.int
+    SURVEY_FIELD_NUMBER: _builtins.int
+    done: _builtins.float
+    """The share of all pairs that have been listed."""
+    @_builtins.property
+    def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___BlockPair]:
+        """The likeliest first."""
+
+    @_builtins.property
+    def last(self) -> Global___GroupCursor:
+        """Unset if there are no more."""
+
+    @_builtins.property
+    def compared(self) -> _changes_pb2.Compared:
+        """How much is compared in all pages."""
+
+    @_builtins.property
+    def survey(self) -> Global___SurveyResponse:
+        """Of both dates together. It has no days and no confirmed things."""
+
+    def __init__(
+        self,
+        *,
+        pairs: _abc.Iterable[Global___BlockPair] | None = ...,
+        last: Global___GroupCursor | None = ...,
+        done: _builtins.float = ...,
+        compared: _changes_pb2.Compared | None = ...,
+        survey: Global___SurveyResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "last", b"last", "survey", b"survey"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "done", b"done", "last", b"last", "pairs", b"pairs", "survey", b"survey"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListBlockPairsResponse: _TypeAlias = ListBlockPairsResponse  # noqa: Y015
+
+@_typing.final
+class CompareObjectsRequest(_message.Message):
+    """Detections to compare."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATES_FIELD_NUMBER: _builtins.int
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    PAIR_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def dates(self) -> Global___CompareRequest:
+        """Only its contrast, least match, kind and `mixed_colours` apply."""
+
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """The search, which needs no items."""
+
+    @_builtins.property
+    def pair(self) -> Global___BlockPair:
+        """Its frames have what was seen."""
+
+    def __init__(
+        self,
+        *,
+        dates: Global___CompareRequest | None = ...,
+        sought: Global___Sought | None = ...,
+        pair: Global___BlockPair | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["dates", b"dates", "pair", b"pair", "sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dates", b"dates", "pair", b"pair", "sought", b"sought"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareObjectsRequest: _TypeAlias = CompareObjectsRequest  # noqa: Y015
+
+@_typing.final
+class CompareObjectsResponse(_message.Message):
+    """The objects that appeared or vanished there."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[_changes_pb2.Change]:
+        """Best first."""
+
+    def __init__(
+        self,
+        *,
+        changes: _abc.Iterable[_changes_pb2.Change] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareObjectsResponse: _TypeAlias = CompareObjectsResponse  # noqa: Y015

@@ -90,6 +90,16 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.FromString,
                 _registered_method=True)
+        self.ListBlockPairs = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/ListBlockPairs',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlockPairsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlockPairsResponse.FromString,
+                _registered_method=True)
+        self.CompareObjects = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/CompareObjects',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareObjectsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareObjectsResponse.FromString,
+                _registered_method=True)
         self.MeasureDistances = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/MeasureDistances',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.MeasureDistancesRequest.SerializeToString,
@@ -223,6 +233,20 @@ class MatcherServiceServicer:
 
     def Compare(self, request, context):
         """Compares two dates' cells, whichever shards they are on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListBlockPairs(self, request, context):
+        """Gives the next blocks of ground for the detector, each on both dates.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareObjects(self, request, context):
+        """Makes changes of what the detector saw in a block on both dates.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -362,6 +386,16 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     servicer.Compare,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.SerializeToString,
+            ),
+            'ListBlockPairs': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBlockPairs,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlockPairsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlockPairsResponse.SerializeToString,
+            ),
+            'CompareObjects': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareObjects,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareObjectsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareObjectsResponse.SerializeToString,
             ),
             'MeasureDistances': grpc.unary_unary_rpc_method_handler(
                     servicer.MeasureDistances,
@@ -717,6 +751,60 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/Compare',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListBlockPairs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/ListBlockPairs',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlockPairsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListBlockPairsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareObjects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/CompareObjects',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareObjectsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareObjectsResponse.FromString,
             options,
             channel_credentials,
             insecure,

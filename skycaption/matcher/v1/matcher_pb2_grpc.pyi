@@ -55,6 +55,10 @@ class MatcherServiceStub:
     """Returns the cells of those lessons whose pictures are tiles of the archive."""
     Compare: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.CompareRequest, _matcher_pb2.CompareResponse]
     """Compares two dates' cells, whichever shards they are on."""
+    ListBlockPairs: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ListBlockPairsRequest, _matcher_pb2.ListBlockPairsResponse]
+    """Gives the next blocks of ground for the detector, each on both dates."""
+    CompareObjects: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.CompareObjectsRequest, _matcher_pb2.CompareObjectsResponse]
+    """Makes changes of what the detector saw in a block on both dates."""
     MeasureDistances: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]
     """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]
@@ -105,6 +109,10 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     """Returns the cells of those lessons whose pictures are tiles of the archive."""
     Compare: _aio.UnaryUnaryMultiCallable[_matcher_pb2.CompareRequest, _matcher_pb2.CompareResponse]  # type: ignore[assignment]
     """Compares two dates' cells, whichever shards they are on."""
+    ListBlockPairs: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ListBlockPairsRequest, _matcher_pb2.ListBlockPairsResponse]  # type: ignore[assignment]
+    """Gives the next blocks of ground for the detector, each on both dates."""
+    CompareObjects: _aio.UnaryUnaryMultiCallable[_matcher_pb2.CompareObjectsRequest, _matcher_pb2.CompareObjectsResponse]  # type: ignore[assignment]
+    """Makes changes of what the detector saw in a block on both dates."""
     MeasureDistances: _aio.UnaryUnaryMultiCallable[_matcher_pb2.MeasureDistancesRequest, _matcher_pb2.MeasureDistancesResponse]  # type: ignore[assignment]
     """Measures Word Mover's Distance between sentences that are not stored. It needs no archive."""
     Plan: _aio.UnaryUnaryMultiCallable[_matcher_pb2.PlanRequest, _matcher_pb2.PlanResponse]  # type: ignore[assignment]
@@ -218,6 +226,22 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.CompareResponse, _abc.Awaitable[_matcher_pb2.CompareResponse]]:
         """Compares two dates' cells, whichever shards they are on."""
+
+    @_abc_1.abstractmethod
+    def ListBlockPairs(
+        self,
+        request: _matcher_pb2.ListBlockPairsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.ListBlockPairsResponse, _abc.Awaitable[_matcher_pb2.ListBlockPairsResponse]]:
+        """Gives the next blocks of ground for the detector, each on both dates."""
+
+    @_abc_1.abstractmethod
+    def CompareObjects(
+        self,
+        request: _matcher_pb2.CompareObjectsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.CompareObjectsResponse, _abc.Awaitable[_matcher_pb2.CompareObjectsResponse]]:
+        """Makes changes of what the detector saw in a block on both dates."""
 
     @_abc_1.abstractmethod
     def MeasureDistances(

@@ -68,7 +68,7 @@ def evaluate_changes(given: ChangesOptions, out: Path, output: options.Format) -
         with shown_stages() as stages:
             scores = {trial.name: run.score(client, trial, stages(f"Comparing {trial.name}")) for trial in trials}
     facts["changes"] = {name: values for name, (_, values) in scores.items()}
-    tables = [table for table, _ in scores.values()]
+    tables = [table for own, _ in scores.values() for table in own]
     report_results(tables, facts, out, output, "results.md, results.json and results.png")
 
 

@@ -11,6 +11,7 @@ import typer
 
 from skycaption import limits
 from skycaption.errors import InvalidInputError
+from skycaption.modes import Shape
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
@@ -36,11 +37,18 @@ def changes(
     ] = None,
     finder: Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")] = None,
     min_match: Annotated[
-        float, typer.Option(metavar="P", help="Only ground that is at least this likely to have changed, from 0 to 1.")
+        float, typer.Option(metavar="P", help="Only changes that are at least this likely, from 0 to 1.")
     ] = limits.DEFAULT_MATCH,
     mixed_colours: Annotated[
         bool, typer.Option("--mixed-colours", help="Also compare natural colour with grey or false colour.")
     ] = False,
+    shape: Annotated[
+        Shape | None, typer.Option("--as", help="One change for each object, or areas. [default: as the words suggest]")
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="How long such an object is, as 4m or 30px. [default: by its name]"),
+    ] = None,
     *,
     narrowed: "Filter",
     by: results.By = None,
@@ -57,6 +65,7 @@ def changes(
     from skycaption.client.finders import Finder
     from skycaption.client.queries import shown_name
     from skycaption.zones.polygons import Polygons
+    from skycaption_app.cli.progress import ChangesProgress
     from skycaption_app.export import changes as export
     from skycaption_app.export.delivery import deliver
     from skycaption_app.export.findings import Findings
@@ -80,7 +89,7 @@ def changes(
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
         earlier, later, narrowed = (filters.as_stored(client, each) for each in asked)
-        with _minding_folders(before, after):
+        with _minding_folders(before, after), ChangesProgress() as progress:
             found = client.changes(
                 text,
                 before=earlier,
@@ -91,6 +100,9 @@ def changes(
                 mixed_colours=mixed_colours,
                 by=polygons,
                 with_ground=outputs.format is results.RowFormat.HTML,
+                shape=shape,
+                size=size,
+                progress=progress,
             )
         for line in _compared(found):
             say(line)
@@ -109,13 +121,14 @@ def changes(
             replace(layer, summary=[summary, *_compared(found)], notes=found.notes),
             lambda: export.rows_of(found, flat=False),
             [earlier, later],
-            are_areas=True,
+            are_areas=not found.by_object,
             ground=found.ground,
             zones=found.zones,
             figures=export.figures_of(found),
         )
         rows = export.rows_of(found, flat=outputs.is_layer or outputs.format is results.RowFormat.CSV)
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
+        totals["by_object"] = found.by_object
         zoned = deliver(client, outputs, findings, rows, export.change_line, totals, chips, chip_format)
         say(summary + zoned + (f" Wrote {out}" if out else ""))
         if min_match == limits.DEFAULT_MATCH and not is_empty:

@@ -15,10 +15,10 @@ def chosen_steps(scored: Sequence[Tally], others: Sequence[Tally]) -> list[int]:
     return [int(_f1((total if others else total - own).T).argmax()) for own in scored]
 
 
-def figures(scored: Sequence[Tally], steps: Sequence[int]) -> dict[str, Estimate]:
+def figures(scored: Sequence[Tally], steps: Sequence[int], unit: str = "Cell") -> dict[str, Estimate]:
     counts = [own[step] for own, step in zip(scored, steps, strict=True)]
     return {
-        "Cell F1": Estimate.of(counts, lambda mean: float(_f1(mean))),
+        f"{unit} F1": Estimate.of(counts, lambda mean: float(_f1(mean))),
         "Precision": Estimate.of(counts, lambda mean: float(mean[0] / max(mean[1], 1e-9))),
         "Recall": Estimate.of(counts, lambda mean: float(mean[0] / max(mean[2], 1e-9))),
     }

@@ -1,8 +1,9 @@
 """Indexing labelled pairs, asking the archive what changed in each, and scoring that beside the pixel difference."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import median_low
 from typing import Any, Self
 
@@ -12,11 +13,12 @@ from skycaption.imagery import Tiling
 from skycaption.imagery.types import MAX_TILE_SIDE
 from skycaption.ingest.report import Progress
 from skycaption.model.progress import Report
+from skycaption.modes import Shape
 from skycaption_lab.data.pairs import Pair
 from skycaption_lab.evaluation.changes import tallies
 from skycaption_lab.evaluation.changes.figures import chosen_steps, figures
 from skycaption_lab.evaluation.changes.tallies import Tally
-from skycaption_lab.evaluation.tables import Table
+from skycaption_lab.evaluation.tables import Estimate, Table
 
 # The finest that `index` cuts by itself.
 _DEFAULT_TILE = "224px"
@@ -63,8 +65,8 @@ def index_pairs(client: Client, pairs: Sequence[Pair], tiling: Tiling, progress:
         raise InvalidInputError(f"Cannot read {skipped.source}: {skipped.reason}. Mend it, or take it off the list.")
 
 
-def score(client: Client, trial: Trial, report: Report) -> tuple[Table, dict[str, Any]]:
-    """The table, and its plain values by method."""
+def score(client: Client, trial: Trial, report: Report) -> tuple[list[Table], dict[str, Any]]:
+    """The tables, and their plain values by method."""
     texts = ({f'"{trial.text}"': trial.text} if trial.text else {}) | {_NO_WORDS: None}
     found: dict[str, list[Tally]] = defaultdict(list)
     for done, pair in enumerate(trial.pairs, 1):
@@ -91,8 +93,28 @@ def score(client: Client, trial: Trial, report: Report) -> tuple[Table, dict[str
     note = (
         f"{count:,} pairs, in cells of {tallies.CELL_PIXELS} px. Thresholds are chosen {chosen}: --min-match {matches}."
     )
-    values = {
-        name: {key.lower().replace(" ", "_"): cell.value for key, cell in row.items()} | {"threshold": thresholds[name]}
-        for name, row in rows.items()
-    }
-    return Table(f"Change in {trial.name}", note, rows), values
+    values = {name: _values(row) | {"threshold": thresholds[name]} for name, row in rows.items()}
+    tables = [Table(f"Change in {trial.name}", note, rows)]
+    if trial.text:
+        tables.append(_objects(client, trial))
+        values |= {name: _values(row) for name, row in tables[-1].rows.items()}
+    return tables, values
+
+
+def _objects(client: Client, trial: Trial) -> Table:
+    rows, count = {}, len(trial.scored)
+    masks = [pair.changed(pair.pictures()[1].shape) for pair in trial.scored]
+    for shape in Shape:
+        ask = partial(client.changes, trial.text, mixed_colours=True, shape=shape)
+        found = [
+            tallies.by_object(ask(before=pair.before, after=pair.after), mask)
+            for pair, mask in zip(trial.scored, masks, strict=True)
+        ]
+        outlined = {"Outlined F1": figures(found, [1] * count)["Cell F1"]}
+        rows[f'"{trial.text}" as {shape}'] = figures(found, [0] * count, "Object") | outlined
+    note = "At the default match, one change for each part of a mask. Outlined also asks for an IoU of 0.5."
+    return Table(f"Objects in {trial.name}", note, rows, plotted=False)
+
+
+def _values(row: Mapping[str, Estimate]) -> dict[str, float]:
+    return {key.lower().replace(" ", "_"): cell.value for key, cell in row.items()}

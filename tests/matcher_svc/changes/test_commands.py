@@ -2,13 +2,16 @@
 
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pyogrio
 import pytest
 from PIL import Image
+from shapely.geometry import box, mapping
 
 from skycaption_lab.evaluation.changes.figures import chosen_steps
+from skycaption_lab.evaluation.changes.tallies import by_object
 from tests.support.cli import invoke
 from tests.support.flights import landscape, paint, relit
 from tests.support.rasters import encode
@@ -123,3 +126,12 @@ def test_no_pair_has_a_say_in_its_own_threshold():
     first_is_best, second_is_best = np.array([[9, 9, 9], [0, 9, 9]]), np.array([[0, 9, 9], [9, 9, 9]])
     assert chosen_steps([first_is_best, second_is_best], []) == [1, 0]
     assert chosen_steps([first_is_best, first_is_best], [second_is_best]) == [1, 1]
+
+
+def test_a_change_takes_one_object_of_the_mask_and_each_is_taken_once():
+    mask = np.zeros((50, 100), np.bool_)
+    mask[10:20, 10:20] = mask[10:20, 30:40] = mask[30:50, 50:100] = True
+    merged, halves = box(10, 10, 40, 20), (box(50, 30, 80, 50), box(80, 30, 100, 50))
+    changes = [SimpleNamespace(after=SimpleNamespace(outline=mapping(each))) for each in (merged, *halves)]
+    assert by_object(changes, mask).tolist() == [[2, 3, 3], [1, 3, 3]]
+    assert by_object(changes, np.zeros_like(mask)).tolist() == [[0, 3, 0]] * 2

@@ -38,11 +38,11 @@ def test_a_change_across_unlike_sheets_is_one_and_says_what_it_was_and_is(survey
     assert changes.compared.before.items_compared < changes.compared.before.items
 
 
-def test_a_finder_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_was_refused(
+def test_a_finder_of_areas_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_was_refused(
     surveyed, flights, tmp_path, request
 ):
     earlier, later = flights / "2022.tif", flights / "2024-east.tif"
-    yes = [Mark(True, str(later), x, y) for x, y in ((12, 95), (30, 110), (20, 125), (40, 100))]
+    yes = [Mark(True, str(later), geometry=mapping(on_ground(154, 72, 28, 32)))]
     finder = surveyed.teach(marks=yes, questions=0).finder
     appeared = at(surveyed.changes(finder=finder, before=earlier, after="2024"), TOWN)
     assert (appeared.kind, appeared.after.shows) == ("appeared", None)
@@ -59,7 +59,7 @@ def test_a_finder_tells_what_appeared_from_what_vanished_and_keeps_out_what_it_w
 
 
 def test_words_for_what_happened_choose_the_kind_of_change(surveyed):
-    asked = partial(surveyed.changes, before=2022, after=2024, min_match=0.05)
+    asked = partial(surveyed.changes, before=2022, after=2024, min_match=0.05, shape="areas")
     both = asked("trees")
     gone, new = asked("trees that were cut down"), asked("New trees")
     assert len(gone) > 0
@@ -129,7 +129,7 @@ def test_blocks_and_pages_leave_no_trace(surveyed, monkeypatch):
     request.page_size = 1
     first = surveyed.stub.Changes(request)
     assert (list(map(Change.of, first.changes)), first.count) == (list(whole[:1]), len(whole))
-    assert comparing.all_pages(surveyed.stub, request, None) == whole
+    assert comparing.joined(first, comparing.later_pages(surveyed.stub, request, first)) == whole
     monkeypatch.setattr(blocks, "BLOCK", 7)
     monkeypatch.setattr("matcher_svc.changes.aligning.ERROR_METRES", 0)
     cut = surveyed.changes(before=2022, after=2024, min_match=0.2)
@@ -172,6 +172,9 @@ def test_two_pictures_of_one_size_compare_pixel_for_pixel(client, tmp_path):
         ({"after": "last year"}, "neither a date nor a source"),
         ({"filter": Filter(metadata={"a": "b"})}, "filters leave nothing of 'before'"),
         ({"min_match": float("nan")}, "from 0 to 1"),
+        ({"shape": "objects"}, "Objects need a name or a finder"),
+        ({"shape": "blobs"}, "Use objects or areas"),
+        ({"text": "trees", "size": "7m", "shape": "areas"}, "Only objects have a size"),
         ({"text": "?!"}, "no words"),
         ({"text": "houses without trees"}, "cannot rule another out"),
     ],

@@ -100,7 +100,8 @@ async function run() {
   const { signal } = (aborter = new AbortController());
   reply = failure = null;
   show();
-  const [found, error] = await compare(asked, signal).then((all) => [all, null], (thrown) => [null, thrown]);
+  const onProgress = (done) => signal.aborted || put(byId("change-count"), h("p.progress", null, `Looking at both dates… ${Math.floor(100 * done)}%`));
+  const [found, error] = await compare(asked, signal, onProgress).then((all) => [all, null], (thrown) => [null, thrown]);
   if (signal.aborted) return;
   if (error?.reason === "ACCESS") return fail(error);
   [reply, failure] = [found, error];

@@ -1,0 +1,1 @@
+"""Change by object: what the detector sees on one date, and not on the other."""
