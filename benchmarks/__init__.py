@@ -1,4 +1,4 @@
-"""Benchmarks, each run as `python -m benchmarks.NAME`, whichever folder holds it. See docs/performance.md."""
+"""Benchmarks, each run as `python -m benchmarks.NAME`, whatever its folder. See docs/contributors/performance.md."""
 
 from pathlib import Path
 

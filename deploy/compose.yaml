@@ -1,4 +1,4 @@
-# The four services and the cache on one machine, with the archive in a volume. See docs/kubernetes.md.
+# The four services and the cache on one machine, with the archive in a volume. See docs/operators/kubernetes.md.
 name: skycaption
 
 x-settings: &settings

@@ -39,7 +39,7 @@ def main() -> None:
         with Background("serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0") as server:
             link = server.line_with("in your browser").split()[-1]
             _output("index scenes", folder)
-            for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+            for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
                 _remake_samples(page, folder)
             with chromium() as browser, Visits(browser) as visits:
                 _show_search(visits.open(link, **_SCREEN))

@@ -1,4 +1,4 @@
-"""Other tools, timed on one thread. They come with the `bench` extra, but for wmd-relax: see docs/performance.md."""
+"""Other tools, timed on one thread. The `bench` extra has all but wmd-relax: see docs/contributors/performance.md."""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""`hybrid` queries: the tile, its best cell and its words, as one score. docs/design.md has the formula."""
+"""`hybrid` queries: the tile, its best cell and its words as one score. docs/contributors/design.md has the formula."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -94,7 +94,7 @@ class LexiconConfig(_Section):
 
 
 class Weights(_Section):
-    """What each kind of evidence adds to a score. docs/design.md has the formula."""
+    """What each kind of evidence adds to a score. docs/contributors/design.md has the formula."""
 
     tile: NonNegativeFloat = 1.0
     cell: NonNegativeFloat = 0.0
@@ -250,7 +250,7 @@ class FindingConfig(_Section):
 
 
 class GroundConfig(_Section):
-    """How cells are kept and read. docs/design.md explains each step."""
+    """How cells are kept and read. docs/contributors/design.md explains each step."""
 
     prompt: str
     logit_scale: PositiveFloat

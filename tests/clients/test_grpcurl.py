@@ -2,7 +2,7 @@ import json
 import re
 import subprocess
 
-from tests.deploy.snippets import snippets
+from tests.support.snippets import snippets
 
 
 def test_the_docs_examples_add_search_delete_and_ingest(served, reader):

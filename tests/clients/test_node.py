@@ -2,8 +2,8 @@ import json
 import shutil
 import subprocess
 
-from tests.deploy.snippets import snippets
 from tests.support.data import ROOT
+from tests.support.snippets import snippets
 
 
 def test_a_client_made_from_the_protos_alone_indexes_searches_and_reads_errors(served, reader, installing):

@@ -8,8 +8,8 @@ import venv
 
 import pytest
 
-from tests.deploy.snippets import snippets
 from tests.support.data import ROOT
+from tests.support.snippets import snippets
 
 PACKAGE = ROOT / "clients" / "python"
 IMPORT_ALL = """

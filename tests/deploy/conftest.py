@@ -9,16 +9,16 @@ import pytest
 from tests.deploy.api_server import api_server
 from tests.deploy.loopback import PATH_FIRST
 from tests.deploy.manifests import K8S
-from tests.deploy.snippets import snippets
 from tests.support.data import ROOT
 from tests.support.processes import environment
+from tests.support.snippets import snippets
 
 
 @pytest.fixture(scope="session")
 def kubernetes(tmp_path_factory):
     """An API server with the namespace and the Secret that the docs' commands make."""
     with api_server(tmp_path_factory.mktemp("kubernetes")) as server:
-        server.output("bash", "-ec", *snippets("kubernetes.md", "sh", "create secret"))
+        server.output("bash", "-ec", *snippets("operators/kubernetes.md", "sh", "create secret"))
         yield server
 
 
@@ -33,7 +33,9 @@ def k8s(tmp_path):
     """A copy of the manifests, with the docs' overlay in mine/."""
     copy = shutil.copytree(K8S, tmp_path / "k8s", ignore=shutil.ignore_patterns("mine"))
     (copy / "mine").mkdir()
-    (copy / "mine" / "kustomization.yaml").write_text(*snippets("kubernetes.md", "yaml", "mine/kustomization.yaml"))
+    (copy / "mine" / "kustomization.yaml").write_text(
+        *snippets("operators/kubernetes.md", "yaml", "mine/kustomization.yaml")
+    )
     return copy
 
 

@@ -136,6 +136,6 @@ def test_the_ray_jobs_pods_are_restricted_and_reach_only_each_other_and_the_gate
 
 def test_images_are_tagged_with_the_projects_version():
     files = [path for path in (ROOT / "deploy").rglob("*") if path.suffix == ".yaml" or path.name == "Dockerfile"]
-    text = "".join(path.read_text() for path in [*files, ROOT / "docs" / "kubernetes.md"])
+    text = "".join(path.read_text() for path in [*files, ROOT / "docs" / "operators/kubernetes.md"])
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert set(re.findall(r"skycaption(?:-cuda|-ray)?:(\d+\.\S+)", text)) == {version}

@@ -13,8 +13,8 @@ from skycaption import Client
 from skycaption.errors import AccessError, ReadOnlyError
 from tests.deploy.loopback import Loopback
 from tests.deploy.manifests import K8S, Manifests, expand, main_of, name_of, pod_of, port_of
-from tests.deploy.snippets import snippets
 from tests.support.data import ROOT
+from tests.support.snippets import snippets
 from tests.support.tiny_model import SCENES, draw_scene
 
 
@@ -134,7 +134,7 @@ def test_compose_needs_its_secrets_and_then_starts_indexes_and_searches(image, t
     assert refused.returncode != 0
     assert "deploy/.env" in refused.stderr
 
-    make_secrets = snippets("kubernetes.md", "sh", "deploy/.env")[0].splitlines()[0]
+    make_secrets = snippets("operators/kubernetes.md", "sh", "deploy/.env")[0].splitlines()[0]
     subprocess.run(["sh", "-ec", make_secrets], cwd=tmp_path, check=True)
     services = json.loads(subprocess.check_output(render, cwd=tmp_path))["services"]
     assert {port["host_ip"] for each in services.values() for port in each.get("ports", ())} == {"127.0.0.1"}

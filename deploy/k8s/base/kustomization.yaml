@@ -1,4 +1,4 @@
-# The Secret "skycaption" is not here: no pod starts until you have made it. See docs/kubernetes.md.
+# The Secret "skycaption" is not here: no pod starts until you have made it. See docs/operators/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: skycaption

@@ -1,4 +1,4 @@
-# Needs the KubeRay operator, 1.6 or newer. See docs/kubernetes.md.
+# Needs the KubeRay operator, 1.6 or newer. See docs/operators/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: skycaption
