@@ -8,13 +8,13 @@ import shapely
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from matcher_svc.changes.blocks import Overlap
 from matcher_svc.changes.dates import Dates, choose
-from matcher_svc.changes.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.squares import Comparison, Tally
 from matcher_svc.grid.extents import runs_of
 from matcher_svc.grid.outlines import ground_text
+from matcher_svc.grid.overlaps import Overlap
+from matcher_svc.grid.projection import DAY, NO_DAY, to_degrees
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.answers import Answers
 from skycaption import limits

@@ -10,10 +10,10 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from matcher_svc.changes.blocks import Overlap
-from matcher_svc.changes.projection import metres_a_unit, to_degrees
 from matcher_svc.grid.extents import linked
 from matcher_svc.grid.outlines import outline_of
+from matcher_svc.grid.overlaps import Overlap
+from matcher_svc.grid.projection import metres_a_unit, to_degrees
 from skycaption.common.v1.changes_pb2 import Change, Sight
 from skycaption.model.linalg import sigmoid
 

@@ -14,14 +14,14 @@ from scipy import ndimage
 
 from matcher_svc.catalog.read import dated
 from matcher_svc.changes import aligning
-from matcher_svc.changes.blocks import Block, Overlap, overlaps
 from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.pairing import Pairing
 from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.previews import blank_cells, light_of
-from matcher_svc.changes.projection import Tiles, metres_a_unit
 from matcher_svc.changes.scoring import Scorer
 from matcher_svc.grid.outlines import outline_of_mask
+from matcher_svc.grid.overlaps import Block, Overlap, overlaps
+from matcher_svc.grid.projection import Tiles, metres_a_unit
 from skycaption.errors import DeadlineError
 from skycaption.ingest.masks import mask_of
 from skycaption.matcher.v1.matcher_pb2 import CompareRequest

@@ -12,9 +12,9 @@ from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import dated
 from matcher_svc.changes.objects.looks import BOXES_AROUND, Cells, Pictures
 from matcher_svc.changes.objects.scoring import FAINTEST, Rivals, Sighting, chance
-from matcher_svc.changes.projection import Tiles, day_of
 from matcher_svc.changes.squares import Comparison
 from matcher_svc.grid.planes import Plane
+from matcher_svc.grid.projection import Tiles, day_of
 from matcher_svc.grid.tiles import mapped
 from matcher_svc.things.detections import objects_in, owns, plane_of, stored_pictures
 from matcher_svc.things.ground import LEAST_PIXELS

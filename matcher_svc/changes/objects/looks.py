@@ -12,9 +12,9 @@ from PIL import Image
 from scipy import ndimage
 
 from matcher_svc.changes import aligning
-from matcher_svc.changes.projection import Tiles, from_degrees
 from matcher_svc.changes.squares import Comparison
 from matcher_svc.grid.drawing import Picture, draw
+from matcher_svc.grid.projection import Tiles, from_degrees
 from matcher_svc.grid.tiles import Affine, Points, mapped
 from skycaption.model.detection import BLANK
 from skycaption.model.linalg import Matrix

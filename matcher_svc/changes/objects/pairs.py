@@ -10,10 +10,10 @@ import shapely
 from matcher_svc.catalog.database import Database
 from matcher_svc.changes.dates import choose
 from matcher_svc.changes.pages import summary
-from matcher_svc.changes.projection import Tiles
 from matcher_svc.changes.squares import Comparison
 from matcher_svc.grid.extents import Extents, runs_of
 from matcher_svc.grid.groups import cursor_of
+from matcher_svc.grid.projection import Tiles
 from matcher_svc.things.blocks import Block, Blocks
 from matcher_svc.things.detections import WINDOWS_A_PAGE
 from matcher_svc.things.ground import Ground

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from shapely.geometry import Point, box, mapping, shape
 
-from matcher_svc.changes import blocks
+from matcher_svc.grid import overlaps
 from skycaption import Change, Filter, Mark, Tiling
 from skycaption.client import comparing
 from skycaption.errors import InvalidInputError
@@ -130,10 +130,10 @@ def test_blocks_and_pages_leave_no_trace(surveyed, monkeypatch):
     first = surveyed.stub.Changes(request)
     assert (list(map(Change.of, first.changes)), first.count) == (list(whole[:1]), len(whole))
     assert comparing.joined(first, comparing.later_pages(surveyed.stub, request, first)) == whole
-    monkeypatch.setattr(blocks, "BLOCK", 7)
+    monkeypatch.setattr(overlaps, "BLOCK", 7)
     monkeypatch.setattr("matcher_svc.changes.aligning.ERROR_METRES", 0)
     cut = surveyed.changes(before=2022, after=2024, min_match=0.2)
-    monkeypatch.setattr(blocks, "BLOCK", 1000)
+    monkeypatch.setattr(overlaps, "BLOCK", 1000)
     assert cut.changes == surveyed.changes(before=2022, after=2024, min_match=0.2).changes
 
 

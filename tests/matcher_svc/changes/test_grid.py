@@ -5,12 +5,12 @@ import pytest
 import shapely
 from scipy import ndimage
 
-from matcher_svc.changes.blocks import BLOCK, overlaps
 from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.patterns import Light, sameness
-from matcher_svc.changes.projection import Tiles, from_degrees, metres_a_unit, to_degrees
 from matcher_svc.changes.regions import regions
 from matcher_svc.changes.squares import SQUARE
+from matcher_svc.grid.overlaps import BLOCK, overlaps
+from matcher_svc.grid.projection import Tiles, from_degrees, metres_a_unit, to_degrees
 from skycaption.imagery import earth
 from skycaption_lab.training.metric import telling_axes
 

@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from matcher_svc.changes.projection import Tiles
 from matcher_svc.grid.extents import linked
+from matcher_svc.grid.projection import Tiles
 
 BLOCK = 384
 """The side of a block, in squares of the grid."""
