@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from matcher_svc.catalog.read import dated
 from matcher_svc.catalog.rows import Row
-from matcher_svc.grid.projection import DAY, Tiles
+from matcher_svc.grid.extents import DAY
+from matcher_svc.grid.projection import Tiles
 from skycaption.common.v1.changes_pb2 import Compared
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.errors import InvalidInputError

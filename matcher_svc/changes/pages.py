@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from matcher_svc.changes.dates import Dates, choose
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.squares import Comparison, Tally
-from matcher_svc.grid.extents import runs_of
+from matcher_svc.grid.extents import DAY, runs_of
 from matcher_svc.grid.outlines import ground_text
 from matcher_svc.grid.overlaps import Overlap
-from matcher_svc.grid.projection import DAY, NO_DAY, to_degrees
+from matcher_svc.grid.projection import NO_DAY, to_degrees
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.answers import Answers
 from skycaption import limits
@@ -124,7 +124,7 @@ def _unlike_tiles(common: Sequence[Overlap]) -> list[str]:
 def _why_apart(dates: Dates, *, touching: bool) -> str:
     if touching:
         return "The two dates have no ground in common: where they meet, one has no data or cloud. Name other dates."
-    ends = [to_degrees(tiles.corners.reshape(-1, 2)) for tiles in (dates.before, dates.after)]
+    ends = [to_degrees(tiles.bounds.reshape(-1, 2)) for tiles in (dates.before, dates.after)]
     before, after = ("{:.4f},{:.4f},{:.4f},{:.4f}".format(*each.min(0), *each.max(0)) for each in ends)
     return (
         f"The two dates have no ground in common: 'before' lies within {before} and 'after' within {after} (west, "

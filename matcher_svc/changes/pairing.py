@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.read.colourings import colouring_of
-from matcher_svc.grid.projection import DAY, Tiles
+from matcher_svc.grid.extents import DAY
+from matcher_svc.grid.projection import Tiles
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.colouring import Colouring
 

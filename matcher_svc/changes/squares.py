@@ -14,11 +14,11 @@ from scipy import ndimage
 
 from matcher_svc.catalog.read import dated
 from matcher_svc.changes import aligning
-from matcher_svc.changes.mosaics import Mosaic
 from matcher_svc.changes.pairing import Pairing
 from matcher_svc.changes.patterns import MARGIN, Light, sameness
 from matcher_svc.changes.previews import blank_cells, light_of
 from matcher_svc.changes.scoring import Scorer
+from matcher_svc.grid.mosaic import Mosaic
 from matcher_svc.grid.outlines import outline_of_mask
 from matcher_svc.grid.overlaps import Block, Overlap, overlaps
 from matcher_svc.grid.projection import Tiles, metres_a_unit
@@ -35,6 +35,7 @@ SQUARE = np.dtype(
 
 # In log-odds. At the edge of a date's imagery, an error in its place cuts off what the other date shows.
 _RIM_DOUBT = 2.0
+_OCTAVES = 64
 
 
 @dataclass(slots=True)
@@ -155,7 +156,9 @@ class Comparison:
         codes = np.array([look.cells.codes for look in looks], np.float32).reshape(-1, CELL_WIDTH)
         lights = np.array([light_of(look.preview, len(look.cells.codes)) for look in looks])
         blank = blank_cells(lights, [mask_of(look.preview) for look in looks])
-        mosaic = Mosaic.of(frames, self.pairing.preference(tiles), blank, last - first)
+        # Of a flight's tiles, those are preferred whose cells are nearest a square's size.
+        unlike = np.rint(abs(np.log2(tiles.sides / step / blank.shape[1]))).clip(max=_OCTAVES - 1)
+        mosaic = Mosaic.of(frames, _OCTAVES * self.pairing.preference(tiles) - unlike, blank, last - first)
         return _Laid(mosaic, codes, mosaic.laid(self.scorer.values(looks, codes)), Light(lights, frames, mosaic.home))
 
     def _count(self, overlap: Overlap, homes: list[NDArray[np.intp]], side: float) -> None:

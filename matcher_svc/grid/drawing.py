@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from matcher_svc.grid.tiles import Affine, mapped
+from matcher_svc.grid.tiles import Affine, corners_of, frame_of
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.types import Window
 from skycaption.ingest.masks import mask_of
 from skycaption.model.detection import BLANK
 
-_CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float64)
 _LONGEST_SIDE = 2048
 # A picture is stretched by this share, so that no pixel falls between two sheets that meet.
 _OVERHANG = 5e-4
@@ -33,8 +32,8 @@ def draw(pictures: Iterable[Picture], corner: tuple[float, float], zoom: float, 
     canvas = Image.new("RGB", size, (BLANK,) * 3)
     to_canvas = np.array([(zoom, 0, 0), (0, zoom, 0), (-zoom * corner[0], -zoom * corner[1], 1)])
     for jpeg, at, to_plane in pictures:
-        square = np.array([(at.width, 0, 0), (0, at.height, 0), (at.x, at.y, 1)]) @ to_plane @ to_canvas
-        corners = mapped(_CORNERS, square)
+        square = frame_of(at) @ to_plane @ to_canvas
+        corners = corners_of(square)
         low, high = (
             np.floor(corners.min(0)).clip(0, size).astype(int),
             np.ceil(corners.max(0)).clip(0, size).astype(int),

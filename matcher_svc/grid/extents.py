@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from matcher_svc.catalog.rows import Row
 
 METRES_A_DEGREE = 111_200
-_DAY = 86_400_000_000
+DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Extents:
         exact = (table[:, 3] == 0) & (degrees[:, 3] > degrees[:, 1]) & (degrees[:, 2] - degrees[:, 0] < 180)
         exact &= ~np.isin(sources, sources[~exact])
         pixels = np.hstack([table[:, 4:6], table[:, 4:6] + table[:, 6:8]])
-        days = np.where(np.isnan(table[:, 2]), -np.inf, np.floor(table[:, 2] / _DAY))
+        days = np.where(np.isnan(table[:, 2]), -np.inf, np.floor(table[:, 2] / DAY))
         return cls(keys, sources, days, pixels, degrees, exact, np.array(scores, np.float64))
 
     def __len__(self) -> int:

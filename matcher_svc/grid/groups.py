@@ -1,17 +1,18 @@
 """Sorts tiles into groups that must be read together, as a thing may lie across them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from matcher_svc.grid.extents import Extents, runs_of
+from matcher_svc.grid.extents import Extents, linked
 from skycaption.matcher.v1.matcher_pb2 import GroupCursor
 
 SPAN = 16
@@ -51,17 +52,34 @@ def cursor_of(rank: Rank) -> GroupCursor:
     return GroupCursor(score=-rank[0], key=rank[1], part=rank[2])
 
 
+def touching(bounds: NDArray[np.float64], others: NDArray[np.float64], gap: float = _GAP) -> NDArray[np.intp]:
+    """Pairs of positions, in the bounds and in the others, that are at most that share of the first's height apart."""
+    grown = bounds + gap * (bounds[:, 3:] - bounds[:, 1:2]) * [-1, -1, 1, 1]
+    pairs: NDArray[np.intp] = shapely.STRtree(shapely.box(*others.T)).query(shapely.box(*grown.T))
+    return pairs
+
+
+def by_block(spans: NDArray[np.integer]) -> dict[tuple[int, int], list[int]]:
+    """The tiles that reach each block, in order. A tile's span is its first column and row of blocks, and its last."""
+    members: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for tile, (left, top, right, bottom) in enumerate(spans.tolist()):
+        for block in product(range(left, right + 1), range(top, bottom + 1)):
+            members[block].append(tile)
+    return members
+
+
 def regions_of(tiles: Extents) -> list[NDArray[np.intp]]:
     """The positions of the tiles that hang together: in one source, or on the ground on one day."""
-    return runs_of(connected_components(_neighbours(tiles), directed=False)[1]) if len(tiles) else []
+    return linked(*_neighbours(tiles), len(tiles)) if len(tiles) else []
 
 
 def groups_of(tiles: Extents) -> list[Group]:
     """Best first."""
     if not len(tiles):
         return []
-    groups, keys, best, neighbours = [], tiles.keys, tiles.scores, _neighbours(tiles)
-    for members in runs_of(connected_components(neighbours, directed=False)[1]):
+    groups, keys, best, (one, other) = [], tiles.keys, tiles.scores, _neighbours(tiles)
+    neighbours = coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(len(tiles),) * 2).tocsr()
+    for members in linked(one, other, len(tiles)):
         if len(members) == 1:
             key = int(keys[members[0]])
             groups.append(Group([key], [], key, False, 1.0, (-float(best[members[0]]), key, 0)))
@@ -77,22 +95,16 @@ def groups_of(tiles: Extents) -> list[Group]:
     return sorted(groups, key=lambda group: group.rank)
 
 
-def _neighbours(tiles: Extents) -> Any:
+def _neighbours(tiles: Extents) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each pair of them, both ways round."""
     by_source = np.unique(tiles.sources, return_inverse=True)[1][:, None] * [0, _SOURCES_APART, 0, _SOURCES_APART]
-    pairs = [_touching(tiles.pixels + by_source, np.arange(len(tiles)))]
+    pairs = [touching(apart := tiles.pixels + by_source, apart)]
     for day in np.unique(tiles.days[tiles.exact]):
         of_day = np.flatnonzero(tiles.exact & (tiles.days == day))
         if np.ptp(tiles.sources[of_day]):
-            pairs.append(_touching(tiles.degrees, of_day))
-    one, other = np.hstack(pairs)
-    return coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(len(tiles),) * 2).tocsr()
-
-
-def _touching(bounds: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    own = bounds[rows]
-    grown = own + _GAP * (own[:, 3:] - own[:, 1:2]) * [-1, -1, 1, 1]
-    pairs = rows[shapely.STRtree(shapely.box(*own.T)).query(shapely.box(*grown.T))]
-    return np.hstack([pairs, pairs[::-1]])
+            pairs.append(of_day[touching(tiles.degrees[of_day], tiles.degrees[of_day])])
+    one, other = np.hstack([*pairs, *(each[::-1] for each in pairs)])
+    return one, other
 
 
 def _squares(members: NDArray[np.intp], bounds: NDArray[np.float64]) -> Iterator[tuple[NDArray[np.intp], int, float]]:

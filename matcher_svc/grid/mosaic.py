@@ -1,87 +1,93 @@
-"""Lays the cells of neighbouring tiles on one grid, so that a thing that they share is seen once."""
+"""Lays the cells of tiles on one grid, whatever their size, turn and overlap, so that each place is seen once."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy.sparse import csr_array
 
-from matcher_svc.grid.tiles import Affine, Points, mapped
-from skycaption.imagery.types import Window
+from matcher_svc.grid.tiles import sides_of
+from skycaption.model.linalg import Matrix
 
-POINTS_A_CELL = 2
-"""A mosaic has this many points along each side of a cell."""
-
-_UNIT_SQUARE = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float64)
-# A tile reaches this many cells past its edge, so that no point falls between two that meet.
-_OVERHANG = 0.1
-
-
-class Piece(NamedTuple):
-    """A tile's strength at each cell, its score, and the way from its source's pixels to the group's."""
-
-    window: Window
-    strengths: NDArray[np.float64]
-    score: float
-    to_group: Affine
+_MOST_SAMPLES = 4
+# A tile reaches this many cells past its edge, so that no square falls between two that meet.
+_OVERHANG = 0.05
 
 
 @dataclass(frozen=True, slots=True)
 class Mosaic:
-    """Point (row, column) is at `origin + step * (column, row)` of the group's pixels.
+    """`shares` has a row for each square and a column for each cell. `home` is the tile that shows a square, or -1."""
 
-    `home` is the piece that shows each point best, or -1. Where there is none the strength is minus infinity.
-    """
-
-    origin: Points
-    step: Points
-    strengths: NDArray[np.float64]
-    scores: NDArray[np.float64]
+    shares: csr_array
     home: NDArray[np.intp]
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece], core: int, step: Points) -> Self:
-        """It covers the first `core` pieces, and as much of the others as a thing in those could reach."""
-        squares = [_from_square(piece) for piece in pieces]
-        corners = np.array([mapped(_UNIT_SQUARE, square) for square in squares]) / step
-        lows, highs = np.floor(corners.min(1)).astype(int), np.ceil(corners.max(1)).astype(int)
-        reach = POINTS_A_CELL * len(pieces[0].strengths)
-        first = np.maximum(lows[:core].min(0) - reach, lows.min(0))
-        size = np.minimum(highs[:core].max(0) + reach, highs.max(0)) - first
-        origin = (first + 0.5) * step
-        weights, strengths, scores, heaviest = np.zeros((4, size[1], size[0]))
-        home = np.full(weights.shape, -1)
-        starts, ends = (np.clip(each - first, 0, size) for each in (lows, highs))
-        for number, (piece, square, (left, top), (right, bottom)) in enumerate(
-            zip(pieces, squares, starts, ends, strict=True)
-        ):
-            side, back = len(piece.strengths), np.linalg.inv(square)
-            xs, ys = origin[0] + step[0] * np.arange(left, right), origin[1] + step[1] * np.arange(top, bottom)[:, None]
-            at = side * np.array([xs * back[0, axis] + ys * back[1, axis] + back[2, axis] for axis in (1, 0)])
-            # A cell knows more the further it is from its tile's edge, and the smaller it is.
-            inside = (np.minimum(at, side - at).min(0) + _OVERHANG).clip(0)
-            weight = inside * abs(back[0, 0] * back[1, 1] - back[0, 1] * back[1, 0])
-            part = np.s_[top:bottom, left:right]
-            weights[part] += weight
-            strengths[part] += weight * ndimage.map_coordinates(piece.strengths, at - 0.5, order=1, mode="nearest")
-            scores[part] += weight * piece.score
-            home[part][weight > heaviest[part]] = number
-            heaviest[part] = np.maximum(heaviest[part], weight)
-        weights[home < 0] = 1
-        return cls(origin, step, np.where(home < 0, -np.inf, strengths / weights), scores / weights, home)
+    def of(
+        cls,
+        frames: NDArray[np.float64],
+        preference: NDArray[np.float64],
+        blank: NDArray[np.bool_],
+        size: NDArray[np.int64],
+    ) -> Self:
+        """`frames` are in squares from the grid's corner, and `size` is its columns and rows.
 
-    def on_grid(self, points: Points) -> Points:
-        """From the group's pixels to columns and rows of the grid."""
-        return (points - self.origin) / self.step
+        A square is taken from the tiles of greatest preference that show it, by a cell that is not `blank`.
+        """
+        side = blank.shape[1]
+        cell = sides_of(frames) / side
+        tile, x, y = _samples(frames, np.clip(np.rint(1 / cell), 1, _MOST_SAMPLES).astype(np.int64), size)
+        square = y.astype(np.intp) * size[0] + x.astype(np.intp)
+        back = side * np.linalg.inv(frames[:, :2])
+        x, y = x - frames[tile, 2, 0], y - frames[tile, 2, 1]
+        across, down = (x * back[tile, 0, axis] + y * back[tile, 1, axis] for axis in (0, 1))
+        # A cell knows more the further it is from its tile's edge.
+        weight = np.minimum(np.minimum(across, side - across), np.minimum(down, side - down)) + _OVERHANG
+        column, row = (each.clip(0, side - 1).astype(np.intp) for each in (across, down))
+        kept = np.flatnonzero((weight > 0) & ~blank[tile, row, column])
 
-    def in_group(self, points: Points) -> Points:
-        """From columns and rows of the grid to the group's pixels."""
-        return self.origin + points * self.step
+        squares = int(size.prod())
+        kept = kept[_is_greatest(preference[tile[kept]], square[kept], squares)]
+        tile, square, across, down, weight = tile[kept], square[kept], across[kept], down[kept], weight[kept]
+        home = np.full(squares, -1)
+        central = _is_greatest(weight, square, squares)
+        home[square[central]] = tile[central]
+
+        weight /= np.bincount(square, weight, squares)[square]
+        (columns, column_shares), (rows, row_shares) = _between(across, side), _between(down, side)
+        cells = (tile * side + rows[:, None]) * side + columns
+        shares = (weight * row_shares[:, None] * column_shares).astype(np.float32)
+        matrix = csr_array((shares.ravel(), (np.tile(square, 4), cells.ravel())), shape=(squares, blank.size))
+        return cls(matrix, home.reshape(size[::-1]))
+
+    def laid(self, values: Matrix) -> Matrix:
+        """From a row of values for each cell to one for each square, by row and column. It is zero where none is."""
+        laid: Matrix = (self.shares @ values).reshape(*self.home.shape, -1)
+        return laid
 
 
-def _from_square(piece: Piece) -> Affine:
-    window = piece.window
-    to_source: Affine = np.array([(window.width, 0, 0), (0, window.height, 0), (window.x, window.y, 1)], np.float64)
-    return to_source @ piece.to_group
+def _samples(
+    frames: NDArray[np.float64], fineness: NDArray[np.int64], size: NDArray[np.int64]
+) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
+    """Points in the squares round each tile: their middles, or more for a tile whose cells are smaller than they."""
+    low = np.floor(frames[:, 2] + frames[:, :2].clip(max=0).sum(1)).clip(0, size).astype(np.int64)
+    high = np.ceil(frames[:, 2] + frames[:, :2].clip(min=0).sum(1)).clip(0, size).astype(np.int64)
+    spans = (high - low) * fineness[:, None]
+    counts = spans.prod(1)
+    tile = np.repeat(np.arange(len(frames)), counts)
+    down, across = np.divmod(np.arange(len(tile)) - np.repeat(counts.cumsum() - counts, counts), spans[tile, 0])
+    return tile, low[tile, 0] + (across + 0.5) / fineness[tile], low[tile, 1] + (down + 0.5) / fineness[tile]
+
+
+def _is_greatest(values: NDArray[np.float64], groups: NDArray[np.intp], count: int) -> NDArray[np.bool_]:
+    greatest = np.full(count, -np.inf)
+    np.maximum.at(greatest, groups, values)
+    is_greatest: NDArray[np.bool_] = values == greatest[groups]
+    return is_greatest
+
+
+def _between(positions: NDArray[np.float64], side: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The two cells whose middles each position lies between, and their shares of it."""
+    at = (positions - 0.5).clip(0, side - 1)
+    first = at.astype(np.intp)
+    return np.array([first, np.minimum(first + 1, side - 1)]), np.array([1 - (at - first), at - first])

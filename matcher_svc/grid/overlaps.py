@@ -1,15 +1,13 @@
 """Finds the ground that both dates cover, and cuts it into blocks of a grid, so that work and memory are bounded."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from matcher_svc.grid.extents import linked
+from matcher_svc.grid.groups import by_block, touching
 from matcher_svc.grid.projection import Tiles
 
 BLOCK = 384
@@ -43,27 +41,25 @@ class Overlap:
 
     def blocks(self, step: float, margin: int) -> Iterator[Block]:
         """Only those that both dates reach, so that a long thin survey costs no more than a square one."""
-        lows = [np.floor(date.corners.min(1) / step).astype(np.int64) for date in self.dates]
-        highs = [np.ceil(date.corners.max(1) / step).astype(np.int64) for date in self.dates]
-        members: dict[tuple[int, int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        lows = [np.floor(date.bounds[:, :2] / step).astype(np.int64) for date in self.dates]
+        highs = [np.ceil(date.bounds[:, 2:] / step).astype(np.int64) for date in self.dates]
         least, most = np.max([low.min(0) for low in lows], 0), np.min([high.max(0) for high in highs], 0)
-        for date, (low, high) in enumerate(zip(lows, highs, strict=True)):
-            spans = np.hstack([np.maximum(low, least) - margin, np.minimum(high, most) + margin]) // BLOCK
-            for tile, (left, top, right, bottom) in enumerate(spans.tolist()):
-                for block in product(range(left, right + 1), range(top, bottom + 1)):
-                    members[block][date].append(tile)
-        for block, (earlier, later) in sorted(members.items()):
-            if earlier and later:
-                first = np.max([BLOCK * np.array(block), lows[1][later].min(0), lows[0][earlier].min(0) - margin], 0)
-                ends = [BLOCK * (np.array(block) + 1), highs[1][later].max(0), highs[0][earlier].max(0) + margin]
-                if (first < (last := np.min(ends, 0))).all():
-                    yield Block(first, last, (np.array(earlier), np.array(later)))
+        before, after = (
+            by_block(np.hstack([np.maximum(low, least) - margin, np.minimum(high, most) + margin]) // BLOCK)
+            for low, high in zip(lows, highs, strict=True)
+        )
+        for block in sorted(before.keys() & after.keys()):
+            earlier, later = np.array(before[block]), np.array(after[block])
+            first = np.max([BLOCK * np.array(block), lows[1][later].min(0), lows[0][earlier].min(0) - margin], 0)
+            last = np.min([BLOCK * (np.array(block) + 1), highs[1][later].max(0), highs[0][earlier].max(0) + margin], 0)
+            if (first < last).all():
+                yield Block(first, last, (earlier, later))
 
 
 def overlaps(before: Tiles, after: Tiles) -> Iterator[Overlap]:
     if not (len(before) and len(after)):
         return
-    earlier, later = shapely.STRtree(after.outlines()).query(before.outlines(), "dwithin", _GAP * before.sides)
+    earlier, later = touching(before.bounds, after.bounds, _GAP)
     for members in linked(earlier, later + len(before), len(before) + len(after)):
         if len(members) > 1:
             is_earlier = members < len(before)

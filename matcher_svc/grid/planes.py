@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from matcher_svc.grid.tiles import Affine, PlacedTile, Points, mapped
+from matcher_svc.grid.tiles import Affine, PlacedTile, Points, frame_of, mapped
 
 _SAME = np.eye(3)
 
@@ -27,6 +27,11 @@ class Plane:
         back = np.linalg.inv(anchor.to_earth) if on_earth else _SAME
         self.to_plane: list[Affine] = [tile.to_earth @ back if on_earth else _SAME for tile in tiles]
         """From the pixels of each tile's source."""
+
+    @property
+    def frames(self) -> NDArray[np.float64]:
+        """A point that is a share `across` and `down` of a tile lies at `(across, down, 1) @ frames[tile]`."""
+        return np.array([frame_of(tile.window) @ to[:, :2] for tile, to in zip(self.tiles, self.to_plane, strict=True)])
 
     @cached_property
     def outlines(self) -> NDArray[Any]:

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from matcher_svc.catalog.rows import Row
-from matcher_svc.grid.tiles import PlacedTile, Points
+from matcher_svc.grid.extents import DAY
+from matcher_svc.grid.tiles import UNIT_SQUARE, PlacedTile, Points, corners_of, sides_of
 from skycaption.imagery.earth import ECCENTRICITY_SQUARED, EQUATOR_METRES
 
-DAY = 86_400_000_000
 NO_DAY = -(2**30)
 
 _LAST_LATITUDE = 89.9
-_SQUARE = np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 1)], np.float64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +32,7 @@ class Tiles:
         exact = [row for row in rows if row.footprint and not row.approximate]
         corners = np.array(list(map(_corners, exact))).reshape(-1, 4, 2)
         placed = np.flatnonzero(abs(corners[..., 1]).max(1) < _LAST_LATITUDE)
-        return cls._of([exact[each] for each in placed], np.linalg.pinv(_SQUARE) @ from_degrees(corners[placed]))
+        return cls._of([exact[each] for each in placed], np.linalg.pinv(UNIT_SQUARE) @ from_degrees(corners[placed]))
 
     @classmethod
     def in_pixels(cls, rows: Sequence[Row]) -> Self:
@@ -52,18 +50,13 @@ class Tiles:
         return Tiles(self.rows[which], self.frames[which], self.days[which])
 
     @property
-    def corners(self) -> NDArray[np.float64]:
-        return _SQUARE @ self.frames
+    def bounds(self) -> NDArray[np.float64]:
+        corners = corners_of(self.frames)
+        return np.hstack([corners.min(1), corners.max(1)])
 
     @property
     def sides(self) -> NDArray[np.float64]:
-        """Those of squares of the same areas."""
-        sides: NDArray[np.float64] = np.sqrt(abs(np.linalg.det(self.frames[:, :2])))
-        return sides
-
-    def outlines(self) -> NDArray[np.object_]:
-        outlines: NDArray[np.object_] = shapely.polygons(self.corners[:, [0, 1, 3, 2]])
-        return outlines
+        return sides_of(self.frames)
 
     def in_source(self, tile: int, points: Points) -> Points:
         """Points of the plane in the pixels of a tile's source."""

@@ -19,10 +19,28 @@ Points: TypeAlias = NDArray[np.float64]
 Affine: TypeAlias = NDArray[np.floating]
 """Of shape (3, 3). It multiplies a row of x, y and 1 from the right."""
 
+UNIT_SQUARE = np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 1)], np.float64)
+
 
 def mapped(points: Points, affine: Affine) -> Points:
     moved: Points = points @ affine[:2, :2] + affine[2, :2]
     return moved
+
+
+def frame_of(window: Window) -> Affine:
+    """From shares of the window's width and height to its source's pixels."""
+    return np.array([(window.width, 0, 0), (0, window.height, 0), (window.x, window.y, 1)], np.float64)
+
+
+def sides_of(frames: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Those of squares that are as large as the frames' tiles."""
+    sides: NDArray[np.float64] = np.sqrt(abs(np.linalg.det(frames[:, :2, :2])))
+    return sides
+
+
+def corners_of(frames: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The top left, top right, bottom left and bottom right of each frame's tile."""
+    return UNIT_SQUARE @ frames[..., :2]
 
 
 class PlacedTile:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.extents import Extents
-from matcher_svc.grid.groups import Rank, rank_of, regions_of
+from matcher_svc.grid.groups import Rank, by_block, rank_of, regions_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption.common.v1.archive_pb2 import Window
@@ -98,16 +98,11 @@ class Region:
 
     def ranks(self) -> dict[int, Rank]:
         """Those of its blocks that have a wanted tile, by their numbers."""
-        first, last = (
-            ((edges - self.low) // self.side).clip(0, self.counts - 1).astype(int).tolist()
-            for edges in (self.boxes[:, :2], self.boxes[:, 2:] - 0.5)
-        )
-        ranks: dict[int, Rank] = {}
-        for at in np.argsort(-self.tiles.scores, kind="stable")[: self.wanted.sum()].tolist():
-            for column, row in itertools.product(*(range(first[at][a], last[at][a] + 1) for a in (0, 1))):
-                if (number := row * int(self.counts[0]) + column) not in ranks:
-                    ranks[number] = (-float(self.tiles.scores[at]), int(self.tiles.keys[at]), number)
-        return ranks
+        best = np.argsort(-self.tiles.scores, kind="stable")[: self.wanted.sum()]
+        corners = (self.boxes[best] - [0, 0, 0.5, 0.5]).reshape(-1, 2)
+        spans = ((corners - self.low) // self.side).clip(0, self.counts - 1).astype(int).reshape(-1, 4)
+        firsts = {row * int(self.counts[0]) + column: best[own[0]] for (column, row), own in by_block(spans).items()}
+        return {n: (-float(self.tiles.scores[at]), int(self.tiles.keys[at]), n) for n, at in firsts.items()}
 
     @cached_property
     def tree(self) -> Any:

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
@@ -12,12 +13,12 @@ from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.groups import Group, cursor_of, rank_of
-from matcher_svc.grid.mosaic import POINTS_A_CELL, Mosaic, Piece
+from matcher_svc.grid.mosaic import Mosaic
 from matcher_svc.grid.planes import Plane
-from matcher_svc.grid.tiles import PlacedTile, mapped
+from matcher_svc.grid.tiles import PlacedTile, Points, corners_of, mapped, sides_of
 from matcher_svc.things.ground import Ground
 from matcher_svc.things.placing import Placing, best_first
-from matcher_svc.things.regions import areas_in, peaks_in
+from matcher_svc.things.regions import POINTS_A_CELL, areas_in, peaks_in
 from skycaption import limits
 from skycaption.common.v1.things_pb2 import Thing
 from skycaption.matcher.v1 import matcher_pb2 as pb
@@ -56,6 +57,35 @@ def find_things(request: pb.FindThingsRequest, ground: Ground, database: Databas
     )
 
 
+class _Laid(NamedTuple):
+    """The log-odds at each point of a grid, and the tile that shows it or -1. `origin` and `step` are on the plane."""
+
+    odds: NDArray[np.float32]
+    home: NDArray[np.intp]
+    origin: Points
+    step: Points
+
+    @classmethod
+    def of(cls, plane: Plane, odds: NDArray[np.float64], core: int, step: Points) -> Self:
+        """It covers the first `core` tiles, and as much of the others as a thing in those could reach."""
+        frames, reach = plane.frames / step, POINTS_A_CELL * odds.shape[1]
+        lows, highs = np.floor(corners_of(frames).min(1)), np.ceil(corners_of(frames).max(1))
+        first = np.maximum(lows[:core].min(0) - reach, lows.min(0))
+        size = np.minimum(highs[:core].max(0) + reach, highs.max(0)) - first
+        frames[:, 2] -= first
+        # The smallest tiles speak for a place, whichever group asks.
+        preference = -np.rint(np.log2(sides_of(plane.frames) / plane.anchor.window.width))
+        mosaic = Mosaic.of(frames, preference, np.zeros(odds.shape, np.bool_), size.astype(np.int64))
+        laid = mosaic.laid(odds.reshape(-1, 1).astype(np.float32))[..., 0]
+        return cls(np.where(mosaic.home < 0, -np.inf, laid), mosaic.home, (first + 0.5) * step, step)
+
+    def on_grid(self, points: Points) -> Points:
+        return (points - self.origin) / self.step
+
+    def on_plane(self, shape: Any) -> Any:
+        return shapely.transform(shape, lambda points: self.origin + points * self.step)
+
+
 class _Reader:
     def __init__(self, sought: pb.Sought, ground: Ground, database: Database) -> None:
         self._sought, self._ground, self._database = sought, ground, database
@@ -70,41 +100,36 @@ class _Reader:
             if not (core := [key for key in group.core if key in tiles]):
                 continue
             members = core + [key for key in group.halo if key in tiles]
-            scores = listed.scores[np.searchsorted(listed.keys, members)].tolist()
-            best = query.bias + query.cell_weight * max(strengths[key].max() for key in members)
-            if best + query.tile_weight * max(scores) < math.log(least / (1 - least)):
+            scores = listed.scores[np.searchsorted(listed.keys, members), None, None]
+            odds = query.cell_weight * np.array([strengths[key] for key in members]) + query.tile_weight * scores
+            if query.bias + odds.max() < math.log(least / (1 - least)):
                 continue
-            anchor = tiles.get(group.anchor, tiles[core[0]])
+            anchor, side = tiles.get(group.anchor, tiles[core[0]]), odds.shape[1]
             plane = Plane(anchor, [tiles[key] for key in members], on_earth=group.on_earth)
-            pieces = [
-                Piece(tiles[key].window, strengths[key], score, to_plane)
-                for key, score, to_plane in zip(members, scores, plane.to_plane, strict=True)
-            ]
-            side = len(pieces[0].strengths)
-            cell = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / side
-            yield from self._of(plane, Mosaic.of(pieces, len(core), cell / POINTS_A_CELL), len(core), side)
+            step = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / side / POINTS_A_CELL
+            yield from self._of(plane, _Laid.of(plane, query.bias + odds, len(core), step), len(core), side)
 
     def _strengths(self, cells: Cells) -> NDArray[np.float64]:
         rows, wanted = np.vstack([self._query.wanted, self._query.rivals]), len(self._query.wanted)
         logits = cells.codes.astype(np.float32) @ rows[:, :-1].T + rows[:, -1]
         return log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
 
-    def _of(self, plane: Plane, mosaic: Mosaic, core: int, side: int) -> Iterator[Thing]:
+    def _of(self, plane: Plane, laid: _Laid, core: int, side: int) -> Iterator[Thing]:
         query, least, placing = self._query, self._sought.min_match, self._placing
         superseded = self._ground.superseded([tile.row.key for tile in plane.tiles[:core]])
         if query.extended:
             refused = [
-                shapely.transform(shape, lambda points, to=to: mosaic.on_grid(mapped(points, to)))
+                shapely.transform(shape, lambda points, to=to: laid.on_grid(mapped(points, to)))
                 for tile, to in zip(plane.tiles[:core], plane.to_plane, strict=False)
                 for shape in placing.answers.refused(tile)
             ]
             holes = shapely.union_all(shapely.buffer(refused, POINTS_A_CELL)) if refused else None
-            for each in areas_in(mosaic, core, side, query, holes, least):
-                shape, point = (shapely.transform(s, mosaic.in_group) for s in (each.shape, shapely.Point(each.point)))
+            for each in areas_in(laid.odds, laid.home, core, side, holes, least):
+                shape, point = laid.on_plane([each.shape, shapely.Point(each.point)])
                 yield from placing.area(plane, shape, point, each.home, each.match, superseded)
             return
         lengths = lengths_in_pixels(self._sought.query.size, plane.anchor.pixel_metres)
-        cells = max(lengths[0] / mosaic.step.max() / POINTS_A_CELL, _LEAST_CELLS) if lengths else _USUAL_CELLS
-        for each in peaks_in(mosaic, core, query, POINTS_A_CELL * cells, least):
-            shape = shapely.transform(each.shape, mosaic.in_group)
+        cells = max(lengths[0] / laid.step.max() / POINTS_A_CELL, _LEAST_CELLS) if lengths else _USUAL_CELLS
+        for each in peaks_in(laid.odds, laid.home, core, POINTS_A_CELL * cells, least):
+            shape = laid.on_plane(each.shape)
             yield from placing.found(plane, shape, each.home, each.match, superseded, outlined=False)

@@ -1,4 +1,4 @@
-"""The objects, or the areas, of a mosaic. All is in the columns and rows of its grid."""
+"""The objects, or the areas, of a grid of log-odds. All is in its columns and rows."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,11 +8,12 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from matcher_svc.grid.mosaic import POINTS_A_CELL, Mosaic
 from matcher_svc.grid.outlines import outline_of
 from skycaption import limits
 from skycaption.model.linalg import sigmoid
-from skycaption.values import ThingQuery
+
+POINTS_A_CELL = 2
+"""A first look's grid has this many points along each side of a cell."""
 
 _TWO_CELLS = 2 * POINTS_A_CELL**2
 # Scraps under this share of a tile would be half of all areas, and 3% of their ground.
@@ -21,7 +22,7 @@ _SIMPLIFIED = 0.9
 
 
 class Region(NamedTuple):
-    """`shape` is a shapely polygon, and `home` the piece that shows its point best."""
+    """`shape` is a shapely polygon, and `home` the tile that shows its point best."""
 
     point: tuple[float, float]
     shape: Any
@@ -29,29 +30,26 @@ class Region(NamedTuple):
     home: int
 
 
-def odds_of(mosaic: Mosaic, query: ThingQuery) -> NDArray[np.float64]:
-    return query.bias + query.cell_weight * mosaic.strengths + query.tile_weight * mosaic.scores
-
-
-def peaks_in(mosaic: Mosaic, core: int, query: ThingQuery, length: float, least: float) -> Iterator[Region]:
-    """A square of that length at each point of the first `core` pieces that is the highest within its own."""
-    odds = odds_of(mosaic, query)
+def peaks_in(odds: NDArray[Any], home: NDArray[np.intp], core: int, length: float, least: float) -> Iterator[Region]:
+    """A square of that length at each point of the first `core` tiles that is the highest within its own."""
     highest = odds == ndimage.maximum_filter(odds, 2 * max(1, round(length / 2.5)) + 1)
-    matches = sigmoid(np.where(highest & (mosaic.home >= 0) & (mosaic.home < core), odds, -np.inf))
+    matches = sigmoid(np.where(highest & (home >= 0) & (home < core), odds, -np.inf))
     for row, column in np.argwhere(matches >= least).tolist():
         square = shapely.Point(column, row).buffer(length / 2, cap_style="square")
-        yield Region((column, row), square, float(matches[row, column]), int(mosaic.home[row, column]))
+        yield Region((column, row), square, float(matches[row, column]), int(home[row, column]))
 
 
-def areas_in(mosaic: Mosaic, core: int, side: int, query: ThingQuery, refused: Any, least: float) -> Iterator[Region]:
-    """Those of the first `core` pieces, without the `refused` shape. `side` is a tile's, in cells."""
-    barred = (mosaic.home < 0) | (mosaic.home >= core)
+def areas_in(
+    odds: NDArray[Any], home: NDArray[np.intp], core: int, side: int, refused: Any, least: float
+) -> Iterator[Region]:
+    """Those of the first `core` tiles, without the `refused` shape. `side` is a tile's, in cells."""
+    barred = (home < 0) | (home >= core)
     if refused is not None:
         barred |= shapely.contains_xy(refused, *np.indices(barred.shape)[::-1])
-    chances = np.where(barred, 0, sigmoid(odds_of(mosaic, query)))
+    chances = np.where(barred, 0, sigmoid(odds))
     smallest = max(_TWO_CELLS, _LEAST_AREA * (POINTS_A_CELL * side) ** 2)
     for (column, row), shape, match in stretches_in(chances, barred, smallest, _TWO_CELLS, least):
-        yield Region((column, row), shape, match, max(int(mosaic.home[round(row), round(column)]), 0))
+        yield Region((column, row), shape, match, max(int(home[round(row), round(column)]), 0))
 
 
 def stretches_in(
