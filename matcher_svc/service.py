@@ -19,6 +19,7 @@ from skycaption.shards import Shard
 
 if TYPE_CHECKING:
     from matcher_svc.changes.objects.pairs import Plans
+    from matcher_svc.changes.pages import Comparisons
     from matcher_svc.live import LiveIndex
     from matcher_svc.search.rankings import Rankings
     from matcher_svc.search.search import Search
@@ -40,6 +41,7 @@ class Matcher:
         self._live = Lazy(self._load)
         self._rankings = Lazy(_new_rankings)
         self._grounds = Lazy(_new_grounds)
+        self._comparisons = Lazy(_new_comparisons)
         self._plans = Lazy(_new_plans)
         self._writes = 0
 
@@ -103,6 +105,10 @@ class Matcher:
 
         return place_things(request, self._existing())
 
+    def compare(self, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
+        with self.read() as connection:
+            return self._comparisons.get().page(connection, request, is_wanted)
+
     def list_block_pairs(
         self, request: pb.ListBlockPairsRequest, is_wanted: Callable[[], bool]
     ) -> pb.ListBlockPairsResponse:
@@ -152,6 +158,12 @@ def _new_grounds() -> "Grounds":
     from matcher_svc.things.ground import Grounds
 
     return Grounds()
+
+
+def _new_comparisons() -> "Comparisons":
+    from matcher_svc.changes.pages import Comparisons
+
+    return Comparisons()
 
 
 def _new_plans() -> "Plans":

@@ -74,10 +74,7 @@ class MatcherServicer(MatcherServiceServicer):
             return lesson_cells(connection, request.lessons)
 
     def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
-        from matcher_svc.changes.pages import compare
-
-        with self._matcher.read() as connection:
-            return compare(connection, request, context.is_active)
+        return self._matcher.compare(request, context.is_active)
 
     def ListBlockPairs(self, request: pb.ListBlockPairsRequest, context: Context) -> pb.ListBlockPairsResponse:
         return self._matcher.list_block_pairs(request, context.is_active)

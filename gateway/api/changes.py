@@ -14,6 +14,7 @@ from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2 as matcher
 from skycaption.rpc import checks, wire
+from skycaption.runtime.recent import Recent
 from skycaption.text.change_words import ChangeWords, read_change
 from skycaption.text.negation import read_wish
 from skycaption.values import CELL_WIDTH
@@ -22,7 +23,8 @@ _START = matcher.GroupCursor(score=math.inf)
 _PAGE_BYTES = limits.MESSAGE_BYTES // 2
 
 
-def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesResponse:
+def changes(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.ChangesResponse]) -> pb.ChangesResponse:
+    """`kept` has the objects of the latest requests that have a next page."""
     size, token, cutouts = request.page_size or limits.CHANGES_PAGE, request.page_token, list(request.cutouts)
     request.page_size, request.page_token = 0, ""
     request.ClearField("cutouts")
@@ -51,7 +53,7 @@ def changes(backends: Backends, request: pb.ChangesRequest) -> pb.ChangesRespons
         if request.in_parts:
             objects.part(token, cutouts, reply)
         else:
-            objects.ranked(token, size, reply)
+            objects.ranked(token, size, kept, reply)
         return reply
     if request.shape == Shape.SHAPE_OBJECTS or request.size:
         raise InvalidInputError(
@@ -99,23 +101,30 @@ class _Objects:
             asked.filter.areas.extend(request.filter.areas)
             self._listing.sought.items.MergeFrom(backends.matchers.shortlist(asked).items)
 
-    def ranked(self, token: str, size: int, into: pb.ChangesResponse) -> None:
+    def ranked(self, token: str, size: int, kept: Recent[pb.ChangesResponse], into: pb.ChangesResponse) -> None:
         """A page of the changes of all the ground, best first."""
-        pages, found, last = Pages("q", self._request), list[Change](), _START
+        pages, run = Pages("q", self._request), finding.run_of(self._backends, self._listing, self._request).encode()
         (start,) = pages.position(token) if token else (0,)
-        self._tell(self._listed(None), into)
-        while True:
-            found += self._changes_in(listed := self._listed(last), ())
-            if not listed.HasField("last"):
-                break
-            last = listed.last
-        into.count, into.done, room = len(found), 1, _PAGE_BYTES
-        for position, change in enumerate(sorted(found, key=lambda each: -each.match)[start:], start):
+        whole, room = kept.get(run, self._whole) if token else self._whole(), _PAGE_BYTES
+        into.MergeFrom(pb.ChangesResponse(compared=whole.compared, notes=whole.notes, windows=whole.windows))
+        into.by_object, into.count, into.done = True, len(whole.changes), 1
+        for position, change in enumerate(whole.changes[start:], start):
             if len(into.changes) == size or room < 0:
                 into.next_page_token = pages.token(position)
+                kept.put(run, whole)
                 break
             into.changes.append(change)
             room -= change.ByteSize()
+
+    def _whole(self) -> pb.ChangesResponse:
+        whole, last = pb.ChangesResponse(), _START
+        self._tell(self._listed(None), whole)
+        while True:
+            whole.changes.extend(self._changes_in(listed := self._listed(last), ()))
+            if not listed.HasField("last"):
+                whole.changes.sort(key=lambda each: -each.match)
+                return whole
+            last = listed.last
 
     def part(self, token: str, cutouts: Iterable[Cutout], into: pb.ChangesResponse) -> None:
         """The plan, or the changes of the next blocks."""

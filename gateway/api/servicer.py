@@ -20,6 +20,7 @@ from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceServicer
 from skycaption.matcher.v1 import matcher_pb2 as matcher
 from skycaption.rpc import checks
 from skycaption.runtime.lazy import Lazy
+from skycaption.runtime.recent import Recent
 
 if TYPE_CHECKING:
     from gateway.api.describing import Describing
@@ -32,6 +33,7 @@ class GatewayServicer(GatewayServiceServicer):
         self._backends = backends
         self._matcher = backends.matchers.any
         self._shapes = Shapes(backends)
+        self._changes = Recent[pb.ChangesResponse](2)
         self._describing = Lazy(lambda: _load_describing(backends, settings))
 
     def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
@@ -50,7 +52,7 @@ class GatewayServicer(GatewayServiceServicer):
         return finding.draw_sample(self._backends, request)
 
     def Changes(self, request: pb.ChangesRequest, context: Context) -> pb.ChangesResponse:
-        return changes(self._backends, request)
+        return changes(self._backends, request, self._changes)
 
     def CountByZone(self, request: pb.CountByZoneRequest, context: Context) -> pb.CountByZoneResponse:
         return count_by_zone(request)

@@ -1,13 +1,18 @@
 """One request: compare the dates, rank what changed, and tell a page of it."""
 
+import bisect
+import hashlib
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from matcher_svc.catalog.read.changes import head
 from matcher_svc.changes.dates import Dates, choose
 from matcher_svc.changes.regions import Region, regions
 from matcher_svc.changes.squares import Comparison, Tally
@@ -21,6 +26,7 @@ from skycaption import limits
 from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, Compared
 from skycaption.errors import InvalidInputError
 from skycaption.matcher.v1 import matcher_pb2 as pb
+from skycaption.runtime.recent import Recent
 
 _PAGE_BYTES = limits.MESSAGE_BYTES // 2
 # The model sees a thing otherwise in a tile this many times as wide.
@@ -28,7 +34,49 @@ _UNLIKE_TILES = 1.5
 _REFUSED_SQUARES = 2
 
 
-def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
+class Ranking(NamedTuple):
+    """All the changes of a request, best first, and what each page tells besides."""
+
+    regions: list[Region]
+    told: pb.CompareResponse
+    names: list[str]
+    on_earth: bool
+
+    def page(self, request: pb.CompareRequest) -> pb.CompareResponse:
+        response, last, size = pb.CompareResponse(), request.last, 0
+        response.CopyFrom(self.told)
+        start = bisect.bisect(self.regions, (last.doubt, last.x, last.y), key=lambda each: each.rank)
+        for region in self.regions[start if request.HasField("last") else 0 :]:
+            response.changes.append(region.message(self.names, on_earth=self.on_earth))
+            size += response.changes[-1].ByteSize()
+            if (len(response.changes) == request.page_size or size > _PAGE_BYTES) and region is not self.regions[-1]:
+                response.last.doubt, response.last.x, response.last.y = region.rank
+                break
+        return response
+
+
+class Comparisons:
+    """Keeps the latest few that have a next page, until the archive is written to."""
+
+    def __init__(self) -> None:
+        self._recent = Recent[Ranking](2)
+
+    def page(
+        self, connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]
+    ) -> pb.CompareResponse:
+        facts, make = pb.CompareRequest(), partial(compare, connection, request, is_wanted)
+        facts.CopyFrom(request)
+        for name in ("last", "page_size", "with_ground"):
+            facts.ClearField(name)
+        digest = hashlib.sha256(facts.SerializeToString(deterministic=True) + repr(head(connection)).encode()).digest()
+        ranking = self._recent.get(digest, make) if request.HasField("last") else make()
+        if (response := ranking.page(request)).HasField("last"):
+            ranking.told.compared.ClearField("ground")
+            self._recent.put(digest, ranking)
+        return response
+
+
+def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> Ranking:
     dates = choose(connection, request.before, request.after, request.filter)
     comparison = Comparison(connection, request, is_wanted, on_earth=dates.on_earth)
     refusals, found = Answers(request.lessons), list[Region]()
@@ -44,16 +92,7 @@ def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Ca
 
     response.count = len(found)
     response.notes.extend(comparison.scorer.notes)
-    ranked, size = sorted((region.rank, number) for number, region in enumerate(found)), 0
-    if request.HasField("last"):
-        ranked = [each for each in ranked if each[0] > (request.last.doubt, request.last.x, request.last.y)]
-    for rank, number in ranked:
-        response.changes.append(found[number].message(comparison.scorer.names, on_earth=dates.on_earth))
-        size += response.changes[-1].ByteSize()
-        if (len(response.changes) == request.page_size or size > _PAGE_BYTES) and number != ranked[-1][1]:
-            response.last.doubt, response.last.x, response.last.y = rank
-            break
-    return response
+    return Ranking(sorted(found, key=lambda each: each.rank), response, comparison.scorer.names, dates.on_earth)
 
 
 def summary(request: pb.CompareRequest, dates: Dates, comparison: Comparison) -> pb.CompareResponse:

@@ -53,7 +53,7 @@ class Between(BaseModel):
     """Give the outline of the compared ground, for `/zones`."""
 
     page_size: int = Field(default=limits.CHANGES_PAGE, ge=1, le=limits.CHANGES_PAGE)
-    """Each page compares all the ground again."""
+    """The most changes in a page. For objects `in_parts` it does not apply."""
 
     page_token: str | None = None
     """From the last reply to this same request."""

@@ -1736,7 +1736,7 @@ class ChangesRequest(_message.Message):
     min_match: _builtins.float
     """A change is an object, or the ground, whose match is at least this: 0.5 if unset."""
     page_size: _builtins.int
-    """At most 10,000, which is the default. Each page compares all the ground again."""
+    """At most 10,000, which is the default."""
     page_token: _builtins.str
     """From the last response to this same request."""
     mixed_colours: _builtins.bool

@@ -2,12 +2,14 @@
 
 from datetime import date
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
 from shapely.geometry import Point, box, mapping, shape
 
+from matcher_svc.changes import pages
 from matcher_svc.grid import overlaps
 from skycaption import Change, Filter, Mark, Tiling
 from skycaption.client import comparing
@@ -135,6 +137,20 @@ def test_blocks_and_pages_leave_no_trace(surveyed, monkeypatch):
     cut = surveyed.changes(before=2022, after=2024, min_match=0.2)
     monkeypatch.setattr(overlaps, "BLOCK", 1000)
     assert cut.changes == surveyed.changes(before=2022, after=2024, min_match=0.2).changes
+
+
+def test_later_pages_compare_nothing_again_until_the_archive_is_written_to(client, tmp_path, monkeypatch):
+    built = paint(paint(landscape(), "town", 32, 112, 48, 48), "town", 176, 112, 48, 48)
+    paths = fly(tmp_path / "a.tif", landscape(), "2022-01-01"), fly(tmp_path / "b.tif", built, "2023-01-01")
+    client.index(paths, tiling=TILING)
+    monkeypatch.setattr(pages, "compare", compare := Mock(wraps=pages.compare))
+    request = comparing.request(None, None, 2022, 2023, Filter(), 0.5)
+    request.page_size, request.with_ground = 1, True
+    first = client.stub.Changes(request)
+    (second,) = comparing.later_pages(client.stub, request, first)
+    assert (compare.call_count, len(second.changes), second.compared.ground) == (1, 1, "")
+    client.index(fly(tmp_path / "b.tif", landscape(), "2023-01-01"), tiling=TILING)
+    assert not client.stub.Changes(request).changes
 
 
 def test_an_area_keeps_the_changes_that_touch_it(surveyed):

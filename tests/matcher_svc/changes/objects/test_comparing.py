@@ -10,6 +10,7 @@ from rasterio.features import shapes
 from shapely.geometry import box, mapping, shape
 
 from captioner_svc.detection import service
+from gateway.api import detecting
 from matcher_svc.things import blocks
 from skycaption import Change, Client, Filter, Tiling
 from skycaption.client import comparing
@@ -106,7 +107,10 @@ def test_blocks_parts_and_pages_leave_no_trace(client, monkeypatch):
     request.page_size = 4
     first = client.stub.Changes(request)
     assert (list(map(Change.of, first.changes)), first.count) == (list(whole[:4]), len(whole))
-    assert comparing.joined(first, comparing.later_pages(client.stub, request, first)) == whole
+    with monkeypatch.context() as patch:
+        # Later pages are cut from what the first one found.
+        patch.delattr(detecting, "look_at")
+        assert comparing.joined(first, comparing.later_pages(client.stub, request, first)) == whole
 
     monkeypatch.setattr(blocks, "SPAN", 1)
     monkeypatch.setattr("matcher_svc.changes.objects.pairs.WINDOWS_A_PAGE", 1)
