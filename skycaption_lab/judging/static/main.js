@@ -13,7 +13,7 @@ let answered = [];
 let busy = false;
 let lookingForMore;
 
-/** One step at a time, so that a double click cannot answer the next question too. */
+/** One step at a time. */
 async function attempt(step) {
   if (busy) return;
   busy = true;
@@ -104,6 +104,14 @@ async function lookForMore() {
   attempt(() => show(firstOpen(0)));
 }
 
+// The next question can come between the two clicks of a double click, and the judge has not seen it.
+let firstClickedOn = null;
+stage.addEventListener("click", (event) => {
+  if (event.detail === 1) firstClickedOn = stage.firstChild;
+  if (event.detail < 2 || firstClickedOn === stage.firstChild) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   [...stage.querySelectorAll("[aria-keyshortcuts]")].find((button) => button.ariaKeyShortcuts === event.key)?.click();

@@ -323,3 +323,22 @@ def test_results_saved_meanwhile_are_asked_about_and_back_follows_the_answers(tm
             expect(caption).to_have_text(earlier)
         expect(page.get_by_role("button", name="Back")).to_have_count(0)
     assert [each.caption for each in read_judgments(log)] == said
+
+
+def test_a_double_click_answers_one_question_however_soon_the_next_comes(tmp_path, photos, visits):
+    for system, order in (("a", (0, 1)), ("b", (1, 0))):
+        for query in ("trees", "woods", "fields"):
+            save(tmp_path / system / f"{query}.json", hits(*(photos / f"{number}.png" for number in order)))
+    panel = Panel(read_study(tmp_path), log := tmp_path / "judgments.jsonl", 0, tmp_path)
+    with listen("127.0.0.1:0") as listener, running(create_app(panel, Access(("key",)), Links("key")), listener) as url:
+        page = visits.open(f"{url}#token=key")
+        page.get_by_label("Your name").fill("ann")
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="No difference").hover()
+        for clicks in (1, 2):
+            page.mouse.down(click_count=clicks)
+            page.mouse.up(click_count=clicks)
+            expect(page.get_by_role("status")).to_have_text("2 of 3")
+        page.get_by_role("button", name="A is better").click()
+        expect(page.get_by_role("status")).to_have_text("3 of 3")
+    assert [each.better is None for each in read_judgments(log)] == [True, False]
