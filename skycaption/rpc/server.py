@@ -76,7 +76,8 @@ class _Threads(ThreadPoolExecutor):
 class Server:
     """Listens from the moment that it is made, and reports NOT_SERVING until `warm` has run.
 
-    `side_door` is a second address, a Unix socket with the same keys and limits and no TLS.
+    `side_door` is a second address, a Unix socket with the same keys and limits and no TLS. `fallback` is used if
+    `address` is taken.
     """
 
     def __init__(
@@ -88,6 +89,7 @@ class Server:
         max_calls: int,
         max_heavy: int = 1,
         side_door: str | None = None,
+        fallback: str | None = None,
     ) -> None:
         self._service = service
         self._held = ExitStack()
@@ -109,7 +111,7 @@ class Server:
         self._report(health_pb2.HealthCheckResponse.NOT_SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([service.name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
-        self.address = self._bind(address, access.tls)
+        self.address = self._bind(address, access.tls, fallback)
         if side_door:
             self._bind(side_door, None)
         self._server.start()
@@ -128,7 +130,7 @@ class Server:
         for name in ("", self._service.name):
             self._health.set(name, status)
 
-    def _bind(self, address: str, tls: Tls | None) -> str:
+    def _bind(self, address: str, tls: Tls | None, fallback: str | None = None) -> str:
         try:
             if address.startswith("unix:"):
                 # gRPC would take over a socket that another server is using.
@@ -140,6 +142,8 @@ class Server:
             port = server.add_secure_port(address, tls.for_server()) if tls else server.add_insecure_port(address)
             return f"{address.rpartition(':')[0]}:{port}"
         except (Timeout, RuntimeError, OSError):
+            if fallback:
+                return self._bind(fallback, tls)
             self._held.close()
             raise InvalidInputError(
                 f"Cannot listen on {address}: it is in use, or not an address of this machine. "

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from skycaption.errors import InvalidInputError
@@ -19,6 +20,8 @@ from skycaption.runtime.settings import Settings
 from skycaption_app.launcher.monitor import monitoring
 from skycaption_app.launcher.roles import Role
 from skycaption_app.launcher.stack import Stack
+
+_ANY_FREE_PORT = "127.0.0.1:0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +69,11 @@ def serve(listening: Listening, say: Callable[[str], None], **given: Any) -> Non
 
             made_up = None if own_token == settings.plain_token else own_token
             page = held.enter_context(Page(listening.http, stack.side_door(), made_up))
-        if role is None:
-            address = stack.start_all(address, access, grace=settings.grace_seconds)
-        else:
-            address = stack.start(role, address, access, grace=settings.grace_seconds)
+        fallback = _ANY_FREE_PORT if listening.public and not listening.address else None
+        start = stack.start_all if role is None else partial(stack.start, role)
+        address = start(address, access, grace=settings.grace_seconds, fallback=fallback)
+        if fallback and address != DEFAULT_ADDRESS:
+            say(f"{DEFAULT_ADDRESS} is in use, so this server takes a free port. To choose one, give --listen.")
         say(f"The {role or 'gateway'} listens on {address}. Getting ready.")
         stack.warm()
         if page:

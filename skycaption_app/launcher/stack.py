@@ -39,22 +39,32 @@ class Stack:
         self._side_door = self._private_socket("web")
         return self._side_door
 
-    def start(self, role: Role, address: str | None, access: Access = _OWNER_ONLY, *, grace: float = 0) -> str:
+    def start(
+        self,
+        role: Role,
+        address: str | None,
+        access: Access = _OWNER_ONLY,
+        *,
+        grace: float = 0,
+        fallback: str | None = None,
+    ) -> str:
         """Starts one service, with no address on a private socket, and returns where it listens."""
         address = address or self._private_socket(role)
         side_door = self._side_door if role is Role.GATEWAY else None
         service = role.build(**self._given)
         most = {"max_calls": self.settings.max_calls, "max_heavy": self.settings.max_heavy}
-        server = Server(service, address, access, **most, side_door=side_door)
+        server = Server(service, address, access, **most, side_door=side_door, fallback=fallback)
         self._held.callback(server.stop, grace)
         self._servers.append(server)
         return server.address
 
-    def start_all(self, address: str | None = None, access: Access = _OWNER_ONLY, *, grace: float = 0) -> str:
+    def start_all(
+        self, address: str | None = None, access: Access = _OWNER_ONLY, *, grace: float = 0, fallback: str | None = None
+    ) -> str:
         """Starts all four, and returns where the gateway listens."""
         self._given["shard"] = "0/1"
         self._given |= {role.value: self.start(role, None) for role in INNER}
-        return self.start(Role.GATEWAY, address, access, grace=grace)
+        return self.start(Role.GATEWAY, address, access, grace=grace, fallback=fallback)
 
     def warm(self) -> None:
         for server in self._servers:

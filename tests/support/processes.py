@@ -74,8 +74,8 @@ def no_more_threads():
 class Background:
     """A `skycaption` command that is running, with what it has written to standard error."""
 
-    def __init__(self, *arguments, **variables):
-        command = [COMMAND, *map(str, arguments)]
+    def __init__(self, *arguments, program=(COMMAND,), **variables):
+        command = [*program, *map(str, arguments)]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment(**variables)
         )

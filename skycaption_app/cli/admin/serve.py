@@ -27,7 +27,9 @@ def serve(
     ] = None,
     listen: Annotated[
         str | None,
-        _setting("listen", "ADDRESS", "HOST:PORT or unix:PATH. [default: 127.0.0.1:50051; inner: a private socket]"),
+        _setting(
+            "listen", "ADDRESS", "HOST:PORT or unix:PATH. [default: 127.0.0.1:50051, if free; inner: a private socket]"
+        ),
     ] = None,
     http: Annotated[
         str | None,

@@ -1,6 +1,7 @@
 """How the page is started, and who can reach it."""
 
 import re
+import socket
 import ssl
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from skycaption import Client
 from skycaption.errors import InvalidInputError
 from skycaption.rpc.access import Access
 from skycaption.rpc.tls import Tls
+from skycaption.runtime.discovery import find_server
 from skycaption_app.launcher.page import Page
 from skycaption_app.launcher.roles import Role
 from skycaption_app.launcher.serving import Listening
@@ -28,6 +30,9 @@ ATTEMPTS = """async ([url, body]) => {
   await fetch(`${url}api/v1/sources?id=planted`, blind).catch(() => {});
   return fetch(`${url}api/v1/status`).then((reply) => reply.text(), () => "refused");
 }"""
+WITH_USUAL_ADDRESS = """import sys, skycaption.runtime.discovery, skycaption_app.cli.main
+skycaption.runtime.discovery.DEFAULT_ADDRESS = sys.argv.pop(1)
+skycaption_app.cli.main.main()"""
 
 
 def test_the_demo_opens_a_page_that_explains_the_real_models_hits(tmp_path, visits):
@@ -121,6 +126,20 @@ def test_a_taken_port_is_passed_over_unless_it_was_asked_for():
         for address in (f"{host}:{port}", "nonsense", "127.0.0.1:99999"):
             with pytest.raises(InvalidInputError, match="Give --http a free HOST:PORT"):
                 listen(address)
+
+
+def test_serve_passes_over_its_usual_port_if_that_is_taken_and_commands_still_find_it(archive, tiny):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        taken = f"127.0.0.1:{held.getsockname()[1]}"
+        serve = ("serve", "--http", "off", "--archive", archive, "--model", tiny)
+        with Background(*serve, program=(sys.executable, "-c", WITH_USUAL_ADDRESS, taken)) as server:
+            assert server.line_with("takes a free port").startswith(f"{taken} is in use")
+            assert taken != server.ready() == find_server(archive)
+            with Client(find_server(archive)) as client:
+                assert client.status().items == 0
+        with Background(*serve, "--listen", taken) as server:
+            assert server.line_with(f"Cannot listen on {taken}")
+            assert server.wait() == 1
 
 
 def test_only_all_four_services_have_a_page_unasked_and_no_inner_service_ever():
