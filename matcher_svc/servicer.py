@@ -34,6 +34,7 @@ class MatcherServicer(MatcherServiceServicer):
             after=(request.after.score, bytes.fromhex(request.after.id)) if request.HasField("after") else None,
             min_score=request.min_score if request.HasField("min_score") else None,
             keep_overlaps=request.keep_overlaps,
+            rejected=tuple(map(bytes.fromhex, request.rejected_ids)),
             name=_name_of(request) if request.HasField("after") else None,
         )
         hits, left_out = self._matcher.search(search)

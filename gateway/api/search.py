@@ -39,6 +39,7 @@ def search(backends: Backends, request: pb.SearchRequest) -> pb.SearchResponse:
             after=after,
             min_score=request.min_score if request.HasField("min_score") else None,
             keep_overlaps=request.keep_overlaps,
+            rejected_ids=[each.item_id for each in request.not_examples if each.item_id],
         ),
         partial=request.allow_partial,
     )

@@ -1,7 +1,7 @@
 """Keeps several views of one thing from crowding a list."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from matcher_svc.catalog.rows import Box
@@ -26,20 +26,26 @@ class View(NamedTuple):
 
 
 class Listed:
-    """The tiles of one source that are in the list. Offer tiles best first."""
+    """The tiles of one source that are in the list. Offer tiles best first.
 
-    def __init__(self, earlier: Iterable[View] = ()) -> None:
+    The user has seen all that lies in the `rejected` tiles, and wants none of it.
+    """
+
+    def __init__(self, earlier: Iterable[View] = (), rejected: Sequence[Box] = ()) -> None:
         self._views: list[View] = []
+        self._rejected = rejected
         for view in earlier:
             self.take(view)
 
     def take(self, view: View) -> bool:
-        """Lists the tile, unless listed ones show all that it does."""
+        """Lists the tile, unless listed or rejected ones show all that it does."""
         touching = [(other, share) for other in self._views if (share := _share(view.box, other.box))]
         if view.spots:
-            shown = all(any(_shows(other, share, spot, view.box) for other, share in touching) for spot in view.spots)
+            spots = (spot for spot in view.spots if not any(_holds(box, spot) for box in self._rejected))
+            shown = all(any(_shows(other, share, spot, view.box) for other, share in touching) for spot in spots)
         else:
-            shown = any(share >= SAME_GROUND for _, share in touching)
+            shares = (*(share for _, share in touching), *(_share(view.box, box) for box in self._rejected))
+            shown = any(share >= SAME_GROUND for share in shares)
         if not shown:
             self._views.append(view)
         return not shown
@@ -52,9 +58,13 @@ def _share(box: Box, other: Box) -> float:
     return max(width, 0) * max(height, 0) / (box.width * box.height)
 
 
+def _holds(box: Box, spot: Spot) -> bool:
+    return box.x <= spot.x < box.x + box.width and box.y <= spot.y < box.y + box.height
+
+
 def _shows(listed: View, share: float, spot: Spot, of_box: Box) -> bool:
     box = listed.box
-    if not (box.x <= spot.x < box.x + box.width and box.y <= spot.y < box.y + box.height):
+    if not _holds(box, spot):
         return False
     reach = SAME_THING * min(box.width, box.height, of_box.width, of_box.height)
     return share >= SAME_GROUND or any(math.hypot(spot.x - own.x, spot.y - own.y) <= reach for own in listed.spots)

@@ -1,5 +1,6 @@
 """One search: filter, rank, locate, thin out overlapping tiles, and explain."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -37,6 +38,7 @@ class Search:
     after: Cursor | None = None
     min_score: float | None = None
     keep_overlaps: bool = False
+    rejected: tuple[bytes, ...] = ()
     name: bytes | None = None
 
 
@@ -64,6 +66,11 @@ class _Attempt:
         self._listed: dict[int, Listed] = {}
         self._ranking = ranking
         self._index = ranking.among.index
+        self._rejected = defaultdict[int, list[Box]](list)
+        if search.rejected:
+            with database.read() as connection:
+                for row in reading.rows_by_id(connection, search.rejected):
+                    self._rejected[row.source_key].append(Box.of(row))
 
     def run(self) -> tuple[list[Hit], LeftOut]:
         found = list(islice(filter(self._is_new, self._passing()), self._search.k))
@@ -113,11 +120,12 @@ class _Attempt:
 
     def _is_new(self, found: Found) -> bool:
         row = found.row
+        view, rejected = View.of(Box.of(row), found.calibrated), self._rejected[row.source_key]
         if self._search.keep_overlaps or row.item_count == 1:
-            return True
+            return Listed(rejected=rejected).take(view)
         if row.source_key not in self._listed:
-            self._listed[row.source_key] = Listed(self._on_earlier_pages(row.source_key))
-        return self._listed[row.source_key].take(View.of(Box.of(row), found.calibrated))
+            self._listed[row.source_key] = Listed(self._on_earlier_pages(row.source_key), rejected)
+        return self._listed[row.source_key].take(view)
 
     def _on_earlier_pages(self, source_key: int) -> list[View]:
         """The source's tiles that rank ahead of this page, so that pages add up to the same list as one long page."""

@@ -62,6 +62,11 @@ def rows_by_key(database: Database, keys: Iterable[int]) -> dict[int, Row]:
     return {row.key: row for chunk in in_chunks(keys) for row in database.rows(_ITEMS_BY_KEY, {"keys": chunk})}
 
 
+def rows_by_id(connection: sa.Connection, ids: Sequence[bytes]) -> Sequence[Row]:
+    """Rows of `ITEM_COLUMNS`, for those of the items that exist."""
+    return connection.execute(_ITEMS.where(items.c.id.in_(ids))).all()
+
+
 def windows_of(connection: sa.Connection, source_key: int) -> Sequence[Row]:
     """The key and window of each of a source's items."""
     query = sa.select(items.c.key, *tiles.c["x", "y", "width", "height"]).select_from(items.join(tiles))

@@ -61,6 +61,7 @@ class SearchRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     KEEP_OVERLAPS_FIELD_NUMBER: _builtins.int
+    REJECTED_IDS_FIELD_NUMBER: _builtins.int
     k: _builtins.int
     """How many hits."""
     min_score: _builtins.float
@@ -79,6 +80,10 @@ class SearchRequest(_message.Message):
     def after(self) -> Global___Cursor:
         """Start after this hit."""
 
+    @_builtins.property
+    def rejected_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Items that the user turned down. A tile that only shows the same again is no hit."""
+
     def __init__(
         self,
         *,
@@ -88,10 +93,11 @@ class SearchRequest(_message.Message):
         after: Global___Cursor | None = ...,
         min_score: _builtins.float | None = ...,
         keep_overlaps: _builtins.bool = ...,
+        rejected_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "after", b"after", "filter", b"filter", "min_score", b"min_score", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "after", b"after", "filter", b"filter", "k", b"k", "keep_overlaps", b"keep_overlaps", "min_score", b"min_score", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "after", b"after", "filter", b"filter", "k", b"k", "keep_overlaps", b"keep_overlaps", "min_score", b"min_score", "query", b"query", "rejected_ids", b"rejected_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015

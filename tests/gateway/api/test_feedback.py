@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from matcher_svc.search import feedback
-from skycaption import Client
+from skycaption import Client, Tiling
 from skycaption.errors import InvalidInputError
+from tests.support.flights import landscape
 from tests.support.rasters import encode
 from tests.support.tiny_model import SCENES, draw_scene
 
@@ -45,6 +46,28 @@ def test_a_rejected_item_never_returns_nor_does_its_copy(filled, mode):
         "copy",
         "harbour/0",
     }
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "visual"])
+def test_a_rejected_thing_does_not_return_on_an_overlapping_tile(client, tmp_path, mode):
+    (file := tmp_path / "lake.png").write_bytes(encode(landscape(160, 128), "PNG"))
+    client.index(file, tiling=Tiling("64px", overlap=0.75))
+    best = client.search("boats", k=1, mode=mode)[0]
+
+    def shows_it_again(hit):
+        at, own = best.window, hit.window
+        if hit.spots and hit.match >= 0.5:
+            return all(0 <= spot.x - at.x < 64 and 0 <= spot.y - at.y < 64 for spot in hit.spots)
+        return max(64 - abs(own.x - at.x), 0) * max(64 - abs(own.y - at.y), 0) >= 64**2 / 2
+
+    assert sum(map(shows_it_again, client.search("boats", k=100, mode=mode, keep_overlaps=True))) > 2
+    for keep_overlaps in (False, True):
+        search = {"text": "boats", "not_images": [best], "mode": mode, "keep_overlaps": keep_overlaps}
+        left = list(client.search(**search, k=100))
+        assert left
+        assert not any(map(shows_it_again, left))
+        first = client.search(**search, k=2)
+        assert [*first, *client.search(**search, k=100, page_token=first.next_page_token)] == left
 
 
 def test_a_further_thing_to_avoid_raises_nothing(filled):

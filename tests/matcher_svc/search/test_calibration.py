@@ -67,6 +67,8 @@ def test_a_thing_in_the_strip_that_two_tiles_share_is_listed_once():
     assert not Listed([first]).take(view((280, 0, 320, 320), (305, 110)))
     assert Listed([first]).take(view((280, 0, 320, 320), (305, 110), (500, 200)))
     assert Listed([first]).take(view((280, 0, 320, 320), (305, 300)))
+    assert not Listed(rejected=[first.box]).take(view((280, 0, 320, 320), (305, 300)))
+    assert Listed(rejected=[first.box]).take(view((280, 0, 320, 320), (305, 110), (500, 200)))
 
 
 def test_a_tile_that_mostly_repeats_another_is_listed_only_for_a_thing_of_its_own():
