@@ -66,7 +66,7 @@ class MatcherServicer(MatcherServiceServicer):
         from matcher_svc.things.marks import place_marks
 
         with self._matcher.read() as connection:
-            return place_marks(connection, request.marks, request.filter)
+            return place_marks(connection, request)
 
     def GetLessonCells(self, request: pb.GetLessonCellsRequest, context: Context) -> pb.GetLessonCellsResponse:
         from matcher_svc.things.marks import lesson_cells

@@ -27,6 +27,12 @@ def wanted(blocks: Iterable[matcher.Block]) -> Iterable[Cutout]:
     return {name_of(each): each for block in blocks for frame in block.frames for each in frame.cutouts}.values()
 
 
+def items_in(blocks: Iterable[matcher.Block]) -> list[str]:
+    """The ids of those in the finest windows. Coarser ones reach far past their block."""
+    finest = (frame for block in blocks for frame in block.frames if frame.zoom == block.frames[0].zoom)
+    return sorted({id.hex() for frame in finest for id in frame.items})
+
+
 def name_of(cutout: Cutout) -> tuple[str, str, bytes, int]:
     return cutout.source, cutout.namespace, cutout.window.SerializeToString(), cutout.side
 

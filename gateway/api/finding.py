@@ -25,6 +25,8 @@ _LEAST_MATCH = 0.01
 _SIZE = re.compile(r"(\d{1,5}(?:[.,]\d{1,2})?) ?(m|px)")
 _LONGEST_TIMES = 3
 _START = (math.inf, 0, 0)
+# Tiles are listed in the order of some query, even where the order does not matter.
+_ANYTHING = "objects"
 
 _FIRST_LOOK = "This is a first look, from the index alone. It misses many things, and is no count to hand in."
 _FIRST_AREAS = "This is a first look, from the index alone. Its edges are coarse, and its total is none to hand in."
@@ -69,6 +71,7 @@ def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
         last, reply.done = page.last if page.HasField("last") else None, page.done
     elif token or not request.reads_files:
         blocks = detecting.blocks_after(backends, sought, after, closer=request.closer)
+        reply.looked_at.extend(detecting.items_in(blocks.blocks))
         things += detecting.things_in(backends, sought, blocks.blocks, cutouts)
         last, reply.done = blocks.last if blocks.HasField("last") else None, blocks.done
     if last is not None:
@@ -96,15 +99,26 @@ def draw_sample(backends: Backends, request: pb.DrawSampleRequest) -> pb.DrawSam
     if not 1 <= request.squares <= limits.SQUARES:
         raise InvalidInputError(f"{request.squares:,} squares were asked for. Ask for 1 to {limits.SQUARES}.")
     checks.found(request.found)
-    sought = sought_of(backends, "", request.finder, request.filter, Shape.SHAPE_UNSPECIFIED, "")
-    listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=sought.query.tile, filter=request.filter))
-    sought.items.CopyFrom(listed.items)
+    sought = ground_of(backends, request.finder, request.filter)
     drawn = backends.matchers.any.DrawSquares(
         matcher.DrawSquaresRequest(
             sought=sought, samples=request.finder.samples, squares=request.squares, found=request.found
         )
     )
     return pb.DrawSampleResponse(sample=drawn.sample if drawn.HasField("sample") else None, squares=drawn.squares)
+
+
+def ground_of(backends: Backends, finder: Finder, narrowed: Filter) -> matcher.Sought:
+    """The ground that `find` searches with a finder, and its marks. It need not have learnt from them."""
+    checks.search_filter(narrowed)
+    _check(finder)
+    shapes = (Shape.SHAPE_OBJECTS, Shape.SHAPE_AREAS)
+    shape = shapes[finder.learnt.extended] if finder.HasField("learnt") or not finder.text else Shape.SHAPE_UNSPECIFIED
+    query = encoded(backends, finder.text or _ANYTHING, Finder(), shape, counting=True).query
+    if not query.extended and (finder.learnt.HasField("tuning") or not finder.text):
+        query.size.CopyFrom(finder.learnt.size)
+    listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=narrowed))
+    return matcher.Sought(query=query, areas=narrowed.areas, lessons=without_pictures(finder), items=listed.items)
 
 
 def least_tile_score(finder: Finder) -> float:
@@ -200,14 +214,18 @@ def encoded(
     elif text.strip():
         raise InvalidInputError("A finder has its own words. Give a text or a finder, or teach the finder those words.")
     else:
-        checks.lessons(finder.lessons)
-        checks.size(finder.learnt.size)
-        checks.samples(finder.samples)
+        _check(finder)
         request.text = checks.sentence(finder.text, "finder's text") if finder.text else ""
         if _is_taught(finder):
             request.learnt.CopyFrom(finder.learnt)
             request.learnt.SetInParent()
     return backends.encoder.EncodeThingQuery(request)
+
+
+def _check(finder: Finder) -> None:
+    checks.lessons(finder.lessons)
+    checks.size(finder.learnt.size)
+    checks.samples(finder.samples)
 
 
 def _is_taught(finder: Finder) -> bool:

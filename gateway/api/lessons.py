@@ -1,5 +1,6 @@
 """Keeps a finder's marks: one lesson for each tile, and for each place the latest answer."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -34,7 +35,7 @@ class Given(NamedTuple):
     marks: list[tuple[Lesson, Mark]]
 
 
-def in_order(given: Sequence[Lesson], cutouts: Iterable[Cutout]) -> Given:
+def in_order(given: Sequence[Lesson], cutouts: Iterable[Cutout] = (), *, pictured: bool = True) -> Given:
     """Each tile gets the fullest of its pictures, and a source keeps only its file's name."""
     read = {(each.source, each.window.SerializeToString()): each.jpeg for each in cutouts if each.jpeg}
     lessons, marks = dict[tuple[str, bytes], Lesson](), []
@@ -58,7 +59,7 @@ def in_order(given: Sequence[Lesson], cutouts: Iterable[Cutout]) -> Given:
         for mark in lesson.marks:
             own.marks.append(mark)
             marks.append((own, own.marks[-1]))
-    for lesson in lessons.values():
+    for lesson in lessons.values() if pictured else ():
         if max((picture := picture_of(lesson)).size) > (side := lesson_side(len(lessons))):
             picture.thumbnail((side * 3 // 4,) * 2)
             lesson.jpeg = jpeg_of(picture)
@@ -69,6 +70,9 @@ def latest(given: Given, *, extended: bool = False) -> list[Lesson]:
     """Without the marks that a later one at the same place replaces. Only the same square replaces a checked one."""
     by_imagery: dict[tuple[str, bool], list[Mark]] = defaultdict(list)
     for lesson, mark in given.marks:
+        if extended and mark.traced:
+            # An area that a person agreed to is as good as one that they drew.
+            mark.outline, mark.traced = mark.outline or mark.traced, ""
         by_imagery[imagery_of(lesson), mark.checked].append(mark)
     replaced = set()
     for (_, checked), marks in by_imagery.items():
@@ -89,6 +93,8 @@ def latest(given: Given, *, extended: bool = False) -> list[Lesson]:
 
 def _at_one_place(earlier: Mark, later: Mark, extended: bool) -> bool:
     """A model's outline may take in a neighbour, so it alone does not make two marks one: a point must lie in it."""
+    if earlier.duplicate or later.duplicate:
+        return math.dist((earlier.x, earlier.y), (later.x, later.y)) <= SLACK_PIXELS
     if extended and earlier.outline:
         # A point or shape that is drawn over a part of an area corrects that part.
         first, second = shapely.make_valid([shape_of(earlier), shape_of(later)])
@@ -99,6 +105,15 @@ def _at_one_place(earlier: Mark, later: Mark, extended: bool) -> bool:
     if earlier.yes and later.yes:
         return bool(same(shape_of(earlier), [other])[0] and same(one, [shape_of(later)])[0])
     return bool(same(shape_of(earlier), [shape_of(later)])[0])
+
+
+def to_learn(lessons: Sequence[Lesson]) -> Finder:
+    """Without the duplicates, which lie on true things and are yet no "yes"."""
+    copies = Finder(lessons=lessons).lessons
+    for copy, lesson in zip(copies, lessons, strict=True):
+        copy.ClearField("marks")
+        copy.marks.extend(mark for mark in lesson.marks if not mark.duplicate)
+    return Finder(lessons=[each for each in copies if each.marks])
 
 
 def are_wide(lessons: Sequence[Lesson]) -> bool:

@@ -9,6 +9,7 @@ from gateway.api.backends import Backends
 from gateway.api.changes import changes
 from gateway.api.described import Shapes
 from gateway.api.paging import Pages
+from gateway.api.reviewing import review
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
 from gateway.api.teaching import teach
@@ -47,6 +48,9 @@ class GatewayServicer(GatewayServiceServicer):
 
     def Teach(self, request: pb.TeachRequest, context: Context) -> pb.TeachResponse:
         return teach(self._backends, request)
+
+    def Review(self, request: pb.ReviewRequest, context: Context) -> pb.ReviewResponse:
+        return review(self._backends, request)
 
     def DrawSample(self, request: pb.DrawSampleRequest, context: Context) -> pb.DrawSampleResponse:
         return finding.draw_sample(self._backends, request)

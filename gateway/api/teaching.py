@@ -50,11 +50,12 @@ def teach(backends: Backends, request: pb.TeachRequest) -> pb.TeachResponse:
         if may_lack_yes:
             return pb.TeachResponse(finder=finder, unplaced=placed.unplaced)
         raise InvalidInputError("A finder needs at least one place marked 'yes', and each has a later 'no'.")
-    learnt = _learn(backends, words, finder, extended=extended)
+    marked = lessons.to_learn(finder.lessons)
+    learnt = _learn(backends, words, marked, extended=extended)
     finder.learnt.CopyFrom(learnt.learnt)
     cue = _named(backends, words, Shape.SHAPE_AREAS).query.cue if extended else named.query.cue
     cue.extended = extended
-    tuned = backends.captioner.Tune(TuneRequest(cue=cue, lessons=finder.lessons))
+    tuned = backends.captioner.Tune(TuneRequest(cue=cue, lessons=marked.lessons))
     finder.learnt.tuning.CopyFrom(tuned.tuning)
     finder.learnt.size.CopyFrom(tuned.size)
     questions = _questions(backends, finder, request.filter, request.questions) if request.questions else []

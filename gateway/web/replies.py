@@ -125,6 +125,9 @@ class Things(_Reply):
     doubtful: int
     """How many more have a match of at least 0.2."""
 
+    doubtful_things: list[Thing] = []
+    """Those, if they were asked for."""
+
     next_page_token: str | None
     notes: list[str]
     """In the first page: what a person should be told, such as that the imagery is too coarse."""
@@ -143,6 +146,9 @@ class Things(_Reply):
 
     done: float
     """The share of the work that is done, from 0 to 1."""
+
+    looked_at: list[str] = []
+    """The items that the detector saw for this page, in whole or in part. It outdates a first look there."""
 
     extended: bool
     """Whether the things are areas."""
@@ -168,6 +174,47 @@ class Square(_Reply):
 
     beside: list[Thing]
     """Objects that reach into it, but belong to another square."""
+
+    doubtful: list[Thing] = []
+    """Those in it that fell short of being listed."""
+
+
+class Sample(_Reply):
+    finder: dict[str, Any]
+    """The request's, or one of its words, with the draw. Keep it, or copy its `samples` to a later one."""
+
+    squares: list[Square]
+    """Those to check, in order: first any of earlier draws that are still unchecked."""
+
+
+class Review(_Reply):
+    """How the answers stand. The lists are of the filter's ground, and `yes` and `no` count those of all ground."""
+
+    confirmed: list[Thing]
+    """One for each "yes" on an object. A bare point has a nominal box until `/teach` outlines it."""
+
+    rejected: list[Thing]
+    """One for each "no" or "duplicate"."""
+
+    answered: list[str]
+    """The ids of the request's objects that `/find` would now leave out, or of its areas that hold a "yes"."""
+
+    yes: int
+    no: int
+    estimate: Estimate | None
+    """As in `/find`. It has no area until every "yes" is outlined."""
+
+    unchecked_squares: int
+    """Of those that were drawn from this ground."""
+
+    unplaced: list[int]
+    needs_teaching: bool
+    """Whether the request's finder is of another model or release. One pass through `/teach` then saves much time."""
+
+    text: str
+    """The finder's words."""
+
+    tile_sides: dict[str, int]
 
 
 class Taught(_Reply):

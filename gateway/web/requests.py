@@ -1,6 +1,7 @@
 """What callers send. The names are those of `Client.search`, and the gateway checks the values."""
 
 import base64
+import json
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeAlias
@@ -9,10 +10,13 @@ import fastapi
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from skycaption import limits
-from skycaption.client import dates, queries
+from skycaption.client import dates, queries, things
 from skycaption.client.client import Client
 from skycaption.client.records import Hits
+from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError
+from skycaption.imagery.types import Window
+from skycaption.layers import marks
 from skycaption.modes import Mode, Shape
 
 MAX_DOWNLOAD_HITS = 100_000
@@ -172,6 +176,9 @@ class Find(_Strict):
     with_ground: bool = False
     """Give the outline of the searched ground, for `/zones`."""
 
+    with_doubtful: bool = False
+    """List the doubtful things too, apart from the others."""
+
     page_token: str | None = None
     """From the last reply to this same request."""
 
@@ -180,15 +187,66 @@ class Mark(_Strict):
     """A point in a source's pixels, or else a GeoJSON point or polygon in WGS84.
 
     `width` and `height` give a point its box. "checked" says that every such thing in a box or polygon has a "yes".
+    "duplicate" says that what is listed there is a second view of a thing with its own "yes".
     """
 
-    answer: Literal["yes", "no", "checked"]
+    answer: Literal["yes", "no", "checked", "duplicate"]
     source: str = ""
     x: float | None = None
     y: float | None = None
     width: float | None = None
     height: float | None = None
     geometry: dict[str, Any] | None = None
+    outline: dict[str, Any] | None = None
+    """A found thing's own, which is then kept. Give it with a "yes", and for an area with a "no" too."""
+
+    def given(self) -> marks.Mark:
+        kinds = {"checked": self.answer == "checked", "duplicate": self.answer == "duplicate"}
+        place = self.source, self.x, self.y, self.geometry, self.width, self.height
+        return marks.Mark(self.answer == "yes", *place, **kinds, outline=self.outline and _within_limit(self.outline))
+
+
+def _within_limit(outline: dict[str, Any]) -> dict[str, Any]:
+    import shapely
+
+    from skycaption.layers.answers import simplified
+    from skycaption.layers.areas import MAX_FOOTPRINT_VERTICES
+
+    shape = shapely.from_geojson(json.dumps(outline), on_invalid="ignore")
+    if shapely.get_num_coordinates(shape) <= MAX_FOOTPRINT_VERTICES or not shape.geom_type.endswith("Polygon"):
+        return outline
+    return dict(json.loads(shapely.to_geojson(simplified(max(shapely.get_parts(shape), key=shapely.area)))))
+
+
+class Thing(BaseModel):
+    """As `/find` gave it. Its other fields may stay."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    id: str
+    source: str
+    item: str
+    x: float
+    y: float
+    box: Window
+    match: float = Field(ge=0, le=1)
+    namespace: str = ""
+    outline: dict[str, Any] | None = None
+    footprint: dict[str, Any] | None = None
+    time: datetime | None = None
+    longitude: float | None = None
+    latitude: float | None = None
+    square_metres: float | None = None
+    approximate: bool = False
+    confirmed: bool = False
+
+    def message(self, *, extended: bool = False) -> things_pb2.Thing:
+        try:
+            message = things.Thing(**dict(self)).message()
+        except (ValueError, OverflowError):
+            raise InvalidInputError("A thing's box or time is out of range. Give it as /find did.") from None
+        message.extended = extended
+        return message
 
 
 class Teach(_Strict):
@@ -207,6 +265,29 @@ class Teach(_Strict):
 
     sample: int = 0
     """In place of questions: how many squares to draw for checking, up to 100. It takes as long as all of `/find`."""
+
+
+class Review(_Strict):
+    """Words or a finder, and the marks that it has not been taught yet."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "swimming pool", "marks": []}]})
+
+    text: str = ""
+    finder: dict[str, Any] | None = None
+    marks: list[Mark] = Field(default=[], max_length=limits.MARKS)
+    filter: Filter = Filter()
+    things: list[Thing] = []
+    """Some that were found before those marks were made."""
+
+
+class Sample(Review):
+    """The same, with the `things` that `/find` gave in all its pages, the doubtful ones too."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "swimming pool", "squares": 2}]})
+
+    squares: int = Field(default=20, ge=1, le=limits.SQUARES)
+    extended: bool = False
+    """Whether the things are areas."""
 
 
 class Download(Query):

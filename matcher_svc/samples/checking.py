@@ -126,6 +126,7 @@ def add_estimate(request: pb.SurveyRequest, ground: Ground, database: Database, 
         )
         return
     checked = list(map(checking.is_checked, checking.cells))
+    into.unchecked_squares = checked.count(False)
     if count := len(list(itertools.takewhile(bool, checked))):
         into.estimate.CopyFrom(checking.estimate(count, into.confirmed))
     if waiting := sum(checked[count:]):

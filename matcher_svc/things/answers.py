@@ -39,7 +39,7 @@ class Answers:
         return self._near[row.key]
 
     def refused(self, tile: PlacedTile) -> list[Any]:
-        return [shape for mark, shape in self.near(tile) if not (mark.yes or mark.checked)]
+        return [shape for mark, shape in self.near(tile) if is_refusal(mark)]
 
     def settle(self, tile: PlacedTile, shape: Any) -> bool:
         """Whether a person has spoken for an object of that shape in the tile's source, so that a model may not."""
@@ -60,10 +60,14 @@ class Answers:
             back = np.linalg.inv(tile.to_earth)
             for at in self._on_earth.query(shapely.transform(reach, lambda points: mapped(points, tile.to_earth))):
                 mark, lesson = self._placed[at]
-                holds = not (mark.yes or mark.checked) or is_of_day(lesson, row.time)
+                holds = is_refusal(mark) or is_of_day(lesson, row.time)
                 if holds and id(lesson) not in own:
                     found.append((mark, shapely.transform(self._on_earth.geometries[at], lambda p: mapped(p, back))))
         return found
+
+
+def is_refusal(mark: Mark) -> bool:
+    return not (mark.yes or mark.checked or mark.duplicate)
 
 
 def is_of_day(lesson: Lesson, time: int | None) -> bool:

@@ -17,7 +17,6 @@ from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption import limits
 from skycaption.common.v1 import encoding_pb2
 from skycaption.common.v1.archive_pb2 import Window
-from skycaption.common.v1.search_pb2 import Filter
 from skycaption.common.v1.things_pb2 import Lesson, Mark
 from skycaption.errors import InvalidInputError
 from skycaption.ingest.tiles import PREVIEW_SIDE, pack_window, unpack_window
@@ -30,8 +29,8 @@ _BACKGROUND_TILES = 64
 _PLACES = sa.select(*PLACE_COLUMNS, items.c.source.label("source_key"), items.c.tile).select_from(published)
 
 
-def place_marks(connection: sa.Connection, marks: Sequence[Mark], wanted: Filter) -> pb.PlaceMarksResponse:
-    conditions = Conditions(wanted).all
+def place_marks(connection: sa.Connection, request: pb.PlaceMarksRequest) -> pb.PlaceMarksResponse:
+    marks, conditions = request.marks, Conditions(request.filter).all
     named = {name: _sources_named(connection, name) for name in {mark.source for mark in marks} if name}
     reply, tiles_marked = pb.PlaceMarksResponse(), dict[int, tuple[PlacedTile, list[int]]]()
     for position, mark in enumerate(marks):
@@ -47,7 +46,7 @@ def place_marks(connection: sa.Connection, marks: Sequence[Mark], wanted: Filter
         lesson.source, lesson.pixel_metres = row.source, tile.pixel_metres
         if row.time is not None:
             lesson.time.FromMicroseconds(row.time)
-    for tile, own in tiles_marked.values():
+    for tile, own in () if request.without_pictures else tiles_marked.values():
         lesson, side = reply.lessons[own[0]], lesson_side(len(tiles_marked))
         view = surroundings(lesson, [reply.lessons[at].marks[0] for at in own])
         if _illustrate(connection, lesson, tile, view, side) < 0.8 * min(side / max(view.width, view.height), 1):
@@ -111,7 +110,8 @@ def _in_pixels(
     if not rows:
         return None
     tile = PlacedTile(min(rows, key=lambda row: _unfitness(row, mark.x, mark.y)))
-    placed = Mark(yes=mark.yes, checked=mark.checked, x=mark.x, y=mark.y, outline=mark.outline)
+    placed = Mark(yes=mark.yes, checked=mark.checked, x=mark.x, y=mark.y, outline=mark.outline, traced=mark.traced)
+    placed.duplicate = mark.duplicate
     if mark.HasField("width"):
         placed.width, placed.height = mark.width, mark.height
     if tile.corners is not None:
@@ -140,7 +140,7 @@ def _on_earth(
         return None
     _, tile, x, y = min(holding, key=lambda each: each[0])
     placed = Mark(yes=mark.yes, x=x, y=y, longitude=point.x, latitude=point.y, footprint=mark.footprint)
-    placed.checked = mark.checked
+    placed.checked, placed.duplicate = mark.checked, mark.duplicate
     if mark.footprint:
         back = np.linalg.inv(tile.to_earth)
         placed.outline = shapely.to_geojson(shapely.transform(shape, lambda points: mapped(points, back).round(1)))

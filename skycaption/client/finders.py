@@ -72,9 +72,9 @@ class Finder:
     @property
     def marks(self) -> list[Mark]:
         return [
-            Mark(mark.yes, each.source, mark.x, mark.y, None, mark.width or None, mark.height or None, mark.checked)
+            Mark(m.yes, each.source, m.x, m.y, None, m.width or None, m.height or None, m.checked, m.duplicate)
             for each in self.message.lessons
-            for mark in each.marks
+            for m in each.marks
         ]
 
     def without_pictures(self) -> things_pb2.Finder:

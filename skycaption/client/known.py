@@ -12,6 +12,7 @@ from skycaption.common.v1.things_pb2 import Thing
 from skycaption.errors import InvalidInputError
 from skycaption.layers.features import Feature
 from skycaption.layers.fields import MALFORMED, object_of, shape_of, source_path, text_of
+from skycaption.layers.lessons import shape_of_thing
 from skycaption.layers.sameness import same
 from skycaption.layers.vectors import read_features
 
@@ -52,9 +53,7 @@ class Known:
             shape = shapely.from_geojson(thing.place.footprint)
             if _among(self._on_earth, shape, _SLACK_DEGREES, is_area=thing.extended):
                 return True
-        box = thing.box
-        shape = shapely.box(box.x, box.y, box.x + box.width, box.y + box.height)
-        shape = shapely.from_geojson(thing.outline) if thing.outline else shape
+        shape = shape_of_thing(thing)
         return any(_among(known, shape, 0, is_area=thing.extended) for known in self._of_source(thing.source))
 
     def _of_source(self, source: str) -> list[Any]:

@@ -25,6 +25,7 @@ class Square:
     """A `box` of a source that was drawn at random, and the `things` found in it. An area's footprint is cut to it.
 
     Squares count in the order of their `number`. The objects `beside` it reach in, but belong to another square.
+    The `doubtful` ones in it are not listed, and may be the missed ones.
     """
 
     number: int
@@ -36,6 +37,7 @@ class Square:
     item: str
     things: tuple[Thing, ...]
     beside: tuple[Thing, ...]
+    doubtful: tuple[Thing, ...] = ()
 
     def checked(self) -> Mark:
         """The mark which says that every such thing whose middle is in here has a "yes"."""
@@ -44,7 +46,7 @@ class Square:
 
     def to_json(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in self.__slots__}
-        values |= {name: [each.to_json() for each in values[name]] for name in ("things", "beside")}
+        values |= {name: [each.to_json() for each in values[name]] for name in ("things", "beside", "doubtful")}
         return values | {"box": asdict(self.box), "time": self.time and self.time.isoformat()}
 
 
@@ -96,4 +98,5 @@ def _square(listed: things_pb2.ListedSquare, things: list[Thing], near: list[Thi
         item=square.item_id,
         things=tuple(sorted((each for each in things if each.match >= limits.DEFAULT_MATCH), key=lambda t: (t.y, t.x))),
         beside=tuple(each for each in near if each not in things),
+        doubtful=tuple(each for each in things if each.match < limits.DEFAULT_MATCH),
     )

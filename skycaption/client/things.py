@@ -13,7 +13,7 @@ from skycaption.client import cards
 from skycaption.client.closeups import around
 from skycaption.client.notebooks import Gallery, Pictured, Tiles
 from skycaption.client.zones import Zones
-from skycaption.common.v1 import things_pb2, zones_pb2
+from skycaption.common.v1 import archive_pb2, things_pb2, zones_pb2
 from skycaption.imagery.types import Geometry, Window
 
 
@@ -103,6 +103,18 @@ class Thing(Pictured):
             item=message.item_id,
             confirmed=message.confirmed,
         )
+
+    def message(self) -> things_pb2.Thing:
+        """What `of` takes."""
+        same = ("id", "source", "x", "y", "match", "longitude", "latitude", "square_metres", "namespace", "confirmed")
+        message = things_pb2.Thing(**{name: getattr(self, name) for name in same}, item_id=self.item)
+        message.box.CopyFrom(archive_pb2.Window(**asdict(self.box)))
+        message.outline = json.dumps(self.outline) if self.outline else ""
+        message.place.footprint = json.dumps(self.footprint) if self.footprint else ""
+        message.place.approximate = self.approximate
+        if self.time:
+            message.place.time.FromDatetime(self.time)
+        return message
 
     def to_json(self) -> dict[str, Any]:
         """Plain values for `json.dumps`."""

@@ -22,6 +22,7 @@ _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), Mark(yes=True)),
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), Mark(yes=False)),
     "checked": Mark(yes=False, checked=True),
+    "duplicate": Mark(yes=False, duplicate=True),
 }
 _WIDEST_BOX_DEGREES = 0.1
 
@@ -118,10 +119,10 @@ def _geometries(shape: Any) -> list[Geometry]:
     parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shape, method="structure", keep_collapsed=False)))
     if not len(parts) or any(part.is_empty or part.geom_type not in ("Point", "Polygon") for part in parts):
         raise InvalidInputError(f"it is a {shape.geom_type}. Mark with points or polygons.")
-    return [json.loads(shapely.to_geojson(_simplified(part))) for part in parts]
+    return [json.loads(shapely.to_geojson(simplified(part))) for part in parts]
 
 
-def _simplified(part: Any) -> Any:
+def simplified(part: Any) -> Any:
     """Within what a server takes. A forest's smallest clearings go first."""
     if part.geom_type == "Point":
         return part

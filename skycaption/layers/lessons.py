@@ -10,7 +10,7 @@ import shapely
 from PIL import Image
 
 from skycaption.common.v1.archive_pb2 import Window
-from skycaption.common.v1.things_pb2 import Lesson, Mark
+from skycaption.common.v1.things_pb2 import Lesson, Mark, Thing
 from skycaption.errors import InvalidInputError
 
 SLACK_PIXELS = 3.0
@@ -52,6 +52,14 @@ def shape_of(mark: Mark) -> Any:
     if mark.outline or mark.traced:
         return shapely.from_geojson(mark.outline or mark.traced)
     return box_of(mark) if mark.width else shapely.Point(mark.x, mark.y)
+
+
+def shape_of_thing(thing: Thing) -> Any:
+    """In its source's pixels: its outline, or failing that its box."""
+    if thing.outline:
+        return shapely.make_valid(shapely.from_geojson(thing.outline, on_invalid="ignore") or shapely.Polygon())
+    box = thing.box
+    return shapely.box(box.x, box.y, box.x + box.width, box.y + box.height)
 
 
 def box_of(mark: Mark) -> Any:

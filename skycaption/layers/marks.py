@@ -13,7 +13,8 @@ class Mark:
 
     With a `geometry`, the source only chooses among the dates of that place. Without one the latest is taken.
     `width` and `height` give it a box round `x` and `y`. `checked`, for a box or polygon and with `yes` False, says
-    that every such thing in there has a "yes".
+    that every such thing in there has a "yes". `duplicate`, also with `yes` False, says that what is listed here is
+    a second view of a thing with its own "yes". `outline` keeps the one that a thing was found with, in those pixels.
     """
 
     yes: bool
@@ -24,6 +25,8 @@ class Mark:
     width: float | None = None
     height: float | None = None
     checked: bool = False
+    duplicate: bool = False
+    outline: Geometry | None = None
 
     def message(self) -> things_pb2.Mark:
         message = things_pb2.Mark(
@@ -34,6 +37,8 @@ class Mark:
             width=self.width,
             height=self.height,
             checked=self.checked,
+            duplicate=self.duplicate,
+            traced=json.dumps(self.outline) if self.outline else "",
         )
         match self.geometry:
             case {"type": "Point", "coordinates": [int() | float() as longitude, int() | float() as latitude, *_]}:

@@ -112,6 +112,8 @@ def marks(given: Sequence[Mark]) -> None:
             raise InvalidInputError("A mark's box needs x and y, and a width and a height above zero. Give all four.")
         if mark.checked and (mark.yes or not (has_box or mark.footprint or mark.outline)):
             raise InvalidInputError("A checked mark is a box or a polygon, and is not a 'yes'. Mark each thing apart.")
+        if mark.duplicate and (mark.yes or mark.checked):
+            raise InvalidInputError("A duplicate is neither a 'yes' nor checked. Give the thing itself its own 'yes'.")
         if mark.footprint or mark.outline or mark.traced:
             from skycaption.layers.areas import check_footprint, check_outline
 

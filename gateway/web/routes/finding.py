@@ -1,6 +1,7 @@
-"""The routes that find things and teach finders."""
+"""The routes that find things, teach finders, and take stock of a person's answers."""
 
 import json
+from collections.abc import Iterable
 from itertools import chain
 from typing import Annotated
 
@@ -12,7 +13,9 @@ from skycaption import limits
 from skycaption.client import finding, samples
 from skycaption.client.finders import Finder
 from skycaption.client.things import Estimate, Searched, Thing, Things
-from skycaption.layers.marks import Mark
+from skycaption.common.v1 import things_pb2
+from skycaption.errors import InvalidInputError
+from skycaption.gateway.v1 import gateway_pb2 as pb
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["find"])
 
@@ -45,11 +48,16 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
         all_dates=asked.all_dates,
     )
     request.page_token, request.with_ground = asked.page_token or "", asked.with_ground
+    if asked.with_doubtful:
+        request.min_match = min(asked.min_match, limits.DEFAULT_DOUBTFUL)
     page = finding.one_page(caller.stub, request, finder)
+    count = sum(each.match >= asked.min_match for each in page.things) if asked.with_doubtful else len(page.things)
     return replies.Things(
-        things=[replies.Thing(**Thing.of(each).to_json()) for each in page.things],
-        count=len(page.things),
-        doubtful=page.doubtful,
+        things=_things(page.things[:count]),
+        count=count,
+        doubtful=page.doubtful + len(page.things) - count,
+        doubtful_things=_things(page.things[count:]),
+        looked_at=list(page.looked_at),
         next_page_token=page.next_page_token or None,
         notes=list(page.notes),
         searched=replies.Searched(**Searched.of(page.searched).to_json()) if page.HasField("searched") else None,
@@ -67,19 +75,7 @@ def find(caller: Caller, asked: requests.Find) -> replies.Things:
 @router.post("/teach", summary="Make a finder from marks, or add marks to one")
 def teach(caller: Caller, asked: requests.Teach) -> replies.Taught:
     finder = None if asked.finder is None else Finder.from_json(asked.finder)
-    marks = [
-        Mark(
-            each.answer == "yes",
-            each.source,
-            each.x,
-            each.y,
-            each.geometry,
-            each.width,
-            each.height,
-            each.answer == "checked",
-        )
-        for each in asked.marks
-    ]
+    marks = [each.given() for each in asked.marks]
     # Not `Client.teach`, which would look for a mark's source among this machine's files.
     narrowed, questions = asked.filter.narrowed(), 0 if asked.sample else asked.questions
     samples.require_fit(asked.sample)
@@ -100,3 +96,59 @@ def teach(caller: Caller, asked: requests.Teach) -> replies.Taught:
         sample=[replies.Square(**each.to_json()) for each in taught.sample],
         unplaced=[position for position, mark in enumerate(marks) if id(mark) in unplaced],
     )
+
+
+@router.post("/review", summary="See at once how a finder's answers stand, without teaching it")
+def review(caller: Caller, asked: requests.Review) -> replies.Review:
+    finder = _finder_of(asked)
+    reply = _reviewed(caller, asked, finder, asked.things)
+    marks = [mark for lesson in reply.lessons for mark in lesson.marks if not (mark.checked or mark.duplicate)]
+    return replies.Review(
+        confirmed=_things(reply.confirmed),
+        rejected=_things(reply.rejected),
+        answered=[asked.things[at].id for at in reply.answered],
+        yes=sum(mark.yes for mark in marks),
+        no=sum(not mark.yes for mark in marks),
+        estimate=Estimate.of(reply.estimate),
+        unchecked_squares=reply.unchecked_squares,
+        unplaced=list(reply.unplaced),
+        needs_teaching=reply.needs_teaching,
+        text=finder.text,
+        tile_sides={each.item_id: each.tile_side for each in (*reply.confirmed, *reply.rejected)},
+    )
+
+
+@router.post("/sample", summary="Draw squares to check, guided by things that were found already")
+def sample(caller: Caller, asked: requests.Sample) -> replies.Sample:
+    finder, things = _finder_of(asked), Things(limits.DEFAULT_DOUBTFUL)
+    things.add(each.message(extended=asked.extended) for each in asked.things)
+    marked = finder.without_pictures()
+    marked.ClearField("lessons")
+    marked.lessons.extend(_reviewed(caller, asked, finder, ()).lessons)
+    drawn, squares = samples.draw(caller.stub, marked, asked.filter.narrowed(), asked.squares, things)
+    finder.message.samples.extend(drawn)
+    return replies.Sample(finder=finder.to_json(), squares=[replies.Square(**each.to_json()) for each in squares])
+
+
+def _finder_of(asked: requests.Review) -> Finder:
+    if asked.finder is None:
+        return Finder(things_pb2.Finder(text=asked.text.strip()))
+    if asked.text.strip():
+        raise InvalidInputError("A finder has its own words. Give a text or a finder.")
+    return Finder.from_json(asked.finder)
+
+
+def _reviewed(
+    caller: Caller, asked: requests.Review, finder: Finder, things: Iterable[requests.Thing]
+) -> pb.ReviewResponse:
+    request = pb.ReviewRequest(
+        finder=finder.without_pictures(),
+        marks=[each.given().message() for each in asked.marks],
+        filter=asked.filter.narrowed().message(),
+        things=[each.message() for each in things],
+    )
+    return caller.stub.Review(request)
+
+
+def _things(messages: Iterable[things_pb2.Thing]) -> list[replies.Thing]:
+    return [replies.Thing(**Thing.of(each).to_json()) for each in messages]

@@ -161,6 +161,7 @@ class Mark(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     CHECKED_FIELD_NUMBER: _builtins.int
     TRACED_FIELD_NUMBER: _builtins.int
+    DUPLICATE_FIELD_NUMBER: _builtins.int
     yes: _builtins.bool
     """True if the thing is there."""
     source: _builtins.str
@@ -184,7 +185,13 @@ class Mark(_message.Message):
     checked: _builtins.bool
     """Every such thing in this box or shape has a "yes" of its own. `yes` is then false."""
     traced: _builtins.str
-    """For a "yes" with no outline: the one that the segmenter drew, in the source's pixels. The server fills it in."""
+    """For a "yes" with no outline: the one that the segmenter drew, in the source's pixels. Give a thing's own
+    `outline` here to keep it. Otherwise the server fills it in.
+    """
+    duplicate: _builtins.bool
+    """What is listed here is a second view of a thing that has its own "yes". It is left out, teaches nothing, and
+    replaces only a mark at the very same point. `yes` is then false.
+    """
     def __init__(
         self,
         *,
@@ -200,10 +207,11 @@ class Mark(_message.Message):
         height: _builtins.float | None = ...,
         checked: _builtins.bool = ...,
         traced: _builtins.str = ...,
+        duplicate: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "checked", b"checked", "footprint", b"footprint", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "traced", b"traced", "width", b"width", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_latitude", b"_latitude", "_longitude", b"_longitude", "_width", b"_width", "_x", b"_x", "_y", b"_y", "checked", b"checked", "duplicate", b"duplicate", "footprint", b"footprint", "height", b"height", "latitude", b"latitude", "longitude", b"longitude", "outline", b"outline", "source", b"source", "traced", b"traced", "width", b"width", "x", b"x", "y", b"y", "yes", b"yes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__height: _TypeAlias = _typing.Literal["height"]  # noqa: Y015
     _WhichOneofArgType__height: _TypeAlias = _typing.Literal["_height", b"_height"]  # noqa: Y015

@@ -329,6 +329,7 @@ class FindResponse(_message.Message):
     WINDOWS_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     WANTED_FIELD_NUMBER: _builtins.int
+    LOOKED_AT_FIELD_NUMBER: _builtins.int
     RUN_FIELD_NUMBER: _builtins.int
     ESTIMATE_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
@@ -368,6 +369,10 @@ class FindResponse(_message.Message):
         """Pictures that the next page would rather have from the files."""
 
     @_builtins.property
+    def looked_at(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the items that the detector saw for this page, in whole or in part. It outdates a first look there."""
+
+    @_builtins.property
     def estimate(self) -> _things_pb2.Estimate:
         """In the first page: set once squares that were drawn for the finder from this ground are checked."""
 
@@ -385,12 +390,13 @@ class FindResponse(_message.Message):
         windows: _builtins.int = ...,
         done: _builtins.float = ...,
         wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+        looked_at: _abc.Iterable[_builtins.str] | None = ...,
         run: _builtins.str = ...,
         estimate: _things_pb2.Estimate | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "left_out", b"left_out", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "doubtful", b"doubtful", "estimate", b"estimate", "extended", b"extended", "left_out", b"left_out", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "doubtful", b"doubtful", "estimate", b"estimate", "extended", b"extended", "left_out", b"left_out", "looked_at", b"looked_at", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -631,6 +637,110 @@ class CountByZoneResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CountByZoneResponse: _TypeAlias = CountByZoneResponse  # noqa: Y015
+
+@_typing.final
+class ReviewRequest(_message.Message):
+    """Marks to take stock of."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDER_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    THINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def finder(self) -> _things_pb2.Finder:
+        """One with only words will do, and it needs no pictures."""
+
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Mark]:
+        """Those that it has not been taught yet, the earliest first."""
+
+    @_builtins.property
+    def filter(self) -> _search_pb2.Filter:
+        """The ground, as for `Find`."""
+
+    @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """Some that `Find` gave before it knew of all the marks. Each needs its `item_id`, and its `outline` or `box`."""
+
+    def __init__(
+        self,
+        *,
+        finder: _things_pb2.Finder | None = ...,
+        marks: _abc.Iterable[_things_pb2.Mark] | None = ...,
+        filter: _search_pb2.Filter | None = ...,
+        things: _abc.Iterable[_things_pb2.Thing] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "finder", b"finder", "marks", b"marks", "things", b"things"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewRequest: _TypeAlias = ReviewRequest  # noqa: Y015
+
+@_typing.final
+class ReviewResponse(_message.Message):
+    """How the marks stand."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONFIRMED_FIELD_NUMBER: _builtins.int
+    REJECTED_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    UNCHECKED_SQUARES_FIELD_NUMBER: _builtins.int
+    UNPLACED_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    NEEDS_TEACHING_FIELD_NUMBER: _builtins.int
+    unchecked_squares: _builtins.int
+    """How many squares that were drawn from this ground are not checked."""
+    needs_teaching: _builtins.bool
+    """Whether `Find` would refuse the request's finder until it has been through `Teach`."""
+    @_builtins.property
+    def confirmed(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """One for each "yes" on an object in this ground. A bare point has a nominal box until `Teach` outlines it."""
+
+    @_builtins.property
+    def rejected(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """One for each "no" or duplicate in this ground."""
+
+    @_builtins.property
+    def answered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of the request's objects that `Find` would now leave out, or of its areas that hold a "yes"."""
+
+    @_builtins.property
+    def estimate(self) -> _things_pb2.Estimate:
+        """As in `Find`. It has no area until every "yes" is outlined."""
+
+    @_builtins.property
+    def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of the request's marks that lie in no item."""
+
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
+        """The marks that no later one replaced, without pictures. `DrawSample` takes them as a finder's."""
+
+    def __init__(
+        self,
+        *,
+        confirmed: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        rejected: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        answered: _abc.Iterable[_builtins.int] | None = ...,
+        estimate: _things_pb2.Estimate | None = ...,
+        unchecked_squares: _builtins.int = ...,
+        unplaced: _abc.Iterable[_builtins.int] | None = ...,
+        lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
+        needs_teaching: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confirmed", b"confirmed", "estimate", b"estimate", "lessons", b"lessons", "needs_teaching", b"needs_teaching", "rejected", b"rejected", "unchecked_squares", b"unchecked_squares", "unplaced", b"unplaced"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewResponse: _TypeAlias = ReviewResponse  # noqa: Y015
 
 @_typing.final
 class DrawSampleRequest(_message.Message):

@@ -56,6 +56,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
                 _registered_method=True)
+        self.Review = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/Review',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ReviewRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ReviewResponse.FromString,
+                _registered_method=True)
         self.DrawSample = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/DrawSample',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawSampleRequest.SerializeToString,
@@ -176,6 +181,13 @@ class GatewayServiceServicer:
 
     def Teach(self, request, context):
         """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Review(self, request, context):
+        """Tells how a finder's marks stand, with any new ones, in a moment and without learning. Nothing is stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -330,6 +342,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Teach,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.SerializeToString,
+            ),
+            'Review': grpc.unary_unary_rpc_method_handler(
+                    servicer.Review,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ReviewRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ReviewResponse.SerializeToString,
             ),
             'DrawSample': grpc.unary_unary_rpc_method_handler(
                     servicer.DrawSample,
@@ -532,6 +549,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/Teach',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.TeachResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Review(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/Review',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ReviewRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.ReviewResponse.FromString,
             options,
             channel_credentials,
             insecure,

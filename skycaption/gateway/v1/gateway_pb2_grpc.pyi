@@ -43,6 +43,8 @@ class GatewayServiceStub:
     """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+    Review: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ReviewRequest, _gateway_pb2.ReviewResponse]
+    """Tells how a finder's marks stand, with any new ones, in a moment and without learning. Nothing is stored."""
     DrawSample: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DrawSampleRequest, _gateway_pb2.DrawSampleResponse]
     """Draws squares at random for a person to check, from which `Find` then estimates the true count. Nothing is stored."""
     Changes: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]
@@ -97,6 +99,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
     """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+    Review: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ReviewRequest, _gateway_pb2.ReviewResponse]  # type: ignore[assignment]
+    """Tells how a finder's marks stand, with any new ones, in a moment and without learning. Nothing is stored."""
     DrawSample: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DrawSampleRequest, _gateway_pb2.DrawSampleResponse]  # type: ignore[assignment]
     """Draws squares at random for a person to check, from which `Find` then estimates the true count. Nothing is stored."""
     Changes: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ChangesRequest, _gateway_pb2.ChangesResponse]  # type: ignore[assignment]
@@ -172,6 +176,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.TeachResponse, _abc.Awaitable[_gateway_pb2.TeachResponse]]:
         """Makes a finder from marks, adds marks to one, or teaches one to this server's model. Nothing is stored."""
+
+    @_abc_1.abstractmethod
+    def Review(
+        self,
+        request: _gateway_pb2.ReviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ReviewResponse, _abc.Awaitable[_gateway_pb2.ReviewResponse]]:
+        """Tells how a finder's marks stand, with any new ones, in a moment and without learning. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def DrawSample(

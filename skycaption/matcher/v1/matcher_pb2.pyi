@@ -1036,10 +1036,14 @@ class SurveyRequest(_message.Message):
     DETECTING_FIELD_NUMBER: _builtins.int
     WITH_GROUND_FIELD_NUMBER: _builtins.int
     SAMPLES_FIELD_NUMBER: _builtins.int
+    WITH_REJECTED_FIELD_NUMBER: _builtins.int
+    EARLIER_FIELD_NUMBER: _builtins.int
     detecting: _builtins.bool
     """Whether it is for the detector."""
     with_ground: _builtins.bool
     """Give the outline of the ground."""
+    with_rejected: _builtins.bool
+    """Also give the `rejected`."""
     @_builtins.property
     def sought(self) -> Global___Sought:
         """The search."""
@@ -1048,6 +1052,10 @@ class SurveyRequest(_message.Message):
     def samples(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Sample]:
         """A finder's."""
 
+    @_builtins.property
+    def earlier(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """Things that were found before some of the marks were made."""
+
     def __init__(
         self,
         *,
@@ -1055,10 +1063,12 @@ class SurveyRequest(_message.Message):
         detecting: _builtins.bool = ...,
         with_ground: _builtins.bool = ...,
         samples: _abc.Iterable[_things_pb2.Sample] | None = ...,
+        with_rejected: _builtins.bool = ...,
+        earlier: _abc.Iterable[_things_pb2.Thing] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["sought", b"sought"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "samples", b"samples", "sought", b"sought", "with_ground", b"with_ground"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detecting", b"detecting", "earlier", b"earlier", "samples", b"samples", "sought", b"sought", "with_ground", b"with_ground", "with_rejected", b"with_rejected"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1077,10 +1087,15 @@ class SurveyResponse(_message.Message):
     WINDOWS_FIELD_NUMBER: _builtins.int
     STORED_TOO_COARSE_FIELD_NUMBER: _builtins.int
     ESTIMATE_FIELD_NUMBER: _builtins.int
+    UNCHECKED_SQUARES_FIELD_NUMBER: _builtins.int
+    REJECTED_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
     windows: _builtins.int
     """About how many windows the detector has to look at."""
     stored_too_coarse: _builtins.bool
     """Whether the stored pictures are coarser than the files, and than the detector would like."""
+    unchecked_squares: _builtins.int
+    """How many of those squares are not checked."""
     @_builtins.property
     def searched(self) -> _things_pb2.Searched:
         """The ground."""
@@ -1101,6 +1116,14 @@ class SurveyResponse(_message.Message):
     def estimate(self) -> _things_pb2.Estimate:
         """Set if squares that were drawn from this ground are checked."""
 
+    @_builtins.property
+    def rejected(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """On request: one for each "no" or duplicate in this imagery."""
+
+    @_builtins.property
+    def answered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions of the `earlier` objects that a mark speaks for, or of the areas that hold a "yes"."""
+
     def __init__(
         self,
         *,
@@ -1111,10 +1134,13 @@ class SurveyResponse(_message.Message):
         windows: _builtins.int = ...,
         stored_too_coarse: _builtins.bool = ...,
         estimate: _things_pb2.Estimate | None = ...,
+        unchecked_squares: _builtins.int = ...,
+        rejected: _abc.Iterable[_things_pb2.Thing] | None = ...,
+        answered: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmed", b"confirmed", "estimate", b"estimate", "notes", b"notes", "partial", b"partial", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confirmed", b"confirmed", "estimate", b"estimate", "notes", b"notes", "partial", b"partial", "rejected", b"rejected", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "unchecked_squares", b"unchecked_squares", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1464,6 +1490,9 @@ class PlaceMarksRequest(_message.Message):
 
     MARKS_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    WITHOUT_PICTURES_FIELD_NUMBER: _builtins.int
+    without_pictures: _builtins.bool
+    """Leave the lessons without pictures."""
     @_builtins.property
     def marks(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Mark]:
         """The marks."""
@@ -1477,10 +1506,11 @@ class PlaceMarksRequest(_message.Message):
         *,
         marks: _abc.Iterable[_things_pb2.Mark] | None = ...,
         filter: _search_pb2.Filter | None = ...,
+        without_pictures: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "marks", b"marks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "marks", b"marks", "without_pictures", b"without_pictures"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
