@@ -3,6 +3,8 @@
 const NAME = "skycaption-key";
 // A mark that lasts from signing in to signing out. The browser holds it, and each tab a copy.
 const VISIT = "skycaption-visit";
+/** Where answers and finders are kept. */
+export const DATABASE = "skycaption-work";
 let held = null;
 
 /** Storage throws where the user has blocked it. The key then lasts as long as the page. */
@@ -28,9 +30,10 @@ export function keepKey(key, { lasting }) {
   joinVisit();
 }
 
-/** Forgets the key, the search and the user's pictures, in every tab. */
+/** Forgets the key, the search, and the user's pictures and answers, in every tab. */
 export function signOut() {
   stored(() => [NAME, VISIT].forEach((name) => localStorage.removeItem(name)));
+  stored(() => indexedDB.deleteDatabase(DATABASE));
   leave();
 }
 
