@@ -23,10 +23,10 @@ from skycaption.ingest.plan.naming import UrlNames, sealed
 from skycaption.ingest.plan.planner import Planner
 from skycaption.ingest.plan.supplied import checked_captions
 from skycaption.ingest.recipe import Recipe
-from skycaption.ingest.reconcile import orphans, pruning
-from skycaption.ingest.reconcile.moves import Move, Moves
 from skycaption.ingest.reconcile.previews import Previews
+from skycaption.ingest.reconcile.pruning import Pruning, refuse_if_empty
 from skycaption.ingest.reconcile.reindex import Stranded, request_again
+from skycaption.ingest.reconcile.renames import Rename, Renames
 from skycaption.ingest.report import Account, IndexReport, Progress
 from skycaption.rpc import checks
 from skycaption.shards import Shard
@@ -34,9 +34,6 @@ from skycaption.shards import Shard
 _RETRIES = 2
 _NO_IMAGES = "No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files."
 _NO_ITEMS = "No STAC item matches. Check the collection's id, the area and the dates."
-_LEFT_OVER = "it is in the archive, but is now set aside; --prune removes it"
-_NEEDED = "it is now set aside, but stays until the source that shows its ground is indexed"
-_UNLISTED = "the store no longer lists it, as when it is archived, but does not say that it is gone, so it stays"
 _COPIED = (
     "the folder is missing or empty, and copies of its images now have their captions and metadata; "
     "if it is gone for good, use 'skycaption remove'"
@@ -75,7 +72,7 @@ class Indexing:
         others = [each for each in found if isinstance(each, Location) and not _is_in(shard, each.name)]
         folders = [real_path(path) for path in paths if prune and is_folder(path)]
         for folder in folders:
-            pruning.refuse_if_empty(folder)
+            refuse_if_empty(folder)
         if not (found or folders):
             raise NotFoundError(_NO_ITEMS if search.narrows else _NO_IMAGES)
         images = [_name(each) for each in found if not isinstance(each, SetAside)]
@@ -97,14 +94,14 @@ class Indexing:
             )
             for given, named in zip(locations, names, strict=True)
         )
-        jobs, moves = list(self._planner.jobs(requests)), []
+        jobs, renames = list(self._planner.jobs(requests)), []
         if folders or not all(job.untouched or job.location.remote for job in jobs):
-            moves = Moves(self._inventory).find(jobs, others, prunes if folders else None)
-        ended = self._index(jobs, moves)
-        self._settle_leftovers({job.location.name for job in jobs}, ended, prune=prune)
-        if folders:
-            held = (source for folder in folders for source in self._inventory.sources(folder))
-            self._prune(source for source in held if prunes(source.id) and source.id not in ended)
+            renames = Renames(self._inventory).find(jobs, others, prunes if folders else None)
+        ended = self._index(jobs, renames)
+        pruning = Pruning(self._inventory, self._account, dry_run=self._dry_run)
+        pruning.orphans({job.location.name for job in jobs}, ended, prune=prune)
+        held = (source for folder in folders for source in self._inventory.sources(folder))
+        pruning.gone(source for source in held if prunes(source.id) and source.id not in ended)
         return self._report
 
     def archive(self, old: Inventory) -> IndexReport:
@@ -152,31 +149,31 @@ class Indexing:
             else:
                 yield found
 
-    def _index(self, jobs: Sequence[Job], moves: Sequence[Move]) -> set[str]:
+    def _index(self, jobs: Sequence[Job], renames: Sequence[Rename]) -> set[str]:
         """Moved files go first, as they take no time and leave duplicates until they do. Returns their old names."""
         staying = {job.location.name: job for job in jobs}
         requests = []
-        for move in moves:
-            job = staying.pop(move.location.name, None)
-            asked = job.request if job else Request(move.location)
-            requests.append(replace(asked, location=move.location, inherited=move.inherited))
+        for rename in renames:
+            job = staying.pop(rename.location.name, None)
+            asked = job.request if job else Request(rename.location)
+            requests.append(replace(asked, location=rename.location, inherited=rename.inherited))
         heirs = list(self._planner.with_work(self._planner.jobs(requests)))
         rest = list(self._planner.with_work(staying.values()))
         with self._planned([*heirs, *rest]):
             self._transfer(heirs)
-            ended = self._end(moves)
+            ended = self._end(renames)
             self._transfer(rest)
         return ended
 
-    def _end(self, moves: Sequence[Move]) -> set[str]:
+    def _end(self, renames: Sequence[Rename]) -> set[str]:
         failed = {skipped.source for skipped in self._report.skipped}
-        moves = [move for move in moves if move.location.name not in failed]
-        ended = {move.inherited.source.id: move.inherited.source for move in moves if move.ends_old}
-        self._report.moved += sum(not move.in_doubt for move in moves)
+        renames = [rename for rename in renames if rename.location.name not in failed]
+        ended = {rename.inherited.source.id: rename.inherited.source for rename in renames if rename.ends_old}
+        self._report.moved += sum(not rename.in_doubt for rename in renames)
         self._report.removed += sum(not source.message.pruned for source in ended.values())
         if not self._dry_run:
             self._inventory.delete(ended.values())
-        doubtful = {move.inherited.source.id for move in moves if move.in_doubt} - ended.keys()
+        doubtful = {rename.inherited.source.id for rename in renames if rename.in_doubt} - ended.keys()
         for folder in sorted({str(PurePath(name).parent) for name in doubtful}):
             self._account.note(folder, [_COPIED])
         return set(ended)
@@ -233,30 +230,6 @@ class Indexing:
                 conflicts = Transfer(self._inventory, self._account, workers).run(again)
         for job, reason in conflicts:
             self._account.skip(job.location.name, f"{reason}; index it again")
-
-    def _prune(self, candidates: Iterable[StoredSource]) -> None:
-        sources = {source.id: source for source in candidates}
-        absent, gone = pruning.find_absent(sources)
-        for skipped in pruning.spared(name for name in absent if name not in gone):
-            self._account.skip(skipped.source, skipped.reason)
-        for name in pruning.unlisted(sorted(sources.keys() - gone)):
-            self._account.note(name, [_UNLISTED])
-        self._remove([sources[name] for name in gone])
-
-    def _settle_leftovers(self, indexed: set[str], ended: set[str], *, prune: bool) -> None:
-        held = orphans.held(self._inventory, [*self._report.set_aside, *self._report.skipped])
-        held = [(source, instead) for source, instead in held if source.id not in ended]
-        failed = {each.source for each in self._report.skipped}
-        going = orphans.dispensable(self._inventory, held, indexed if self._dry_run else (), failed) if prune else []
-        self._remove(going)
-        for name in sorted({source.id for source, _ in held} - {source.id for source in going}):
-            self._account.note(name, [_NEEDED if prune else _LEFT_OVER])
-
-    def _remove(self, sources: Sequence[StoredSource]) -> None:
-        self._report.removed += len(sources)
-        if not self._dry_run:
-            self._inventory.delete((source for source in sources if source.is_annotated), keep_as_pruned=True)
-            self._inventory.delete(source for source in sources if not source.is_annotated)
 
 
 def _name(found: Location | Skipped) -> str:

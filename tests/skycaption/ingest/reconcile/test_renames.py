@@ -1,5 +1,6 @@
 """What a user typed follows the content, whatever is renamed and in whichever order the runs come."""
 
+import random
 import shutil
 from dataclasses import replace
 
@@ -114,6 +115,49 @@ def test_a_copy_takes_over_only_when_the_original_goes(indexed, photos):
     (photos / "0.png").unlink()
     indexed.index(photos, prune=True)
     assert typed(indexed, photos) == {name.replace("0", "copy"): given for name, given in GIVEN.items()}
+
+
+def test_a_copy_takes_over_even_if_it_was_touched_meanwhile(indexed, photos):
+    indexed.index(copy := shutil.copy(photos / "0.png", photos / "copy.png"))
+    copy.touch()
+    (photos / "0.png").unlink()
+    indexed.index(photos, prune=True)
+    assert typed(indexed, photos)["copy.png"] == GIVEN["0.png"]
+
+
+def test_what_a_copy_cannot_take_over_waits_for_the_original(indexed, photos, tmp_path):
+    indexed.index(shutil.copy(photos / "0.png", photos / "copy.png"), captions={"copy.png": ["my own"]})
+    (photos / "0.png").rename(tmp_path / "away.png")
+    assert indexed.index(photos, prune=True).removed == 1
+    (tmp_path / "away.png").rename(photos / "back.png")
+    indexed.index(photos)
+    assert [typed(indexed, photos)[name] for name in ("copy.png", "back.png")] == [("my own", "north"), GIVEN["0.png"]]
+
+
+def test_of_several_copies_each_original_gets_one(client, photos):
+    for name in "abcd":
+        shutil.copy(photos / "0.png", photos / f"{name}.png")
+    client.index(photos, captions={"a.png": ["a"], "b.png": ["b"]})
+    for name in "ab":
+        (photos / f"{name}.png").unlink()
+    assert client.index(photos, prune=True).moved == 2
+    assert sorted(filter(None, typed(client, photos).values())) == [("a",), ("b",)]
+
+
+def test_whatever_is_done_to_files_each_picture_keeps_what_was_typed(indexed, photos):
+    """Names are shuffled, and files are written anew, as a move to another disk would."""
+    chance, by_content = random.Random(0), {(photos / name).read_bytes(): given for name, given in GIVEN.items()}
+    for _ in range(12):
+        files = chance.sample(sorted(photos.iterdir()), chance.randint(1, 6))
+        free = [path for number in range(9) if not (path := photos / f"{number}.png").exists()]
+        names = chance.sample([path.name for path in (*files, *free)], len(files))
+        rename(photos, dict(zip((path.name for path in files), names, strict=True)))
+        for name in chance.sample(names, len(names) // 2):
+            shutil.copy(photos / name, photos / ".new").rename(photos / name)
+        count = chance.randint(1, 3)
+        for index in chance.sample(range(count), count):
+            assert indexed.index(photos, prune=True, shard=Shard(index, count)).skipped == []
+        assert typed(indexed, photos) == {path.name: by_content[path.read_bytes()] for path in photos.iterdir()}
 
 
 def test_a_copy_from_a_disk_that_is_not_mounted_leaves_the_original_and_says_so(indexed, photos, tmp_path):
