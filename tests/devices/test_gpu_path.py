@@ -11,7 +11,7 @@ from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_
 from captioner_svc.model import CaptionModel
 from captioner_svc.relations.detectors import Detector
 from skycaption.errors import ExhaustedError, InvalidInputError
-from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model import DEFAULT_MODEL, ModelFolder, int8
 from skycaption_app.demo import draw_scenes
 from tests.support.pictures import pixels
 from tests.support.rasters import noise
@@ -86,7 +86,9 @@ def test_a_device_that_is_not_there_is_named(tiny):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_cuda_describes_pictures_as_the_cpu_does(tmp_path):
+def test_cuda_describes_pictures_as_the_cpu_does_in_float32(tmp_path, monkeypatch):
+    """The CPU's int8 is further from float32 than half precision is, and has a test of its own."""
+    monkeypatch.setattr(int8, "is_supported", lambda: False)
     pictures = [np.asarray(Image.open(path)) for path in draw_scenes(tmp_path)]
     cpu, cuda = (CaptionModel(ModelFolder.open(DEFAULT_MODEL), name).describe(pictures) for name in ("cpu", "cuda"))
     assert min(a.vector @ b.vector for a, b in zip(cpu, cuda, strict=True)) > 0.999
