@@ -244,6 +244,4 @@ def without_pictures(finder: Finder) -> list[Lesson]:
 def least_match(request: pb.FindRequest | pb.ChangesRequest) -> float:
     if not request.HasField("min_match"):
         return limits.DEFAULT_MATCH
-    if not 0 <= request.min_match <= 1:
-        raise InvalidInputError(f"The least match is {request.min_match:g}. Give a chance from 0 to 1, such as 0.7.")
-    return min(max(request.min_match, _LEAST_MATCH), 0.9999)
+    return min(max(checks.least_match(request.min_match), _LEAST_MATCH), 0.9999)

@@ -1,7 +1,6 @@
 """Reads the pictures that the server wants from the sources' files, and those of marks in files that it lacks."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Self
 
@@ -9,17 +8,16 @@ from PIL import Image
 
 from skycaption import imagery
 from skycaption.client.queries import naming
-from skycaption.client.sources import open_as_indexed
+from skycaption.client.sources import OpenSources
 from skycaption.common.v1.things_pb2 import Cutout, Lesson
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
-from skycaption.imagery import Reader, Window, earth
+from skycaption.imagery import Window, earth
 from skycaption.imagery.outlines import locate
 from skycaption.ingest.tiles import pack_window, unpack_window, version_hash
 from skycaption.layers.lessons import jpeg_of, lesson_side, surroundings
 from skycaption.layers.marks import Mark
 
-_OPEN_AT_ONCE = 16
 _QUALITY = 92
 
 
@@ -27,9 +25,7 @@ class Cutouts:
     """Only the sources of this `namespace` are opened, as another's paths are of another machine."""
 
     def __init__(self, stub: GatewayServiceStub, namespace: str) -> None:
-        self._stub, self._namespace = stub, namespace
-        self._readers: dict[str, Reader] = {}
-        self._held = ExitStack()
+        self._sources, self._namespace = OpenSources(stub), namespace
         self.unread: dict[tuple[str, str], str] = {}
         """Why each source could not be read, by its namespace and id."""
 
@@ -37,7 +33,7 @@ class Cutouts:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
+        self._sources.close()
 
     def read(self, wanted: Iterable[Cutout]) -> list[Cutout]:
         """Those that can be read, with their pictures."""
@@ -48,21 +44,14 @@ class Cutouts:
                 self.unread[name] = f"{cutout.source} is an upload, or another user's file."
             elif name not in self.unread:
                 try:
-                    pixels = self._reader(cutout.source).picture(unpack_window(cutout.window), cutout.side)
+                    reader = self._sources.reader(cutout.source, cutout.namespace)
+                    pixels = reader.picture(unpack_window(cutout.window), cutout.side)
                 except (InvalidInputError, NotFoundError) as error:
                     self.unread[name] = str(error) if cutout.source in str(error) else f"{cutout.source}: {error}."
                 else:
                     read.append(Cutout(jpeg=jpeg_of(Image.fromarray(pixels), _QUALITY)))
                     read[-1].MergeFrom(cutout)
         return read
-
-    def _reader(self, source: str) -> Reader:
-        if source not in self._readers:
-            if len(self._readers) >= _OPEN_AT_ONCE:
-                self._held.close()
-                self._readers.clear()
-            self._readers[source] = self._held.enter_context(open_as_indexed(self._stub, source, self._namespace))
-        return self._readers[source]
 
 
 def lessons_in_file(source: str, marks: Sequence[Mark]) -> list[Lesson]:

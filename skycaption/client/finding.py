@@ -20,6 +20,7 @@ from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.layers.marks import Mark
 from skycaption.modes import Shape
+from skycaption.rpc import checks
 
 # For each picture that the server may have to look at.
 _SECONDS_A_PICTURE = 4
@@ -39,8 +40,7 @@ def find_request(
     size: str | None = None,
     all_dates: bool = False,
 ) -> pb.FindRequest:
-    if not 0 <= min_match <= 1:
-        raise InvalidInputError(f"The least match is {min_match:g}. Give a chance from 0 to 1, such as 0.7.")
+    checks.least_match(min_match)
     return pb.FindRequest(
         text=text or "",
         finder=finder.without_pictures() if finder else None,

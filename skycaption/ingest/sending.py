@@ -18,7 +18,7 @@ _BUSY_WAITS = (0.1, 0.5, 1, 2, 5, 10, 20, 30)
 
 
 def stage_tiles(stub: GatewayServiceStub, tiles: Sequence[pb.Tile]) -> int:
-    """Returns the side of the model's square, or zero if the server did not tell."""
+    """Returns the side of the model's square, or zero if no tile was captioned."""
     return max((patiently(stub.StageTiles, pb.StageTilesRequest(tiles=part)).side for part in _calls(tiles)), default=0)
 
 

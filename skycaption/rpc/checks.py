@@ -46,6 +46,12 @@ def sentence(text: str, what: str) -> str:
     return " ".join(words)
 
 
+def least_match(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise InvalidInputError(f"The least match is {value:g}. Give a chance from 0 to 1, such as 0.7.")
+    return value
+
+
 def item_id(value: str) -> None:
     if not _ITEM_ID.fullmatch(value):
         raise InvalidInputError(f"{value[:80]!r} is not an item's id. Take the 32 hex digits from a hit.")

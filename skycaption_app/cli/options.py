@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skycaption.errors import InvalidInputError
+
 if TYPE_CHECKING:
     from skycaption import Client
     from skycaption.runtime.catalog import Catalog
@@ -77,6 +79,15 @@ def connect(
         # Now, and not after a model has taken seconds to load.
         catalog.require()
     return Client.local(catalog.folder.path, model=model)
+
+
+def least_match(value: float) -> float:
+    from skycaption.rpc import checks
+
+    try:
+        return checks.least_match(value)
+    except InvalidInputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def pairs(entries: list[str] | None, option: str) -> dict[str, str]:

@@ -37,7 +37,10 @@ def changes(
     ] = None,
     finder: Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")] = None,
     min_match: Annotated[
-        float, typer.Option(metavar="P", help="Only changes that are at least this likely, from 0 to 1.")
+        float,
+        typer.Option(
+            metavar="P", callback=options.least_match, help="Only changes that are at least this likely, from 0 to 1."
+        ),
     ] = limits.DEFAULT_MATCH,
     mixed_colours: Annotated[
         bool, typer.Option("--mixed-colours", help="Also compare natural colour with grey or false colour.")
@@ -73,8 +76,6 @@ def changes(
     text = " ".join(words or ())
     if text and finder:
         raise typer.BadParameter("Give words or a --finder, not both.", param_hint="TEXT")
-    if not 0 <= min_match <= 1:
-        raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
     outputs = Outputs.checked(
         out, output, sheet, inputs=[finder], areas=[context.params["within"], by], crs=crs, chips=chips, can_report=True
     )

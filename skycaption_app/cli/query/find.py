@@ -25,7 +25,10 @@ def find(
     words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What to find.")] = None,
     finder: Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")] = None,
     min_match: Annotated[
-        float, typer.Option(metavar="P", help="Only things that are at least this likely, from 0 to 1.")
+        float,
+        typer.Option(
+            metavar="P", callback=options.least_match, help="Only things that are at least this likely, from 0 to 1."
+        ),
     ] = limits.DEFAULT_MATCH,
     quick: Annotated[bool, typer.Option("--quick", help="A first look, from the index alone, in seconds.")] = False,
     closer: Annotated[
@@ -65,8 +68,6 @@ def find(
     text = " ".join(words or ())
     if bool(text) == bool(finder):
         raise typer.BadParameter("Give words, such as 'swimming pool', or else a --finder.", param_hint="TEXT")
-    if not 0 <= min_match <= 1:
-        raise typer.BadParameter("Give a chance from 0 to 1, such as 0.7.", param_hint="--min-match")
     outputs = Outputs.checked(
         out,
         output,

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
 from itertools import islice
@@ -15,8 +14,7 @@ from PIL import Image
 
 from gateway.web import placing
 from skycaption import Client, Filter, Item, Window
-from skycaption.client.sources import open_as_indexed
-from skycaption.imagery import Reader
+from skycaption.client.sources import OpenSources
 from skycaption.imagery.storage.urls import is_url
 from skycaption_app.export.evidence.extents import Extent
 from skycaption_app.export.views import else_previews
@@ -26,7 +24,6 @@ BLANK = "#3d444d"
 _MOST_ITEMS, _MOST_PREVIEWS = 50_000, 5000
 # For more tiles than this, a server is not asked again for what the archive has well enough.
 _MOST_FROM_SERVER = 64
-_MOST_OPEN = 16
 # A source that adds less of the picture than this only fills seams.
 _NOTICEABLE = 0.002
 
@@ -46,14 +43,13 @@ class Backdrops:
     def __init__(self, client: Client, days: Collection[date], *, reads_files: bool) -> None:
         self.client, self.reads_files, self._days = client, reads_files, frozenset(days)
         self._namespace = client.namespace if reads_files else None
-        self._readers: dict[str, Reader | None] = {}
-        self._open, self._told = ExitStack(), set[str]()
+        self._sources, self._told = OpenSources(client.stub), set[str]()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._open.close()
+        self._sources.close()
 
     def of(self, extent: Extent, narrowed: Filter, first: Collection[str] = ()) -> Backdrop:
         """The `first` sources lie on top, and then the latest."""
@@ -87,9 +83,7 @@ class Backdrops:
         if item.namespace != self._namespace or (is_url(item.source) and len(tiles) > _MOST_FROM_SERVER):
             return False
         with else_previews(item.source, self._told):
-            if not (reader := self._reader(item)):
-                return False
-            to_canvas = _fitted(tiles)
+            reader, to_canvas = self._sources.reader(item.source, item.namespace), _fitted(tiles)
             corners = np.array([~to_canvas @ (x * layer.width, y * layer.height) for x, y in placing.CORNERS])
             low, high = (
                 np.floor(corners.min(0) - 2).clip(0, reader.size),
@@ -102,17 +96,6 @@ class Backdrops:
                 placing.lay(layer, picture, to_canvas @ placing.to_pixels(window), Image.Resampling.BICUBIC)
             return True
         return False
-
-    def _reader(self, item: Item) -> Reader | None:
-        """One that cannot be opened raises the first time only."""
-        if item.source not in self._readers:
-            if len(self._readers) == _MOST_OPEN:
-                self._open.close()
-                self._readers.clear()
-            self._readers[item.source] = None
-            opened = open_as_indexed(self.client.stub, item.source, item.namespace)
-            self._readers[item.source] = self._open.enter_context(opened)
-        return self._readers[item.source]
 
 
 def _fitted(tiles: Sequence[tuple[Item, Affine]]) -> Affine:

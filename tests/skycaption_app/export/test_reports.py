@@ -211,8 +211,7 @@ def test_a_report_of_nothing_still_gives_the_estimate(surveyed):
 
 
 def test_the_pages_report_opens_no_file_and_refuses_other_rows(surveyed, monkeypatch):
-    for module in ("views", "evidence.backdrops"):
-        monkeypatch.setattr(f"skycaption_app.export.{module}.open_as_indexed", lambda *_: pytest.fail("It was opened."))
+    monkeypatch.setattr("skycaption.client.sources.reopen", lambda *_: pytest.fail("It was opened."))
     layer = Layer("roofs", {"query": "roofs"}, "match")
     for placed, pictures in ((True, 3), (False, 2)):
         report_shown(surveyed, list(rows_of(roofs(surveyed, placed=placed))), layer, Path("a.html"))
