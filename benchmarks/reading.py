@@ -1,6 +1,6 @@
 """Memory and time of reading large rasters, and the time of stamping many files.
 
-python benchmarks/reading.py SCRATCH_FOLDER
+python -m benchmarks.reading SCRATCH_FOLDER
 """
 
 import multiprocessing

@@ -11,7 +11,9 @@ from skycaption_app.terminal import say
 
 
 def train_detector(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="The folder that holds the sets of docs/training.md.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="The folder of the sets of docs/contributors/detector.md.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder for the detector.")],
     without: Annotated[
         list[str] | None, typer.Option(metavar="SET|KIND", help="Hold this out, to measure it there. Repeatable.")

@@ -63,7 +63,7 @@ def read_rows(folder: Path, name: str, kind: type[Row]) -> list[Row]:
     """The rows of `name`.jsonl or `name`.jsonl.gz in the folder."""
     path = next(filter(Path.is_file, (folder / f"{name}.jsonl", folder / f"{name}.jsonl.gz")), None)
     if path is None:
-        raise InvalidInputError(f"{folder} has no {name}.jsonl. Lay out the data as docs/describe.md shows.")
+        raise InvalidInputError(f"{folder} has no {name}.jsonl. See docs/contributors/describing.md for the layout.")
     rows = []
     for number, line in enumerate(read_bytes(path).splitlines(), start=1):
         try:
@@ -73,7 +73,7 @@ def read_rows(folder: Path, name: str, kind: type[Row]) -> list[Row]:
             field = "".join(f" '{part}'" for part in problem["loc"][:1])
             raise InvalidInputError(f"Line {number} of {path} has a bad{field or ' form'}: {problem['msg']}.") from None
     if not rows:
-        raise InvalidInputError(f"{path} is empty. Lay out the data as docs/describe.md shows.")
+        raise InvalidInputError(f"{path} is empty. See docs/contributors/describing.md for the layout.")
     return rows
 
 

@@ -79,5 +79,5 @@ def _boxes(rows: list[list[float]]) -> Boxes:
 
 def rows_of(path: Path) -> list[dict[str, Any]]:
     if not path.is_file():
-        raise InvalidInputError(f"There is no {path}. Name the folder that holds the sets of docs/training.md.")
+        raise InvalidInputError(f"There is no {path}. Name the folder of the sets of docs/contributors/detector.md.")
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
