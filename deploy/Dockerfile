@@ -1,23 +1,15 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile -t skycaption:0.4.0 .
 #   docker build -f deploy/Dockerfile -t skycaption-cuda:0.4.0 --build-arg TORCH=cuda .
-ARG TORCH=cpu
-
-FROM python:3.11-slim AS base
+# docs/kubernetes.md says which build of torch a driver and a card need.
+FROM python:3.11-slim
 # rasterio's wheels expect the system's libexpat.
 RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -rf /var/lib/apt/lists/*
 ENV PATH=/opt/skycaption/venv/bin:$PATH HF_HOME=/opt/skycaption/hub PIP_NO_CACHE_DIR=1
 # Python 3.11's own pip misreads the names in PyTorch's index.
 RUN python -m venv /opt/skycaption/venv && /opt/skycaption/venv/bin/pip install --upgrade pip
-
-FROM base AS torch-cpu
-RUN pip install --only-binary :all: torch torchvision --index-url https://download.pytorch.org/whl/cpu
-
-# PyPI's torch brings the CUDA libraries with it, so the node needs only its driver.
-FROM base AS torch-cuda
-RUN pip install --only-binary :all: torch torchvision
-
-FROM torch-${TORCH}
+ARG TORCH=cpu
+RUN --mount=source=deploy/image/install_torch.sh,target=/install_torch.sh sh /install_torch.sh "$TORCH"
 RUN --mount=target=/source pip install --only-binary :all: /source
 COPY deploy/image/prepare.py deploy/image/entrypoint.sh /opt/skycaption/
 RUN sh /opt/skycaption/entrypoint.sh --prepare \

@@ -1,6 +1,6 @@
 # The image of deploy/k8s/ray. From the repository's root:
 #   docker build -t skycaption-ray:0.4.0 deploy/ray
-#   docker build -t skycaption-ray:0.4.0 --build-arg BASE=skycaption-cuda:0.3.0 deploy/ray
+#   docker build -t skycaption-ray:0.4.0 --build-arg BASE=skycaption-cuda:0.4.0 deploy/ray
 ARG BASE=skycaption:0.4.0
 FROM ${BASE}
 USER root

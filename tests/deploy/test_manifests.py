@@ -4,6 +4,7 @@ import re
 import tomllib
 
 import pytest
+from tests.deploy.snippets import snippets
 
 from tests.deploy.manifests import ADDRESS, K8S, Manifests, containers_of, main_of, name_of, pod_of
 from tests.deploy.wiring import mistakes
@@ -100,6 +101,37 @@ def test_the_components_combine_and_every_container_takes_the_operators_image(re
     assert main_of(captioner)["resources"]["limits"]["nvidia.com/gpu"] == 1
     assert pod_of(captioner)["tolerations"][0]["key"] == "nvidia.com/gpu"
     assert len(manifests.of_kind("StatefulSet")) == 3
+
+
+@pytest.mark.parametrize("install", ["base", "overlays/shards"])
+def test_the_catalogs_volume_holds_a_million_tiles_for_each_shard(rendered, install):
+    manifests = rendered(install)
+    shards = [each for each in manifests.workloads if main_of(each).get("args") == ["serve", "matcher"]]
+    (claim,) = manifests.get("StatefulSet", "skycaption-postgres")["spec"]["volumeClaimTemplates"]
+    size = claim["spec"]["resources"]["requests"]["storage"]
+    (kilobytes,) = re.findall(r"Catalog in PostgreSQL \| (\d+) kB", (ROOT / "docs" / "operations.md").read_text())
+    # A fifth is left for PostgreSQL's log and dead rows.
+    assert 0 < len(shards) * int(kilobytes) * 1e9 < 0.8 * int(size.removesuffix("Gi")) * 2**30
+    if shards[1:]:
+        assert (
+            f'"storage": "{size}"' in snippets("kubernetes.md", "sh", f"pvc {name_of(claim)}-skycaption-postgres-0")[0]
+        )
+
+
+def test_the_shards_may_follow_the_outside_database(rendered, k8s):
+    shards, outside = (f"  - ../components/{name}\n" for name in ("shards", "outside-database"))
+    plant(k8s / "mine" / "kustomization.yaml", shards + outside, outside + shards)
+    assert len(rendered("mine").of_kind("StatefulSet")) == 3
+
+
+def test_the_ray_job_gives_up_on_a_cluster_without_the_room_that_the_docs_name(kubernetes, k8s):
+    (job,) = (each["spec"] for each in kubernetes.render(k8s / "ray") if each["kind"] == "RayJob")
+    groups = [job["rayClusterSpec"]["headGroupSpec"], *job["rayClusterSpec"]["workerGroupSpecs"]]
+    pods = [main_of({"spec": each})["resources"]["requests"] for each in groups for _ in range(each.get("replicas", 1))]
+    cores, memory = (sum(int(pod[name].removesuffix("Gi")) for pod in pods) for name in ("cpu", "memory"))
+    docs = (ROOT / "docs" / "kubernetes.md").read_text()
+    assert f"needs {cores} cores and {memory} GiB" in docs
+    assert f"ready within {job['preRunningDeadlineSeconds'] // 60} minutes" in docs
 
 
 def test_the_ingest_jobs_shares_follow_its_completions(rendered, k8s):

@@ -7,6 +7,8 @@ spec:
   entrypoint: sh /opt/skycaption/index.sh --ray=auto --server=dns:///skycaption-gateway:50051 --format=json /imagery
   # If the head is lost, a new cluster resumes where the last stopped.
   backoffLimit: 3
+  # KubeRay starts the job only once every pod is ready, which on a cluster that is too small is never.
+  preRunningDeadlineSeconds: 1800
   shutdownAfterJobFinishes: true
   submitterPodTemplate:
     metadata: &labelled

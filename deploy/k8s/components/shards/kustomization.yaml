@@ -7,3 +7,5 @@ patches:
     patch: |
       {$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}
   - path: gateway.yaml
+  - target: {kind: StatefulSet, name: skycaption-postgres}
+    path: volume.yaml
