@@ -18,12 +18,12 @@ _SHORTAGE = re.compile(r"(MPS backend|CUDA error:) out of memory|Invalid buffer 
 def usable_device(name: str | None) -> torch.device:
     """The one named. With none named, the first of CUDA, Apple's MPS and the CPU that torch can compute on."""
     if name:
-        if isinstance(tried := _tried(name), str):
+        if isinstance(tried := tried_device(name), str):
             raise InvalidInputError(f"torch cannot use the device {name!r} ({tried}). Name cpu, cuda or mps, or none.")
         return tried
     for each, is_there in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
         if is_there():
-            if not isinstance(tried := _tried(each), str):
+            if not isinstance(tried := tried_device(each), str):
                 return tried
             log.warning("The GPU cannot be used (%s), so the CPU is. Check it, and the build of torch.", tried)
     return torch.device("cpu")
@@ -43,7 +43,7 @@ def needing_gpu_memory() -> Iterator[None]:
         raise ExhaustedError("The GPU has no memory left. Free some, or set SKYCAPTION_DEVICE=cpu.") from None
 
 
-def _tried(name: str) -> torch.device | str:
+def tried_device(name: str) -> torch.device | str:
     """The device, or why not. A card that torch has no kernels for is available, and fails at the first sum."""
     try:
         ones = torch.ones(2, 2, device=name)

@@ -1,42 +1,45 @@
 """Hands blocks of tiles to a Ray cluster, which schedules them and runs again those of a node that is lost."""
 
 import logging
-import math
 import os
 import re
 import socket
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from skycaption import Client, errors
 from skycaption.imagery.types import Window
 from skycaption.ingest import speed
 from skycaption.ingest.pipeline.blocks import Block, Outcome
 from skycaption.model import DEFAULT_MODEL, ModelFolder
-from skycaption.runtime.settings import Settings
-from skycaption_app.cluster.worker import Assignment, index_blocks
+from skycaption_app.cluster.capacity import RECOUNT_SECONDS, Capacity, ClusterSettings
+from skycaption_app.cluster.worker import Assignment, UnusableGpuError, index_blocks
 
 _CPU_TASK_TILES, _GPU_TASK_TILES = 32, 128
-# While one reads or stages, the others keep the card busy.
-_TASKS_A_GPU = 4
 # Results are taken in order, so there must be work to go on with while a slow or lost task is waited for.
 _TASKS_AHEAD, _SPARE_TASKS = 4, 16
 _RETRIES = 8
 _PASSING = [errors.UnreachableError, errors.DeadlineError, errors.BusyError, errors.ExhaustedError]
 _CONNECT_SECONDS = 10
-_RECOUNT_SECONDS = 5
+
+
+@dataclass(slots=True, eq=False)
+class _Task:
+    blocks: Sequence[Block]
+    on_gpu: bool = False
+    reference: Any = None
 
 
 class RayWorkers:
-    """`Workers` on the cluster that Ray is connected to: its GPUs if it has any, and else its cores.
+    """`Workers` on the cluster that Ray is connected to.
 
     `model` must be the server's. It is the archive's own, or the default, if none is given.
     """
@@ -44,7 +47,7 @@ class RayWorkers:
     elsewhere = True
 
     def __init__(self, client: Client, model: Path | None = None) -> None:
-        settings = Settings.load(archive=client.archive, model=model)
+        settings = ClusterSettings.load(archive=client.archive, model=model)
         folder = settings.model_folder if client.archive or settings.model else ModelFolder.open(DEFAULT_MODEL)
         # A local archive may not exist yet, and its services have chosen their model in the same way.
         if not client.archive and (status := client.status()).fingerprint != folder.fingerprint:
@@ -52,29 +55,23 @@ class RayWorkers:
                 f"The server runs the model '{status.model}' ({status.fingerprint}), and the workers would get "
                 f"{folder.path}. Give --model a copy of the server's."
             )
-        self._on_gpus = "GPU" in ray.cluster_resources() and os.environ.get("SKYCAPTION_DEVICE") != "cpu"
         files = ray.put({file.name: file.read_bytes() for file in folder.files()})
-        device = None if self._on_gpus else "cpu"
-        self._assignment = Assignment(client.address, version("skycaption"), folder.fingerprint, device, files)
+        self._assignment = Assignment(client.address, version("skycaption"), folder.fingerprint, files)
         options: dict[str, Any] = {
             "num_cpus": 1,
-            "num_gpus": self._on_gpus / _TASKS_A_GPU,
             # Else Ray ends a GPU's process after each task, and the model with it.
             "max_calls": 0,
             "max_retries": _RETRIES,
             "retry_exceptions": _PASSING,
         }
-        self._task = ray.remote(**options)(index_blocks)
-        self._slots, self._counted = 0, -math.inf
+        self._function = ray.remote(**options)(index_blocks)
+        self._capacity = Capacity(settings)
+        self._under_way: list[_Task] = []
 
     @property
     def slots(self) -> int:
         """How many tasks the cluster can now run at once."""
-        if time.monotonic() - self._counted > _RECOUNT_SECONDS:
-            resources = ray.cluster_resources()
-            most = resources.get("GPU", 0) * _TASKS_A_GPU if self._on_gpus else math.inf
-            self._slots, self._counted = int(min(resources.get("CPU", 0), most)), time.monotonic()
-        return self._slots
+        return self._capacity.slots
 
     @property
     def tasks_at_once(self) -> int:
@@ -85,10 +82,36 @@ class RayWorkers:
         return speed.TILES_A_SECOND_A_CORE * max(self.slots, 1)
 
     def tiles_in_task(self, window: Window | None = None) -> int:
-        return _GPU_TASK_TILES if self._on_gpus else _CPU_TASK_TILES
+        return _GPU_TASK_TILES if self._capacity.on_gpus else _CPU_TASK_TILES
 
     def submit(self, blocks: Sequence[Block]) -> Callable[[], Sequence[Outcome]]:
-        return partial(_outcomes, self._task.remote(self._assignment, blocks), blocks[0].reading.location.name)
+        self._under_way.append(task := _Task(blocks))
+        self._start(task)
+        return partial(self._outcomes, task)
+
+    def _start(self, task: _Task) -> None:
+        task.on_gpu = self._capacity.on_gpus
+        function = self._function.options(**self._capacity.gpu_options()) if task.on_gpu else self._function
+        task.reference = function.remote(self._assignment, task.blocks, task.on_gpu)
+
+    def _outcomes(self, task: _Task) -> Sequence[Outcome]:
+        while (result := _result(task, RECOUNT_SECONDS)) is None or isinstance(result, UnusableGpuError):
+            self._restart_stranded()
+            self._capacity.require_room()
+        self._under_way.remove(task)
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def _restart_stranded(self) -> None:
+        """The tasks that met a GPU which torch cannot use, or that wait for one when none is left."""
+        for task in (each for each in self._under_way if each.on_gpu):
+            if isinstance(result := _result(task, 0), UnusableGpuError):
+                self._capacity.leave_out(result)
+                self._start(task)
+            elif result is None and not self._capacity.on_gpus:
+                ray.cancel(task.reference)
+                self._start(task)
 
 
 @contextmanager
@@ -125,17 +148,21 @@ def _require_head(address: str) -> None:
         ) from None
 
 
-def _outcomes(task: Any, source: str) -> Sequence[Outcome]:
+def _result(task: _Task, seconds: float) -> list[Outcome] | Exception | None:
+    """Its outcomes or why it failed, or None if it has not ended within that time."""
     try:
-        outcomes: Sequence[Outcome] = ray.get(task)
+        outcomes: list[Outcome] = ray.get(task.reference, timeout=seconds)
+    except GetTimeoutError:
+        return None
     except RayError as failure:
         cause = failure.cause if isinstance(failure, RayTaskError) else failure
-        if isinstance(cause, errors.SkycaptionError):
-            raise cause from None
-        raise errors.SkycaptionError(
+        if isinstance(cause, UnusableGpuError | errors.SkycaptionError):
+            return cause
+        source = task.blocks[0].reading.location.name
+        return errors.SkycaptionError(
             f"Ray could not index a block of {source} ({_gist(cause)}). Check that every node has skycaption "
             "and memory to spare, and run the same command again: what was indexed is kept."
-        ) from None
+        )
     return outcomes
 
 

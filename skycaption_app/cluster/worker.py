@@ -28,6 +28,10 @@ _REMEDIES = {
 }
 
 
+class UnusableGpuError(Exception):
+    """Its arguments are the node's id, its host name and torch's reason."""
+
+
 @dataclass(frozen=True, slots=True)
 class Assignment:
     """All that a worker is told besides its blocks. It holds no key."""
@@ -35,15 +39,14 @@ class Assignment:
     server: str
     release: str
     fingerprint: str
-    device: str | None
     model_files: Any = field(compare=False)
     """A reference to their content by name, in Ray's object store."""
 
 
-def index_blocks(assignment: Assignment, blocks: Sequence[Block]) -> list[Outcome]:
+def index_blocks(assignment: Assignment, blocks: Sequence[Block], on_gpu: bool) -> list[Outcome]:
     """Safe to run again, as a tile that is staged twice is stored once."""
     try:
-        return _worker(assignment).run(blocks)
+        return _worker(assignment, on_gpu).run(blocks)
     except Exception as failure:
         error = exhaustion(failure) or failure
         if not isinstance(error, SkycaptionError):
@@ -53,9 +56,10 @@ def index_blocks(assignment: Assignment, blocks: Sequence[Block]) -> list[Outcom
 
 
 class _Worker:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, on_gpu: bool) -> None:
         if (own := version("skycaption")) != assignment.release:
             raise InvalidInputError(f"It has skycaption {own}, not {assignment.release}. Install the same everywhere.")
+        device = _gpu() if on_gpu else "cpu"
         self._fingerprint = assignment.fingerprint
         self._client = Client(assignment.server)
         # A wrong key or address is told before the model is loaded.
@@ -65,7 +69,7 @@ class _Worker:
         with tempfile.TemporaryDirectory() as folder:
             for name, content in ray.get(assignment.model_files).items():
                 Path(folder, name).write_bytes(content)
-            self._model = CaptionModel(ModelFolder.open(Path(folder)), assignment.device)
+            self._model = CaptionModel(ModelFolder.open(Path(folder)), device)
         self._reader = BlockReader(self._client.stub)
 
     def run(self, blocks: Sequence[Block]) -> list[Outcome]:
@@ -93,6 +97,15 @@ class _Worker:
     def _stage(self, tiles: Sequence[pb.DescribedTile]) -> None:
         request = pb.StageDescriptionsRequest(fingerprint=self._fingerprint, tiles=tiles)
         patiently(self._client.stub.StageDescriptions, request)
+
+
+def _gpu() -> str:
+    from captioner_svc.devices import tried_device, usable_device
+
+    if (device := usable_device(None)).type == "cpu":
+        node = ray.get_runtime_context().get_node_id()
+        raise UnusableGpuError(node, socket.gethostname(), str(tried_device("cuda")))
+    return str(device)
 
 
 _worker = lru_cache(maxsize=1)(_Worker)

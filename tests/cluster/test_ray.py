@@ -2,8 +2,10 @@
 
 import json
 import threading
+import time
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from skycaption.errors import UnreachableError
 from skycaption.gateway.v1.gateway_pb2 import PlanSourcesRequest
 from skycaption.rpc.access import Access
 from skycaption.rpc.channel import current_call
+from skycaption_app.cluster.capacity import RECOUNT_SECONDS
 from skycaption_app.launcher.stack import Stack
 from tests.support.archives import with_another_model
 from tests.support.pictures import write_pictures
@@ -55,9 +58,9 @@ def flights(tmp_path):
     return folder
 
 
-def index_on(cluster, served, *arguments, address=ADDRESS):
+def index_on(cluster, served, *arguments, address=ADDRESS, **settings):
     options = ["--ray", address, "--server", served.address, "--tile=64px", "--format=json"]
-    variables = cluster.variables | {"SKYCAPTION_TOKEN": DRIVER, "SKYCAPTION_NAMESPACE": "a"}
+    variables = cluster.variables | {"SKYCAPTION_TOKEN": DRIVER, "SKYCAPTION_NAMESPACE": "a"} | settings
     return run("index", *arguments, *options, through=cluster.on_head, **variables)
 
 
@@ -70,6 +73,14 @@ def test_a_wrong_key_model_or_address_is_refused_before_any_work(cluster, served
     assert (other.returncode, "Give --model a copy of the server's" in other.stderr) == (1, True), other.stderr
     absent = index_on(cluster, served, flights, address="127.0.0.2:1")
     assert (absent.returncode, absent.stderr.startswith("Error: Nothing answers")) == (1, True), absent.stderr
+
+
+def test_a_run_stops_when_no_worker_comes(cluster, served, flights, tiny):
+    done = index_on(
+        cluster, served, flights, "--model", tiny, SKYCAPTION_DEVICE="cuda", SKYCAPTION_RAY_WAIT_SECONDS=0.1
+    )
+    assert (done.returncode, "has had no node with a GPU and a core" in done.stderr) == (1, True), done.stderr
+    assert served.status().staged == 0
 
 
 @pytest.mark.parametrize("killed", [False, True])
@@ -105,3 +116,31 @@ def test_two_nodes_make_the_archive_of_a_plain_run(cluster, served, client, flig
     assert (served.index(flights).unchanged, served.status().staged) == (4, 0)
     written = [done.stderr.encode(), *(file.read_bytes() for file in cluster.folder.rglob("*") if file.is_file())]
     assert not any(key.encode() in text for key in KEYS for text in written)
+
+
+def test_a_gpu_that_joins_is_tried_and_if_torch_cannot_use_it_is_named(cluster, served, tiny, tmp_path, monkeypatch):
+    """The raster has more tiles than are handed out at the start. The node's GPU is hidden from torch."""
+    raster, stage, joining = (
+        write_raster(tmp_path / "a.tif", noise(2048, 1792)),
+        ingest.stage_described,
+        threading.Lock(),
+    )
+
+    @cache
+    def join():
+        cluster.start_node("--num-cpus=1", "--num-gpus=1", SKYCAPTION_TOKEN=NODE, CUDA_VISIBLE_DEVICES="99")
+        time.sleep(RECOUNT_SECONDS)
+
+    def once_joined(*arguments):
+        with joining:
+            join()
+        stage(*arguments)
+
+    monkeypatch.setattr(ingest, "stage_described", once_joined)
+    done = index_on(cluster, served, raster, "--model", tiny)
+    assert (done.returncode, done.stderr.count("torch cannot use the GPU of the Ray node")) == (0, 1), done.stderr
+    assert "so the cluster's cores caption" in done.stderr
+    assert json.loads(done.stdout)["captioned_tiles"] == served.status().items == 32 * 28
+
+    named = index_on(cluster, served, write_pictures(tmp_path / "b", 1), "--model", tiny, SKYCAPTION_DEVICE="cuda")
+    assert (named.returncode, "asks for CUDA, but torch cannot use" in named.stderr) == (1, True), named.stderr

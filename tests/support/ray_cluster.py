@@ -46,7 +46,8 @@ class RayCluster(ExitStack):
 
     def start_node(self, *options, **variables):
         joined = [*self._entering("--user", "--net"), "unshare", *_OWN_PROCESSES]
-        ports = ["--min-worker-port=20000", "--max-worker-port=20999"]
+        first = 20000 + 1000 * len(self._nodes)
+        ports = [f"--min-worker-port={first}", f"--max-worker-port={first + 999}"]
         return self._start(joined, [f"--address={ADDRESS}", *ports, *options], variables)
 
     @property
