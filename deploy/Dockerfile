@@ -1,7 +1,7 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile -t skycaption:0.4.0 .
 #   docker build -f deploy/Dockerfile -t skycaption-cuda:0.4.0 --build-arg TORCH=cuda .
-# docs/kubernetes.md says which build of torch a driver and a card need.
+# docs/operators/kubernetes.md says which build of torch a driver and a card need.
 FROM python:3.11-slim
 # rasterio's wheels expect the system's libexpat.
 RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -rf /var/lib/apt/lists/*

@@ -5,9 +5,9 @@ import re
 import subprocess
 
 import pytest
-from tests.deploy.snippets import snippets
 
 from tests.support.data import ROOT
+from tests.support.snippets import snippets
 
 PIP = "install --only-binary :all: torch torchvision"
 
@@ -29,7 +29,7 @@ def build(tmp_path):
 
 
 def test_each_build_of_the_docs_takes_torch_from_its_own_index(build):
-    chosen = re.findall(r"TORCH=(\w+)", "".join(snippets("kubernetes.md", "sh", "TORCH=")))
+    chosen = re.findall(r"TORCH=(\w+)", "".join(snippets("operators/kubernetes.md", "sh", "TORCH=")))
     assert build().stdout.strip() == f"{PIP} --index-url https://download.pytorch.org/whl/cpu"
     assert {torch: build(torch).stdout.strip() for torch in chosen} == {
         "cuda": PIP,

@@ -4,11 +4,11 @@ import re
 import tomllib
 
 import pytest
-from tests.deploy.snippets import snippets
 
 from tests.deploy.manifests import ADDRESS, K8S, Manifests, containers_of, main_of, name_of, pod_of
 from tests.deploy.wiring import mistakes
 from tests.support.data import ROOT
+from tests.support.snippets import snippets
 
 INSTALLS = ["base", *sorted(f"overlays/{folder.name}" for folder in (K8S / "overlays").iterdir()), "mine"]
 
@@ -109,12 +109,15 @@ def test_the_catalogs_volume_holds_a_million_tiles_for_each_shard(rendered, inst
     shards = [each for each in manifests.workloads if main_of(each).get("args") == ["serve", "matcher"]]
     (claim,) = manifests.get("StatefulSet", "skycaption-postgres")["spec"]["volumeClaimTemplates"]
     size = claim["spec"]["resources"]["requests"]["storage"]
-    (kilobytes,) = re.findall(r"Catalog in PostgreSQL \| (\d+) kB", (ROOT / "docs" / "operations.md").read_text())
+    (kilobytes,) = re.findall(
+        r"Catalog in PostgreSQL \| (\d+) kB", (ROOT / "docs" / "operators/operations.md").read_text()
+    )
     # A fifth is left for PostgreSQL's log and dead rows.
     assert 0 < len(shards) * int(kilobytes) * 1e9 < 0.8 * int(size.removesuffix("Gi")) * 2**30
     if shards[1:]:
         assert (
-            f'"storage": "{size}"' in snippets("kubernetes.md", "sh", f"pvc {name_of(claim)}-skycaption-postgres-0")[0]
+            f'"storage": "{size}"'
+            in snippets("operators/kubernetes.md", "sh", f"pvc {name_of(claim)}-skycaption-postgres-0")[0]
         )
 
 
@@ -129,7 +132,7 @@ def test_the_ray_job_gives_up_on_a_cluster_without_the_room_that_the_docs_name(k
     groups = [job["rayClusterSpec"]["headGroupSpec"], *job["rayClusterSpec"]["workerGroupSpecs"]]
     pods = [main_of({"spec": each})["resources"]["requests"] for each in groups for _ in range(each.get("replicas", 1))]
     cores, memory = (sum(int(pod[name].removesuffix("Gi")) for pod in pods) for name in ("cpu", "memory"))
-    docs = (ROOT / "docs" / "kubernetes.md").read_text()
+    docs = (ROOT / "docs" / "operators/kubernetes.md").read_text()
     assert f"needs {cores} cores and {memory} GiB" in docs
     assert f"ready within {job['preRunningDeadlineSeconds'] // 60} minutes" in docs
 
