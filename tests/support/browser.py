@@ -82,6 +82,22 @@ def ranking_after(page, action):
     return shown_ids(page)
 
 
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=4)
+    page.mouse.up()
+
+
+def tabs_to(page, locator):
+    """How many presses of Tab it takes to get there. It gives up at 50."""
+    presses = 0
+    while presses < 50 and not locator.evaluate("element => element === document.activeElement"):
+        page.keyboard.press("Tab")
+        presses += 1
+    return presses
+
+
 def shown_ids(page, selector=".card"):
     return page.locator(selector).evaluate_all("all => all.map(each => each.dataset.id)")
 

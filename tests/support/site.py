@@ -58,6 +58,7 @@ class Site:
     link: str
     client: Client
     neighbour: ThreadingHTTPServer
+    pid: int
 
     def __post_init__(self):
         self.url, self.token = self.link.split("#token=")
@@ -116,5 +117,5 @@ def served_site(folder, model):
                 client.index(write_scenes(folder / "scenes"))
                 labels = {"metadata": {MARKUP: MARKUP}, "captions": [f"{MARKUP} zeppelin"]}
                 client.add(encode(draw_scene("snow", 99), "PNG"), id=MARKUP, **labels)
-                yield Site(link, client, neighbour)
+                yield Site(link, client, neighbour, server.process.pid)
         neighbour.shutdown()

@@ -1,11 +1,13 @@
 """The page keeps what a user typed and set, and tells the truth about what went wrong. In Chromium."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, ranking_after, search, send_file, shown_ids
+from tests.support.browser import PHONE, downloaded, ranking_after, search, send_file, shown_ids
+from tests.support.processes import frozen
 from tests.support.rasters import encode
 from tests.support.site import ITEMS
 from tests.support.tiny_model import draw_scene
@@ -64,10 +66,48 @@ def test_hits_that_load_move_no_cut_off_and_neither_does_the_same_query(page):
     expect(page).to_have_url(re.compile(f"cut={cut}$"))
     expect(page.locator(".card.below")).to_have_count(ITEMS - int(cut))
 
+
+def test_an_untouched_cut_off_downloads_all_that_it_shows_as_kept(page):
     search(page, "snow")
-    page.locator("#end").scroll_into_view_if_needed()
+    page.locator(".card").first.hover()
+    page.mouse.wheel(0, 10_000)
     expect(page.locator(".card")).to_have_count(ITEMS)
-    assert (slider.input_value(), shown_ids(page, ".card.below")) == (str(PAGE), [])
+    expect(page.locator("#kept strong")).to_have_text(f"Top {ITEMS}")
+    features = json.loads(downloaded(page, "Download GeoJSON").read_text())["features"]
+    assert [each["properties"]["id"] for each in features] == shown_ids(page, ".card:not(.below)") == shown_ids(page)
+
+
+def test_the_cut_offs_number_keeps_the_same_hits_as_a_least_score(page, site):
+    ranked = search(page, "boats")
+    page.get_by_label("Cut-off").focus()
+    for kept in range(PAGE, PAGE - 12, -1):
+        least = float(page.locator("#kept small").inner_text().removeprefix("score ≥ "))
+        assert site.ranking("boats", min_score=least) == ranked[:kept]
+        page.keyboard.press("ArrowLeft")
+
+
+def test_a_frozen_server_is_told_from_a_slow_one_and_the_search_goes_on_when_it_wakes(page, site):
+    page.clock.install()
+    held = []
+    page.route("**/api/v1/search", lambda route: held.append(route), times=1)
+    page.get_by_role("searchbox").fill("snow")
+    with page.expect_request("**/api/v1/search"):
+        page.keyboard.press("Enter")
+    for _ in range(3):
+        with page.expect_response("**/api/v1/items?id=0*") as probe:
+            page.clock.fast_forward(5000)
+        probe.value.finished()
+    assert page.get_by_text("Searching…").is_visible()
+    assert not page.get_by_role("alert").count()
+
+    with frozen(site.pid):
+        page.get_by_role("searchbox").fill("boats")
+        page.keyboard.press("Enter")
+        page.clock.fast_forward(10_000)
+        assert "stopped answering" in page.get_by_role("alert").inner_text()
+        expect(page.get_by_text("Searching…")).to_be_hidden()
+    expect(page.locator(".card[data-id]")).to_have_count(PAGE)
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_an_error_goes_when_its_cause_has(page):

@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from skycaption import Filter, Tiling
-from tests.support.browser import ranking_after, search
+from tests.support.browser import drag, ranking_after, search
 from tests.support.rasters import write_raster
 from tests.support.site import EACH, ITEMS, MARKUP
 
@@ -85,6 +85,28 @@ def test_a_drawn_area_and_dates_narrow_the_search(everything, ids):
     assert len(ranking_after(page, page.get_by_label("Remove: In the area").click)) == 2 * (ITEMS - 1) / EACH
     assert ranking_after(page, page.get_by_role("button", name="Search this view").click)
     expect(page).to_have_url(re.compile(r"area=[\d.]+,45\."))
+
+
+@pytest.mark.parametrize("task", ["search", "find", "changes"])
+def test_an_area_can_be_drawn_again_and_the_map_leaves_one_that_is_removed(page, site, task):
+    page.goto(f"{site.url}?do={task}")
+    page.locator("#map .coverage").first.wait_for()
+    scale, pane = page.locator(".leaflet-control-scale-line"), page.locator("#map").bounding_box()
+    left, top, right, bottom = pane["x"], pane["y"], pane["x"] + pane["width"], pane["y"] + pane["height"]
+    for margin in (4, 60, 120):
+        page.get_by_role("button", name="Draw an area").click()
+        drag(page, (right - 60 - margin, top + 100 + margin), (left + margin, bottom - margin))
+        expect(page.get_by_role("button", name="Draw an area")).to_have_attribute("aria-pressed", "false")
+        drawn = page.locator("#map .area").bounding_box()
+        assert drawn["width"] == pytest.approx(pane["width"] - 60 - 2 * margin, abs=8)
+        assert page.evaluate("String(getSelection())") == ""
+
+    whole = scale.inner_text()
+    page.goto(f"{site.url}?do={task}&area=-70.0002,-33.0002,-70,-33")
+    expect(scale).not_to_have_text(whole)
+    page.get_by_label("Remove: In the area").click()
+    expect(scale).to_have_text(whole)
+    expect(page.locator("#map .coverage").first).to_be_in_viewport()
 
 
 def test_the_base_map_is_fetched_only_when_asked_for_and_learns_no_query_or_key(page, site, visits):

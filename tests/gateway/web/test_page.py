@@ -89,6 +89,9 @@ def test_an_opened_hit_shows_the_transport_plan_and_the_parts_of_its_score(page,
     assert numbers(page.locator(".sum strong")) == pytest.approx(
         [hit.score, hit.cosine, hit.cosine - hit.score], abs=6e-4
     )
+    times = float(re.search(r"The penalty is ([\d.]+) times", page.locator(".parts").inner_text())[1])
+    assert times * hit.wmd == pytest.approx(hit.cosine - hit.score, rel=0.05)
+    expect(page.locator(".theirs .rest")).to_have_text("its other words")
     by_appearance = hit.cosine - mean(other.cosine for other in hits[position + 1 :])
     lead = hit.score - mean(other.score for other in hits[position + 1 :])
     assert numbers(page.locator(".part small")) == pytest.approx([by_appearance, lead - by_appearance], abs=6e-4)
@@ -240,7 +243,12 @@ def test_names_captions_labels_and_queries_stay_text(page, site):
     page.goto(f"{site.url}?mode=wmd")
     search(page, f"{MARKUP} zeppelin")
     expect(page.locator(".card .name").first).to_have_text(MARKUP)
-    ranking_after(page, lambda: page.get_by_label("Avoid").fill(MARKUP) or page.get_by_label("Avoid").press("Enter"))
+    ranking_after(
+        page,
+        lambda: (
+            page.get_by_label("Avoid", exact=True).fill(MARKUP) or page.get_by_label("Avoid", exact=True).press("Enter")
+        ),
+    )
     expect(page.locator(".chip")).to_contain_text(MARKUP)
     ranking_after(page, page.go_back)
     page.locator(".card a").first.click()

@@ -8,16 +8,19 @@ import { setUpDetail, showDetail } from "./search/detail.js";
 import { byId, h, isPlainClick, put } from "./shell/dom.js";
 import { offerFilters, setUpFilters, showFilters } from "./search/filters.js";
 import { openFinder, setUpFind, showFind } from "./find/view.js";
-import { dimBelow, pointAtCard, setUpGrid, showGrid } from "./search/grid.js";
+import { cardCount, dimBelow, pointAtCard, setUpGrid, showGrid } from "./search/grid.js";
 import { showHome } from "./search/home.js";
 import { failureNotice } from "./shell/notice.js";
 import { setUpQuery, showExampleCaption, showQuery } from "./search/query.js";
 import { Search } from "./search/search.js";
 import { currentKey, signOut } from "./shell/session.js";
 import { signInForm, signInFromLink } from "./shell/sign-in.js";
+import { watchForSilence } from "./shell/silence.js";
 import { showTasks, switchTo } from "./shell/tasks.js";
 
 const STATUS = "v1/status";
+// No item has this id, so the answer costs next to nothing.
+const PROBE = `v1/items?id=${"0".repeat(32)}`;
 // How far down a ranking to look for the hit or the cut-off that an address names.
 const DEEPEST = 2000;
 
@@ -26,6 +29,11 @@ let status = null;
 let overview = null;
 let search = null;
 let shownKey = null;
+let shownTask = null;
+/** The latest search, which outlasts a visit to another task. */
+let latest = null;
+/** For each task: what it was asked when it was left, its scroll, and the map's view. */
+const places = {};
 let captioned = null;
 let map = null;
 
@@ -34,8 +42,8 @@ function showGate(content) {
   byId("app").hidden = byId("query").hidden = byId("tasks").hidden = content !== null;
   for (const button of signOutButtons) button.hidden = content !== null || !currentKey();
   if (content === null) return;
-  status = shownKey = null;
-  search?.cancel();
+  latest?.search.cancel();
+  status = shownKey = shownTask = latest = null;
   showDetail((search = null));
   showOtherTasks();
 }
@@ -77,7 +85,7 @@ async function start() {
     overview = await patientCall("v1/overview");
     shown.remove();
   }
-  map?.setCoverage(overview.coverage);
+  map?.setOverview(overview);
   if (status && !search) showHome(status, overview);
   showOtherTasks();
 }
@@ -93,21 +101,13 @@ function showOtherTasks({ retries = false } = {}) {
 function follow() {
   if (!status) return;
   put(byId("alert"));
+  const isSwitch = shownTask !== task();
+  if (isSwitch && shownTask) places[shownTask] = { key: shownKey, top: scrollY, view: map?.view };
+  shownTask = task();
   showTasks();
   if (shownKey !== searchKey()) {
     shownKey = searchKey();
-    search?.cancel();
-    search = task() === "search" && asksSomething(state()) ? new Search(state(), showSearch) : null;
-    showQuery();
-    showFilters();
-    byId("home").hidden = Boolean(search) || task() !== "search";
-    byId("results").hidden = !search;
-    scrollTo(0, 0);
-    if (search) search.more();
-    else {
-      showHome(status, overview);
-      showSearch();
-    }
+    startSearch();
   } else if (search?.failure) {
     // Asking for the same again is a way to try again.
     search.more();
@@ -115,6 +115,32 @@ function follow() {
   showCutoff(search);
   showDetail(search);
   showOtherTasks({ retries: true });
+  const place = places[shownTask];
+  if (!isSwitch || place?.key !== shownKey) return;
+  scrollTo(0, place.top);
+  if (place.view) map.view = place.view;
+}
+
+function startSearch() {
+  const earlier = search;
+  search = task() === "search" && asksSomething(state()) ? searchFor(shownKey, earlier) : null;
+  showQuery();
+  showFilters();
+  byId("home").hidden = Boolean(search) || task() !== "search";
+  byId("results").hidden = !search;
+  const staysInPlace = Boolean(earlier && search?.refines);
+  if (!staysInPlace) scrollTo(0, 0);
+  if (!search) showHome(status, overview);
+  if (search && !search.first) search.more(staysInPlace ? cardCount() : undefined);
+  showSearch();
+}
+
+function searchFor(key, earlier) {
+  if (latest?.key === key) return latest.search;
+  latest?.search.cancel();
+  const made = new Search(state(), earlier, () => made === search && showSearch());
+  latest = { key, search: made };
+  return made;
 }
 
 function showSearch() {
@@ -141,6 +167,7 @@ setUpCutoff((cut) => {
   map?.cutAt(cut);
 }, fail);
 onAddress(follow);
+watchForSilence(() => call(PROBE).catch(() => {}), (isSilent) => (byId("silence").hidden = !isSilent));
 onRecovery(() => {
   byId("alert").querySelector("[data-reason=DOWN]")?.remove();
   if (search?.failure?.reason === "DOWN") search.more();

@@ -27,6 +27,8 @@ export function setUpArea(map) {
   addEventListener("keydown", ({ key }) => key === "Escape" && button.ariaPressed === "true" && setDrawing(false));
   surface.addEventListener("pointerdown", (event) => {
     if (button.ariaPressed !== "true" || event.button || event.target.closest(".leaflet-control")) return;
+    // Or the browser would drag whatever is selected on the page.
+    event.preventDefault();
     start = map.mouseEventToContainerPoint(event);
     surface.setPointerCapture(event.pointerId);
   });

@@ -20,6 +20,8 @@ export class Footprint {
     this.layer = L.featureGroup(isPoint ? [] : [outline])
       .bindTooltip(h("span", null, h("strong", null, `${hit.rank} `), hit.caption), { direction: "top", sticky: true })
       .on({ click: onOpen, mouseover: () => onPoint(hit.id), mouseout: () => onPoint(null) });
+    // A tooltip would make each a stop for the Tab key. The grid has the same hits.
+    for (const path of [outline, this.dot]) path.on("add", () => path.getElement()?.setAttribute("tabindex", -1));
     const ring = shape.type === "Polygon" ? shape.coordinates[0] : !isPoint && !hit.approximate && northUp(shape);
     const picture = ring && draped(ring, this.bounds, hit);
     if (picture) this.layer.addLayer(picture);

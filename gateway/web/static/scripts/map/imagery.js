@@ -6,14 +6,33 @@ import * as L from "./leaflet.js";
 import { dates, parameters } from "../shell/narrowing.js";
 import { Swipe } from "./swipe.js";
 
-const SIDE = 512;
+export const SIDE = 512;
 const PANES = ["imagery", "earlier"];
 // Further than any pane's content reaches.
 const FAR = 1e6;
 
+/** The picture of one square of the map, or null if it is empty. `span` is as a GET's parameters. */
+export async function squareOf({ x, y, z }, span, signal) {
+  // A square of 512 px covers what one of 256 px does at the level below.
+  const file = await patientCall(`v1/map/${z - 1}/${x}/${y}?${span}`, { as: "blob", signal });
+  return file.size ? createImageBitmap(file) : null;
+}
+
+/** A layer of such squares. `paint(canvas, coordinates, signal)` gives a promise. */
+export function squaresLayer(pane, paint) {
+  const loading = new WeakMap();
+  const layer = L.gridLayer({ tileSize: SIDE, pane, minNativeZoom: 1, updateWhenZooming: false, updateWhenIdle: true });
+  layer.createTile = (coordinates, done) => {
+    const canvas = h("canvas", { width: SIDE, height: SIDE });
+    loading.set(canvas, new AbortController());
+    paint(canvas, coordinates, loading.get(canvas).signal).then(() => done(null, canvas), (error) => done(error, canvas));
+    return canvas;
+  };
+  return layer.on("tileunload", ({ tile }) => loading.get(tile).abort());
+}
+
 export class OwnImagery {
   #layers = [];
-  #loading = new WeakMap();
   #spans = null;
   #swipe = new Swipe(() => this.#clip());
   #map;
@@ -46,11 +65,10 @@ export class OwnImagery {
     if (spans.join() === this.#spans) return;
     this.#spans = spans.join();
     for (const layer of this.#layers) layer.remove();
-    this.#layers = spans.map((span, index) => {
-      const layer = L.gridLayer({ tileSize: SIDE, pane: PANES[index], minNativeZoom: 1, updateWhenZooming: false, updateWhenIdle: true });
-      layer.createTile = (coordinates, done) => this.#square(coordinates, span, done);
-      return layer.on("tileunload", ({ tile }) => this.#loading.get(tile).abort());
-    });
+    this.#layers = spans.map((span, index) => squaresLayer(PANES[index], async (canvas, coordinates, signal) => {
+      const picture = await squareOf(coordinates, span, signal);
+      if (picture) canvas.getContext("2d").drawImage(picture, 0, 0);
+    }));
     this.#show();
   }
 
@@ -69,16 +87,5 @@ export class OwnImagery {
       const side = `polygon(${x}px ${-FAR}px, ${end}px ${-FAR}px, ${end}px ${FAR}px, ${x}px ${FAR}px)`;
       this.#map.getPane(pane).style.clipPath = this.#layers.length < 2 ? "" : side;
     });
-  }
-
-  #square({ x, y, z }, span, done) {
-    const canvas = h("canvas", { width: SIDE, height: SIDE });
-    const aborter = new AbortController();
-    this.#loading.set(canvas, aborter);
-    // A square of 512 px covers what one of 256 px does at the level below.
-    patientCall(`v1/map/${z - 1}/${x}/${y}?${span}`, { as: "blob", signal: aborter.signal })
-      .then(async (file) => file.size && canvas.getContext("2d").drawImage(await createImageBitmap(file), 0, 0))
-      .then(() => done(null, canvas), (error) => done(error, canvas));
-    return canvas;
   }
 }

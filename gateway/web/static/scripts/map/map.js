@@ -8,6 +8,7 @@ import { Footprint } from "./footprint.js";
 import { OwnImagery } from "./imagery.js";
 import * as L from "./leaflet.js";
 import { boxNear, firstLongitude } from "./longitudes.js";
+import { OwnDays } from "./own-days.js";
 import { Shapes } from "./shapes.js";
 
 const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], animate: false };
@@ -23,6 +24,8 @@ export class ResultMap {
   shapes;
   #map;
   #onPoint;
+  #ownDays;
+  #hadArea = false;
   #footprints = new Map();
   #coverage = [];
   #covered = L.layerGroup();
@@ -41,7 +44,8 @@ export class ResultMap {
     for (const layer of [L.control.zoom({ position: "bottomright" }), L.control.scale({ imperial: false }), this.#covered]) layer.addTo(map);
     map.on("moveend", () => this.#redraw());
     this.imagery = new OwnImagery(map);
-    this.shapes = new Shapes(map, (sides, zoom) => this.frame(sides, zoom));
+    this.#ownDays = new OwnDays(map);
+    this.shapes = new Shapes(map, (sides, zoom) => this.frame(sides, zoom), (entries, chosen) => this.#ownDays.show(entries, chosen, state().until));
     setUpArea(map);
     setUpBaseMap(map);
     new ResizeObserver(() => {
@@ -56,7 +60,18 @@ export class ResultMap {
     byId("show-map").ariaExpanded = byId("map-pane").classList.toggle("open", isOpen);
   }
 
-  setCoverage(coverage) {
+  /** Where the map is looking, or null while it is folded away. */
+  get view() {
+    return this.#map.getSize().y ? [this.#map.getCenter(), this.#map.getZoom()] : null;
+  }
+
+  set view([middle, zoom]) {
+    this.#wanted = null;
+    this.#map.invalidateSize({ animate: false }).setView(middle, zoom, { animate: false });
+  }
+
+  setOverview({ coverage, days }) {
+    this.#ownDays.days = days;
     this.#coverage = coverage.map(({ west, south, east, north }) => [west, south, east, north]);
     if (!this.#footprints.size && this.shapes.isEmpty && !box(state().area)) this.#fitCoverage();
     this.#redraw();
@@ -75,6 +90,8 @@ export class ResultMap {
       // The map stays where the user put it to choose an area.
       if (area && !this.#isFramed(area)) this.#fit(area);
       else if (!search && !area && task() === "search") this.#fitCoverage();
+      else if (this.#hadArea && !area) this.#fitCoverage();
+      this.#hadArea = Boolean(area);
     }
     const isFirst = !this.#footprints.size;
     const placed = search?.hits.filter((hit) => hit.footprint) ?? [];

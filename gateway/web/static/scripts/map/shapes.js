@@ -15,6 +15,7 @@ const EDGE = "#10161a";
 export class Shapes {
   #map;
   #frame;
+  #onShow;
   #renderer = L.canvas({ pane: "shapes", tolerance: 5, padding: 0.3 });
   #drawn = L.layerGroup();
   #marked = { chosen: null, pointed: null };
@@ -23,8 +24,9 @@ export class Shapes {
   #sides = new WeakMap();
   #handlers = {};
 
-  /** `frame` brings west, south, east and north into view, at no more than a zoom. */
-  constructor(map, frame) {
+  /** `frame` brings west, south, east and north into view, at no more than a zoom. `onShow` is told the entries and the chosen one. */
+  constructor(map, frame, onShow) {
+    this.#onShow = onShow;
     this.#map = map;
     this.#frame = frame;
     // Its canvas would take the pointer from a search's hits, if it lay over them.
@@ -51,12 +53,14 @@ export class Shapes {
     this.#handlers = handlers;
     if (!entries.length) this.#marked = { chosen: null, pointed: null };
     this.#draw();
+    this.#onShow(this.#entries, this.#marked.chosen);
   }
 
   /** Rings the entry that is "chosen", or the one that is "pointed" at. */
   mark(how, entry) {
     this.#marked[how] = entry?.footprint ? entry : null;
     this.#drawMarks();
+    if (how === "chosen") this.#onShow(this.#entries, this.#marked.chosen);
   }
 
   frameAll() {

@@ -8,7 +8,7 @@ import { narrow } from "./query.js";
 import { upload } from "./uploads.js";
 
 const form = byId("filters");
-const FIELDS = ["since", "until", "not", "mode"];
+const FIELDS = ["since", "until", "mode"];
 const DATES = { since: "From", until: "To" };
 let shown = {};
 
@@ -17,6 +17,7 @@ export function setUpFilters() {
   form.addEventListener("change", ({ target }) => {
     // A year that is still being typed, such as 0020, is not valid.
     if (!target.checkValidity()) return;
+    if (target.name === "not") return avoid(target);
     narrow({ [target.name]: target.type === "checkbox" ? (target.checked ? "1" : "") : target.value.trim() });
   });
   form.addEventListener("focusout", explainDates);
@@ -25,6 +26,13 @@ export function setUpFilters() {
   byId("show-filters").addEventListener("click", ({ currentTarget }) => {
     currentTarget.ariaExpanded = form.classList.toggle("open");
   });
+}
+
+/** Each entry becomes a chip, and leaves the box free for another. */
+function avoid(field) {
+  const words = field.value.trim();
+  field.value = "";
+  if (words) narrow({ not: [...new Set([...state().not, words])] });
 }
 
 function explainDates() {
@@ -57,15 +65,18 @@ export function showFilters() {
     Boolean(asked.finder) && chip(`Finder: ${finderName(asked.finder)}`, { finder: "" }),
     asked.like.map((id) => chip("More like", without("like", id), previewImage(id))),
     asked.unlike.map((id) => chip("Less like", without("unlike", id), previewImage(id))),
-    [["not", `Avoiding ${asked.not}`], ["area", "In the area, or touching it"], ["since", `From ${asked.since}`], ["until", `To ${asked.until}`]]
+    asked.not.map((words) => chip(`Avoiding ${words}`, without("not", words))),
+    [["area", "In the area, or touching it"], ["since", `From ${asked.since}`], ["until", `To ${asked.until}`]]
       .filter(([name]) => asked[name])
       .map(([name, label]) => chip(label, { [name]: "" })));
 }
 
 function chip(label, removal, picture) {
-  function remove() {
+  function remove({ currentTarget }) {
+    const buttons = () => [...byId("chips").querySelectorAll("button")];
+    const position = buttons().indexOf(currentTarget);
     narrow(removal);
-    byId("chips").querySelector("button")?.focus();
+    (buttons()[position] ?? buttons().at(-1))?.focus();
   }
   return h("li.chip", null, picture, h("span", null, label),
     h("button.quiet", { "aria-label": `Remove: ${label}`, onclick: remove }, "×"));

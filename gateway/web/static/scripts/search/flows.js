@@ -11,7 +11,7 @@ const GAP = 7;
 const NOTICEABLE = 0.005;
 
 const HEADINGS = {
-  words: "The words agree",
+  words: "Matched by words",
   appearance: "Matched by appearance",
   "nothing close": "A weak match",
 };
@@ -40,7 +40,8 @@ export function explainWords(hit, text) {
 function note(hit, compared) {
   if (!compared) return "This ranking looks at the pictures alone. The caption played no part.";
   const bands = "Each coloured band is a share of the query's weight, moved to a close word of the caption.";
-  if (hit.matched_by === "words") return bands;
+  const grey = "The rest is grey. Every word of its captions must get a share, so part of the weight goes to other words even if all of yours are there.";
+  if (hit.matched_by === "words") return restOf(hit.flows) > NOTICEABLE ? `${bands} ${grey}` : bands;
   if (hit.matched_by === "nothing close" && hit.match !== null) return "It probably does not show what you asked for, and is only among the nearest.";
   const lack = hit.flows.length
     ? `${bands} Too few words agree to explain the match.`
@@ -81,9 +82,11 @@ function stack(shares) {
   return { nodes, height: height - GAP };
 }
 
+/** The server leaves out flows between words that are not close. Their weight is shown as one grey band. */
+const restOf = (flows) => 1 - flows.reduce((sum, flow) => sum + flow.share, 0);
+
 function diagram(flows, ours, theirs, colourOfOurs, colourOfTheirs) {
-  // The server leaves out flows between words that are not close. Their weight is shown as one grey band.
-  const rest = 1 - flows.reduce((sum, flow) => sum + flow.share, 0);
+  const rest = restOf(flows);
   const withRest = (shares) => (rest > NOTICEABLE ? [...shares, [null, rest]] : shares);
   const [left, right] = [ours, theirs].map((shares) => stack(withRest(shares)));
   const height = Math.max(left.height, right.height);
@@ -117,6 +120,6 @@ function column(side, { nodes }, colours) {
   return h(`div.${side}`, null, [...nodes].map(([word, { share, y }]) =>
     h(word === null ? "div.node.rest" : "div.node",
       { style: { top: `${y}px`, height: `${share * WHOLE}px`, "--word": colours.get(word) ?? "var(--faint)" } },
-      h("span.word", null, word ?? (side === "ours" ? "the rest" : "distant words")),
+      h("span.word", null, word ?? (side === "ours" ? "the rest" : "its other words")),
       side === "ours" && h("span.share", null, percent(share)))));
 }

@@ -3,7 +3,7 @@
 import { go, link, NO_FILTERS } from "../shell/address.js";
 import { byId, h, put } from "../shell/dom.js";
 import { chance, counted, decimal, fileName, leftOut, VERDICTS } from "../shell/format.js";
-import { moveFocus } from "../shell/gallery.js";
+import { moveFocus, stopTabAt } from "../shell/gallery.js";
 import { failureNotice, notice } from "../shell/notice.js";
 import { refineButtons } from "./refine.js";
 import { spottedPreview } from "./spots.js";
@@ -13,6 +13,8 @@ const grid = byId("grid");
 const end = byId("end");
 let search = null;
 let onPoint = null;
+/** The search whose hits the cards are. */
+let drawn = null;
 
 const nearEnd = new IntersectionObserver((entries) => {
   if (entries.at(-1).isIntersecting && search && !search.failure) search.more();
@@ -22,21 +24,48 @@ const nearEnd = new IntersectionObserver((entries) => {
 export function setUpGrid(pointedAt) {
   onPoint = pointedAt;
   grid.addEventListener("keydown", (event) => moveFocus(event, grid));
+  grid.addEventListener("focusin", ({ target }) => stopTabAt(target.closest("li"), grid));
 }
 
+export const cardCount = () => grid.querySelectorAll("[data-id]").length;
+
 export function showGrid(shown) {
-  if (shown !== search || grid.querySelector(".placeholder")) grid.replaceChildren();
   search = shown;
   nearEnd.disconnect();
-  if (!search) return;
-  grid.append(...search.hits.slice(grid.children.length).map(card));
-  if (search.busy && !search.first) put(grid, Array.from({ length: PLACEHOLDERS }, () => h("li.card.placeholder")));
+  if (!search) {
+    drawn = null;
+    return put(grid);
+  }
+  drawCards();
   grid.ariaBusy = search.busy;
   byId("summary").textContent = summary();
   byId("nothing-close").hidden = !search.hits.length || search.hits.some((hit) => hit.matched_by !== "nothing close");
   put(end, ending());
   // Observing afresh reports at once if the end is still in sight.
   if (!search.busy) nearEnd.observe(end);
+}
+
+/** The cards of a search stay until those of its refinement have come. */
+function drawCards() {
+  const isWaiting = search.busy && !search.first;
+  if (drawn === search) grid.append(...search.hits.slice(cardCount()).map(card));
+  else if (!isWaiting) inPlace(() => put(grid, search.hits.map(card)));
+  else if (!search.refines || !cardCount()) put(grid, Array.from({ length: PLACEHOLDERS }, () => h("li.card.placeholder")));
+  drawn = isWaiting ? null : search;
+  grid.classList.toggle("stale", isWaiting && cardCount() > 0);
+  stopTabAt(grid.querySelector("[tabindex='0']")?.closest("li") ?? grid.firstChild, grid);
+}
+
+/** After `replace`, the card of the same rank has the focus if one had, and is at the same height on the screen. */
+function inPlace(replace) {
+  const cards = [...grid.querySelectorAll("[data-id]")];
+  const focused = cards.find((each) => each.contains(document.activeElement));
+  const anchor = focused ?? cards.find((each) => each.getBoundingClientRect().top > 0);
+  const top = anchor?.getBoundingClientRect().top;
+  replace();
+  const heir = anchor && (grid.children[cards.indexOf(anchor)] ?? grid.lastChild);
+  if (heir && focused) heir.firstChild.focus({ preventScroll: true });
+  if (heir && scrollY) scrollBy(0, heir.getBoundingClientRect().top - top);
 }
 
 export function dimBelow(cut) {

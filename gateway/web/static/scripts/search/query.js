@@ -62,7 +62,7 @@ export function setUpQuery(onFailure, openFinder) {
   byId("example").addEventListener("submit", (event) => {
     event.preventDefault();
     const q = caption.value.trim().replace(/\s+/g, " ");
-    go(event.submitter?.value === "both" ? { q } : { ...NO_QUERY, q, not: state().not });
+    go(event.submitter?.value === "both" ? { q } : { q, image: [], like: [] });
   });
   caption.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.isComposing) return;
@@ -98,8 +98,8 @@ function acceptDrops(searchWith) {
 export function showQuery() {
   const { q } = state();
   text.value = q;
-  if (q || firstExample(state()) !== captioned) captioned = null;
-  byId("example").hidden = captioned === null;
+  if (task() === "search" && (q || firstExample(state()) !== captioned)) captioned = null;
+  byId("example").hidden = captioned === null || task() !== "search";
   document.title = [q, { find: "Find", changes: "Changes" }[task()], "skycaption"].filter(Boolean).join(" · ");
 }
 

@@ -13,7 +13,8 @@ export function refineButtons(hit, [more, less] = ["More like this", "Less like 
     go(combines ? { [to]: [...others(asked[to]), hit.id], [from]: others(asked[from]) } : { ...NO_QUERY, like: [hit.id] });
   }
 
-  const button = (text, name, onclick) => h("button", { "aria-label": name, title: name, onclick }, text);
+  // By the second click of a double click, another hit may be under the pointer.
+  const button = (text, name, act) => h("button", { "aria-label": name, title: name, onclick: ({ detail }) => detail < 2 && act() }, text);
   return h("div.refine", null,
     button(more, "More like this", () => move("like", "unlike")),
     combines && button(less, "Less like this", () => move("unlike", "like")));

@@ -4,8 +4,9 @@ import { h } from "../shell/dom.js";
 import { counted, decimal, percent, signed } from "../shell/format.js";
 
 const appearance = (hit) => hit.cosine ?? 0;
-// Words only ever take away: nothing for a caption that says the same, and more the further it is.
+// Words take away more the further a caption is. Only a supplied caption that is near can add.
 const words = (hit) => hit.score - appearance(hit);
+const isSupplied = (hit) => hit.captions.some((caption) => caption.supplied);
 
 /** `lower` are the hits that rank below this one. */
 export function explainScore(hit, lower) {
@@ -17,9 +18,16 @@ export function explainScore(hit, lower) {
     lead(hit, lower),
     h("p.sum", null,
       term("total", hit.score, "score"), h("span", null, "="),
-      term("appearance", hit.cosine, "likeness"), h("span", null, "−"),
-      term("wording", -words(hit), "word penalty")),
-    h("p.note", null, `Likeness is how like the query its picture is. The penalty is a fixed fraction of the ${distance(hit)}`));
+      term("appearance", hit.cosine, "likeness"), h("span", null, words(hit) > 0 ? "+" : "−"),
+      term("wording", Math.abs(words(hit)), words(hit) > 0 ? "word bonus" : "word penalty")),
+    h("p.note", null, `Likeness is how like the query its picture is. ${penalty(hit)}`));
+}
+
+/** A supplied caption is given more weight, so its penalty is in no fixed proportion. */
+function penalty(hit) {
+  const isInProportion = hit.wmd > 0 && !isSupplied(hit);
+  const times = Number((-words(hit) / hit.wmd).toPrecision(2));
+  return isInProportion ? `The penalty is ${times} times the ${distance(hit)}` : `The part from words follows the ${distance(hit)}`;
 }
 
 function section(...content) {
@@ -27,11 +35,11 @@ function section(...content) {
 }
 
 function distance(hit) {
-  const supplied = hit.captions.some((caption) => caption.supplied) ? " A supplied caption counts instead if it is nearer." : "";
+  const supplied = isSupplied(hit) ? " A supplied caption counts instead if it is nearer." : "";
   return `Word Mover's Distance (${decimal(hit.wmd)}) from the query to the words of its generated captions.${supplied}`;
 }
 
-/** As one part is always negative, a score has no shares of its own. Its lead over other hits does. */
+/** As one part is negative, a score has no shares of its own. Its lead over other hits does. */
 function lead(hit, lower) {
   const ahead = (part) => part(hit) - lower.reduce((sum, other) => sum + part(other), 0) / lower.length;
   const parts = [["appearance", "Appearance", ahead(appearance)], ["wording", "Words", ahead(words)]];

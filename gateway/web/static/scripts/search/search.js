@@ -8,6 +8,8 @@ const PAGE = 40;
 const MAX_PAGE = 1000;
 const MAX_EXAMPLES = 16;
 
+const unrefined = ({ like, unlike, not, cut, hit, ...rest }) => JSON.stringify(rest);
+
 export class Search {
   hits = [];
   /** The first reply, which has the examples' captions and what the filter left out. */
@@ -19,8 +21,11 @@ export class Search {
   #aborter = new AbortController();
   #onChange;
 
-  constructor(asked, onChange) {
+  /** `earlier` is the search that was on the screen, if any. */
+  constructor(asked, earlier, onChange) {
     this.asked = asked;
+    /** Whether it is that search with other hits liked or rejected, or other things avoided. */
+    this.refines = Boolean(earlier) && unrefined(earlier.asked) === unrefined(asked);
     this.#onChange = onChange;
   }
 
@@ -68,13 +73,13 @@ export class Search {
 
 function request(asked) {
   const byId = (id) => ({ id });
-  if (asked.image.length + asked.like.length + asked.unlike.length + Boolean(asked.not) > MAX_EXAMPLES) {
+  if (asked.image.length + asked.like.length + asked.unlike.length + asked.not.length > MAX_EXAMPLES) {
     throw new Failure("INVALID_INPUT", `A search takes up to ${MAX_EXAMPLES} images and things to avoid. Remove some above.`);
   }
   return {
     text: asked.q,
     images: [...asked.image.map(uploaded), ...asked.like.map(byId)],
-    not_texts: asked.not ? [asked.not] : [],
+    not_texts: asked.not,
     not_images: asked.unlike.map(byId),
     mode: asked.mode || null,
     keep_overlaps: Boolean(asked.overlaps),

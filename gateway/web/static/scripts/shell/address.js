@@ -2,19 +2,20 @@
 
 import { isPlainClick } from "./dom.js";
 
-const TEXTS = ["do", "q", "finder", "before", "after", "doubtful", "not", "mode", "area", "since", "until", "overlaps", "cut", "hit", "list"];
-const LISTS = ["image", "like", "unlike"];
+const TEXTS = ["do", "q", "finder", "before", "after", "doubtful", "mode", "area", "since", "until", "overlaps", "cut", "hit", "list"];
+const LISTS = ["not", "image", "like", "unlike"];
 // These change what is shown of a search, and not its hits.
 const VIEW = { cut: "", hit: "", list: "" };
 
-export const NO_QUERY = { q: "", finder: "", not: "", image: [], like: [], unlike: [] };
+export const BLANK = Object.fromEntries([...TEXTS.map((name) => [name, ""]), ...LISTS.map((name) => [name, []])]);
+export const NO_QUERY = { q: "", finder: "", not: [], image: [], like: [], unlike: [] };
 export const NO_FILTERS = { area: "", since: "", until: "" };
 
 export function state() {
   const parameters = new URLSearchParams(location.search);
   return Object.fromEntries([
     ...TEXTS.map((name) => [name, parameters.get(name)?.trim() ?? ""]),
-    ...LISTS.map((name) => [name, [...new Set(parameters.getAll(name))]]),
+    ...LISTS.map((name) => [name, [...new Set(parameters.getAll(name).map((value) => value.trim()).filter(Boolean))]]),
   ]);
 }
 

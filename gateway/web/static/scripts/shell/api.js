@@ -1,6 +1,7 @@
 // Calls the server.
 
 import { currentKey } from "./session.js";
+import { awaited } from "./silence.js";
 
 export class Failure extends Error {
   constructor(reason, message) {
@@ -20,7 +21,7 @@ export async function call(path, { body, signal, key = currentKey(), as = "json"
   const headers = { ...(key && { authorization: `Bearer ${key}` }), ...(body && { "content-type": "application/json" }) };
   let reply;
   try {
-    reply = await fetch(`/api/${path}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
+    reply = await awaited(fetch(`/api/${path}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal }));
     if (reply.ok) {
       const content = await reply[as]();
       if (isDown) dispatchEvent(new Event("recovery"));

@@ -16,6 +16,13 @@ export function moveFocus(event, grid) {
   next.firstChild.focus();
 }
 
+/** A grid is one stop for the Tab key, however long it is. That stop is `card`. */
+export function stopTabAt(card, grid) {
+  for (const each of grid.children) {
+    for (const control of each.querySelectorAll(":scope > :is(a, button), .refine button")) control.tabIndex = each === card ? 0 : -1;
+  }
+}
+
 export class Gallery {
   #grid = h("ol");
   #range = h("span.faint");
@@ -60,6 +67,11 @@ export class Gallery {
     const index = this.#entries.indexOf(entry);
     if (reveal && index >= 0) this.#cardAt(index).scrollIntoView({ block: "nearest" });
     [...this.#grid.children].forEach((card, position) => card.classList.toggle("chosen", this.#start + position === index));
+    this.#placeTabStop();
+  }
+
+  #placeTabStop() {
+    stopTabAt(this.#grid.querySelector(".chosen") ?? this.#grid.firstChild, this.#grid);
   }
 
   #cardAt(index) {
@@ -87,6 +99,7 @@ export class Gallery {
       return h(entry === this.#chosen ? "li.chosen" : "li", { "data-kind": entry.kind, onpointerenter: () => onPoint(entry), onpointerleave: () => onPoint(null) },
         h("button.face", { "aria-label": label, onfocus, onclick: () => onChoose(entry, true) }, content), extras);
     }));
+    this.#placeTabStop();
     this.#pager.hidden = total <= PAGE;
     this.#range.textContent = `${(this.#start + 1).toLocaleString("en")} to ${end.toLocaleString("en")} of ${total.toLocaleString("en")}`;
     this.#turns[0].disabled = !this.#start;
