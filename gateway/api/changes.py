@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
+import shapely
+
 from gateway.api import detecting, finding
 from gateway.api.backends import Backends
 from gateway.api.paging import Pages
@@ -18,6 +20,8 @@ from skycaption.runtime.recent import Recent
 from skycaption.text.change_words import ChangeWords, read_change
 from skycaption.text.negation import read_wish
 from skycaption.values import CELL_WIDTH
+from skycaption.zones.overlay import square_metres
+from skycaption.zones.tally import parsed
 
 _START = matcher.GroupCursor(score=math.inf)
 _PAGE_BYTES = limits.MESSAGE_BYTES // 2
@@ -25,6 +29,22 @@ _PAGE_BYTES = limits.MESSAGE_BYTES // 2
 
 def changes(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.ChangesResponse]) -> pb.ChangesResponse:
     """`kept` has the objects of the latest requests that have a next page."""
+    with_ground, is_first = request.with_ground, not request.page_token
+    request.with_ground = with_ground or bool(request.filter.areas)
+    reply = _page(backends, request, kept)
+    compared = reply.compared
+    # The matcher compares whole tiles, but changes are listed only for the ground within the areas.
+    if request.filter.areas and compared.HasField("square_metres"):
+        compared.ClearField("square_metres")
+        if is_first:
+            parts = shapely.get_parts(parsed([compared.ground], "The ground"))
+            compared.square_metres = round(square_metres(parts).sum(), 1)
+    if not with_ground:
+        compared.ClearField("ground")
+    return reply
+
+
+def _page(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.ChangesResponse]) -> pb.ChangesResponse:
     size, token, cutouts = request.page_size or limits.CHANGES_PAGE, request.page_token, list(request.cutouts)
     request.page_size, request.page_token = 0, ""
     request.ClearField("cutouts")

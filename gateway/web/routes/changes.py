@@ -101,6 +101,8 @@ class Changes(BaseModel, use_attribute_docstrings=True):
     """The share of the ground that has been compared, from 0 to 1."""
 
     compared: Compared
+    """With areas in the filter, `square_metres` is the ground within them, and only the first page has it."""
+
     ground: dict[str, Any] | None
     """In the first page, if it was asked for: the outline of what was compared."""
 
