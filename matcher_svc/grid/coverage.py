@@ -24,11 +24,15 @@ _SEAM = 2 * _SLIVER
 
 
 class Patch(NamedTuple):
-    """Tiles of one source, the `anchor` that places them, their ground, and what `later` imagery shows of it."""
+    """Tiles of one source, the `anchor` that places them, their ground, and what `later` imagery shows of it.
+
+    What is `visible` of it is neither nodata nor cloud.
+    """
 
     tiles: Extents
     anchor: PlacedTile
     shape: Any
+    visible: Any
     later: Any
 
 
@@ -61,9 +65,12 @@ class Coverage:
             self._later[one[later][run[0]]] = covered
         shapely.prepare(self._later)
 
-    def patches(self) -> list[Patch]:
-        facts = zip(self._members, self._rows, self._shapes, self._later, strict=True)
-        return [Patch(self._tiles[run], PlacedTile(row), shape, later) for run, row, shape, later in facts if row]
+    def patches(self, database: Database) -> list[Patch]:
+        return [
+            Patch(self._tiles[run], PlacedTile(row), self._shapes[at], self._visible(at, database), self._later[at])
+            for at, (run, row) in enumerate(zip(self._members, self._rows, strict=True))
+            if row
+        ]
 
     def superseded(self, positions: NDArray[np.intp]) -> Any:
         """The ground round these tiles that later imagery shows, or None."""

@@ -45,8 +45,8 @@ def fingerprint(ground: Ground, sought: Sought) -> str:
 
 
 def sheets_of(ground: Ground, sought: Sought, database: Database) -> Iterator[Sheet]:
-    """Ground that later imagery shows is left out. Where sources of one day overlap, the finer has it."""
-    patches, areas = ground.coverage.patches(), areas_of(sought)
+    """Nodata, cloud and what later imagery shows are left out. Where sources of one day overlap, the finer has it."""
+    patches, areas = ground.coverage.patches(database), areas_of(sought)
     tree, by_source = shapely.STRtree([each.shape for each in patches]), defaultdict[int, list[Patch]](list)
     for patch in patches:
         by_source[patch.tiles.sources[0]].append(patch)
@@ -57,8 +57,9 @@ def sheets_of(ground: Ground, sought: Sought, database: Database) -> Iterator[Sh
         key, taken, outside = tiles.sources[0], [], []
         for patch in by_source[key]:
             near = (patches[at] for at in tree.query(patch.shape) if _share_a_day(patch, patches[at]))
-            rivals = [each.shape for each in near if ranks[each.tiles.sources[0]] < ranks[key]]
+            rivals = [each.visible for each in near if ranks[each.tiles.sources[0]] < ranks[key]]
             taken += [_in_pixels(patch, patch.shape.intersection(each)) for each in (*rivals, patch.later) if each]
+            taken.append(_in_pixels(patch, patch.shape.difference(patch.visible)))
             outside += [_in_pixels(patch, patch.shape.difference(area)) for area in areas]
         anchors = [each.anchor for each in by_source[key]] or [PlacedTile(firsts[tiles.keys[0]])]
         own = _without(shapely.union_all([pixel_shape(tiles.pixels[run]) for run in runs_of(tiles.sides)]), taken)

@@ -16,6 +16,7 @@ from skycaption.gateway.v1.gateway_pb2 import DrawSampleRequest
 from skycaption.runtime.settings import Settings
 from tests.support.gardens import TILING, garden, on_earth, write_garden
 from tests.support.pictures import write_pictures
+from tests.support.rasters import utm_grid, write_raster
 
 # In the pixels of the grid. Some are on the edges of squares.
 THINGS = [(x, y) for x in range(32, 384, 48) for y in (20, 64, 128, 230)]
@@ -93,6 +94,16 @@ def test_ground_that_two_sources_show_is_counted_once(survey, day):
     assert (estimate.low, estimate.count, estimate.high, estimate.more_squares) == (*[len(THINGS)] * 3, 0)
     assert estimate.square_metres == pytest.approx(len(THINGS) * 25, rel=0.01)
     assert survey.draw(5) == ()
+
+
+def test_no_square_is_drawn_on_nodata_and_a_sheet_under_it_has_that_ground(survey):
+    collared, path = garden([], seed=9), survey.folder / "finer.tif"
+    collared[:, 100:] = 0
+    tags = {"TIFFTAG_DATETIME": "2024:05:01 12:00:00"}
+    survey.client.index(write_raster(path, collared, transform=utm_grid(0.25), tags=tags, nodata=0), tiling=TILING)
+    squares = survey.draw(100)
+    assert max(each.box.x + each.box.width for each in squares if each.source == str(path)) == pytest.approx(100, abs=4)
+    assert any(shape(each.footprint).contains(shapely.Point(on_earth(90, 30))) for each in squares)
 
 
 def test_a_thing_counts_for_an_area_that_it_touches_as_in_find(survey):
