@@ -75,6 +75,7 @@ def train_detector(
         raise InvalidInputError(
             f"{unknown[0]!r} is no set or kind. Name a folder such as cars, or a kind such as boat."
         )
+    next(all_windows(data))  # It reads all the labels, so that a missing set is named before any model loads.
     training = Training(data, cache, device, stages("Features"))
     config = training.calibration(max(steps // 4, 1), stages("Calibrating"))
     return training.detector(out, config, without, steps, stages("Training"))
