@@ -10,7 +10,18 @@ from gateway.web import replies
 from gateway.web.caller import Caller, check_key
 from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
-from gateway.web.routes import archive, changes, closeups, downloads, finding, mosaic, pointing, searching, zones
+from gateway.web.routes import (
+    archive,
+    changes,
+    closeups,
+    downloads,
+    finding,
+    mosaic,
+    pointing,
+    polygons,
+    searching,
+    zones,
+)
 from gateway.web.routes.signing_in import Links
 from gateway.web.settings import WebSettings
 from gateway.web.static_files import STATIC, add_page, add_shared_files
@@ -18,7 +29,11 @@ from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 
 
 def create_app(
-    gateway: GatewayServiceStub, settings: WebSettings, links: Links, write_features: downloads.WriteFeatures
+    gateway: GatewayServiceStub,
+    settings: WebSettings,
+    links: Links,
+    write_features: downloads.WriteFeatures,
+    write_things: polygons.WriteThings,
 ) -> ASGIApp:
     """`gateway` must carry no token of its own, as each call brings its caller's."""
     app = FastAPI(
@@ -30,7 +45,7 @@ def create_app(
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.gateway, app.state.write_features = gateway, write_features
+    app.state.gateway, app.state.write_features, app.state.write_things = gateway, write_features, write_things
     answer_failures(app)
     for routes in (searching, finding, changes, zones, downloads, archive, mosaic):
         app.include_router(
@@ -38,7 +53,7 @@ def create_app(
             prefix="/api/v1",
             responses={"default": {"model": replies.Failure, "description": "A failure"}},
         )
-    for own in (closeups.router, pointing.router):
+    for own in (closeups.router, pointing.router, polygons.router):
         app.include_router(own, prefix="/api", include_in_schema=False)
     app.include_router(links.router)
 

@@ -6,12 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skycaption import Client
+from skycaption import Client, Filter, Things
+from skycaption_app.export import things as of_things
 from skycaption_app.export import zones as by_zone
+from skycaption_app.export.estimates import estimate_text
 from skycaption_app.export.findings import Findings
+from skycaption_app.export.layers import Layer
 from skycaption_app.export.outputs import Outputs
 from skycaption_app.export.results import ChipFormat, Row, RowFormat
 from skycaption_app.terminal import warn
+
+
+def findings_of(things: Things, layer: Layer, narrowed: Filter) -> Findings:
+    told = list(filter(None, [of_things.summary(things), estimate_text(things)]))
+    return Findings(
+        replace(layer, summary=told, notes=things.notes),
+        lambda: of_things.rows_of(things),
+        [narrowed],
+        things.searched.days,
+        are_areas=things.extended,
+        ground=things.ground,
+        zones=things.zones,
+        doubtful=lambda: (each.footprint for each in things.counted() if each.doubtful),
+        figures=of_things.figures_of(things),
+    )
 
 
 def deliver(
@@ -23,12 +41,17 @@ def deliver(
     totals: Mapping[str, Any],
     chips: Path | None,
     chip_format: ChipFormat,
+    *,
+    for_caller: bool = False,
 ) -> str:
-    """`rows` are the things or changes as this format wants them. It returns what there is to add to a summary."""
+    """`rows` are the things or changes as this format wants them. It returns what there is to add to a summary.
+
+    `for_caller` is a server's way: it opens no source, and prints nothing.
+    """
     zones, layer, name, summary = findings.zones, findings.layer, "changes" if findings.are_changes else "things", ""
     if zones is not None:
         summary, notes = by_zone.zones_summary(zones, are_areas=findings.are_areas), zones.notes
-        for note in notes:
+        for note in () if for_caller else notes:
             warn(note)
         layer = replace(
             layer,
@@ -52,7 +75,7 @@ def deliver(
         from skycaption_app.export.report.page import write_report
 
         outputs.require_replaceable()
-        write_report(client, replace(findings, layer=layer), outputs.out, reads_files=True)
+        write_report(client, replace(findings, layer=layer), outputs.out, reads_files=not for_caller)
     elif zones is None:
         columns = ["before_picture", "picture"][-len(findings.imagery) :] if chips else []
         blank = [None] * len(columns)

@@ -8,7 +8,7 @@ import typer
 from skycaption import Client, Thing, Things
 from skycaption.client.closeups import around, rings_of
 from skycaption_app.export import results
-from skycaption_app.terminal import plain, say, short_path
+from skycaption_app.terminal import counted, plain, say, short_path
 
 
 def rows_of(things: Iterable[Thing]) -> Iterator[results.Row]:
@@ -25,6 +25,28 @@ def thing_line(row: results.Row) -> str:
 
 def extent(square_metres: float) -> str:
     return f"{square_metres:,.0f} sq m" if square_metres < 10_000 else f"{square_metres / 10_000:,.1f} ha"
+
+
+def summary(things: Things) -> str:
+    doubtful = f", and about {things.doubtful:,} more {'is' if things.doubtful == 1 else 'are'} doubtful"
+    known = f" {things.known:,} more {'was' if things.known == 1 else 'were'} already known."
+    found = f"Found {count_text(things)}{doubtful if things.doubtful else ''}."
+    return f"{found}{known if things.known else ''} {_ground(things)}"
+
+
+def _ground(things: Things) -> str:
+    searched = things.searched
+    tiles, days = counted(searched.tiles, "tile"), searched.days
+    ground = f"{extent(searched.square_metres)} in {tiles}" if searched.square_metres else tiles
+    if len(days) > 1:
+        return f"Searched {ground}, of {len(days):,} days from {days[0]} to {days[-1]}."
+    return f"Searched {ground}, of {days[0]}." if days else f"Searched {ground}."
+
+
+def count_text(things: Things) -> str:
+    if not things.extended:
+        return counted(len(things), "thing")
+    return counted(len(things), "area") + (f" of {extent(things.square_metres)} in all" if things.square_metres else "")
 
 
 def figures_of(things: Things) -> list[tuple[str, str]]:

@@ -12,6 +12,8 @@ from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
 from skycaption.client.client import Client
+from skycaption.client.queries import Filter
+from skycaption.client.things import Things
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.rpc.channel import open_channel
 from skycaption.rpc.tls import Tls
@@ -42,7 +44,7 @@ class Page:
     @contextmanager
     def serving(self, tls: Tls | None) -> Iterator[None]:
         with open_channel(self._gateway, peer="the gateway", remedy="Start 'skycaption serve' again.") as channel:
-            app = create_app(GatewayServiceStub(channel), self._settings, self._links, _write_download)
+            app = create_app(GatewayServiceStub(channel), self._settings, self._links, _write_download, _write_things)
             with running(app, self._listener, tls, self._settings.grace_seconds) as self.url:
                 yield
 
@@ -59,6 +61,15 @@ def _write_download(client: Client, rows: Rows, path: Path, format: Format, aske
     if format != "html":
         write_features(rows, path, format, layer)
         return
-    from skycaption_app.export.report.shown import report_shown
+    from skycaption_app.export.shown import report_shown
 
     report_shown(client, list(rows), layer, path)
+
+
+def _write_things(
+    client: Client, things: Things, narrowed: Filter, asked: requests.Layer, format: Format, path: Path
+) -> None:
+    from skycaption_app.export.shown import write_shown_things
+
+    settings = {"min_match": things.min_match, **dict(asked.settings.items())}
+    write_shown_things(client, things, narrowed, layer_of(client, asked.query, "match", **settings), path, format)

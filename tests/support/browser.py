@@ -52,7 +52,7 @@ class Visits:
     def __exit__(self, *_):
         for context in self._contexts:
             context.close()
-        assert self._faults == []
+        assert not self._faults, self._faults
         assert {urlsplit(url).netloc for url in self.requests if url.startswith("http")} <= self.allowed_hosts
 
     def open(self, url, **options):

@@ -20,9 +20,9 @@ from skycaption.errors import NotFoundError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window
 
-_MOST_PIXELS = 640
 _Edge = Annotated[int, Query(gt=-(2**31), lt=2**31)]
 _Side = Annotated[int, Query(gt=0, lt=2**31)]
+_Pixels = Annotated[int, Query(gt=0, le=1280)]
 _Laid = tuple[Item, Affine]
 
 router = APIRouter()
@@ -37,8 +37,8 @@ class CloseUp:
 
 
 @router.get("/close-up")
-def close_up(caller: Caller, item: str, x: _Edge, y: _Edge, side: _Side) -> CloseUp:
-    """A square in the pixels of the source of `item`, on or beside that tile."""
+def close_up(caller: Caller, item: str, x: _Edge, y: _Edge, side: _Side, pixels: _Pixels = 640) -> CloseUp:
+    """A square in the pixels of the source of `item`, on or beside that tile. It is at most so many `pixels` a side."""
     if not (found := caller.get_items([item], previews=True)):
         raise NotFoundError(f"The archive has no item {item}. Take the id from a recent thing.")
     home, window = found[0], Window(x, y, side, side)
@@ -48,7 +48,7 @@ def close_up(caller: Caller, item: str, x: _Edge, y: _Edge, side: _Side) -> Clos
     previews = {each.id: each.preview for each in caller.get_items([each.id for each, _ in near], previews=True)}
 
     finest = Image.open(BytesIO(home.preview or b"")).width / home.window.width
-    scale = min(finest, _MOST_PIXELS / max(window.width, window.height))
+    scale = min(finest, pixels / max(window.width, window.height))
     picture = Image.new("RGB", (max(1, round(window.width * scale)), max(1, round(window.height * scale))))
     to_picture = Affine.scale(*picture.size) @ ~placing.to_pixels(window)
     for tile, place in (*near, (home, placing.to_pixels(home.window))):

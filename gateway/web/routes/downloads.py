@@ -59,10 +59,14 @@ def _file(
     request: Request, caller: Client, rows: Rows, format: Format, layer: requests.Layer | None = None
 ) -> StreamingResponse:
     write: WriteFeatures = request.app.state.write_features
+    return as_file(lambda path: write(caller, rows, path, format, layer), format)
+
+
+def as_file(write: Callable[[Path], object], format: Format) -> StreamingResponse:
     # Written whole before any is sent, so that a failure half way is an error and not a short file.
     with disk_errors(), TemporaryDirectory(prefix="skycaption-") as folder:
         path = Path(folder, f"hits.{format}")
-        write(caller, rows, path, format, layer)
+        write(path)
         file = path.open("rb")
 
     def content() -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """`skycaption find`"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,10 +12,10 @@ from skycaption_app.export import results
 from skycaption_app.export.estimates import estimate_text
 from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.export.outputs import Outputs
-from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
+from skycaption_app.terminal import SOME_SKIPPED, say, warn
 
 if TYPE_CHECKING:
-    from skycaption import Filter, Things
+    from skycaption import Filter
 
 
 @filters.with_options
@@ -62,8 +61,7 @@ def find(
     from skycaption.zones.polygons import Polygons
     from skycaption_app.cli.progress import FindProgress
     from skycaption_app.export import things as export
-    from skycaption_app.export.delivery import deliver
-    from skycaption_app.export.findings import Findings
+    from skycaption_app.export.delivery import deliver, findings_of
 
     text = " ".join(words or ())
     if bool(text) == bool(finder):
@@ -108,29 +106,19 @@ def find(
         filters.tell_left_out(things.without_place, things.without_time)
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
         if sheet and things:
-            heading, notice = f"{title}: {_count(things)}", " ".join(things.notes)
+            heading, notice = f"{title}: {export.count_text(things)}", " ".join(things.notes)
             export.save_thing_sheet(client, things, heading, sheet, notice, areas=things.extended)
         layer = UNNAMED
         if outputs.is_layer or chips:
             made = {name: path.name for name, path in (("finder", finder), ("known", known)) if path}
             ways = {"quick": quick or None, "closer": closer or None, "size": size, "all_dates": all_dates or None}
             layer = layer_of(client, title, "match", min_match=min_match, **ways, **made, **filters.as_typed(context))
-        findings = Findings(
-            replace(layer, summary=list(filter(None, [summary(things), estimate_text(things)])), notes=things.notes),
-            lambda: export.rows_of(things),
-            [narrowed],
-            things.searched.days,
-            are_areas=things.extended,
-            ground=things.ground,
-            zones=things.zones,
-            doubtful=lambda: (each.footprint for each in things.counted() if each.doubtful),
-            figures=export.figures_of(things),
-        )
+        findings = findings_of(things, layer, narrowed)
         totals = {"count": len(things), "doubtful": things.doubtful, "known": things.known, "notes": things.notes}
         totals["searched"] = things.searched.to_json()
         totals |= {"estimate": things.estimate.to_json()} if things.estimate else {}
         zoned = deliver(client, outputs, findings, findings.rows(), export.thing_line, totals, chips, chip_format)
-        say(summary(things) + zoned + (f" Wrote {out}" if out else ""))
+        say(export.summary(things) + zoned + (f" Wrote {out}" if out else ""))
         if things.estimate:
             say(estimate_text(things))
         if not (things.searched.tiles or client.status().items):
@@ -141,30 +129,3 @@ def find(
             say("If you can see some that it missed, mark a few, and 'skycaption teach' makes a finder for them.")
     if things.partial:
         raise typer.Exit(SOME_SKIPPED)
-
-
-def summary(things: "Things") -> str:
-    doubtful = f", and about {things.doubtful:,} more {'is' if things.doubtful == 1 else 'are'} doubtful"
-    known = f" {things.known:,} more {'was' if things.known == 1 else 'were'} already known."
-    return (
-        f"Found {_count(things)}{doubtful if things.doubtful else ''}.{known if things.known else ''} {_ground(things)}"
-    )
-
-
-def _ground(things: "Things") -> str:
-    from skycaption_app.export.things import extent
-
-    searched = things.searched
-    tiles, days = counted(searched.tiles, "tile"), searched.days
-    ground = f"{extent(searched.square_metres)} in {tiles}" if searched.square_metres else tiles
-    if len(days) > 1:
-        return f"Searched {ground}, of {len(days):,} days from {days[0]} to {days[-1]}."
-    return f"Searched {ground}, of {days[0]}." if days else f"Searched {ground}."
-
-
-def _count(things: "Things") -> str:
-    from skycaption_app.export.things import extent
-
-    if not things.extended:
-        return counted(len(things), "thing")
-    return counted(len(things), "area") + (f" of {extent(things.square_metres)} in all" if things.square_metres else "")

@@ -16,66 +16,53 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from skycaption import Client, Filter, Mark
+from skycaption import Client, Filter
 from skycaption.client.finders import Finder
 from skycaption.errors import ModelError
 from tests.support.browser import PHONE, downloaded, settle
-from tests.support.gardens import ROOFS, TILING, garden, on_earth, write_garden
+from tests.support.find_tab import (
+    DAY,
+    GUARD_MS,
+    LEFT,
+    ON_THE_DAY,
+    answer,
+    area,
+    click_ground,
+    expect_counts,
+    hold_teaching,
+    layer,
+    open_finder,
+    roofs_in,
+)
+from tests.support.gardens import ROOFS, TILING, garden, write_garden
 from tests.support.rasters import encode
 from tests.support.site import MARKUP, fetch
 
-LEFT = 10_000
-DAY = "since=2024-05-20&until=2024-05-20"
-ON_THE_DAY = {"since": "2024-05-20T00:00:00Z"}
 SECOND_RELEASE = Path(__file__).parents[2] / "formats" / "second_release"
 
 
 @pytest.fixture
-def path(site, tmp_path):
-    """Seven roofs, far from the site's scenes and on a day of their own."""
-    site.client.index(written := write_garden(tmp_path / "a.tif", garden(ROOFS), left=LEFT, day=20), tiling=TILING)
-    yield str(written)
-    site.client.delete(*site.client.sources(Filter(sources=[str(tmp_path)])))
+def reply(site, finder):
+    """A page of the seven roofs, none confirmed. The tiny model knows no words for them, so tests give it for words."""
+    found = site.call("POST", "find", {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY}).json()
+    in_order = sorted(found["things"], key=lambda each: roofs_in([each]))
+    return found | {"things": [each | {"confirmed": False, "match": 0.9 - at / 50} for at, each in enumerate(in_order)]}
 
 
-@pytest.fixture
-def finder(site, path, tmp_path):
-    taught = site.client.teach(marks=[Mark(True, path, x, y) for x, y in ROOFS[:4]], questions=0)
-    taught.finder.write(file := tmp_path / "roofs.finder")
-    return file
-
-
-def area(left, top, right, bottom):
-    (west, south), (east, north) = on_earth(LEFT + left, bottom), on_earth(LEFT + right, top)
-    return f"area={west},{south},{east},{north}"
-
-
-def counts(page):
-    page.locator("#lists").wait_for()
+def ask_for_roofs(page, site, reply, words="roofs", narrowed=DAY):
+    hold_teaching(page)
+    page.context.route("**/api/v1/find", lambda route: route.fulfill(json=reply))
+    page.goto(f"{site.url}?do=find&{narrowed}")
+    page.get_by_role("searchbox").fill(words)
+    page.keyboard.press("Enter")
+    expect_counts(page, found=len(reply["things"]))
     settle(page)
-    return {
-        name: int(count.replace(",", ""))
-        for count, name in map(str.split, page.locator("#lists button").all_text_contents())
-    }
 
 
-def roofs_in(features):
-    """Their positions in ROOFS."""
-    points = [(each["properties"]["x"], each["properties"]["y"]) for each in features]
-    return sorted(next(at for at, roof in enumerate(ROOFS) if math.dist(roof, point) < 14) for point in points)
-
-
-def layer(page):
-    return json.loads(downloaded(page, "Download GeoJSON").read_text())["features"]
-
-
-def click_ground(page, x, y):
-    """The drawn area is the whole garden, so it says where a pixel is on the screen."""
-    left, top, width, height = page.locator("#map .area").evaluate(
-        "area => { const {x, y, width, height} = area.getBoundingClientRect(); return [x, y, width, height]; }"
-    )
-    with page.expect_response("**/api/v1/find"):
-        page.mouse.click(left + x / 256 * width, top + y / 256 * height)
+def expect_kinds(page, kinds):
+    expect(page.locator("#find .gallery li")).to_have_count(len(kinds))
+    for at, kind in enumerate(kinds):
+        expect(page.locator("#find .gallery li").nth(at)).to_have_attribute("data-kind", kind)
 
 
 def test_clicks_and_keys_teach_a_finder_that_is_the_commands_file(page, site, path):
@@ -83,70 +70,173 @@ def test_clicks_and_keys_teach_a_finder_that_is_the_commands_file(page, site, pa
     expect(page.locator("#intro")).to_contain_text("Click a few examples on the map")
     settle(page)
     click_ground(page, *ROOFS[2])
-    assert counts(page)["found"] == len(ROOFS)
-    features = layer(page)
-    assert roofs_in(features) == list(range(len(ROOFS)))
-    assert roofs_in(each for each in features if each["properties"]["answer"] == "yes") == [2]
+    expect(page.locator("#map-tip")).to_contain_text("Added as a yes")
+    expect_counts(page, found=len(ROOFS))
+    settle(page)
+    rows = layer(page)
+    assert roofs_in(rows) == list(range(len(ROOFS)))
+    assert roofs_in(each for each in rows if each["answer"] == "yes") == [2]
+    assert all(each["outline"] for each in rows)
 
-    for key in "yyn":
-        page.keyboard.press(key)
-    assert counts(page)["rejected"] == 1
-    saved, shown = Finder.read(downloaded(page, "Save finder")), [each["properties"] for each in layer(page)]
+    answer(page, "yy")
+    expect(page.locator("#taught")).to_contain_text("3 yes, 0 no")
+    answer(page, "n")
+    expect_counts(page, rejected=1)
+    settle(page)
+    saved, shown = Finder.read(downloaded(page, "Save finder")), layer(page)
     assert sorted(mark.yes for mark in saved.marks) == [False, True, True, True]
     for mark in saved.marks:
         there = [each["answer"] for each in shown if math.dist((mark.x, mark.y), (each["x"], each["y"])) < 24]
         assert there == (["yes"] if mark.yes else [])
-    found = {each.id for each in site.client.find(finder=saved, filter=Filter(sources=[path]))}
-    assert {each["id"] for each in shown if not each["answer"]} <= found <= {each["id"] for each in shown}
+    assert {each.id for each in site.client.find(finder=saved, filter=Filter(sources=[path]))} == {
+        each["id"] for each in shown
+    }
+    expect(page.locator("#taught")).not_to_contain_text("not yet in a file")
 
+    hold_teaching(page)
     page.reload()
-    assert counts(page)["rejected"] == 1
+    expect(page.locator("#progress")).to_contain_text("Searched")
+    expect_counts(page, found=len(shown), rejected=1)
     page.locator("#question").focus()
     page.keyboard.press("z")
-    assert (counts(page)["found"], counts(page)["rejected"]) == (len(ROOFS), 0)
-    assert [mark.yes for mark in Finder.read(downloaded(page, "Save finder")).marks] == [True] * 3
+    expect_counts(page, found=len(shown) + 1, rejected=0)
 
 
-def test_a_no_holds_at_every_date_even_before_there_is_a_finder(page, site, path, finder, tmp_path):
-    site.client.index(write_garden(tmp_path / "b.tif", garden(ROOFS), left=LEFT, day=21), tiling=TILING)
-    # The tiny model knows no words for roofs, so the page's words get the finder's things.
-    reply = site.call(
-        "POST", "find", {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY, "all_dates": True}
-    ).json()
-    page.route("**/api/v1/find", lambda route: route.fulfill(json=reply))
-    page.get_by_role("link", name="Find").click()
-    page.get_by_role("searchbox").fill(f"{MARKUP} any sunny")
-    page.keyboard.press("Enter")
-    assert counts(page)["found"] == 2 * len(ROOFS)
+def test_the_first_look_gives_way_to_the_detector_which_can_be_stopped(page, site, reply):
+    things, held = reply["things"], []
+    first_look = reply | {"things": [each | {"id": f"first {each['id']}", "outline": None} for each in things]}
+    page.route(
+        "**/api/v1/find",
+        lambda route: route.fulfill(json=first_look) if route.request.post_data_json["quick"] else held.append(route),
+    )
+
+    def give(count, fields):
+        while len(held) < count:
+            page.wait_for_timeout(50)
+        held[-1].fulfill(json=reply | fields)
+        return held[-1].request.post_data_json["page_token"]
+
+    page.goto(f"{site.url}?do=find&q=roofs&{DAY}")
+    expect(page.locator("#progress")).to_contain_text("A first look marks 7 places")
+    expect_kinds(page, ["glimpsed"] * 7)
+    seen = [each["item"] for each in things[:3]]
+    give(1, {"things": things[:2], "looked_at": seen, "done": 0.4, "next_page_token": "more"})
+    expect(page.locator("#progress")).to_contain_text("40%")
+    expect_kinds(page, ["found"] * 2 + ["glimpsed"] * 4)
+
+    with page.expect_event("requestfailed"):
+        page.get_by_role("button", name="Stop").click()
+    expect(page.locator("#progress")).to_contain_text("Stopped at 40% of the ground")
+    expect(page.locator("#lists")).to_contain_text("2 found so far")
+    expect(page.get_by_role("button", name="Download CSV")).to_be_hidden()
+    expect(page.get_by_role("button", name="Check a sample")).to_be_disabled()
+    page.get_by_role("button", name="Continue").click()
+    assert give(3, {"things": things[3:], "searched": None}) == "more"
+    expect_kinds(page, ["found"] * 6)
+    assert roofs_in(layer(page)) == [0, 1, 3, 4, 5, 6]
+
+
+def test_answers_show_at_once_move_no_card_and_outlast_the_tab(page, site, reply):
+    ask_for_roofs(page, site, reply, words := f"{MARKUP} roofs")
     expect(page.locator("#asking")).to_contain_text(MARKUP)
-    page.keyboard.press("n")
-    assert counts(page) == {"found": 2 * len(ROOFS) - 2, "doubtful": 0, "rejected": 1}
-    expect(page.get_by_role("button", name="Save finder")).to_be_hidden()
+    page.locator("#yes").dblclick(delay=GUARD_MS / 2)
+    expect_kinds(page, ["confirmed", *["found"] * 6])
+    for at, name in ((5, "This is one"), (3, "This is not one")):
+        page.wait_for_timeout(GUARD_MS)
+        page.locator("#find .gallery li").nth(at).hover()
+        page.get_by_role("button", name=name).click()
+    expect(page.locator("#taught")).to_contain_text("2 yes, 1 no, 4 unchecked")
+    expect_kinds(page, ["confirmed", "found", "found", "rejected", "found", "confirmed", "found"])
+    page.mouse.move(0, 0)
+    expect_kinds(page, kinds := ["confirmed", "found", "found", "found", "confirmed", "found"])
+    answer(page, "ssss")
+    expect(page.locator("#asking")).to_have_text("4 skipped ones still unchecked")
+
+    for task in ("Search", "Find"):
+        page.get_by_role("link", name=task, exact=True).click()
+    expect_kinds(page, kinds)
+    later = page.context.new_page()
+    page.close()
+    later.goto(f"{site.url}?do=find")
+    expect(later.locator(".unsaved")).to_contain_text("3 answers")
+    later.get_by_role("button", name=words, exact=True).click()
+    expect_counts(later, found=6, rejected=1)
+    expect(later.locator("#taught")).to_contain_text("2 yes, 1 no")
+
+    later.on("dialog", lambda asked: asked.accept())
+    later.get_by_role("button", name="Sign out").first.click()
+    later.locator(".sign-in").wait_for()
+    later.goto(f"{site.url}?do=find#token={site.token}")
+    expect(later.locator("#intro")).to_contain_text("Find every one")
+    expect(later.locator(".unsaved")).to_have_count(0)
 
 
-def test_an_opened_finder_obeys_the_filters_and_its_layers_hold_what_the_page_counts(page, site, finder, visits):
+def test_a_second_view_of_a_thing_is_one_thing_and_a_click_says_what_it_did(page, site, reply):
+    first, *others = reply["things"][:3]
+    box = first["box"] | {"x": first["box"]["x"] + 24}
+    twin = first | {"id": "twin", "x": first["x"] + 24, "box": box, "outline": None, "match": 0.89}
+    ask_for_roofs(page, site, reply | {"things": [first, twin, *others]}, narrowed=area(0, 0, 256, 256))
+    expect(page.locator("#same")).to_be_disabled()
+    for keys in ("yn", "zd"):
+        answer(page, keys)
+        expect(page.locator("#taught")).to_contain_text(f"1 yes, {keys.count('n')} no")
+        expect_kinds(page, ["confirmed", "found", "found"])
+
+    click_ground(page, *ROOFS[5])
+    expect(page.locator("#map-tip")).to_contain_text("Added as a yes")
+    expect_counts(page, found=4)
+    # A thing with no footprint is not on the map, so the click goes through to the ground.
+    hidden = reply | {"things": [others[0] | {"footprint": None}]}
+    page.route("**/api/v1/find", lambda route: route.fulfill(json=hidden))
+    page.reload()
+    expect_counts(page, found=3)
+    expect(page.locator("#find li[data-kind=found]")).to_have_count(1)
+    click_ground(page, *ROOFS[1])
+    expect(page.locator("#map-tip")).to_contain_text("That one was counted already")
+    expect_counts(page, found=3)
+
+
+def test_an_opened_finder_has_all_its_answers_and_its_layers_hold_what_the_page_counts(
+    page, site, finder, visits, tmp_path
+):
     page.goto(f"{site.url}?do=find&{DAY}")
     settle(page)
-    for text, advice in {"[1, 2": "not a whole finder", '{"skycaption_finder": 99, "lessons": []}': "Upgrade"}.items():
+    for text, advice in {"[1, 2": "a.finder is not a whole", '{"skycaption_finder": 99}': "Upgrade"}.items():
         page.set_input_files("#finder-file", {"name": "a.finder", "mimeType": "", "buffer": text.encode()})
         expect(page.get_by_role("alert")).to_contain_text(advice)
-    page.set_input_files("#finder-file", finder)
+    open_finder(page, site, finder)
     expect(page.locator("#chips")).to_contain_text("roofs.finder")
-    assert counts(page)["found"] == len(ROOFS)
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect_counts(page, found=len(ROOFS), rejected=1)
     expect(page.locator("#find li[data-kind=confirmed]")).to_have_count(4)
     assert json.loads(downloaded(page, "Save finder").read_text()) == json.loads(finder.read_text())
 
     page.goto(f"{page.url}&{area(0, 0, 130, 256)}")
-    assert counts(page)["found"] == 3
+    expect_counts(page, found=3)
     assert roofs_in(layer(page)) == [0, 2, 4]
     assert len(list(csv.DictReader(downloaded(page, "Download CSV").read_text().splitlines()))) == 3
-    package = shutil.copy(downloaded(page, "Download GeoPackage"), finder.with_suffix(".gpkg"))
+    package = shutil.copy(downloaded(page, "Download GeoPackage"), tmp_path / "roofs.gpkg")
     assert pyogrio.list_layers(package)[:, 0].tolist() == ["things", "layer_styles"]
     assert pyogrio.read_info(package, layer="things")["features"] == 3
 
     shared = visits.open(f"{page.url}#token={site.token}")
     expect(shared.get_by_role("alert")).to_contain_text("Open its file here")
+
+
+def test_a_finder_of_another_release_shows_its_answers_while_it_is_taught_once(page, site, finder):
+    older, held = json.loads(finder.read_text()) | {"skycaption_finder": 2}, []
+    for mark in (mark for lesson in older["lessons"] for mark in lesson["marks"]):
+        mark.pop("traced", None)
+    page.route("**/api/v1/teach", lambda route: held.append(route))
+    page.goto(f"{site.url}?do=find&{DAY}")
+    settle(page)
+    page.set_input_files("#finder-file", {"name": "a.finder", "mimeType": "", "buffer": json.dumps(older).encode()})
+    expect(page.locator("#progress")).to_contain_text("Learning this finder's marks again")
+    expect_counts(page, found=4, rejected=1)
+    while not held:
+        page.wait_for_timeout(50)
+    held[0].fulfill(json={"finder": json.loads(finder.read_text()), "quality": None})
+    expect_counts(page, found=len(ROOFS))
+    assert len(held) == 1
 
 
 def test_on_a_phone_pictures_with_no_place_are_a_grid_that_can_be_taught(site, visits, finder, tmp_path):
@@ -158,25 +248,26 @@ def test_on_a_phone_pictures_with_no_place_are_a_grid_that_can_be_taught(site, v
     def only_that_picture(route):
         route.continue_(post_data=route.request.post_data_json | {"filter": {"sources": [str(tmp_path / "b.png")]}})
 
-    page.route("**/api/v1/find", only_that_picture)
+    hold_teaching(page)
+    page.route(re.compile("/api/v1/(find|review)$"), only_that_picture)
     page.route("**/v1/status", lambda route: route.fulfill(json=route.fetch().json() | {"items_with_place": 0}))
     page.reload()
     expect(page.locator("#intro")).to_contain_text("as a close-up")
     page.set_input_files("#finder-file", finder)
-    expect(page.locator("#find li .close-up.drawn")).to_have_count(2)
+    expect(page.locator("#find li[data-kind=found] .close-up.drawn")).to_have_count(2)
     page.locator("#find .face").first.tap()
+    page.locator("#question .close-up.drawn").wait_for()
     page.get_by_role("button", name="No", exact=True).tap()
-    assert counts(page)["rejected"] == 1
+    expect_counts(page, found=1, rejected=1)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
 
-def test_thousands_are_all_counted_and_few_are_drawn_and_a_failure_goes_with_its_cause(page, site, finder):
-    reply = site.call("POST", "find", {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY}).json()
-
+def test_thousands_are_all_counted_and_few_are_drawn_and_a_failure_goes_with_its_cause(page, site, reply):
     def in_two_pages(route):
         token = route.request.post_data_json.get("page_token")
-        things = [reply["things"][0] | {"match": 0.3 if token else 0.9}] * 2500
-        route.fulfill(json=reply | {"things": things, "next_page_token": None if token else "more"})
+        many = [reply["things"][0] | {"id": f"{token} {at}", "match": 0.3 if token else 0.9} for at in range(2500)]
+        own = {"things": [], "doubtful_things": many} if token else {"things": many, "next_page_token": "more"}
+        route.fulfill(json=reply | {"things": []} if route.request.post_data_json["quick"] else reply | own)
 
     page.route("**/api/v1/find", in_two_pages)
     page.route(
@@ -186,7 +277,7 @@ def test_thousands_are_all_counted_and_few_are_drawn_and_a_failure_goes_with_its
     )
     page.goto(f"{site.url}?do=find&q=roofs")
     page.get_by_role("button", name="Try again").click()
-    assert counts(page) == {"found": 2500, "doubtful": 2500, "rejected": 0}
+    expect_counts(page, found=2500, doubtful=2500)
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.locator("#find li")).to_have_count(48)
     page.get_by_role("button", name="doubtful").first.click()
@@ -201,7 +292,7 @@ def test_an_archive_with_no_cells_gets_the_command_that_upgrades_it(page, site, 
     with Client.local(tmp_path) as old, pytest.raises(ModelError) as refusal:
         old.find("boat")
     error = {"reason": "MODEL", "message": str(refusal.value)}
-    page.route("**/api/v1/find", lambda route: route.fulfill(status=500, json={"error": error}))
+    page.route("**/api/v1/review", lambda route: route.fulfill(status=500, json={"error": error}))
     page.goto(f"{site.url}?do=find&q=boat")
     expect(page.locator("#find pre")).to_have_text(f"skycaption index --from {tmp_path} --archive NEW_FOLDER")
     expect(page.locator("#find .notice h2")).to_have_text("This archive can only be searched")

@@ -91,7 +91,7 @@ def test_a_comparison_stops_in_the_matcher_when_its_http_caller_hangs_up(client,
     monkeypatch.setattr(pages, "compare", held_until_unwanted)
     with (
         listen("127.0.0.1:0") as listener,
-        running(create_app(client.stub, WebSettings(), Links(None), print), listener) as url,
+        running(create_app(client.stub, WebSettings(), Links(None), print, print), listener) as url,
     ):
         with closing(socket.create_connection(("127.0.0.1", urlsplit(url).port))) as caller:
             caller.sendall(b"GET /api/v1/changes?before=2025&after=2026 HTTP/1.1\r\nhost: localhost\r\n\r\n")

@@ -1,12 +1,14 @@
 """`/review` and `/sample`: how answers stand before anything is learnt from them."""
 
+import json
 import math
 
 import numpy as np
 import shapely
 from shapely.geometry import mapping
 
-from tests.gateway.web.conftest import ON_THE_DAY
+from skycaption import Filter
+from tests.support.find_tab import ON_THE_DAY
 from tests.support.gardens import ROOFS
 
 
@@ -86,3 +88,11 @@ def test_a_thing_that_find_could_not_have_given_is_refused(site, path):
     for change in ({"item": "x"}, {"box": thing["box"] | {"x": -1}}, {"match": 2}, {"time": "soon"}):
         reply = site.call("POST", "review", {"text": "roofs", "things": [thing | change]})
         assert reply.failure == (400, "INVALID_INPUT")
+
+
+def test_the_doubtful_are_listed_apart_and_a_page_names_its_tiles(site, path, finder):
+    asked = {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY, "min_match": 0.9999}
+    plain, both = (site.call("POST", "find", asked | {"with_doubtful": each}).json() for each in (False, True))
+    assert both | {"doubtful_things": []} == plain
+    assert len(both["doubtful_things"]) == plain["doubtful"] >= 3
+    assert set(plain["looked_at"]) == {each.id for each in site.client.items(Filter(sources=[path]))}

@@ -32,8 +32,8 @@ from skycaption_app.export.geofiles.table import Placed
 from skycaption_app.export.layers import Layer
 from skycaption_app.export.outputs import Outputs
 from skycaption_app.export.report.page import write_report
-from skycaption_app.export.report.shown import report_shown
 from skycaption_app.export.results import ChipFormat
+from skycaption_app.export.shown import report_shown
 from skycaption_app.export.things import figures_of, rows_of, thing_line
 from tests.support.cli import invoke
 from tests.support.gardens import RED, TILING, garden, write_garden

@@ -7,7 +7,7 @@ import { setUpCutoff, showCutoff } from "./search/cutoff.js";
 import { setUpDetail, showDetail } from "./search/detail.js";
 import { byId, h, isPlainClick, put } from "./shell/dom.js";
 import { offerFilters, setUpFilters, showFilters } from "./search/filters.js";
-import { openFinder, setUpFind, showFind } from "./find/view.js";
+import { openFiles, setUpFind, showFind } from "./find/view.js";
 import { cardCount, dimBelow, pointAtCard, setUpGrid, showGrid } from "./search/grid.js";
 import { showHome } from "./search/home.js";
 import { failureNotice } from "./shell/notice.js";
@@ -156,7 +156,7 @@ function showSearch() {
   if (lacking && !search.failure && search.hits.length < DEEPEST) search.more(search.hits.length);
 }
 
-setUpQuery(fail, openFinder);
+setUpQuery(fail, openFiles);
 setUpFind(fail);
 setUpChanges(fail);
 setUpFilters();

@@ -1,181 +1,194 @@
 // Finding every thing of a kind, and teaching it: the question, the grid and the map, kept in step.
 
-import { go, NO_FILTERS, NO_QUERY, searchKey, state } from "../shell/address.js";
+import { keepFinder, lessonFor } from "../finder/lessons.js";
+import { showEstimate } from "../sample/estimate.js";
+import { checkSample, showSample } from "../sample/view.js";
+import { go, NO_FILTERS, NO_QUERY, state } from "../shell/address.js";
 import { call } from "../shell/api.js";
 import { byId, h, put } from "../shell/dom.js";
-import { chance, counted } from "../shell/format.js";
-import { Gallery } from "../shell/gallery.js";
-import { showIntro, suggestions } from "../shell/intro.js";
+import { showIntro } from "../shell/intro.js";
 import { dates, parameters } from "../shell/narrowing.js";
 import { failureNotice, notice } from "../shell/notice.js";
-import { downloadButtons, nameFor, save } from "../shell/saving.js";
-import { finderName, keepFinder } from "./finder-files.js";
-import { Finding, LEAST_MATCH } from "./finding.js";
-import { lessonFor } from "./lesson.js";
-import { isSamePlace, placeOf } from "./places.js";
-import { pictureOf, setUpQuestion, showQuestion, sizeOf } from "./question.js";
-import { entryOf, FOUND_MATCH, nextQuestion, sorted } from "./sorting.js";
+import { isLayer } from "../zones/layer-files.js";
+import { Zones } from "../zones/view.js";
+import { Cards } from "./cards.js";
+import { asSent, Downloads } from "./downloads.js";
+import { Finding } from "./finding.js";
+import { answersIn, CLICK, intro } from "./intro.js";
+import { showProgress } from "./progress.js";
+import { setUpQuestion, showQuestion } from "./question.js";
+import { entryOf, isAnswered, KINDS, nextQuestion, sorted, unchecked } from "./sorting.js";
 
-const LISTS = ["found", "doubtful", "rejected"];
-const SUGGESTED = ["swimming pool", "boat", "airplane", "storage tank", "tennis court", "water", "trees"];
-const CLICK = matchMedia("(pointer: coarse)").matches ? "Tap" : "Click";
+const LISTS = ["found", "doubtful", "rejected", "polygons"];
 const section = byId("find");
-const withDoubtful = h("input", { type: "checkbox", onchange: () => showDownloads() });
-const downloadCount = h("strong");
-const doubtfulSwitch = h("label.check", null, withDoubtful, "With the doubtful");
-const listButtons = LISTS.map((name) =>
-  h("button", { "data-kind": name, onclick: () => go({ list: name === "found" ? "" : name }, { replace: true }) }));
-const gallery = new Gallery(section.querySelector(".gallery"), {
-  card,
+const openList = (name) => go({ list: name === "found" ? "" : name }, { replace: true });
+const listButtons = LISTS.map((name) => h("button", { "data-kind": name, onclick: () => openList(name) }));
+const cards = new Cards(section.querySelector(".gallery"), {
   onChoose: (entry, isPressed) => choose(entry, isPressed ? "zoomTo" : "panTo"),
   onPoint: (entry) => map?.shapes.mark("pointed", entry),
+  onAnswer: answer,
 });
 let fail = null;
+let downloads = null;
+let zones = null;
 let map = null;
 let finding = null;
-let shownKey = null;
-let shownList = null;
+let findingKey = null;
 let lists = null;
 let chosen = null;
-let skipped = [];
+let skipped = new Set();
 let isFramed = false;
 
 export function setUpFind(onFailure) {
   fail = onFailure;
-  put(byId("lists"), listButtons, h("span.progress"));
-  put(section.querySelector(".download-bar"), downloadCount, doubtfulSwitch, downloadButtons(layer, fail));
-  setUpQuestion({ yes: () => answer(chosen, true), no: () => answer(chosen, false), skip, undo, forget, "save-finder": saveFinder });
-  byId("open-finder").addEventListener("click", () => byId("finder-file").click());
-  byId("finder-file").addEventListener("change", async ({ target }) => {
-    if (target.files.length) await openFinder(target.files[0]);
-    target.value = "";
-  });
+  put(byId("lists"), listButtons);
+  downloads = new Downloads(section.querySelector(".download-bar"), fail);
+  zones = new Zones(byId("zones"), { onChange: show, onFailure: fail });
+  const say = (word) => () => answer(chosen, word);
+  setUpQuestion({ yes: say("yes"), no: say("no"), same: say("duplicate"), skip, undo, forget, "save-finder": saveFinder });
+  byId("stop").addEventListener("click", ({ detail }) => detail > 1 || (finding.activity ? finding.stop() : finding.resume()));
+  byId("check-sample").addEventListener("click", () => checkSample(finding, lists));
+  for (const [button, input] of [["open-finder", "finder-file"], ["open-polygons", "polygons-file"]]) {
+    byId(button).addEventListener("click", () => byId(input).click());
+    byId(input).addEventListener("change", async ({ target }) => {
+      if (target.files.length) await (input === "finder-file" ? openFinder : openPolygons)([...target.files]);
+      target.value = "";
+    });
+  }
 }
 
-export async function openFinder(file) {
+/** Takes what was dropped on the page: a finder, or the files of a polygon layer. */
+export const openFiles = async (files) => ((await isLayer(files)) ? openPolygons : openFinder)(files);
+
+async function openFinder([file]) {
   await keepFinder(file).then((opened) => go({ ...NO_QUERY, ...opened }), fail);
 }
 
-/** `asked` is null when the page does something else. */
+async function openPolygons(files) {
+  put(byId("alert"));
+  if (await zones.open(files)) openList("polygons");
+}
+
+/** `asked` is null when the page does something else. The search then goes on out of sight. */
 export function showFind(asked, page) {
   map = page.map;
-  const key = asked && searchKey();
-  if (key === shownKey) {
-    if (page.retries && finding?.failure) finding.refresh();
-    return finding && show();
+  const wasInSight = Boolean(finding?.isInSight);
+  if (!asked) {
+    if (!wasInSight) return;
+    finding.isInSight = false;
+    section.hidden = true;
+    showIntro(null);
+    showSample(null);
+    map?.shapes.show([]);
+    return zones.draw(map, false);
   }
-  shownKey = key;
-  finding?.cancel();
-  finding = chosen = shownList = null;
-  section.hidden = true;
-  showIntro(null);
-  map?.shapes.show([]);
-  if (!asked) return;
-  [skipped, isFramed] = [[], Boolean(asked.area)];
-  finding = new Finding(asked, lessonFor(asked), show);
-  finding.refresh();
+  const key = JSON.stringify([asked.q, asked.finder, asked.area, asked.since, asked.until]);
+  if (key === findingKey && wasInSight) return page.retries && finding.failure ? finding.catchUp() : show();
+  if (key !== findingKey) {
+    finding?.cancel();
+    showSample(null);
+    [finding, findingKey, chosen, skipped] = [new Finding(asked, lessonFor(asked), show), key, null, new Set()];
+  }
+  [finding.isInSight, isFramed] = [true, Boolean(asked.area)];
+  finding.catchUp();
   tip();
-  show();
   if (document.activeElement === document.body) byId("question").focus({ preventScroll: true });
 }
 
 function show() {
-  const { asked, lesson, things, failure, working } = finding;
+  if (!finding.isInSight) return;
+  const { asked, lesson, shown, failure, activity } = finding;
   if (failure?.reason === "ACCESS") return fail(failure);
   section.hidden = !asked.q && !asked.finder && !lesson.history.length;
-  showIntro(section.hidden && intro());
+  showIntro(section.hidden && intro(Boolean(map), show));
+  section.ariaBusy = finding.isBusy;
   lists = sorted(finding);
-  const list = LISTS.find((name) => name === state().list) ?? "found";
-  const onMap = [...(list === "rejected" ? lists.rejected : []), ...lists.found, ...lists.doubtful];
+  const list = LISTS.find((name) => name === state().list && (name !== "polygons" || zones.layer)) ?? "found";
+  const entries = list === "found" ? lists.found.concat(lists.glimpsed) : lists[list] ?? [];
+  const onMap = [...(list === "rejected" ? lists.rejected : []), ...lists.found, ...lists.doubtful, ...lists.glimpsed];
   map?.shapes.show(onMap, { onChoose: (entry) => choose(entry, null, { reveal: true }), onGround: addMissed });
-  if (!isFramed && things?.length) map?.shapes.frameAll();
-  isFramed ||= Boolean(things?.length || lesson.history.length && things);
+  if (!isFramed && onMap.length && shown?.searched) {
+    isFramed = true;
+    // Someone who is clicking examples has put the map where they want it.
+    if (lesson.words || lesson.name) map?.shapes.frameAll();
+  }
 
-  section.ariaBusy = Boolean(working);
-  byId("question").hidden = !lesson.history.length && (things ? !onMap.length && !working : Boolean(failure));
-  byId("lists").hidden = !things;
+  const hasFailed = Boolean(failure) && !shown?.searched && !lesson.history.length;
+  for (const id of ["question", "tally", "progress"]) byId(id).hidden = hasFailed;
   for (const button of listButtons) {
     const { kind } = button.dataset;
-    put(button, h("strong", null, lists[kind].length.toLocaleString("en")), ` ${kind}`);
+    const count = kind === "polygons" ? zones.count : lists[kind].length;
+    put(button, h("strong", null, count.toLocaleString("en")), ` ${kind}`, kind === "found" && !shown?.isWhole && " so far");
     button.ariaPressed = kind === list;
-    button.hidden = kind === "rejected" && kind !== list && !lists.rejected.length;
+    button.hidden = ["rejected", "polygons"].includes(kind) && kind !== list && !count;
   }
-  put(byId("lists").lastChild, working && (lesson.hasFinder ? "Learning…" : "Looking…"));
+  byId("open-polygons").hidden = !map || Boolean(zones.layer);
+  showProgress(finding, lists.glimpsed.length);
+  showEstimate(finding, lists);
+  showSample(finding, lists);
   put(section.querySelector(".notes"),
-    failure && failureNotice(failure, retry, asked.finder || lesson.history.length ? "That finder cannot be used" : "That cannot be looked for"),
-    finding.notes.map((note) => h("p.remark", null, note)),
-    things && !working && !failure && !lists[list].length && emptiness(list));
-  const focus = gallery.focusedAt;
-  gallery.show(things ? lists[list] : [], { anew: list !== shownList, isLoading: !things && Boolean(working) });
-  shownList = list;
-  showDownloads();
-  // The question stays until it is answered, so that a key never answers for a picture that has only just come.
-  // An object's match is brought up to date. An area's outline may have become quite another question.
-  if (chosen && !chosen.thing.isArea) chosen = listed(chosen, onMap) ?? chosen;
-  if (focus !== null) {
-    const index = chosen ? lists[list].indexOf(listed(chosen)) : Math.min(focus, lists[list].length - 1);
-    if (index >= 0) return gallery.focusAt(index);
-    byId("question").focus({ preventScroll: true });
-  }
-  choose(chosen ?? nextQuestion(lists, finding.lesson, skipped));
+    failure && failureNotice(failure, () => finding.catchUp(), asked.finder || lesson.history.length ? "That finder cannot be used" : "That cannot be looked for"),
+    shown?.notes.map((note) => h("p.remark", null, note)),
+    shown?.isWhole && list !== "polygons" && !entries.length && emptiness(list));
+  cards.show(entries, lists.byId, `${findingKey} ${list}`, list === "found" && !entries.length && Boolean(activity) && !shown?.isWhole);
+  zones.show(list === "polygons", shown, asSent(lists.found.concat(lists.doubtful)));
+  zones.draw(map, true);
+  downloads.show(finding, lists, list === "polygons" ? zones : null);
+  choose(stillAsked() ?? nextQuestion(lists, skipped));
 }
 
-/** What a list now has for an entry, which may be from before the last answer. */
-function listed({ thing }, entries = lists[shownList]) {
-  return entries.find((each) => each.thing === thing) ?? entries.find((each) => isSamePlace(placeOf(thing), placeOf(each.thing)));
-}
-
-function retry() {
-  finding.refresh();
-  show();
+/** A question stays until some answer settles it, so that a key never answers for a picture that has only just come. */
+function stillAsked() {
+  if (!chosen) return null;
+  const [now, { standing, lesson }] = [lists.byId.get(chosen.thing.id), finding];
+  if (standing?.version !== lesson.version && chosen.isUndone) return chosen;
+  const isSettled = now ? isAnswered(now) : standing?.answered.has(chosen.thing.id);
+  return isSettled && !isAnswered(chosen) && !chosen.isUndone ? null : now ?? chosen;
 }
 
 /** `move` is how the map should follow. */
 function choose(entry, move, options) {
   chosen = entry;
-  gallery.mark(entry && listed(entry), options);
+  cards.mark(entry, options);
   map?.shapes.mark("chosen", entry);
   if (move) map?.shapes[move](entry);
-  showQuestion(entry, finding);
+  const left = unchecked(lists);
+  const found = left.filter(({ kind }) => kind === "found").length;
+  showQuestion(entry, finding, lists, { found, doubtful: left.length - found });
 }
 
-function answer(entry, yes) {
-  if (!entry) return;
-  finding.lesson.add(entry.thing, yes);
-  const wasAsked = entry === chosen;
-  if (wasAsked || (chosen && isSamePlace(placeOf(entry.thing), placeOf(chosen.thing), !yes))) chosen = null;
-  learn();
-  if (wasAsked) map?.shapes.panTo(chosen);
+function answer({ thing, kind }, word) {
+  const [wasAsked, isInGrid] = [thing.id === chosen?.thing.id, cards.hasFocus];
+  if (wasAsked) chosen = null;
+  put(byId("alert"));
+  tip();
+  const step = kind === KINDS[word] ? show() : finding.lesson.answer(thing, word);
+  if (wasAsked && isInGrid) cards.step();
+  else if (wasAsked) map?.shapes.panTo(chosen);
+  return step;
 }
 
 function skip() {
-  skipped.push(chosen.thing);
+  if (chosen) skipped.add(chosen.thing.id);
+  else skipped.clear();
   byId("question").focus({ preventScroll: true });
-  // Once all have been skipped, they come round again.
-  if (!nextQuestion(lists, finding.lesson, skipped)) skipped = [];
-  choose(nextQuestion(lists, finding.lesson, skipped), "panTo");
+  choose(nextQuestion(lists, skipped), "panTo");
 }
 
 function undo() {
-  const { thing } = finding.lesson.undo() ?? {};
-  if (!thing) return;
-  if (gallery.focusedAt !== null) byId("question").focus({ preventScroll: true });
+  const { answers: [{ thing } = {}], square } = finding.lesson.history.at(-1);
+  byId("question").focus({ preventScroll: true });
   // What was added on the map was never a question.
-  chosen = thing.isClicked ? null : entryOf(thing, thing.match >= FOUND_MATCH ? "found" : "doubtful");
-  learn();
+  if (!square) chosen = thing.isAdded || !thing.box ? null : { ...entryOf(thing), isUndone: true };
+  finding.lesson.undo();
+  tip(...(square ? [`Square ${square.number} is unchecked again.`] : []));
 }
 
 function forget() {
-  if (!confirm(`Forget your ${counted(finding.lesson.answers.length, "answer")}?`)) return;
+  if (!confirm(`Forget your ${answersIn(finding.lesson)}?`)) return;
+  [chosen, skipped] = [null, new Set()];
   finding.lesson.forget();
-  chosen = null;
-  learn();
-}
-
-function learn() {
-  put(byId("alert"));
   tip();
-  retry();
 }
 
 async function addMissed(longitude, latitude) {
@@ -186,59 +199,41 @@ async function addMissed(longitude, latitude) {
   } catch (error) {
     return error.reason === "INVALID_INPUT" || fail(error);
   }
-  if (own !== finding) return;
+  if (own !== finding || !own.isInSight) return;
   if (!thing) return tip("There is no imagery there.");
-  const entry = entryOf({ ...thing, isClicked: true }, "confirmed");
+  const entry = entryOf({ ...thing, isAdded: true });
   if (map.shapes.isTooSmall(entry)) {
     map.shapes.zoomTo(entry);
     return tip(`${CLICK} right on it, now that it is closer.`);
   }
-  answer(entry, true);
-  tip("Added as a yes.", h("button", { onclick: undo }, "Undo"));
+  const before = lists.found.length;
+  const step = answer(entry, "yes");
+  await own.reviewed().catch(() => {});
+  if (own !== finding || own.failure || step !== own.lesson.history.at(-1)) return;
+  tip(outcomeOf(thing, before), h("button", { onclick: () => step === own.lesson.history.at(-1) && undo() }, "Undo"));
+}
+
+/** What a click did to the count, now that the server has placed it. */
+function outcomeOf({ source, x, y }, before) {
+  if (finding.shown?.isOfAreas) return "Marked as a yes. Its area comes once the finder has learnt.";
+  if (lists.found.length > before) return "Added as a yes.";
+  const isListed = lists.found.some(({ thing }) => thing.source === source && thing.x === x && thing.y === y);
+  return isListed ? "That one was counted already. It is now a yes." : "That is outside the searched ground, so it only teaches.";
 }
 
 function tip(...content) {
-  put(byId("map-tip"), content.length ? content : finding.asked.q || finding.lesson.hasFinder ? `${CLICK} one that it missed.` : `${CLICK} an example to teach it.`);
+  const { words, name, history } = finding.lesson;
+  put(byId("map-tip"), content.length ? content : words || name || history.length ? `${CLICK} one that it missed.` : `${CLICK} an example to teach it.`);
 }
 
 async function saveFinder() {
-  const { asked, lesson } = finding;
+  const button = byId("save-finder");
   put(byId("alert"));
-  await lesson.taught().then(({ finder }) => {
-    save(new Blob([`${JSON.stringify(finder)}\n`]), asked.finder ? finderName(asked.finder) : `${nameFor(asked.q, "things")}.finder`);
-  }, fail);
-}
-
-const downloaded = ({ found, doubtful }) => (withDoubtful.checked ? found.concat(doubtful) : found);
-
-function showDownloads() {
-  section.querySelector(".download-bar").hidden = !finding.things || !(lists.found.length + lists.doubtful.length);
-  doubtfulSwitch.hidden = !lists.doubtful.length;
-  put(downloadCount, counted(downloaded(lists).length, "thing"));
-}
-
-async function layer() {
-  const own = finding;
-  await own.working;
-  // A layer that lacks some ground would look whole.
-  if (own.failure) throw own.failure;
-  const { q, finder } = own.asked;
-  const settings = { min_match: withDoubtful.checked ? LEAST_MATCH : FOUND_MATCH, ...(finder && { finder: finderName(finder) }) };
-  return {
-    rows: downloaded(sorted(own)).map(({ thing: { tile_side, isClicked, isArea, ...fields }, kind }) => ({ ...fields, answer: kind === "confirmed" ? "yes" : "" })),
-    layer: { query: q || "things", coloured_by: "match", settings },
-  };
-}
-
-function card(entry) {
-  const { thing, kind } = entry;
-  const verdict = { confirmed: "✓ Yes", rejected: "✕ No" }[kind] ?? chance(thing.match);
-  const quick = (yes, sign, name) => h("button", { tabindex: -1, "aria-label": name, title: name, onclick: () => answer(entry, yes) }, sign);
-  return {
-    label: `${kind}, ${chance(thing.match)} likely`,
-    content: [pictureOf(thing), h("span.badge", null, verdict), sizeOf(thing) && h("span.badge.size", null, sizeOf(thing))],
-    extras: h("span.quick", null, kind !== "confirmed" && quick(true, "✓", "This is one"), kind !== "rejected" && quick(false, "✕", "This is not one")),
-  };
+  button.ariaBusy = true;
+  put(button, finding.isBehind ? "Saving, once it has learnt…" : "Saving…");
+  await finding.lesson.save(finding.filter).catch(fail);
+  button.ariaBusy = false;
+  put(button, "Save finder");
 }
 
 function emptiness(list) {
@@ -246,14 +241,4 @@ function emptiness(list) {
   const isFiltered = Object.keys(NO_FILTERS).some((name) => finding.asked[name]);
   const advice = lists.doubtful.length ? "Some places are doubtful. Answer for those above, and it will learn." : `Try other words${map ? ", or point one out on the map" : ""}.`;
   return notice("None found", h("p", null, advice), isFiltered && h("button", { onclick: () => go(NO_FILTERS) }, "Clear the filters"));
-}
-
-function intro() {
-  return [
-    h("h1", null, "Find every one"),
-    h("p.lead", null, `Name a kind of thing above, and get each one ${map ? "on the map" : "as a close-up"}, with a count. Then answer yes or no to teach it what you mean.`),
-    suggestions(SUGGESTED, (q) => go({ q })),
-    h("p.faint", null, map && `No words for it? ${CLICK} a few examples on the map. `, "Taught it before? ",
-      h("button.link", { onclick: () => byId("finder-file").click() }, "Open a saved finder"), "."),
-  ];
 }

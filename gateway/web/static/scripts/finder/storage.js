@@ -18,9 +18,10 @@ const opening = new Promise((resolve, reject) => {
 async function transact(store, mode, action) {
   const transaction = (await opening).transaction(store, mode);
   const request = action(transaction.objectStore(store));
-  transaction.commit();
+  // So that an answer is written even if the tab closes at once.
+  if (mode === "readwrite") transaction.commit();
   return new Promise((resolve, reject) => {
-    transaction.oncomplete = () => resolve(request.result);
+    transaction.oncomplete = () => resolve(mode === "readonly" && request.result);
     transaction.onabort = () => reject(transaction.error);
   });
 }

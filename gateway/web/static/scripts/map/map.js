@@ -9,6 +9,7 @@ import { OwnImagery } from "./imagery.js";
 import * as L from "./leaflet.js";
 import { boxNear, firstLongitude } from "./longitudes.js";
 import { OwnDays } from "./own-days.js";
+import { Polygons } from "./polygons.js";
 import { Shapes } from "./shapes.js";
 
 const FIT = { paddingTopLeft: [24, 64], paddingBottomRight: [24, 32], animate: false };
@@ -20,6 +21,7 @@ const around = (all) => all.reduce((whole, bounds) => whole.extend(bounds), L.la
 
 export class ResultMap {
   imagery;
+  polygons;
   /** Things or changes. */
   shapes;
   #map;
@@ -48,6 +50,7 @@ export class ResultMap {
     this.shapes = new Shapes(map, (sides, zoom) => this.frame(sides, zoom), (entries, chosen) => this.#ownDays.show(entries, chosen, state().until));
     setUpArea(map);
     setUpBaseMap(map);
+    this.polygons = new Polygons(map, (sides) => this.frame(sides, 21));
     new ResizeObserver(() => {
       map.invalidateSize({ animate: false });
       if (this.#wanted) this.#fit(...this.#wanted);

@@ -11,7 +11,7 @@ const DOUBLE_CLICK_MS = 280;
 const CLOSEST_ZOOM = 22;
 const EDGE = "#10161a";
 
-/** An entry has a `footprint`, and a `kind` that names its colour. It may be `isTinted`, or be a ring round a `point`. */
+/** An entry has a `footprint`, and a `kind` that names its colour. It may be `isTinted`, or be a ring round a `point` unless it `isOutlined`. */
 export class Shapes {
   #map;
   #frame;
@@ -114,9 +114,9 @@ export class Shapes {
       if (!view.intersects(bounds) || (size < SMALL_PIXELS && taken.has(spot))) continue;
       taken.add(spot);
       const color = (known[entry.kind] ??= colours.getPropertyValue(`--${entry.kind}`));
-      const isDoubtful = entry.kind === "doubtful";
+      const isDoubtful = ["doubtful", "glimpsed"].includes(entry.kind);
       const options = { renderer: this.#renderer, bubblingMouseEvents: false, fillColor: color };
-      const lines = { ...options, color, weight: 2.5, fillOpacity: entry.isTinted ? 0.15 : 0, dashArray: isDoubtful ? "6 5" : null };
+      const lines = { ...options, color, weight: entry.isOutlined && size < 4 * SMALL_PIXELS ? 1.5 : 2.5, fillOpacity: entry.isTinted ? 0.15 : 0, dashArray: isDoubtful ? "6 5" : null };
       const layer = size < SMALL_PIXELS
         ? L.circleMarker(middle, { ...options, radius: isDoubtful ? 3 : DOT_RADIUS, color: EDGE, weight: 1.2, fillOpacity: 1 })
         : this.#outline(entry, middle, size, lines);
@@ -127,7 +127,7 @@ export class Shapes {
   }
 
   #outline(entry, middle, size, options) {
-    if (entry.point) return L.circleMarker(middle, { ...options, radius: 0.55 * size });
+    if (entry.point && !entry.isOutlined) return L.circleMarker(middle, { ...options, radius: 0.55 * size });
     return L.GeoJSON.geometryToLayer(shapeNear(entry.footprint, middle.lng), options);
   }
 

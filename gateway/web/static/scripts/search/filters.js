@@ -2,7 +2,7 @@
 
 import { state } from "../shell/address.js";
 import { byId, h, put } from "../shell/dom.js";
-import { finderName } from "../find/finder-files.js";
+import { finderName } from "../finder/lessons.js";
 import { previewImage } from "../shell/previews.js";
 import { narrow } from "./query.js";
 import { upload } from "./uploads.js";

@@ -20,11 +20,11 @@ export function narrow(changes) {
   go({ q, ...(q !== state().q && { finder: "" }), ...changes });
 }
 
-/** `openFinder` takes a file that is dropped while finding, unless it is an image. */
-export function setUpQuery(onFailure, openFinder) {
+/** `openFiles` takes what is dropped while finding, unless it is a picture. */
+export function setUpQuery(onFailure, openFiles) {
   async function searchWith(files) {
     if (!files.length || byId("query").hidden) return;
-    if (task() === "find" && !files[0].type.startsWith("image/")) return openFinder(files[0]);
+    if (task() === "find" && !files[0].type.startsWith("image/")) return openFiles([...files]);
     try {
       go({ ...switchTo("search"), ...NO_QUERY, image: await Promise.all([...files].slice(0, MAX_IMAGES).map(keepUpload)) });
     } catch (error) {

@@ -13,9 +13,10 @@ const TITLES = {
   MISSING_UPLOAD: "This search needs an image that is not here",
   MISSING_FINDER: "This needs a finder that is not here",
   BAD_FINDER: "That finder cannot be used",
+  BAD_LAYER: "That layer cannot be used",
   TOO_LARGE: "That is too much at once",
 };
-const LASTING = ["INVALID_INPUT", "UNREADABLE_IMAGE", "NOT_FOUND", "MISSING_UPLOAD", "MISSING_FINDER", "BAD_FINDER", "TOO_LARGE"];
+const LASTING = ["INVALID_INPUT", "UNREADABLE_IMAGE", "NOT_FOUND", "MISSING_UPLOAD", "MISSING_FINDER", "BAD_FINDER", "BAD_LAYER", "TOO_LARGE"];
 
 // The server words its refusals for programs. These say the same by the page's own controls.
 const REWORDED = [

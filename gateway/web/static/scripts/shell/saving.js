@@ -15,13 +15,20 @@ export function save(file, name) {
 
 /** A button for each format. `contents` gives `{rows, layer}`, or a promise of them, when one is pressed. */
 export function downloadButtons(contents, onFailure) {
+  return fileButtons("v1/download/shown", async () => {
+    const { rows, layer } = await contents();
+    return { hits: rows.map((row, index) => ({ rank: index + 1, ...row })), layer };
+  }, onFailure);
+}
+
+/** The same for any route that takes a `format` and a `layer`. `contents` gives the rest of its body. */
+export function fileButtons(path, contents, onFailure) {
   async function download({ currentTarget: button }) {
     button.ariaBusy = true;
     put(byId("alert"));
     try {
-      const { rows, layer } = await contents();
-      const body = { hits: rows.map((row, index) => ({ rank: index + 1, ...row })), layer, format: button.value };
-      save(await call("v1/download/shown", { body, as: "blob" }), `${nameFor(layer.query, "layer")}.${button.value}`);
+      const body = { ...(await contents()), format: button.value };
+      save(await call(path, { body, as: "blob" }), `${nameFor(body.layer.query, "layer")}.${button.value}`);
     } catch (error) {
       onFailure(error);
     }

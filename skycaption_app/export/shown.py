@@ -1,18 +1,20 @@
-"""A report of the things or changes that a caller of the page sends."""
+"""Files of the things or changes that a caller of the page sends."""
 
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from skycaption import Client, Filter
+from skycaption import Client, Filter, Things
 from skycaption.client.dates import items_of
 from skycaption.errors import InvalidInputError
 from skycaption.layers.fields import MALFORMED
+from skycaption_app.export.delivery import deliver, findings_of
 from skycaption_app.export.findings import DATES, Findings
 from skycaption_app.export.layers import Layer
+from skycaption_app.export.outputs import Outputs
 from skycaption_app.export.report.page import write_report
-from skycaption_app.export.results import Row
-from skycaption_app.export.things import extent
+from skycaption_app.export.results import ChipFormat, Row, RowFormat
+from skycaption_app.export.things import extent, thing_line
 
 
 def report_shown(client: Client, rows: Sequence[Row], layer: Layer, out: Path) -> None:
@@ -28,3 +30,15 @@ def report_shown(client: Client, rows: Sequence[Row], layer: Layer, out: Path) -
         raise
     except MALFORMED:
         raise InvalidInputError("A report is of things or changes, with the fields that the API gave them.") from None
+
+
+def write_shown_things(client: Client, things: Things, narrowed: Filter, layer: Layer, out: Path, format: str) -> None:
+    """As `find` writes them, with an `answer` that `teach` can read."""
+    findings, outputs = findings_of(things, layer, narrowed), Outputs(out, RowFormat(format))
+    rows = ({**row, "answer": "yes" if row["confirmed"] else ""} for row in findings.rows())
+    try:
+        deliver(client, outputs, findings, rows, thing_line, {}, None, ChipFormat.PNG, for_caller=True)
+    except InvalidInputError:
+        raise
+    except MALFORMED:
+        raise InvalidInputError("A thing's shape is not GeoJSON. Give the things as the API gave them.") from None
