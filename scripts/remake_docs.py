@@ -17,6 +17,7 @@ from playwright.sync_api import Page, expect
 
 from skycaption_app.demo import draw_scenes
 from tests.support.browser import Visits, chromium, search, settle
+from tests.support.find_tab import GUARD_MS, answer, hold_teaching
 from tests.support.processes import Background, run
 from tests.support.rasters import utm_grid, write_raster
 
@@ -105,10 +106,25 @@ def _show_search(page: Page) -> None:
 def _show_find(page: Page) -> None:
     page.get_by_role("link", name="Find").click()
     page.get_by_role("searchbox").fill(_FOUND)
-    for key in ("Enter", *"yyyyy"):
-        page.keyboard.press(key)
-        settle(page)
+    hold_teaching(page)
+    page.keyboard.press("Enter")
+    expect(page.locator("#progress")).to_contain_text("Searched", timeout=600_000)
+    answer(page, "yy")
+    expect(page.locator("#taught")).to_contain_text("2 yes")
+    expect(page.locator(".close-up.loading")).to_have_count(0)
     page.screenshot(path=_PICTURES / "find.jpg", quality=85)
+
+    with page.expect_response("**/api/v1/sample") as drawn:
+        page.get_by_role("button", name="Check a sample").click()
+    sizes = [len(each["things"]) for each in drawn.value.json()["squares"]]
+    done = sizes.index(max(sizes[5:]), 5)
+    for _ in range(done):
+        page.locator(".board.drawn").wait_for()
+        page.wait_for_timeout(GUARD_MS)
+        page.keyboard.press("Enter")
+    expect(page.locator("#sample-estimate")).to_contain_text(f"from {done} checked")
+    page.locator(".board.drawn").wait_for()
+    page.locator("#sample").screenshot(path=_PICTURES / "sample.jpg", quality=85)
 
 
 def _show_changes(page: Page) -> None:

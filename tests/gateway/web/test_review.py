@@ -93,6 +93,6 @@ def test_a_thing_that_find_could_not_have_given_is_refused(site, path):
 def test_the_doubtful_are_listed_apart_and_a_page_names_its_tiles(site, path, finder):
     asked = {"finder": json.loads(finder.read_text()), "filter": ON_THE_DAY, "min_match": 0.9999}
     plain, both = (site.call("POST", "find", asked | {"with_doubtful": each}).json() for each in (False, True))
-    assert both | {"doubtful_things": []} == plain
-    assert len(both["doubtful_things"]) == plain["doubtful"] >= 3
+    assert (both["things"], both["count"], plain["doubtful_things"]) == (plain["things"], plain["count"], [])
+    assert len(both["doubtful_things"]) == both["doubtful"] == plain["doubtful"] >= 3
     assert set(plain["looked_at"]) == {each.id for each in site.client.items(Filter(sources=[path]))}
