@@ -130,7 +130,7 @@ def _show_find(page: Page) -> None:
 def _show_changes(page: Page) -> None:
     page.get_by_role("link", name="Changes").click()
     page.get_by_role("searchbox").fill(_CHANGED)
-    page.get_by_role("button", name="Compare").click()
+    page.get_by_role("button", name="Compare", exact=True).click()
     expect(page.locator("#changes .face").first).to_be_visible()
     page.get_by_role("slider").fill("38")
     page.get_by_role("slider").blur()

@@ -63,7 +63,7 @@ def test_two_of_the_archives_dates_give_its_changes_and_a_swipe_that_keys_work(p
     page.reload()
     page.locator("#changes .face").click()
     settle(page)
-    assert [seen_in(page, f".pair .close-up:nth-child({number})") for number in (1, 2)] == ["forest", "town"]
+    assert [seen_in(page, f"li .pair .close-up:nth-child({number})") for number in (1, 2)] == ["forest", "town"]
     for key, scene in (("End", "forest"), ("Home", "town")):
         page.get_by_role("slider").press(key)
         assert seen_in(page, "#map") == scene
@@ -82,7 +82,7 @@ def test_two_of_the_archives_dates_give_its_changes_and_a_swipe_that_keys_work(p
 
 def test_on_a_phone_a_finger_drags_the_swipe(site, visits, flights):
     page = visits.open(f"{site.url}?{BOTH}#token={site.token}", **PHONE)
-    expect(page.locator("#change-count")).to_contain_text("“After” is from 3 Feb 2021")
+    expect(page.locator("#change-ground")).to_contain_text("“After” is from 3 Feb 2021")
     page.locator("#changes .face").tap()
     settle(page)
     x, y, width, height = page.get_by_role("slider").bounding_box().values()
@@ -101,7 +101,7 @@ def test_two_dated_pictures_with_no_place_are_swiped_above_the_list(page, site, 
         write_raster(tmp_path / f"{day}.tif", pixels, crs=None, transform=None, tags={"ACQUISITION_DATE": day})
     index()
     page.goto(f"{site.url}?{BOTH}")
-    expect(page.locator("#change-count")).to_contain_text("pixel for pixel")
+    expect(page.locator("#change-ground")).to_contain_text("pixel for pixel")
     settle(page)
     for key, scene in (("End", "forest"), ("Home", "town")):
         page.locator(".swiped").get_by_role("slider").press(key)

@@ -12,9 +12,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from skycaption import Filter, Tiling
-from tests.support.browser import drag, ranking_after, search
+from tests.support.browser import drag, ranking_after, search, settle
 from tests.support.rasters import write_raster
-from tests.support.site import EACH, ITEMS, MARKUP
+from tests.support.site import EACH, ITEMS, MARKUP, fetch
 
 QUARTERS = [[[200, 40, 40], [40, 200, 40]], [[40, 40, 200], [230, 230, 230]]]
 HAS_IMAGERY = """() => [...document.querySelectorAll(".leaflet-imagery-pane canvas")].some((canvas) =>
@@ -162,6 +162,25 @@ def test_the_latest_imagery_within_the_dates_is_on_top_except_where_it_is_blank(
     assert colour_at(site, 20.001, -17.001, "?before=2021-01-01T00:00:00Z") == QUARTERS[0][0]
     assert site.call("GET", "map/1/2/0").failure == (400, "INVALID_INPUT")
     assert site.call("GET", "map/0/0/0", key="wrong").status == 401
+
+
+def test_a_thing_of_an_earlier_day_is_drawn_on_that_days_imagery(page, site, lay):
+    yellow = [220, 220, 30]
+    lay("new", 20, -17, [[yellow] * 2] * 2)
+    lay("old", 20, -17, year=2020)
+    key = {"authorization": f"Bearer {site.token}"}
+    thing = fetch(site.url, "GET", "/api/thing-at?longitude=20.001&latitude=-17.001&when=2020", headers=key).json()
+    reply = site.call("POST", "find", {"text": "boats", "quick": True, "filter": {"when": "2020"}}).json()
+    reply |= {"things": [thing], "extended": False, "tile_sides": {thing["item"]: 64}, "next_page_token": None}
+    page.route("**/api/v1/find", lambda route: route.fulfill(json=reply))
+    page.goto(f"{site.url}?do=find&q=boats")
+    expect(page.locator("#map")).to_contain_text("a thing's own, earlier day")
+    settle(page)
+    screen = np.asarray(Image.open(BytesIO(page.locator("#map").screenshot())).convert("RGB"))
+    row = screen[len(screen) // 2]
+    assert [row[len(row) // 2].tolist(), row[20].tolist()] == [
+        pytest.approx(colour, abs=15) for colour in (QUARTERS[0][0], yellow)
+    ]
 
 
 def test_the_map_shows_the_archives_imagery_before_any_search_until_it_is_switched_off(page):

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from skycaption.client.queries import ItemId
 from tests.support.browser import drag, ranking_after, search, send_file, shown_ids, tabs_to
+from tests.support.find_tab import answer, expect_counts, hold_teaching, open_finder
 from tests.support.rasters import encode
 from tests.support.site import ITEMS
 from tests.support.tiny_model import draw_scene
@@ -112,3 +113,19 @@ def test_words_go_along_to_a_tab_that_is_not_in_use_or_when_they_are_newly_typed
     box.fill("trees")
     page.get_by_role("link", name="Search").click()
     expect(box).to_have_value("trees")
+
+
+def test_an_opened_finder_and_its_answers_outlast_a_visit_to_the_other_tabs(page, site, finder):
+    hold_teaching(page)
+    open_finder(page, site, finder)
+    answer(page, "n")
+    expect_counts(page, rejected=2)
+    left = page.url
+    page.get_by_role("link", name="Search").click()
+    search(page, "boats")
+    page.get_by_role("link", name="Changes").click()
+    page.get_by_role("link", name="Find").click()
+    expect(page).to_have_url(left)
+    expect(page.locator("#chips")).to_contain_text("roofs.finder")
+    expect_counts(page, rejected=2)
+    expect(page.locator("#lists")).to_be_visible()

@@ -56,7 +56,9 @@ def test_a_kind_that_is_held_out_teaches_nothing():
     assert not samples.target(window, "car").weights.any()
 
 
-@pytest.mark.parametrize(("more", "cause"), [(["--without", "boats"], "'boats' is no set or kind"), ([], "There is no")])
+@pytest.mark.parametrize(
+    ("more", "cause"), [(["--without", "boats"], "'boats' is no set or kind"), ([], "There is no")]
+)
 def test_training_names_what_is_wrong_before_it_starts(tmp_path, more, cause):
     arguments = ["train-detector", tmp_path, "--out", tmp_path / "made", "--cache", tmp_path / "cache", *more]
     with pytest.raises(InvalidInputError, match=cause):

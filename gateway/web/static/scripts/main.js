@@ -2,7 +2,7 @@
 
 import { asksSomething, go, NO_FILTERS, NO_QUERY, onAddress, searchKey, state, task } from "./shell/address.js";
 import { call, onRecovery, patientCall } from "./shell/api.js";
-import { setUpChanges, showChanges } from "./changes/view.js";
+import { openForChanges, setUpChanges, showChanges } from "./changes/view.js";
 import { setUpCutoff, showCutoff } from "./search/cutoff.js";
 import { setUpDetail, showDetail } from "./search/detail.js";
 import { byId, h, isPlainClick, put } from "./shell/dom.js";
@@ -75,7 +75,7 @@ async function start() {
   byId("map-pane").hidden = byId("show-map").hidden = !mapModule;
   if (mapModule) map ??= new mapModule.ResultMap(pointAt);
   follow();
-  if (!asksSomething(state()) && !state().finder && !matchMedia("(pointer: coarse)").matches) byId("text").focus();
+  if (!asksSomething(state()) && !state().finder && !state().before && !matchMedia("(pointer: coarse)").matches) byId("text").focus();
   try {
     overview = await call("v1/overview");
   } catch (error) {
@@ -156,7 +156,7 @@ function showSearch() {
   if (lacking && !search.failure && search.hits.length < DEEPEST) search.more(search.hits.length);
 }
 
-setUpQuery(fail, openFiles);
+setUpQuery(fail, (files) => (task() === "find" ? openFiles : openForChanges)(files));
 setUpFind(fail);
 setUpChanges(fail);
 setUpFilters();

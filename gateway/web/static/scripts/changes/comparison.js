@@ -1,25 +1,87 @@
-// One comparison of two dates, and all the changes that it gives.
+// One comparison of two dates, and the changes that it has given so far.
 
 import { call } from "../shell/api.js";
 import { filterOf } from "../shell/narrowing.js";
 
-export const leastMatch = ({ doubtful }) => (doubtful ? 0.25 : 0.5);
+export const LIKELY_MATCH = 0.5;
+export const LEAST_MATCH = 0.25;
 
-/** The first page's reply, with the changes of every page, best first. `onProgress` hears the share that is done. */
-export async function compare(asked, signal, onProgress) {
-  const { q: text, before, after, area } = asked;
-  const body = { text, before, after, filter: filterOf({ area }), min_match: leastMatch(asked), in_parts: true };
-  const first = await call("v1/changes", { body, signal });
-  for (let page = first; page.next_page_token; first.changes = first.changes.concat(page.changes)) {
-    if (page.by_object) onProgress(page.done);
-    page = await call("v1/changes", { body: { ...body, page_token: page.next_page_token }, signal });
+export class Comparison {
+  /** In the order in which they came, so that none moves while it is looked at. */
+  changes = [];
+  /** The first reply, which says what was compared. */
+  first = null;
+  /** Null if it goes by words. */
+  finder = null;
+  /** The share of the ground that the detector has seen. */
+  done = 0;
+  /** Whether all the likely changes have come. Doubtful areas come after them. */
+  isWhole = false;
+  /** "learning", "comparing", or null once it has ended, failed or been stopped. */
+  activity = null;
+  failure = null;
+  /** The next page to ask for, and null after the last. */
+  #next = { min_match: LIKELY_MATCH };
+  #aborter = null;
+  #onChange;
+
+  /** `lesson` is the finder to go by, or null. */
+  constructor(asked, lesson, onChange) {
+    Object.assign(this, { asked, lesson });
+    this.#onChange = onChange;
   }
-  first.changes.sort((one, other) => other.match - one.match);
-  return first;
-}
 
-/** A GIS cannot look inside a column, so each date's fields are columns of their own. */
-export function rowOf({ before, after, ...change }) {
-  const columns = (date, { outline, ...sight }) => Object.entries(sight).map(([name, value]) => [`${date}_${name}`, value]);
-  return { ...change, ...Object.fromEntries([...columns("before", before), ...columns("after", after)]) };
+  get isStopped() {
+    return Boolean(this.#next) && !this.activity && !this.failure;
+  }
+
+  /** Goes on from where it was. It never throws: see `failure`. */
+  async resume() {
+    if (this.activity || !this.#next) return;
+    const { signal } = (this.#aborter = new AbortController());
+    this.failure = null;
+    const failure = await this.#fetchAll(signal).catch((error) => error);
+    if (signal.aborted) return;
+    this.failure = failure ?? null;
+    this.#tell(null);
+  }
+
+  stop() {
+    this.#aborter?.abort();
+    this.#tell(null);
+  }
+
+  async #fetchAll(signal) {
+    const { q, before, after, area } = this.asked;
+    const filter = filterOf({ area });
+    if (this.lesson && !this.first) {
+      this.#tell("learning");
+      this.finder = (await this.lesson.taught(filter)).finder;
+      signal.throwIfAborted();
+    }
+    const body = { text: this.finder ? "" : q, finder: this.finder, before, after, filter, in_parts: true };
+    while (this.#next) {
+      this.#tell("comparing");
+      this.#take(await call("v1/changes", { body: { ...body, ...this.#next }, signal }));
+    }
+  }
+
+  /**
+   * At a lower match areas grow and join, so the likely ones are those of a pass of their own. Objects stay as they
+   * are, and take long, so they get only the lower pass. Their first page has no changes.
+   */
+  #take(page) {
+    const isLower = this.#next.min_match === LEAST_MATCH;
+    this.first ??= page;
+    this.changes = this.changes.concat(page.changes.filter(({ match }) => page.by_object || !isLower || match < LIKELY_MATCH));
+    this.done = page.done;
+    if (page.next_page_token && (isLower || !page.by_object)) this.#next = { ...this.#next, page_token: page.next_page_token };
+    else this.#next = isLower ? null : { min_match: LEAST_MATCH };
+    this.isWhole = page.by_object ? !this.#next : this.#next?.min_match !== LIKELY_MATCH;
+  }
+
+  #tell(activity) {
+    this.activity = activity;
+    this.#onChange();
+  }
 }

@@ -1,180 +1,198 @@
-// What changed between two dates: the choice of dates, the list and the map, kept in step.
+// What changed between two dates: the question, the list and the map, kept in step.
 
-import { go, searchKey } from "../shell/address.js";
+import { keepFinder, lessonFor } from "../finder/lessons.js";
+import { go, NO_QUERY, searchKey, state } from "../shell/address.js";
 import { byId, h, put } from "../shell/dom.js";
-import { counted, day, extent, leftOut, percent } from "../shell/format.js";
 import { Gallery } from "../shell/gallery.js";
-import { showIntro, suggestions } from "../shell/intro.js";
-import { failureNotice, notice } from "../shell/notice.js";
-import { narrow } from "../search/query.js";
-import { downloadButtons } from "../shell/saving.js";
-import { compare, leastMatch, rowOf } from "./comparison.js";
-import { card, swipedPair } from "./pairs.js";
-import { commonGround, likelyPair, nameOf, optionsFor } from "./periods.js";
+import { showIntro } from "../shell/intro.js";
+import { failureNotice } from "../shell/notice.js";
+import { layerIn, openAnswers, saveAnswers } from "./answer-files.js";
+import { addAnswer, answersFor, subjectOf, takeBack } from "./answers.js";
+import { Comparison } from "./comparison.js";
+import { hasDates, setUpDates, showDates } from "./dates.js";
+import { setUpDownloads, showDownloads } from "./downloads.js";
+import { card } from "./pairs.js";
+import { setUpQuestion, showQuestion } from "./question.js";
+import { entriesOf, nextUnchecked, placeOf } from "./sorting.js";
+import { emptiness, intro, kindsOf, progressOf } from "./summary.js";
 
-const DATES = ["before", "after"];
-const KINDS = ["appeared", "vanished"];
-const SUGGESTED = ["buildings", "roads", "trees", "water"];
-const MOST_FLIGHTS = 3;
+const LISTS = ["counted", "doubtful", "rejected"];
 const section = byId("changes");
-const form = byId("dates");
-const downloadCount = h("strong");
+const panel = byId("change-question");
+const openList = (name) => go({ list: name === "counted" ? "" : name }, { replace: true });
+const listButtons = LISTS.map((name) => h("button", { value: name, onclick: () => openList(name) }));
 const gallery = new Gallery(section.querySelector(".gallery"), {
   card,
-  onChoose: (change) => choose(change, true),
-  onPoint: (change) => map?.shapes.mark("pointed", change),
+  onChoose: (entry) => goTo(entry),
+  onPoint: (entry) => map?.shapes.mark("pointed", entry),
 });
 let fail = null;
 let map = null;
-let asked = null;
-let shownKey = null;
-let shownDays = null;
-let framedDates = null;
-let aborter = null;
-let reply = null;
-let failure = null;
+/** What the address and the archive's days were when last shown. It is null while the page does something else. */
+let shown = null;
+/** It goes on, and is kept, while the page does something else. */
+let comparison = null;
+let comparisonKey = null;
+let entries = [];
+/** The grid: the name of its list, its entries, and how they look. */
+let grid = null;
+let chosen = null;
 
-const picked = () => Object.fromEntries(DATES.map((name) => [name, form.elements[name].value]));
-const isAsked = () => Boolean(asked.before || asked.after);
+const subject = () => subjectOf(comparison.asked.q, comparison.lesson);
+const lastAnswer = () => answersFor(subject()).findLast(({ change }) => entries.some(({ id }) => id === placeOf(change)));
 
 export function setUpChanges(onFailure) {
   fail = onFailure;
-  const send = () => narrow({ ...picked(), doubtful: form.elements.doubtful.checked ? "1" : "" });
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    if (!form.hidden) send();
+  put(byId("change-lists"), listButtons);
+  setUpDates();
+  setUpDownloads(fail);
+  setUpQuestion({ yes: () => answer("yes"), no: () => answer("no"), skip: () => goTo(nextUnchecked(grid.entries, chosen)), undo, save }, step);
+  byId("change-stop").addEventListener("click", ({ detail }) => detail > 1 || (comparison.activity ? comparison.stop() : comparison.resume()));
+  byId("answers-file").addEventListener("change", async ({ target }) => {
+    if (target.files.length) await openForChanges(target.files, { isAnswers: true });
+    target.value = "";
   });
-  // A comparison can take a while, so the first waits for the button.
-  form.addEventListener("change", () => (isAsked() ? send() : showDates()));
-  put(section.querySelector(".download-bar"), downloadCount, downloadButtons(layer, fail));
 }
 
-/** `wanted` is null when the page does something else. */
-export function showChanges(wanted, page) {
-  map = page.map;
-  const [key, days] = [wanted && searchKey(), page.overview?.days ?? null];
-  const [isNew, wasOn] = [key !== shownKey, Boolean(asked)];
-  [shownKey, asked] = [key, wanted];
-  if (isNew) {
-    aborter?.abort();
-    reply = failure = null;
-    section.hidden = true;
-    if (asked || wasOn) map?.shapes.show([]);
-    if (asked || wasOn) showIntro(null);
+/** Takes a finder, or saved answers. */
+export async function openForChanges([file], { isAnswers = false } = {}) {
+  try {
+    const layer = await layerIn(file);
+    go(layer || isAnswers ? withFinder(openAnswers(layer, file.name)) : { ...NO_QUERY, ...(await keepFinder(file)) });
+  } catch (error) {
+    fail(error);
   }
-  if (!asked) return;
-  if (!wasOn) {
-    framedDates = null;
-    map?.unfold(true);
+}
+
+const withFinder = (changes) => ({ ...changes, finder: changes.q === state().q ? state().finder : "" });
+
+/** `asked` is null when the page does something else. */
+export function showChanges(asked, page) {
+  const [last, days] = [shown, page.overview?.days ?? null];
+  [map, shown] = [page.map, asked && { key: searchKey(), days }];
+  if (!asked) return last && clear();
+  if (!last) map?.unfold(true);
+  if (last?.key !== shown.key || last.days !== days) showDates(asked, days, map, { anew: !last });
+  if (!hasDates(asked)) {
+    clear();
+    return showIntro(intro(days, Boolean(map)));
   }
-  if (isNew || days !== shownDays) offerDates((shownDays = days));
-  if (isAsked() && (isNew || (page.retries && failure))) run();
-  else if (!isAsked()) showIntro(intro(days));
+  showIntro(null);
+  const lesson = lessonFor(asked);
+  // What was taught in Find meanwhile makes it another comparison.
+  const key = [shown.key, lesson.history.at(-1)?.id].join();
+  if (key !== comparisonKey) compare(asked, asked.finder || lesson.history.length ? lesson : null, key);
+  else if (page.retries && comparison.failure) comparison.resume();
+  else show();
 }
 
-function offerDates(days) {
-  form.hidden = !isAsked() && !(days?.length > 1);
-  const kept = picked();
-  DATES.forEach((name, index) => {
-    const [select, value] = [form.elements[name], asked[name] || kept[name] || (likelyPair(days ?? [])[index] ?? "")];
-    put(select, optionsFor(days ?? []));
-    if (value && ![...select.options].some((option) => option.value === value)) select.append(h("option", { value }, nameOf(value)));
-    select.value = value;
-  });
-  form.elements.doubtful.checked = Boolean(asked.doubtful);
-  showDates();
+function clear() {
+  section.hidden = true;
+  map?.shapes.show([]);
+  showIntro(null);
 }
 
-/** The swipe needs no comparison, so it follows the choice at once. */
-function showDates() {
-  const texts = Object.values(picked());
-  if (form.hidden || !texts.every(Boolean)) return map?.imagery.follow({});
-  map?.imagery.compare(...texts.map((when) => ({ name: nameOf(when), when })));
-  const ground = commonGround(...texts.map((text) => (shownDays ?? []).filter((each) => each.day.startsWith(text))));
-  if (!ground || framedDates === texts.join()) return;
-  framedDates = texts.join();
-  if (!asked.area) map?.frame(ground);
-}
-
-async function run() {
-  const { signal } = (aborter = new AbortController());
-  reply = failure = null;
-  show();
-  const onProgress = (done) => signal.aborted || put(byId("change-count"), h("p.progress", null, `Looking at both dates… ${Math.floor(100 * done)}%`));
-  const [found, error] = await compare(asked, signal, onProgress).then((all) => [all, null], (thrown) => [null, thrown]);
-  if (signal.aborted) return;
-  if (error?.reason === "ACCESS") return fail(error);
-  [reply, failure] = [found, error];
-  show();
+function compare(asked, lesson, key) {
+  const earlier = comparison;
+  const made = new Comparison(asked, lesson, () => made === comparison && shown && hasDates(state()) && show());
+  [comparison, comparisonKey, grid, chosen] = [made, key, null, null];
+  earlier?.stop();
+  made.resume();
 }
 
 function show() {
-  const [changes, isLoading] = [reply?.changes ?? [], !reply && !failure];
+  const { first, activity, failure, isWhole, isStopped } = comparison;
+  if (failure?.reason === "ACCESS") return fail(failure);
+  entries = entriesOf(comparison, answersFor(subject()));
+  const list = LISTS.find((name) => name === state().list) ?? "counted";
+  const of = (name) => entries.filter((entry) => entry.list === name);
   section.hidden = false;
-  section.ariaBusy = isLoading;
-  put(byId("change-count"), isLoading && h("p.progress", null, "Comparing…"), reply && summary(reply));
-  put(section.querySelector(".notes"),
-    failure && failureNotice(failure, run, "These cannot be compared"),
-    reply?.notes.map((note) => h("p.remark", null, note)),
-    reply && !changes.length && Boolean(reply.compared.square_metres ?? reply.compared.pixels) && emptiness());
-  gallery.show(changes, { anew: true, isLoading });
-  map?.shapes.show(changes, { onChoose: (change) => choose(change, false) });
-  section.querySelector(".download-bar").hidden = !changes.length;
-  put(downloadCount, counted(changes.length, "change"));
-  choose(changes[0]?.footprint === null ? changes[0] : null, false);
-}
-
-/** One that was chosen on the map is sought in the list, and one from the list on the map. */
-function choose(change, isFromList) {
-  gallery.mark(change, { reveal: !isFromList && Boolean(change?.footprint) });
-  map?.shapes.mark("chosen", change);
-  put(byId("change-swipe"), change?.footprint === null && swipedPair(change, DATES.map((name) => nameOf(asked[name]))));
-  if (!isFromList) return;
-  if (change.footprint) map?.unfold(true);
-  map?.shapes.zoomTo(change);
-}
-
-function summary({ changes, compared }) {
-  const kinds = KINDS.map((kind) => [kind, changes.filter((change) => change.kind === kind).length]).filter(([, count]) => count);
-  const ground = compared.square_metres === null ? "the two pictures pixel for pixel, as they have no exact place" : extent(compared.square_metres);
-  const lacking = (name) => Math.max(...DATES.map((date) => compared[date][name]));
-  const sentences = [`Compared ${ground}.`, ...DATES.map((date) => flights(date, compared[date].flights)), ...leftOut({ without_place: compared.before.without_place + compared.after.without_place, without_time: lacking("without_time") })];
-  return [
-    h("h2", null, counted(changes.length, "change"), kinds.map(([kind, count]) => h("span.kind", { "data-kind": kind }, `${count.toLocaleString("en")} ${kind}`))),
-    h("p.faint", null, sentences.filter(Boolean).join(" ")),
-  ];
-}
-
-/** Which days stood for a month or a year. */
-function flights(date, used) {
-  const days = used.filter((flight) => flight.day && flight.share);
-  if (days[0]?.day === asked[date] || !days.length) return null;
-  const named = days.length > MOST_FLIGHTS ? `${days.length} days` : days.map((flight) => day(flight.day) + (days.length > 1 ? ` (${percent(flight.share)})` : "")).join(", ");
-  return `“${date === "before" ? "Before" : "After"}” is from ${named}.`;
-}
-
-function layer() {
-  const { q, before, after } = asked;
-  const settings = { before, after, min_match: leastMatch(asked) };
-  return { rows: reply.changes.map(rowOf), layer: { query: `${q || "changes"} from ${before} to ${after}`, coloured_by: "kind", settings } };
-}
-
-function emptiness() {
-  return notice("No change found", h("p", null, "Swipe to check with your own eyes, or try other words."),
-    !asked.doubtful && h("button", { onclick: () => go({ doubtful: "1" }) }, "Show doubtful ones"));
-}
-
-function intro(days) {
-  if (!days) return h("p.faint", null, "Reading the archive…");
-  if (days.length < 2) {
-    return notice("There are no two dates to compare",
-      h("p", null, days.length ? `All dated imagery here is from ${day(days[0].day)}.` : "No imagery here has a date.",
-        " Index the same ground at two dates, and then reload this page. Two indexed pictures of one size can be compared without dates:"),
-      h("pre", null, "skycaption changes --before old.png --after new.png"));
+  section.ariaBusy = Boolean(activity);
+  byId("change-count").hidden = !first;
+  for (const button of listButtons) {
+    const [name, count] = [button.value, of(button.value).length];
+    put(button, h("strong", null, count.toLocaleString("en")), name === "counted" ? ` change${count === 1 ? "" : "s"}${isWhole ? "" : " so far"}` : ` ${name}`);
+    button.ariaPressed = name === list;
+    button.hidden = name !== "counted" && name !== list && !count;
   }
-  return [
-    h("h1", null, "What changed?"),
-    h("p.lead", null, `Choose two dates${map ? ", and swipe between them on the map" : ""}. “Compare” lists what changed, and does best if you name what to look for.`),
-    suggestions(SUGGESTED, (q) => go({ q, ...picked() })),
-  ];
+  put(byId("change-kinds"), kindsOf(entries));
+  const bar = section.querySelector("progress");
+  bar.hidden = !activity;
+  if (first?.by_object && comparison.done) bar.value = comparison.done;
+  else bar.removeAttribute("value");
+  put(byId("change-ground"), progressOf(comparison));
+  byId("change-stop").hidden = !activity && !isStopped;
+  byId("change-stop").textContent = activity ? "Stop" : "Continue";
+  showGrid(list);
+  put(section.querySelector(".notes"),
+    failure && failureNotice(failure, () => comparison.resume(), "These cannot be compared"),
+    first?.notes.map((note) => h("p.remark", null, note)),
+    isWhole && !grid.entries.length && Boolean(first.compared.square_metres ?? first.compared.pixels) && emptiness(list, entries));
+  const onMap = entries.filter((entry) => entry.list === "counted" || entry.list === list);
+  map?.shapes.show(onMap, { onChoose: (entry) => choose(entry, { reveal: true }) });
+  showDownloads(comparison, entries);
+  const wasHidden = panel.hidden;
+  panel.hidden = !grid.entries.length && !entries.some((entry) => entry.answer);
+  if (wasHidden && document.activeElement.matches("body, #dates button")) panel.focus({ preventScroll: true });
+  choose(entries.find(({ id }) => id === chosen?.id) ?? nextUnchecked(grid.entries));
+}
+
+/** A card that is answered stays where it is until another list is opened. */
+function showGrid(list) {
+  const anew = list !== grid?.list;
+  if (anew) chosen = null;
+  const held = new Set(anew ? [] : grid.entries.map(({ id }) => id));
+  const listed = entries.filter((entry) => entry.list === list || held.has(entry.id));
+  const isLoading = !listed.length && Boolean(comparison.activity) && !comparison.isWhole;
+  const looks = [isLoading, ...listed.map(({ id, answer }) => id + answer)].join();
+  if (!anew && looks === grid.looks) return;
+  const focus = gallery.focusedAt;
+  grid = { list, entries: listed, looks };
+  gallery.show(listed, { anew, isLoading });
+  if (focus !== null && !anew && listed[focus]) gallery.focusAt(focus);
+}
+
+function choose(entry, options) {
+  chosen = entry;
+  gallery.mark(grid.entries.find(({ id }) => id === entry?.id) ?? null, options);
+  map?.shapes.mark("chosen", entry);
+  showQuestion(entry, { listed: grid.entries, entries, answers: answersFor(subject()), canUndo: Boolean(lastAnswer()), isWhole: comparison.isWhole });
+}
+
+/** The map goes along, and so does the keyboard's focus if it is in the grid. */
+function goTo(entry) {
+  const [focus, index] = [gallery.focusedAt, grid.entries.findIndex(({ id }) => id === entry?.id)];
+  map?.shapes.mark("pointed", null);
+  choose(entry, { turn: true });
+  if (focus !== null && index >= 0 && index !== focus) gallery.focusAt(index);
+  if (!entry?.footprint) return;
+  map?.unfold(true);
+  map?.shapes.zoomTo(entry);
+}
+
+function step(by) {
+  const index = grid.entries.findIndex(({ id }) => id === chosen?.id);
+  const entry = index < 0 ? grid.entries.at(by < 0 ? -1 : 0) : grid.entries[index + by];
+  if (entry) goTo(entry);
+}
+
+function answer(word) {
+  const answered = chosen;
+  addAnswer({ subject: subject(), change: answered.change, answer: word, byObject: comparison.first.by_object });
+  put(byId("alert"));
+  show();
+  goTo(nextUnchecked(grid.entries, answered));
+}
+
+function undo() {
+  const last = lastAnswer();
+  takeBack(last);
+  show();
+  goTo(entries.find(({ id }) => id === placeOf(last.change)) ?? chosen);
+}
+
+function save() {
+  saveAnswers(subject(), comparison.asked);
+  panel.focus({ preventScroll: true });
+  show();
 }

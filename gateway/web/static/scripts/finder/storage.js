@@ -2,7 +2,7 @@
 
 import { DATABASE } from "../shell/session.js";
 
-const STORES = ["answers", "finders"];
+const STORES = ["answers", "finders", "changes"];
 const otherTabs = new BroadcastChannel(DATABASE);
 const opening = new Promise((resolve, reject) => {
   const request = indexedDB.open(DATABASE);

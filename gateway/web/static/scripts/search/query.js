@@ -20,11 +20,11 @@ export function narrow(changes) {
   go({ q, ...(q !== state().q && { finder: "" }), ...changes });
 }
 
-/** `openFiles` takes what is dropped while finding, unless it is a picture. */
+/** `openFiles` takes what is dropped while finding or comparing, unless it is a picture. */
 export function setUpQuery(onFailure, openFiles) {
   async function searchWith(files) {
     if (!files.length || byId("query").hidden) return;
-    if (task() === "find" && !files[0].type.startsWith("image/")) return openFiles([...files]);
+    if (task() !== "search" && !files[0].type.startsWith("image/")) return openFiles([...files]);
     try {
       go({ ...switchTo("search"), ...NO_QUERY, image: await Promise.all([...files].slice(0, MAX_IMAGES).map(keepUpload)) });
     } catch (error) {
@@ -34,12 +34,15 @@ export function setUpQuery(onFailure, openFiles) {
 
   byId("query").addEventListener("submit", (event) => {
     event.preventDefault();
-    // While finding, the letters answer questions.
-    if (matchMedia("(pointer: coarse)").matches || (task() === "find" && text.value)) text.blur();
+    // While finding or comparing, the letters answer questions.
+    if (matchMedia("(pointer: coarse)").matches || (task() === "find" && text.value) || task() === "changes") text.blur();
     if (task() === "changes") byId("dates").requestSubmit();
     // Changed words refine the search that examples are part of. The chips take those away.
     else narrow();
   });
+  // The letters that follow an opened finder are answers, and not words.
+  byId("finder-file").addEventListener("change", () => text.blur());
+  addEventListener("drop", () => task() === "search" || text.blur());
   byId("pick").addEventListener("click", () => byId("file").click());
   byId("file").addEventListener("change", async ({ target }) => {
     await searchWith(target.files);

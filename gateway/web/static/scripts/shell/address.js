@@ -2,7 +2,7 @@
 
 import { isPlainClick } from "./dom.js";
 
-const TEXTS = ["do", "q", "finder", "before", "after", "doubtful", "mode", "area", "since", "until", "overlaps", "cut", "hit", "list"];
+const TEXTS = ["do", "q", "finder", "before", "after", "mode", "area", "since", "until", "overlaps", "cut", "hit", "list"];
 const LISTS = ["not", "image", "like", "unlike"];
 // These change what is shown of a search, and not its hits.
 const VIEW = { cut: "", hit: "", list: "" };

@@ -61,10 +61,11 @@ export class Gallery {
     if (isLoading && !entries.length) put(this.#grid, Array.from({ length: PLACEHOLDERS }, () => h("li.placeholder")));
   }
 
-  /** Marks an entry's card. To `reveal` it is to turn to its page, and scroll to it. */
-  mark(entry, { reveal = false } = {}) {
+  /** Marks an entry's card. It can `turn` to its page, and to `reveal` it is also to scroll to it. */
+  mark(entry, { turn = false, reveal = false } = {}) {
     this.#chosen = entry;
     const index = this.#entries.indexOf(entry);
+    if (turn && index >= 0) this.#cardAt(index);
     if (reveal && index >= 0) this.#cardAt(index).scrollIntoView({ block: "nearest" });
     [...this.#grid.children].forEach((card, position) => card.classList.toggle("chosen", this.#start + position === index));
     this.#placeTabStop();

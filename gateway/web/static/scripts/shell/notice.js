@@ -14,9 +14,10 @@ const TITLES = {
   MISSING_FINDER: "This needs a finder that is not here",
   BAD_FINDER: "That finder cannot be used",
   BAD_LAYER: "That layer cannot be used",
+  BAD_ANSWERS: "Those answers cannot be opened",
   TOO_LARGE: "That is too much at once",
 };
-const LASTING = ["INVALID_INPUT", "UNREADABLE_IMAGE", "NOT_FOUND", "MISSING_UPLOAD", "MISSING_FINDER", "BAD_FINDER", "BAD_LAYER", "TOO_LARGE"];
+const LASTING = ["INVALID_INPUT", "UNREADABLE_IMAGE", "NOT_FOUND", "MISSING_UPLOAD", "MISSING_FINDER", "BAD_FINDER", "BAD_LAYER", "BAD_ANSWERS", "TOO_LARGE"];
 
 // The server words its refusals for programs. These say the same by the page's own controls.
 const REWORDED = [
