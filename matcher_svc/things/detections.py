@@ -29,6 +29,9 @@ WINDOWS_A_PAGE = 12
 # In a window's pixels.
 _AT_EDGE = 5
 _TOO_LONG = 1.6
+# A coarser window speaks only for what is at least this long at the next finer scale (Singh and Davis 2018, SNIP).
+# It takes a house with its garden, or a copse, for a small building.
+_LONG_FOR_FINER = 100
 
 
 class _Seen(NamedTuple):
@@ -123,14 +126,17 @@ def plane_of(block: pb.Block, database: Database) -> Plane:
 
 def _seen(block: pb.Block, plane: Plane, least: float) -> Iterator[_Seen]:
     low, high = np.reshape(shapely.total_bounds(plane.outlines), (2, 2))
+    zooms = {frame.zoom for frame in block.frames}
     for frame in block.frames:
+        shortest = _LONG_FOR_FINER / min((zoom for zoom in zooms if zoom > frame.zoom), default=np.inf)
         corner, margin = np.array([frame.x, frame.y]), _AT_EDGE / frame.zoom
         near, far = corner + margin, corner + WINDOW / frame.zoom - margin
         near, far = np.where(near < low + 2 * margin, -np.inf, near), np.where(far > high - 2 * margin, np.inf, far)
         for each in frame.seen.found:
             if each.match >= min(least, limits.DEFAULT_DOUBTFUL):
                 ring = corner + wire.unpack_vector(each.ring).reshape(-1, 2) / frame.zoom
-                yield _Seen(shapely.Polygon(ring), each.match, frame.zoom, ((ring < near) | (ring > far)).any())
+                if np.ptp(ring, axis=0).max() >= shortest:
+                    yield _Seen(shapely.Polygon(ring), each.match, frame.zoom, ((ring < near) | (ring > far)).any())
 
 
 def _each_once(views: Iterable[_Seen]) -> Iterator[tuple[Any, float]]:

@@ -100,7 +100,8 @@ class Samples:
             own for name, own in patch.picture.boxes.items() if name not in holders and self._used(patch.picture, name)
         )
         boxes = patch.in_window(np.vstack([_NONE, *others]))
-        return boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * np.float32([0.2, 0.2, -0.2, -0.2])
+        inwards = np.array([0.2, 0.2, -0.2, -0.2], np.float32)
+        return np.asarray(boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * inwards)
 
     def _present(self, chance: np.random.Generator) -> tuple[int, str]:
         shares = np.array([len(self.showing[kind]) for kind in self._shown]) ** 0.6
