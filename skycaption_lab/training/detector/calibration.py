@@ -43,19 +43,23 @@ def peaks_of(head: Head, cue: Cue, tried: Iterable[tuple[Window, Target]]) -> Pe
 
 
 def calibrated(kinds: Sequence[Peaks]) -> Calibration:
-    """Platt's slope, moved so that a match of one half is the cut-off with the best F1.
-
-    Platt's own cut-off lists too few, as the labels lack objects too. A kind counts by the root of its objects, up to
-    a limit, so that the crowded ones do not decide alone.
-    """
-    shares = np.sqrt([each.objects for each in kinds])
+    """Platt's. A kind counts by the root of its objects, so that the crowded ones do not decide alone."""
     weights = np.concatenate([np.full(len(each.logits), (1 + each.objects) ** -0.5) for each in kinds])
     logits, right = np.concatenate([each.logits for each in kinds]), np.concatenate([each.right for each in kinds])
-    slope = float(LogisticRegression(C=100).fit(logits[:, None], right, weights).coef_[0, 0])
+    fitted = LogisticRegression(C=100).fit(logits[:, None], right, weights)
+    return Calibration(round(float(fitted.coef_[0, 0]), 3), round(float(fitted.intercept_[0]), 3))
+
+
+def balanced(kinds: Sequence[Peaks]) -> Calibration:
+    """Platt's, moved so that a match of one half is the cut-off with the best F1.
+
+    It is for a head that is seldom sure, as of unknown words or after a few marks. Platt's own would list too few.
+    """
+    shares, slope = np.sqrt([each.objects for each in kinds]), calibrated(kinds).slope
     cut_offs = np.arange(_LEAST_LOGIT, 1, 0.1)
     listed = [each.logits[:, None] >= cut_offs for each in kinds]
     f1 = [
         2 * own[each.right].sum(0) / (own.sum(0) + each.objects + 1e-9) for each, own in zip(kinds, listed, strict=True)
     ]
     best = cut_offs[np.average(f1, axis=0, weights=np.minimum(shares, _ENOUGH_OBJECTS**0.5)).argmax()]
-    return Calibration(round(slope, 3), round(float(-slope * best), 3))
+    return Calibration(slope, round(float(-slope * best), 3))

@@ -12,7 +12,7 @@ from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.detection import DetectorConfig, DetectorFolder
 from skycaption.model.ground import Ground
 from skycaption.model.progress import Report, Stages
-from skycaption_lab.training.detector.calibration import Peaks, calibrated, peaks_of
+from skycaption_lab.training.detector.calibration import Peaks, balanced, calibrated, peaks_of
 from skycaption_lab.training.detector.features import FeatureCache
 from skycaption_lab.training.detector.fitting import cues_of, fit
 from skycaption_lab.training.detector.pictures import RECIPE, all_windows, window_count
@@ -53,10 +53,10 @@ class Training:
         samples = self.samples(lambda picture, kind: not picture.held and kind not in unseen)
         head, held = fit(samples, self.cues, steps, report), self.samples(lambda p, kind: p.held or kind in unseen)
         trained, words = (
-            calibrated([self.tried(head, samples.kinds, held, kind) for kind in kinds if kind in held.showing])
+            [self.tried(head, samples.kinds, held, kind) for kind in kinds if kind in held.showing]
             for kinds in (samples.kinds, sorted(unseen))
         )
-        return DetectorConfig(kinds=(), trained=trained, words=words, taught=trained)
+        return DetectorConfig(kinds=(), trained=calibrated(trained), words=balanced(words), taught=balanced(trained))
 
     def detector(
         self, out: Path, config: DetectorConfig, without: Collection[str], steps: int, report: Report

@@ -13,7 +13,7 @@ from captioner_svc.detection.weights import load_head
 from skycaption.errors import InvalidInputError
 from skycaption.model.detection import SHIPPED, WINDOW, DetectorFolder
 from skycaption_app.cli.main import app
-from skycaption_lab.training.detector.calibration import Peaks, calibrated
+from skycaption_lab.training.detector.calibration import Peaks, balanced, calibrated
 from skycaption_lab.training.detector.samples import Samples, Window
 from skycaption_lab.training.detector.windows import Patch, Picture
 
@@ -40,6 +40,16 @@ def test_a_match_of_one_half_parts_right_peaks_from_wrong_ones(seed):
     slope, bias = calibrated([Peaks(logits, right, int(right.sum()))])
     assert slope > 3
     assert -bias / slope == pytest.approx(parting, abs=0.15)
+
+
+def test_a_head_that_is_never_sure_still_lists_its_best():
+    chance = np.random.default_rng(0)
+    logits = chance.uniform(-2.5, 0, 4000).astype(np.float32)
+    right = chance.random(4000) < 0.4 * np.exp(logits)
+    kinds = [Peaks(logits, right, int(right.sum()))]
+    by_platt, by_f1 = ((slope * logits + bias >= 0).sum() for slope, bias in (calibrated(kinds), balanced(kinds)))
+    assert by_platt == 0
+    assert right.sum() / 2 < by_f1 < 3 * right.sum()
 
 
 def test_a_kind_that_may_be_unlabelled_is_known_to_be_absent_only_on_other_things():
