@@ -5,8 +5,8 @@ from __future__ import annotations
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
-from . import areas
-from .api import Json
+from ..map import areas
+from ..server.api import Json
 from .server_row import ServerRow
 from .widgets import day_box
 

@@ -12,10 +12,10 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QGroupBox, QMessageBox, QPushButton, QVBoxLayout
 
-from .areas import degrees_of
-from .errors import PluginError
-from .finders import Draft, Mark
-from .marking import Marking
+from ..errors import PluginError
+from ..map.areas import degrees_of
+from ..map.marking import Marking
+from ..work.finders import Draft, Mark
 from .widgets import plain_label, side_by_side
 
 _FILES = "Finders (*.finder *.json);;All files (*)"

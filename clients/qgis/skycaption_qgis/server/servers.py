@@ -9,9 +9,9 @@ from pathlib import Path
 from qgis.core import QgsApplication, QgsAuthMethodConfig, QgsSettings
 from qgis.PyQt.QtCore import QUrl
 
+from ..errors import PluginError
 from .api import Api
 from .discovery import running_servers
-from .errors import PluginError
 
 _SAVED = "skycaption/servers"
 _LOCKED = "QGIS keeps keys under its master password. Try again, and enter that."

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from qgis.PyQt.QtCore import QIODevice, QSaveFile
 
-from .api import Api, Json
-from .errors import PluginError
+from ..errors import PluginError
+from ..server.api import Api, Json
 
 _MOST_BYTES = 64 * 2**20
 

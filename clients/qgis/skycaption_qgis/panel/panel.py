@@ -21,14 +21,14 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from . import asking
-from .api import Api, Json
-from .errors import PluginError
+from ..errors import PluginError
+from ..map.layers import add_on_top, make_layers
+from ..server.api import Api, Json
+from ..server.tasks import Runner
+from ..work import asking
+from ..work.finders import Draft
 from .finder_box import FinderBox
-from .finders import Draft
-from .layers import add_on_top, make_layers
 from .question import Question
-from .tasks import Runner
 from .widgets import form_of, match_box, plain_label, side_by_side
 
 _Ask = Callable[[Api, str, Json, Json], asking.Found]

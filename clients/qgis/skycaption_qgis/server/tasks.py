@@ -9,8 +9,8 @@ from typing import Any
 from qgis.core import QgsApplication, QgsMessageLog, QgsTask
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
+from ..errors import PluginError
 from .api import Api
-from .errors import PluginError
 
 
 class _Task(QgsTask):

@@ -9,8 +9,8 @@ from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool, QgsRubberBand
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor
 
+from ..work.finders import Mark
 from .areas import WGS84
-from .finders import Mark
 
 
 class Marking(QgsMapTool):

@@ -16,9 +16,9 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from .api import Api
-from .errors import PluginError
-from .servers import Server, add_server, forget_server, known_servers
+from ..errors import PluginError
+from ..server.api import Api
+from ..server.servers import Server, add_server, forget_server, known_servers
 from .widgets import plain_label
 
 _CHOSEN = "skycaption/chosen"

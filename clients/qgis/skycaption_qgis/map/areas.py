@@ -21,8 +21,8 @@ from qgis.core import (
 )
 from qgis.gui import QgsMapCanvas
 
-from .api import Json
-from .errors import PluginError
+from ..errors import PluginError
+from ..server.api import Json
 
 WGS84 = QgsCoordinateReferenceSystem("EPSG:4326")
 

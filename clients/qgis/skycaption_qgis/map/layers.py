@@ -9,10 +9,10 @@ from typing import Any
 from qgis.core import QgsFeature, QgsGeometry, QgsJsonUtils, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtXml import QDomDocument
 
-from .api import Json
-from .asking import Found
+from ..server.api import Json
+from ..work.asking import Found
 
-_STYLES = Path(__file__).with_name("styles")
+_STYLES = Path(__file__).parents[1] / "styles"
 
 
 def make_layers(found: Found) -> list[QgsVectorLayer]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .api import Api, Json
+from ..server.api import Api, Json
 
 MOST_HITS = 1000
 DOUBTFUL = 0.2

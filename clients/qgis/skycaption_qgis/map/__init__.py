@@ -1,0 +1,1 @@
+"""Places, layers and drawings on the map."""

@@ -1,0 +1,1 @@
+"""Reaching a skycaption server."""
