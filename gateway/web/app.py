@@ -12,6 +12,7 @@ from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
 from gateway.web.routes import (
     archive,
+    change_files,
     changes,
     closeups,
     downloads,
@@ -33,7 +34,7 @@ def create_app(
     settings: WebSettings,
     links: Links,
     write_features: downloads.WriteFeatures,
-    write_things: polygons.WriteThings,
+    write_found: polygons.WriteFound,
 ) -> ASGIApp:
     """`gateway` must carry no token of its own, as each call brings its caller's."""
     app = FastAPI(
@@ -45,7 +46,7 @@ def create_app(
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.gateway, app.state.write_features, app.state.write_things = gateway, write_features, write_things
+    app.state.gateway, app.state.write_features, app.state.write_found = gateway, write_features, write_found
     answer_failures(app)
     for routes in (searching, finding, changes, zones, downloads, archive, mosaic):
         app.include_router(
@@ -53,7 +54,7 @@ def create_app(
             prefix="/api/v1",
             responses={"default": {"model": replies.Failure, "description": "A failure"}},
         )
-    for own in (closeups.router, pointing.router, polygons.router):
+    for own in (closeups.router, pointing.router, polygons.router, change_files.router):
         app.include_router(own, prefix="/api", include_in_schema=False)
     app.include_router(links.router)
 

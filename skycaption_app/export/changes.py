@@ -8,16 +8,17 @@ import typer
 
 from skycaption import Change, Changes, Client
 from skycaption.client.cards import KIND_COLOURS
-from skycaption.client.changes import Sight
+from skycaption.client.changes import DateUsed, Sight
 from skycaption.client.closeups import rings_of, same_ground
 from skycaption_app.export import results
 from skycaption_app.export.things import extent
-from skycaption_app.terminal import plain, say, short_path
+from skycaption_app.terminal import counted, plain, say, short_path
 
 if TYPE_CHECKING:
     from skycaption_app.export.views import View
 
 _DATES = ("before", "after")
+_MOST_FLIGHTS = 4
 
 
 def rows_of(changes: Iterable[Change], *, flat: bool) -> Iterator[results.Row]:
@@ -33,6 +34,38 @@ def change_line(row: results.Row) -> str:
         box, day = "[{x},{y},{width},{height}]".format(**row[date]["box"]), (row[date]["time"] or date)[:10]
         lines.append(f"{day:>14}  {plain(short_path(row[date]['source']))}  {box}")
     return "\n".join(lines)
+
+
+def summary(found: Changes) -> str:
+    is_empty = not (found.compared.square_metres or found.compared.pixels)
+    return "Nothing was compared." if is_empty else f"Found {count_text(found)}."
+
+
+def count_text(found: Changes) -> str:
+    appeared, vanished = (sum(each.kind == kind for each in found) for kind in ("appeared", "vanished"))
+    kinds = f" ({appeared:,} appeared, {vanished:,} vanished)" if appeared or vanished else ""
+    return f"{counted(len(found), 'change') if found else 'no change'}{kinds}"
+
+
+def compared_lines(found: Changes) -> Iterator[str]:
+    compared = found.compared
+    if compared.square_metres is None:
+        yield f"Compared {compared.pixels:,} pixels, pixel for pixel, as the pictures do not both have an exact place."
+    else:
+        yield f"Compared {extent(compared.square_metres)} of ground that both dates show."
+    for name, date in (("Before", compared.before), ("After", compared.after)):
+        lacking = ((date.without_place, "no exact place"), (date.without_time, "no known time"))
+        left_out = "".join(f" Left out {counted(count, 'tile')} with {what}." for count, what in lacking if count)
+        yield f"{name}: {date.items_compared:,} of {counted(date.items, 'tile')}{_flights(date)}.{left_out}"
+
+
+def _flights(date: DateUsed) -> str:
+    if len(date.flights) == 1:
+        return f", of {day}" if (day := date.flights[0].day) else ""
+    used = sorted((each for each in date.flights if each.share), key=lambda each: -each.share)
+    shares = ", ".join(f"{each.day or 'undated'} ({max(each.share, 0.01):.0%})" for each in used[:_MOST_FLIGHTS])
+    more = f" and {len(used) - _MOST_FLIGHTS:,} more" if len(used) > _MOST_FLIGHTS else ""
+    return f". Of {len(date.flights):,} flights, each place is from the latest that shows it: {shares}{more}"
 
 
 def figures_of(changes: Changes) -> list[tuple[str, str]]:

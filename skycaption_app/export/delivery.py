@@ -1,12 +1,13 @@
 """Hands in what `find` or `changes` gave: its pictures, and its rows or its polygons' rows, in any format."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skycaption import Client, Filter, Things
+from skycaption import Changes, Client, Filter, Things
+from skycaption_app.export import changes as of_changes
 from skycaption_app.export import things as of_things
 from skycaption_app.export import zones as by_zone
 from skycaption_app.export.estimates import estimate_text
@@ -29,6 +30,18 @@ def findings_of(things: Things, layer: Layer, narrowed: Filter) -> Findings:
         zones=things.zones,
         doubtful=lambda: (each.footprint for each in things.counted() if each.doubtful),
         figures=of_things.figures_of(things),
+    )
+
+
+def findings_of_changes(found: Changes, layer: Layer, dates: Sequence[Filter]) -> Findings:
+    return Findings(
+        replace(layer, summary=[of_changes.summary(found), *of_changes.compared_lines(found)], notes=found.notes),
+        lambda: of_changes.rows_of(found, flat=False),
+        dates,
+        are_areas=not found.by_object,
+        ground=found.ground,
+        zones=found.zones,
+        figures=of_changes.figures_of(found),
     )
 
 

@@ -11,6 +11,7 @@ from gateway.web.routes.downloads import Format, Rows
 from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
+from skycaption.client.changes import Changes
 from skycaption.client.client import Client
 from skycaption.client.queries import Filter
 from skycaption.client.things import Things
@@ -44,7 +45,7 @@ class Page:
     @contextmanager
     def serving(self, tls: Tls | None) -> Iterator[None]:
         with open_channel(self._gateway, peer="the gateway", remedy="Start 'skycaption serve' again.") as channel:
-            app = create_app(GatewayServiceStub(channel), self._settings, self._links, _write_download, _write_things)
+            app = create_app(GatewayServiceStub(channel), self._settings, self._links, _write_download, _write_found)
             with running(app, self._listener, tls, self._settings.grace_seconds) as self.url:
                 yield
 
@@ -66,10 +67,14 @@ def _write_download(client: Client, rows: Rows, path: Path, format: Format, aske
     report_shown(client, list(rows), layer, path)
 
 
-def _write_things(
-    client: Client, things: Things, narrowed: Filter, asked: requests.Layer, format: Format, path: Path
+def _write_found(
+    client: Client, found: Things | Changes, narrowed: Filter, asked: requests.Layer, format: Format, path: Path
 ) -> None:
-    from skycaption_app.export.shown import write_shown_things
+    from skycaption_app.export.shown import write_shown_changes, write_shown_things
 
-    settings = {"min_match": things.min_match, **dict(asked.settings.items())}
-    write_shown_things(client, things, narrowed, layer_of(client, asked.query, "match", **settings), path, format)
+    settings = dict(asked.settings.items())
+    if isinstance(found, Changes):
+        write_shown_changes(client, found, layer_of(client, asked.query, "kind", **settings), path, format)
+        return
+    layer = layer_of(client, asked.query, "match", **{"min_match": found.min_match, **settings})
+    write_shown_things(client, found, narrowed, layer, path, format)

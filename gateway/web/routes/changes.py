@@ -14,6 +14,7 @@ from skycaption.client.changes import Change, Compared, Kind
 from skycaption.client.finders import Finder
 from skycaption.imagery.types import Window
 from skycaption.modes import Shape
+from skycaption.text.change_words import read_change
 
 router = APIRouter(route_class=KeyFirstRoute, tags=["changes"])
 
@@ -97,6 +98,9 @@ class Changes(BaseModel, use_attribute_docstrings=True):
     by_object: bool
     """Whether each change is one object. If not, it is a stretch of ground."""
 
+    thing: str
+    """What the text names, as a finder would: "houses" for "new houses"."""
+
     done: float
     """The share of the ground that has been compared, from 0 to 1."""
 
@@ -142,6 +146,7 @@ def changes(caller: Caller, asked: Between) -> Changes:
         changes=[Changed(**Change.of(each).to_json()) for each in page.changes],
         count=page.count,
         by_object=page.by_object,
+        thing=read_change(asked.text).thing,
         done=page.done,
         compared=Compared.of(page.compared),
         ground=json.loads(page.compared.ground or "null"),

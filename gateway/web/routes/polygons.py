@@ -14,13 +14,14 @@ from gateway.web.caller import Caller, KeyFirstRoute, check_key
 from gateway.web.layer_files import read_sent
 from gateway.web.routes.downloads import Format, as_file
 from skycaption import limits
+from skycaption.client.changes import Changes
 from skycaption.client.client import Client
 from skycaption.client.queries import Filter
 from skycaption.client.things import Estimate, Searched, Things
-from skycaption.client.zones import FIGURES, Zones
+from skycaption.client.zones import CHANGE_FIGURES, FIGURES, Zones
 from skycaption.imagery import earth
 
-WriteThings: TypeAlias = Callable[[Client, Things, Filter, requests.Layer, Format, Path], object]
+WriteFound: TypeAlias = Callable[[Client, Things | Changes, Filter, requests.Layer, Format, Path], object]
 
 router = APIRouter(route_class=KeyFirstRoute, dependencies=[Depends(check_key)])
 
@@ -36,12 +37,13 @@ class Found(BaseModel):
     """Things as the page has them, the doubtful ones too, and what `/find` and `/review` said of them."""
 
     things: list[requests.Thing] = Field(max_length=requests.MAX_DOWNLOAD_HITS)
+    min_match: float = Field(default=limits.DEFAULT_MATCH, ge=0, le=1)
     extended: bool = False
     ground: dict[str, Any] | None = None
     by: LayerFiles | None = None
 
-    def gathered(self, min_match: float = limits.DEFAULT_MATCH) -> Things:
-        things = Things(min_match)
+    def gathered(self, *, with_doubtful: bool = False) -> Things:
+        things = Things(min(self.min_match, limits.DEFAULT_DOUBTFUL) if with_doubtful else self.min_match)
         things.extended, things.ground = self.extended, self.ground
         things.sort_out(each.message(extended=self.extended) for each in self.things)
         if self.by:
@@ -76,16 +78,20 @@ def read_polygons(given: LayerFiles) -> dict[str, Any]:
 
 @router.post("/polygons/table")
 def count_by_polygon(found: ByPolygon) -> dict[str, Any]:
-    zones = found.gathered().zones
+    return table_of(found.gathered().zones)
+
+
+def table_of(zones: Zones | None) -> dict[str, Any]:
     assert zones is not None
-    rows = [{name: getattr(zone, name) for name in (*FIGURES, "remark")} for zone in zones]
+    names = (*FIGURES, *CHANGE_FIGURES * zones.of_changes, "remark")
+    rows = [{name: getattr(zone, name) for name in names} for zone in zones]
     return {"zones": rows, "filled": zones.filled, "notes": zones.notes, **zones.totals()}
 
 
 @router.post("/find/download")
 def download(caller: Caller, asked: Download, request: Request) -> StreamingResponse:
     """The same file as `skycaption find` writes."""
-    things = asked.gathered(limits.DEFAULT_DOUBTFUL if asked.with_doubtful else limits.DEFAULT_MATCH)
+    things = asked.gathered(with_doubtful=asked.with_doubtful)
     things.searched, things.estimate, things.notes = asked.searched, asked.estimate, asked.notes
-    write: WriteThings = request.app.state.write_things
+    write: WriteFound = request.app.state.write_found
     return as_file(partial(write, caller, things, asked.filter.narrowed(), asked.layer, asked.format), asked.format)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,14 +15,12 @@ from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.export.outputs import Outputs
-from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
+from skycaption_app.terminal import SOME_SKIPPED, say, warn
 
 if TYPE_CHECKING:
-    from skycaption import Changes, Filter
-    from skycaption.client.changes import DateUsed
+    from skycaption import Filter
 
 _WHEN = "a year, month or day, a span such as 2021..2022, or an indexed file or folder."
-_MOST_FLIGHTS = 4
 _DOUBTFUL_MATCH = 0.25
 
 
@@ -70,8 +67,7 @@ def changes(
     from skycaption.zones.polygons import Polygons
     from skycaption_app.cli.progress import ChangesProgress
     from skycaption_app.export import changes as export
-    from skycaption_app.export.delivery import deliver
-    from skycaption_app.export.findings import Findings
+    from skycaption_app.export.delivery import deliver, findings_of_changes
 
     text = " ".join(words or ())
     if text and finder:
@@ -105,34 +101,26 @@ def changes(
                 size=size,
                 progress=progress,
             )
-        for line in _compared(found):
+        for line in export.compared_lines(found):
             say(line)
         for note in found.notes:
             warn(note)
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
         if sheet and found:
-            export.save_change_sheet(client, found, f"{title}: {_count(found)}", sheet, " ".join(found.notes))
+            export.save_change_sheet(
+                client, found, f"{title}: {export.count_text(found)}", sheet, " ".join(found.notes)
+            )
         layer = UNNAMED
         if outputs.is_layer:
             made = {"before": before, "after": after, "finder": finder.name if finder else None}
             layer = layer_of(client, title, "kind", min_match=min_match, **made, **filters.as_typed(context))
-        is_empty = not (found.compared.square_metres or found.compared.pixels)
-        summary = "Nothing was compared." if is_empty else f"Found {_count(found)}."
-        findings = Findings(
-            replace(layer, summary=[summary, *_compared(found)], notes=found.notes),
-            lambda: export.rows_of(found, flat=False),
-            [earlier, later],
-            are_areas=not found.by_object,
-            ground=found.ground,
-            zones=found.zones,
-            figures=export.figures_of(found),
-        )
+        findings = findings_of_changes(found, layer, [earlier, later])
         rows = export.rows_of(found, flat=outputs.is_layer or outputs.format is results.RowFormat.CSV)
         totals = {"count": len(found), "compared": found.compared.to_json(), "notes": found.notes}
         totals["by_object"] = found.by_object
         zoned = deliver(client, outputs, findings, rows, export.change_line, totals, chips, chip_format)
-        say(summary + zoned + (f" Wrote {out}" if out else ""))
-        if min_match == limits.DEFAULT_MATCH and not is_empty:
+        say(export.summary(found) + zoned + (f" Wrote {out}" if out else ""))
+        if min_match == limits.DEFAULT_MATCH and (found.compared.square_metres or found.compared.pixels):
             say(f"To see doubtful ones too, add --min-match {_DOUBTFUL_MATCH}.")
     if found.compared.unlike_colours:
         raise typer.Exit(SOME_SKIPPED)
@@ -160,32 +148,3 @@ def _folder_hint(*typed: str) -> str:
     """Flights are often kept in folders that are named for their dates."""
     folders = [f"./{each}" for each in typed if re.fullmatch(r"\d{4}(-[\d-]+)?", each) and Path(each).is_dir()]
     return f" For a folder that is named like a date, write {' or '.join(folders)}" if folders else ""
-
-
-def _count(found: "Changes") -> str:
-    appeared, vanished = (sum(each.kind == kind for each in found) for kind in ("appeared", "vanished"))
-    kinds = f" ({appeared:,} appeared, {vanished:,} vanished)" if appeared or vanished else ""
-    return f"{counted(len(found), 'change') if found else 'no change'}{kinds}"
-
-
-def _compared(found: "Changes") -> Iterator[str]:
-    from skycaption_app.export.things import extent
-
-    compared = found.compared
-    if compared.square_metres is None:
-        yield f"Compared {compared.pixels:,} pixels, pixel for pixel, as the pictures do not both have an exact place."
-    else:
-        yield f"Compared {extent(compared.square_metres)} of ground that both dates show."
-    for name, date in (("Before", compared.before), ("After", compared.after)):
-        lacking = ((date.without_place, "no exact place"), (date.without_time, "no known time"))
-        left_out = "".join(f" Left out {counted(count, 'tile')} with {what}." for count, what in lacking if count)
-        yield f"{name}: {date.items_compared:,} of {counted(date.items, 'tile')}{_flights(date)}.{left_out}"
-
-
-def _flights(date: "DateUsed") -> str:
-    if len(date.flights) == 1:
-        return f", of {day}" if (day := date.flights[0].day) else ""
-    used = sorted((each for each in date.flights if each.share), key=lambda each: -each.share)
-    shares = ", ".join(f"{each.day or 'undated'} ({max(each.share, 0.01):.0%})" for each in used[:_MOST_FLIGHTS])
-    more = f" and {len(used) - _MOST_FLIGHTS:,} more" if len(used) > _MOST_FLIGHTS else ""
-    return f". Of {len(date.flights):,} flights, each place is from the latest that shows it: {shares}{more}"

@@ -67,7 +67,7 @@ def test_a_dropped_layer_gets_the_commands_table_and_files_and_follows_the_answe
     expect(page.locator("#zones tfoot td:nth-child(2)")).to_have_text(["4"])
     page.get_by_role("button", name="Remove: parcels.gpkg").click()
     expect(page.locator("#find .gallery li")).to_have_count(4)
-    for route in ("polygons", "polygons/table", "find/download"):
+    for route in ("polygons", "polygons/table", "find/download", "changes/table", "changes/download"):
         assert fetch(site.url, "POST", f"/api/{route}", {}).failure == (401, "ACCESS")
 
 
