@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 if TYPE_CHECKING:
     from skycaption import Client
 
-Colouring: TypeAlias = Literal["match", "kind", "count"]
+Colouring: TypeAlias = Literal["match", "kind", "count", "answer"]
 
 _LONGEST_NAME = 60
 

@@ -14,8 +14,12 @@ class _Rule(NamedTuple):
     condition: str
     colour: str
     is_bold: bool = True
+    is_tinted: bool = True
 
 
+_ANSWER = "lower(trim(coalesce(\"answer\", '')))"
+_IS_SQUARE = "coalesce(\"kind\", '') = 'square'"
+_IS_NO = f"{_ANSWER} IN ('no', 'n', 'false', '0')"
 _RULES: dict[Colouring, list[_Rule]] = {
     "match": [
         _Rule("match 90% or more", '"match" >= 0.9', "255,45,85"),
@@ -32,6 +36,13 @@ _RULES: dict[Colouring, list[_Rule]] = {
         _Rule("some found", '"{count}" > 0 OR "{square_metres}" > 0', "255,138,31"),
         _Rule("none found", '"{count}" = 0 AND "{square_metres}" = 0', "255,255,255", is_bold=False),
         _Rule("not searched", '"{count}" IS NULL', "139,148,158", is_bold=False),
+    ],
+    "answer": [
+        _Rule("square to check", f"{_IS_SQUARE} AND {_ANSWER} <> 'checked'", "53,214,255", is_tinted=False),
+        _Rule("checked square", f"{_ANSWER} = 'checked'", "255,255,255", is_bold=False),
+        _Rule("listed", f"NOT {_IS_SQUARE} AND {_ANSWER} = ''", "255,214,10"),
+        _Rule("yes", f"NOT {_IS_SQUARE} AND NOT {_IS_NO} AND {_ANSWER} NOT IN ('', 'checked')", "57,255,136"),
+        _Rule("no", _IS_NO, "255,45,85"),
     ],
 }
 _EDGE = "16,22,26,200"
@@ -64,16 +75,38 @@ def qml(
             _add_outline(symbols, str(number), rule, is_tiny if rule.is_bold or not columns else "false")
         else:
             _add_dot(symbols, str(number), rule)
-    column, rising = (columns["count"], "1") if columns else ("rank", "0")
+    column, rising = (columns["count"], "1") if columns else ("thing", "1") if colouring == "answer" else ("rank", "0")
     SubElement(SubElement(renderer, "orderby"), "orderByClause", asc=rising, nullsFirst=rising).text = f'"{column}"'
+    if colouring == "answer":
+        _add_answering(root)
     return tostring(root, encoding="unicode")
+
+
+def _add_answering(root: Element) -> None:
+    """Each square shows its number, and an answer is chosen from a list."""
+    root.attrib |= {"styleCategories": "Symbology|Labeling|Forms", "labelsEnabled": "1"}
+    labels = SubElement(SubElement(root, "labeling", type="simple"), "settings")
+    number = {"fieldName": f'if({_IS_SQUARE}, "square", NULL)', "isExpression": "1", "textColor": "53,214,255,255"}
+    text = SubElement(labels, "text-style", number, fontSize="12", fontWeight="75", textOpacity="1")
+    SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.8", bufferColor=_EDGE, bufferOpacity="1")
+    # Outside the polygon.
+    SubElement(labels, "placement", placement="8", dist="1")
+    field = SubElement(SubElement(root, "fieldConfiguration"), "field", name="answer")
+    config = SubElement(SubElement(SubElement(field, "editWidget", type="ValueMap"), "config"), "Option", type="Map")
+    answers = SubElement(config, "Option", type="List", name="map")
+    for answer in ("", "yes", "no", "checked"):
+        entry = SubElement(answers, "Option", type="Map")
+        SubElement(entry, "Option", type="QString", name=answer or "(none)", value=answer)
 
 
 def _add_outline(parent: Element, name: str, rule: _Rule, is_tiny: str) -> None:
     symbol = SubElement(parent, "symbol", name=name, type="fill", alpha="1")
     width, line = (0.5, "solid") if rule.is_bold else (0.35, "dash")
     _add_layer(symbol, "SimpleFill", style="no", outline_color=_EDGE, outline_width=width + 0.3, joinstyle="round")
-    colours = {"color": f"{rule.colour},{30 * rule.is_bold}", "outline_color": f"{rule.colour},255"}
+    colours = {
+        "color": f"{rule.colour},{30 * (rule.is_bold and rule.is_tinted)}",
+        "outline_color": f"{rule.colour},255",
+    }
     _add_layer(symbol, "SimpleFill", **colours, outline_width=width, outline_style=line, joinstyle="round")
     dot = _add_layer(symbol, "CentroidFill", point_on_surface=1, point_on_all_parts=0)
     defined = SubElement(SubElement(dot, "data_defined_properties"), "Option", type="Map")

@@ -116,7 +116,7 @@ def _write_sample(client: "Client", taught: "Taught", asked: int, file: Path, ou
     areas = taught.finder.message.samples[-1].extended
     if outputs.sheet:
         export.save_sheet(client, squares, f"{name}: squares to check", outputs.sheet, areas=areas)
-    layer = layer_of(client, f"{name} sample", "match", finder=file.name) if outputs.is_layer else UNNAMED
+    layer = layer_of(client, f"{name} sample", "answer", finder=file.name) if outputs.is_layer else UNNAMED
     totals = {"marks": len(taught.finder.marks), "squares": len(squares)}
     outputs.write(export.rows_of(squares, areas=areas), "sample", layer=layer, line=export.line_of, totals=totals)
     if len(squares) < asked:
