@@ -51,11 +51,22 @@ proxyPort={port}
 
 
 class Proxy(ThreadingHTTPServer):
-    """It notes all that it is asked for, and passes on only what is for its one `server`, once `open` is set."""
+    """It notes all that it is asked for, and passes on only what is for its one `server`.
+
+    A call whose body it is told to `hold` waits for `release`.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.seen, self.server, self.open = [], "", threading.Event()
+        self.holds, self.held = (lambda body: False), 0
+
+    def hold(self, holds):
+        self.open.clear()
+        self.holds, self.held = holds, 0
+
+    def release(self):
+        self.holds = lambda body: False
         self.open.set()
 
 
@@ -67,13 +78,16 @@ class _Relay(BaseHTTPRequestHandler):
             self.send_error(502)
             return
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        proxy.open.wait(PATIENCE)
+        if proxy.holds(json.loads(body or "{}")):
+            proxy.held += 1
+            proxy.open.wait(PATIENCE)
         connection = http.client.HTTPConnection(address.netloc)
-        connection.request(self.command, address.path, body, dict(self.headers))
+        connection.request(self.command, address._replace(scheme="", netloc="").geturl(), body, dict(self.headers))
         with connection.getresponse() as reply, suppress(ConnectionError):
             self.send_response(reply.status)
             for name, value in reply.getheaders():
-                self.send_header(name, value)
+                if name.lower() != "transfer-encoding":
+                    self.send_header(name, value)
             self.end_headers()
             self.wfile.write(reply.read())
         connection.close()
@@ -110,8 +124,8 @@ class Desktop:
 def desktop(folder, **variables):
     assert Path(PROGRAM).exists(), "There is no QGIS. Run 'make test-qgis', which fetches one."
     (asked, asking), (hearing, answered) = os.pipe(), os.pipe()
-    settings = folder / "profiles" / "default" / "QGIS" / "QGIS3.ini"
-    settings.parent.mkdir(parents=True)
+    settings = folder / "profiles" / "default" / "QGIS"
+    settings.mkdir(parents=True)
     options = [
         "--nologo",
         "--noversioncheck",
@@ -122,10 +136,11 @@ def desktop(folder, **variables):
     ]
     # QGIS wants a DISPLAY to be set, even where it uses none.
     screen = {} if os.environ.get("QT_QPA_PLATFORM") == "xcb" else {"DISPLAY": "", "QT_QPA_PLATFORM": "offscreen"}
-    variables = {**screen, "QGIS_TEST_PIPES": f"{asked} {answered}", **variables}
+    variables = {**screen, "QGIS_TEST_PIPES": f"{asked} {answered}", "QGIS_TEST_PATIENCE": PATIENCE - 10, **variables}
     with Proxy() as proxy, (folder / "log").open("w") as log:
         threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
-        settings.write_text(_SETTINGS.format(port=proxy.server_port))
+        for name in ("QGIS3.ini", "QGIS4.ini"):
+            (settings / name).write_text(_SETTINGS.format(port=proxy.server_port))
         process = subprocess.Popen(
             [PROGRAM, *options],
             env=environment(**variables),

@@ -74,10 +74,11 @@ def test_a_layer_lies_on_what_it_found(
     assert (layer["crs"], layer["name"]) == ("EPSG:4326", "out" if form == "csv" else name)
     picture, red = drawn([layer], box), is_red(drawn(qgis.open_file(raster), box))
     covered = ndimage.binary_fill_holes(picture.any(-1))
-    assert red[covered].mean() > least_red
+    # The style's line is 3 px wide, and half of it lies outside the shape.
+    assert red[ndimage.binary_erosion(covered) if form == "gpkg" else covered].mean() > least_red
     assert covered[red].mean() > least_covered
     if form == "gpkg":
-        assert any((abs(picture - colour).max(-1) < 30).any() for colour in colours)
+        assert any(has_colour(picture, colour) for colour in colours)
         # The imagery shows through.
         assert np.median(picture[covered]) < 30
         assert served.client.status().fingerprint in layer["abstract"]
@@ -115,3 +116,33 @@ def test_a_tif_chip_lies_on_its_own_pixels(served, qgis, export, drawn, tmp_path
     assert (ours & theirs).sum() / (ours | theirs).sum() > 0.85
     # A pixel of the source is two of these.
     assert ndimage.center_of_mass(ours) == pytest.approx(ndimage.center_of_mass(theirs), abs=2)
+
+
+def has_colour(picture, colour):
+    return bool((abs(picture - colour).max(-1) < 30).any())
+
+
+def test_a_layer_of_polygons_shows_which_have_some_in_their_own_system(qgis, export, drawn, parcels):
+    export("find", "--by", parcels, "--out", "by.gpkg")
+    [layer] = qgis.open_file(parcels.with_name("by.gpkg"))
+    assert (layer["crs"], layer["legend"]) == ("EPSG:2154", ["some found", "none found", "not searched"])
+    far = (GARDEN[0] + 400, GARDEN[1], GARDEN[2] + 400, GARDEN[3])
+    assert [has_colour(drawn([layer], box), (255, 138, 31)) for box in (GARDEN, far)] == [True, False]
+    assert has_colour(drawn([layer], far), (139, 148, 158))
+
+
+def test_a_sample_shows_its_squares_and_each_answer_as_it_is_given(served, qgis, finder, drawn, capsys, monkeypatch):
+    out = finder.with_name("check.gpkg")
+    asked = ["teach", finder, "--sample", "100", "--since", "2024", "--out", out, "--server", served.client.address]
+    assert invoke(asked, capsys, monkeypatch).status == 0
+    [layer] = qgis.open_file(out)
+    assert qgis.choices_for(layer["id"], "answer") == [None, "yes", "no", "checked"]
+
+    def colours():
+        picture = drawn([layer], GARDEN)
+        return [has_colour(picture, each) for each in ((53, 214, 255), YELLOW, RED, (57, 255, 136))]
+
+    assert colours() == [True, True, False, False]
+    things = [at for at, row in enumerate(layer["rows"], 1) if row["kind"] == "thing"]
+    qgis.type_in_table(layer["id"], "answer", {things[0]: "no", things[1]: "yes"})
+    assert colours() == [True, True, True, True]

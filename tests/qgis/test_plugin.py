@@ -3,62 +3,46 @@
 import json
 import socket
 import tomllib
+from configparser import ConfigParser
+from zipfile import ZipFile
 
 import pytest
 import shapely
 from affine import Affine
-from rasterio.warp import transform, transform_bounds
+from rasterio.warp import transform
 from shapely.geometry import shape
 
-from scripts.build_qgis_plugin import PLUGIN
-from skycaption import Filter, Finder
+from scripts.build_qgis_plugin import CONTACTS, PLUGIN, build
+from skycaption import Filter
 from skycaption.runtime.discovery import announce
 from skycaption.runtime.home import state_folder
-from tests.support.cli import invoke
+from tests.qgis.garden import ask, box_in, found_layer, layer_named, roofs_in
 from tests.support.data import ROOT
 from tests.support.flights import lies_on, on_ground
-from tests.support.gardens import ROOFS, garden, on_earth
+from tests.support.gardens import garden
 from tests.support.processes import wait_for
-from tests.support.rasters import UTM, encode, utm_grid, write_raster
+from tests.support.rasters import UTM, encode, write_raster
 from tests.support.site import MARKUP, READER
 
 pytestmark = pytest.mark.qgis
 
-GARDEN = utm_grid(0.5) @ Affine.translation(10_000, 0)
 
-
-def roof(number):
-    return on_earth(10_000 + ROOFS[number][0], ROOFS[number][1])
-
-
-def box_in(crs, left=0, top=0, right=256, bottom=256):
-    """Of the garden's pixels."""
-    return transform_bounds(UTM, crs, *GARDEN @ (left, bottom), *GARDEN @ (right, top))
-
-
-def roofs_in(layer):
-    shapes = shapely.from_wkt([row["wkt"] for row in layer["rows"] if row["match"] >= 0.5])
-    found = [number for number in range(len(ROOFS)) if shapely.contains_xy(shapes, *roof(number)).any()]
-    assert len(found) == len(shapes)
-    return found
-
-
-def ask(qgis, tab, words):
-    qgis.choose("tabs", tab)
-    qgis.type_in("question.words", words)
-    return qgis.press("go")
-
-
-def test_its_version_is_the_packages():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    assert f"\nversion={version}\n" in (PLUGIN / "metadata.txt").read_text()
+def test_its_metadata_suits_qgis_4_and_with_contacts_the_plugin_repository(qgis, tmp_path):
+    assert [qgis.loads_in(each) for each in ("3.16.0", "3.22.0", "4.0.0", "4.12.1")] == [False, True, True, True]
+    metadata = ConfigParser()
+    with ZipFile(build(tmp_path, dict.fromkeys(CONTACTS, "a%20contact"))) as archive:
+        metadata.read_string(archive.read(f"{PLUGIN.name}/metadata.txt").decode())
+        assert {f"{PLUGIN.name}/{name}" for name in ("LICENSE", metadata["general"]["icon"])} <= {*archive.namelist()}
+    required = "name description version qgisMinimumVersion author email about tracker repository homepage"
+    assert all(metadata["general"][name] for name in required.split())
+    assert metadata["general"]["version"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 
 
 def test_it_finds_the_local_server_and_adds_a_styled_layer_past_the_proxy(served, qgis):
     seen = len(qgis.proxy.seen)
     qgis.open_file(served.garden)
     qgis.look_at(UTM, *box_in(UTM))
-    qgis.set_number("find_match", 1)
+    qgis.set_number("tabs.find_match", 1)
     things = served.client.find("red roofs", filter=Filter(sources=[str(served.garden)]), min_match=0.01)
     assert ask(qgis, "Find", "red roofs").startswith(f"Found {len(things)} ")
     layer, raster = qgis.layers()
@@ -74,7 +58,7 @@ def test_the_view_and_the_selection_bound_it_in_any_system(served, qgis, finder,
     qgis.look_at(crs, *box_in(crs, 96, 96, 112, 112), rotation=30)
     qgis.press("finder.load", [finder])
     qgis.press("go")
-    assert roofs_in(qgis.layers()[0]) == [2]
+    assert roofs_in(found_layer(qgis)) == [2]
 
     # A ring round the middle roof, which takes in all but it and the three in the east.
     ring = shapely.box(*box_in(UTM, 0, 0, 180, 256)) - shapely.box(*box_in(UTM, 70, 70, 138, 138))
@@ -84,7 +68,7 @@ def test_the_view_and_the_selection_bound_it_in_any_system(served, qgis, finder,
     qgis.choose("question.where", "selected")
     for _ in range(2):
         assert qgis.press("go").startswith("Found 4 things")
-        assert roofs_in(qgis.layers()[0]) == [0, 1, 4, 5]
+        assert roofs_in(found_layer(qgis)) == [0, 1, 4, 5]
 
 
 def test_views_across_180_round_a_pole_and_of_the_world(served, qgis, tmp_path):
@@ -99,7 +83,7 @@ def test_views_across_180_round_a_pole_and_of_the_world(served, qgis, tmp_path):
     def shown(*view):
         qgis.new_project()
         qgis.look_at(*view)
-        qgis.set_number("hits", 1000)
+        qgis.set_number("tabs.hits", 1000)
         message = ask(qgis, "Search", "a forest")
         return {row["source"].rpartition("/")[2] for row in qgis.layers()[0]["rows"]}, message
 
@@ -130,58 +114,40 @@ def test_search_keeps_to_the_days_and_changes_compare_two(served, qgis):
     assert shapely.from_wkt(rows[0]["wkt"]).equals(shape(hits[0].footprint))
 
     assert "Give both dates" in ask(qgis, "Changes", "buildings")
-    qgis.type_in("before", "2017-02-30")
-    qgis.type_in("after", "2019")
+    qgis.type_in("tabs.before", "2017-02-30")
+    qgis.type_in("tabs.after", "2019")
     assert "not a date" in qgis.press("go")
-    qgis.type_in("before", "..2017")
-    assert qgis.press("go").startswith("Found 1 change in the ")
+    qgis.type_in("tabs.before", "..2017")
+    qgis.press("tabs.as_areas")
+    assert qgis.press("go").startswith("Found 1 change (1 appeared). Compared ")
     layer = qgis.layers()[0]
     [row] = layer["rows"]
     assert (layer["name"], layer["legend"]) == ("buildings from ..2017 to 2019", ["appeared", "vanished", "changed"])
     assert (row["kind"], row["before_source"]) == ("appeared", str(served.before))
     assert lies_on(shapely.from_wkt(row["wkt"]), on_ground(128, 64, 64, 48))
 
-
-def test_clicks_teach_a_finder_that_is_the_commands_file(served, qgis, tmp_path, capsys, monkeypatch):
-    qgis.open_file(served.garden)
-    qgis.look_at("EPSG:3857", *box_in("EPSG:3857", -60, -60, 316, 316))
-    qgis.press("finder.mark")
-    assert "click on one of the things" in qgis.click_map(*on_earth(10_100, 20), "RightButton")
-    for number in range(4):
-        qgis.click_map(*roof(number), wait=False)
-    assert qgis.click_map(*roof(4)).startswith("Found 7 things")
-    assert "not indexed" in qgis.click_map(*on_earth(9_960, 100))
-    assert (qgis.text_of("finder.state").startswith("marked things: 5 yes, 1 no."), qgis.marks_drawn()) == (True, 6)
-    qgis.click_map(*roof(6), "RightButton")
-    layer, _ = qgis.layers()
-    assert (qgis.marks_drawn(), 6 in roofs_in(layer)) == (7, False)
-    qgis.press("finder.undo")
-    assert roofs_in(qgis.layers()[0]) == list(range(7))
-
-    qgis.press("finder.new", "Cancel")
-    file = tmp_path / "roofs.finder"
-    assert qgis.press("finder.save", [file]).startswith("Saved")
-    marks = [(mark.x, mark.y) for mark in Finder.read(file).marks if mark.yes]
-    assert sorted(marks) == [pytest.approx(each, abs=1.5) for each in sorted(ROOFS[:5])]
-    (tmp_path / "more.csv").write_text(f"source,x,y,answer\ngarden.tif,{ROOFS[5][0]},{ROOFS[5][1]},no\n")
-    teach = ["teach", file, "--marks", tmp_path / "more.csv", "--server", served.client.address]
-    assert invoke(teach, capsys, monkeypatch).status == 0
-
-    qgis.press("finder.new")
-    assert qgis.marks_drawn() == 0
-    (tmp_path / "cut.finder").write_bytes(file.read_bytes()[:500])
-    assert "not a whole finder" in qgis.press("finder.load", [tmp_path / "cut.finder"])
-    qgis.press("finder.load", [file])
-    assert (qgis.text_of("finder.state"), qgis.marks_drawn()) == ("roofs: 5 yes, 2 no.", 7)
-    qgis.press("go")
-    things = served.client.find(finder=file, filter=Filter(sources=[str(served.garden)]))
-    assert (qgis.layers()[0]["name"], 5 in roofs_in(qgis.layers()[0])) == ("roofs", False)
-    assert {row["id"] for row in qgis.layers()[0]["rows"]} == {thing.id for thing in things}
+    qgis.press("results.step")
+    assert "0 confirmed, 0 unchecked, 1 rejected" in qgis.press_key("N")
+    assert [(each["name"], each["visible"]) for each in qgis.layers()][:-1] == [(f"{layer['name']} (rejected)", False)]
 
 
-def test_an_added_server_keeps_its_key_in_the_store_and_can_be_slow_or_cancelled(served, qgis):
-    qgis.proxy.server = served.url
-    assert qgis.unlock_store("a master password")
+def test_a_first_look_shows_before_the_detector_answers_and_gives_way_to_it(served, qgis, proxy, finder):
+    qgis.look_at(UTM, *box_in(UTM))
+    qgis.press("finder.load", [finder])
+    proxy.hold(lambda body: body.get("quick") is None and "min_match" in body)
+    qgis.press("go", wait=False)
+    wait_for(lambda: qgis.is_busy(20) and proxy.held, "the detector's call")
+    [rough] = qgis.layers()
+    assert (rough["name"], sum(bool(row["outline"]) for row in rough["rows"])) == ("roofs (first look)", 5)
+    assert qgis.text_of("message").startswith(f"A first look suggests {len(rough['rows'])}.")
+    assert not qgis.is_shown("results")
+    proxy.release()
+    assert qgis.settled().startswith("Found 7 things")
+    assert [each["name"] for each in qgis.layers() if "doubtful" not in each["name"]] == ["roofs"]
+    assert all(row["outline"] for row in layer_named(qgis, "roofs")["rows"])
+
+
+def test_an_added_server_keeps_its_key_in_the_store_and_can_be_slow_or_stopped(served, qgis, proxy):
     qgis.choose("question.where", "whole archive")
     assert "not the address" in qgis.press("question.server.add", ["file:///imagery", READER])
     qgis.press("question.server.add", [served.url, "a-wrong-key"])
@@ -194,22 +160,22 @@ def test_an_added_server_keeps_its_key_in_the_store_and_can_be_slow_or_cancelled
     qgis.type_in("question.words", "a forest")
 
     def held():
-        seen = len(qgis.proxy.seen)
-        qgis.proxy.open.clear()
+        proxy.hold(lambda body: True)
         qgis.press("go", wait=False)
-        wait_for(lambda: qgis.is_busy(20) and len(qgis.proxy.seen) > seen, "the call")
+        wait_for(lambda: qgis.is_busy(20) and proxy.held, "the call")
 
     held()
-    assert (qgis.press("cancel"), qgis.layers()) == ("Cancelled.", [])
+    assert (qgis.press("progress.stop"), qgis.layers()) == ("Stopped.", [])
     qgis.set_network_timeout(100)
     held()
     assert qgis.is_busy(400)
-    qgis.proxy.open.set()
+    proxy.release()
     assert ("does not answer" in qgis.settled(), len(qgis.layers())) == (False, 1)
     held()
     assert not qgis.restart_plugin()
-    qgis.proxy.open.set()
+    proxy.release()
     assert (qgis.settled(), len(qgis.layers())) == ("", 1)
+    qgis.set_network_timeout(60_000)
 
     assert [path for path in qgis.folder.rglob("*") if path.is_file() and READER.encode() in path.read_bytes()] == []
     qgis.press("question.server.forget")

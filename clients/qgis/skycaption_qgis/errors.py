@@ -1,5 +1,9 @@
-"""The one kind of error that the panel shows."""
+"""The errors that the plugin shows."""
 
 
 class PluginError(Exception):
     """Its text names the cause and the remedy."""
+
+
+class StoppedError(PluginError):
+    """The user ended the work."""

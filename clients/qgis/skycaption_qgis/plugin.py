@@ -1,28 +1,41 @@
-"""Puts the panel into QGIS's window, and takes it out."""
+"""Puts the panel and the Processing algorithms into QGIS, and takes them out."""
 
-from pathlib import Path
+from __future__ import annotations
 
+from qgis.core import QgsApplication
 from qgis.gui import QgisInterface
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QIcon
 
+from .algorithms.provider import Provider
 from .panel.panel import Panel
 
 
 class Plugin:
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
+        self._provider: Provider | None = None
+        self.panel: Panel | None = None
+
+    def initProcessing(self) -> None:
+        """qgis_process calls only this."""
+        if not self._provider:
+            self._provider = Provider()
+            QgsApplication.processingRegistry().addProvider(self._provider)
 
     def initGui(self) -> None:
+        self.initProcessing()
         self.panel = Panel(self._iface)
         self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
         self._action = self.panel.toggleViewAction()
-        self._action.setIcon(QIcon(str(Path(__file__).with_name("icon.svg"))))
+        self._action.setIcon(Provider.icon())
         self._iface.addToolBarIcon(self._action)
         self._iface.addPluginToRasterMenu("skycaption", self._action)
 
     def unload(self) -> None:
+        QgsApplication.processingRegistry().removeProvider("skycaption")
+        if not self.panel:
+            return
         self._iface.removePluginRasterMenu("skycaption", self._action)
         self._iface.removeToolBarIcon(self._action)
         self.panel.shut()

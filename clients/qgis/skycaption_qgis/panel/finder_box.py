@@ -1,116 +1,120 @@
-"""The part of the panel that teaches, loads and saves a finder."""
+"""The part of the panel that marks things on the map, and loads and saves a finder."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
-
-from qgis.core import QgsPointXY
 from qgis.gui import QgsMapCanvas
-from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QGroupBox, QMessageBox, QPushButton, QVBoxLayout
+from qgis.PyQt.QtWidgets import QCheckBox, QGroupBox, QMessageBox, QPushButton, QVBoxLayout
 
-from ..errors import PluginError
-from ..map.areas import degrees_of
-from ..map.marking import Marking
-from ..work.finders import Draft, Mark
-from .widgets import plain_label, side_by_side
+from ..map.areas import geometry_of
+from ..map.overlay import NO, YES, Figure, Overlay
+from ..map.pointer import Pointer
+from ..work.wording import counted
+from .teacher import Teacher
+from .widgets import file_to_open, file_to_save, plain_label, side_by_side
 
 _FILES = "Finders (*.finder *.json);;All files (*)"
-_HOW = "Click a thing for yes, and right-click a wrong one for no. Five of yes make a good start."
+_HOW = "Click a thing for yes, or draw round it. Right-click a wrong one for no. Five of yes make a good start."
 
 
 class FinderBox(QGroupBox):
-    marked = pyqtSignal()
-    """The clicks have changed, and want teaching."""
+    cleared = pyqtSignal()
 
-    replaced = pyqtSignal()
-    said = pyqtSignal(str)
-
-    def __init__(self, canvas: QgsMapCanvas, words: Callable[[], str]) -> None:
-        """A new finder takes the `words` that stand at its first click."""
+    def __init__(self, canvas: QgsMapCanvas, teacher: Teacher) -> None:
         super().__init__("Teach a finder")
-        self._canvas, self._words, self._tool = canvas, words, Marking(canvas)
-        self._saved_clicks: tuple[Mark, ...] = ()
+        self._canvas, self._teacher, self._overlay = canvas, teacher, Overlay(canvas)
+        self.tool = Pointer(canvas)
         self.mark = QPushButton("Mark on the map", checkable=True)
         self.undo, self.new, self.load, self.save = map(QPushButton, ("Undo", "New", "Load…", "Save…"))
         self.state = plain_label()
-        self.use = QCheckBox("Use it for Find and Changes")
+        self.use = QCheckBox("Use it for Find and Changes", enabled=False)
         column = QVBoxLayout(self)
         column.addWidget(side_by_side(self.mark, self.undo))
         column.addWidget(self.state)
         column.addWidget(self.use)
         column.addWidget(side_by_side(self.new, self.load, self.save))
-        self._tool.setButton(self.mark)
-        self._tool.clicked.connect(self._clicked)
-        self.mark.clicked.connect(lambda on: (canvas.setMapTool if on else canvas.unsetMapTool)(self._tool))
-        self.mark.toggled.connect(lambda: self.show_draft(self.draft))
-        self.undo.clicked.connect(lambda: self._change(self.draft.clicks[:-1]))
-        self.new.clicked.connect(lambda: self._replace(Draft()))
+        self.tool.setButton(self.mark)
+        self.mark.clicked.connect(lambda on: (canvas.setMapTool if on else canvas.unsetMapTool)(self.tool))
+        self.mark.toggled.connect(self._marking)
+        self.undo.clicked.connect(self._undo)
+        self.new.clicked.connect(self._new)
         self.load.clicked.connect(self._load)
         self.save.clicked.connect(self._save)
-        self.show_draft(Draft())
-
-    def show_draft(self, draft: Draft) -> None:
-        self.draft, answers = draft, draft.answers
-        counts = f"{draft.title}: {sum(answers):,} yes, {len(answers) - sum(answers):,} no. {draft.verdict}"
-        self.state.setText(counts.strip() if answers else _HOW)
-        self._tool.show_marks(draft.marks if self.mark.isChecked() else ())
-        self.undo.setEnabled(bool(draft.clicks))
-        self.new.setEnabled(bool(answers))
-        self.save.setEnabled(bool(draft.taught))
-        self.use.setEnabled(any(answers))
-        self.use.setChecked(self.use.isChecked() and any(answers))
+        teacher.changed.connect(self._show)
+        teacher.replaced.connect(lambda: self.use.setChecked(True))
+        self._show()
 
     def shut(self) -> None:
-        self._canvas.unsetMapTool(self._tool)
-        self._tool.show_marks(())
-        sip.delete(self._tool)
+        self.tool.shut()
+        self._overlay.shut()
 
-    def _clicked(self, yes: bool, point: QgsPointXY) -> None:
-        try:
-            place = degrees_of(point, self._canvas.mapSettings().destinationCrs())
-        except PluginError as error:
-            self.said.emit(str(error))
+    def may_discard(self) -> bool:
+        """It asks, if answers would be lost."""
+        if self._teacher.is_saved:
+            return True
+        buttons = QMessageBox.StandardButton
+        box = QMessageBox(QMessageBox.Icon.Question, "skycaption", "", buttons.Discard | buttons.Cancel, self)
+        box.setText("The finder in the panel has answers that are not saved. Discard them?")
+        box.setDefaultButton(buttons.Cancel)
+        box.exec()
+        return bool(box.clickedButton() is box.button(buttons.Discard))
+
+    def _show(self) -> None:
+        teacher = self._teacher
+        self.state.setText(self._state() if not teacher.draft.is_blank else _HOW)
+        self.undo.setEnabled(bool(teacher.draft.answers))
+        self.new.setEnabled(not teacher.draft.is_blank)
+        self.save.setEnabled(teacher.is_usable)
+        if self.use.isEnabled() != teacher.is_usable:
+            self.use.setEnabled(teacher.is_usable)
+            self.use.setChecked(teacher.is_usable)
+        self._overlay.draw(self._figures() if self.mark.isChecked() else [])
+
+    def _state(self) -> str:
+        teacher, standing = self._teacher, self._teacher.standing
+        if standing:
+            counts = f"{standing['yes']:,} yes, {standing['no']:,} no"
         else:
-            self._change((*self.draft.clicks, Mark(yes, *place)))
+            counts = counted(len(teacher.draft.answers), "answer")
+        if not teacher.is_usable:
+            doing = "It needs a yes before it can learn."
+        else:
+            doing = "Learning…" if teacher.is_learning else teacher.quality
+        return f"{teacher.draft.title}: {counts}{'' if teacher.is_saved else ', not saved'}. {doing}".strip()
 
-    def _change(self, clicks: tuple[Mark, ...]) -> None:
-        draft = self.draft if self.draft.answers else Draft(text=self._words())
-        self.show_draft(draft.with_clicks(clicks))
-        self.use.setChecked(self.use.isEnabled())
-        self.marked.emit()
+    def _figures(self) -> list[Figure]:
+        standing = self._teacher.standing
+        marked = [(row, YES) for row in standing.get("confirmed", ())]
+        marked += [(row, NO) for row in standing.get("rejected", ())]
+        figures = [
+            Figure(geometry_of(row["footprint"]).centroid(), colour) for row, colour in marked if row["footprint"]
+        ]
+        # An area is not listed as confirmed, so what was drawn stays in view.
+        waiting = self._teacher.unreviewed
+        for answer in self._teacher.draft.answers:
+            for mark in answer.marks:
+                if "geometry" in mark and (answer in waiting or mark["geometry"]["type"] != "Point"):
+                    figures.append(Figure(geometry_of(mark["geometry"]), YES if mark["answer"] == "yes" else NO))
+        return figures
 
-    def _replace(self, draft: Draft) -> None:
-        if self.draft.clicks not in ((), self._saved_clicks):
-            buttons = QMessageBox.StandardButton
-            asked = "skycaption", "Your latest marks are not saved. Discard them?", buttons.Discard | buttons.Cancel
-            if QMessageBox.question(self, *asked, buttons.Cancel) != buttons.Discard:
-                return
-        self._saved_clicks = ()
-        self.show_draft(draft)
-        self.use.setChecked(self.use.isEnabled())
-        self.replaced.emit()
+    def _marking(self, on: bool) -> None:
+        if on and not (self._teacher.standing or self._teacher.draft.is_blank):
+            self._teacher.review()
+        self._show()
+
+    def _undo(self) -> None:
+        self._teacher.take_back(self._teacher.draft.answers[-1], learning=self.mark.isChecked())
+
+    def _new(self) -> None:
+        if self.may_discard():
+            self._teacher.start("")
+            self.cleared.emit()
 
     def _load(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Load a finder", "", _FILES)[0]:
-            try:
-                self._replace(Draft.read(Path(name)))
-            except PluginError as error:
-                self.said.emit(str(error))
+        if self.may_discard() and (path := file_to_open(self, "Load a finder", _FILES)):
+            self._teacher.load(path)
 
     def _save(self) -> None:
-        # Taken first, as answers go on arriving while the dialog is open.
-        draft = self.draft
-        suggested = draft.name or "".join(each if each.isalnum() else "_" for each in draft.title[:60])
-        if name := QFileDialog.getSaveFileName(self, "Save the finder", f"{suggested}.finder", _FILES)[0]:
-            try:
-                draft.write(Path(name))
-            except PluginError as error:
-                self.said.emit(str(error))
-            else:
-                self._saved_clicks = draft.clicks
-                self.show_draft(replace(self.draft, name=Path(name).stem))
-                self.said.emit(f"Saved {name}. It holds a small picture of each marked place.")
+        draft = self._teacher.draft
+        if path := file_to_save(self, "Save the finder", draft.name or draft.title, "finder", _FILES):
+            self._teacher.save(path)

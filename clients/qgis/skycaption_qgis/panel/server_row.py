@@ -18,10 +18,9 @@ from qgis.PyQt.QtWidgets import (
 
 from ..errors import PluginError
 from ..server.api import Api
-from ..server.servers import Server, add_server, forget_server, known_servers
+from ..server.servers import CHOSEN, Server, add_server, forget_server, known_servers
 from .widgets import plain_label
 
-_CHOSEN = "skycaption/chosen"
 _LOOK_EVERY_MS = 2000
 
 
@@ -29,7 +28,7 @@ class ServerRow(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._servers: list[Server] = []
-        self._wanted = QgsSettings().value(_CHOSEN, "")
+        self._wanted = QgsSettings().value(CHOSEN, "")
         self.choice = QComboBox(minimumContentsLength=12)
         self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.choice.activated.connect(lambda index: self._choose(self._servers[index]) if self._servers else None)
@@ -65,7 +64,7 @@ class ServerRow(QWidget):
         had_one, self._servers = bool(self._servers and self._wanted), known_servers()
         self.choice.clear()
         self.choice.addItems([server.label for server in self._servers] or ["None is running"])
-        names = list(map(_name, self._servers))
+        names = [server.name for server in self._servers]
         if names and self._wanted not in names and not had_one:
             self._wanted = names[0]
         chosen = self._servers[names.index(self._wanted)] if self._wanted in names else None
@@ -73,8 +72,8 @@ class ServerRow(QWidget):
         self.forget.setEnabled(bool(chosen and chosen.is_added))
 
     def _choose(self, server: Server) -> None:
-        self._wanted = _name(server)
-        QgsSettings().setValue(_CHOSEN, self._wanted)
+        self._wanted = server.name
+        QgsSettings().setValue(CHOSEN, self._wanted)
         self._list()
 
     def _add(self) -> None:
@@ -87,11 +86,6 @@ class ServerRow(QWidget):
         forget_server(self._servers[self.choice.currentIndex()])
         self._wanted = ""
         self._list()
-
-
-def _name(server: Server) -> str:
-    """A local one's port may differ from run to run."""
-    return server.archive or server.url
 
 
 class _AddServer(QDialog):

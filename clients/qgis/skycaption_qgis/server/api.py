@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from qgis.core import QgsNetworkAccessManager
-from qgis.PyQt.QtCore import QObject, Qt, QTimer, QUrl, pyqtSignal
+from qgis.core import QgsApplication, QgsNetworkAccessManager
+from qgis.PyQt.QtCore import QEventLoop, QObject, Qt, QThread, QTimer, QUrl, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtNetwork import QNetworkAccessManager, QNetworkProxy, QNetworkReply, QNetworkRequest
 
-from ..errors import PluginError
+from ..errors import PluginError, StoppedError
 
 Json = dict[str, Any]
 
@@ -26,72 +26,101 @@ class _Reply(NamedTuple):
 
 
 class Api(QObject):
-    """The calls of one task. Make it on the main thread, and call it from the task's, which then waits.
+    """The calls of one piece of work, which wait for their answers. Any thread may make them, and any may cancel.
 
     The main thread does the sending, as PyQt mistakes a new reply for a deleted one on any other. A `direct` one
     passes by QGIS's proxy, which must not see the token of a server on this computer.
     """
 
     _wanted = pyqtSignal(str, object)
+    _cancelled = pyqtSignal()
+    _ended = pyqtSignal()
 
     def __init__(self, url: str, key: str, *, direct: bool) -> None:
         super().__init__()
-        self._url, self._key = url, key
-        self._manager = QNetworkAccessManager(self) if direct else QgsNetworkAccessManager.instance()
-        if direct:
-            self._manager.setProxy(QNetworkProxy(QNetworkProxy.ProxyType.NoProxy))
+        self.moveToThread(QgsApplication.instance().thread())
+        self._url, self._key, self._is_direct = url, key, direct
         self._under_way: QNetworkReply | None = None
         self._replies: SimpleQueue[_Reply | None] = SimpleQueue()
         self._is_cancelled = False
         self._wanted.connect(self._send, Qt.ConnectionType.QueuedConnection)
+        self._cancelled.connect(self._abort)
 
     def call(self, route: str, body: Json | None = None) -> Json:
+        """The route is under /api."""
+        try:
+            return dict(json.loads(self.fetch(route, body)) or {})
+        except (ValueError, TypeError):
+            raise self._foreign(200) from None
+
+    def pages(self, route: str, body: Json, token: str | None = None) -> Iterator[Json]:
+        while True:
+            yield (page := self.call(route, {**body, "page_token": token}))
+            if not (token := page["next_page_token"]):
+                return
+
+    def fetch(self, route: str, body: Json | None = None) -> bytes:
         self._wanted.emit(route, None if body is None else json.dumps(body).encode())
-        if not (reply := self._replies.get()):
-            raise PluginError("Cancelled.")
+        if self._is_cancelled or not (reply := self._next_reply()):
+            raise StoppedError("Stopped.")
         if reply.status == 401:
             raise PluginError(f"{self._url} did not accept the key. Add the server again, with one of its keys.")
         if reply.status in (None, 200) and reply.failure:
             raise PluginError(f"{self._url} does not answer ({reply.failure}). Check that it is running.")
+        if reply.status == 200:
+            return reply.body
         try:
-            answer = dict(json.loads(reply.body))
-            if reply.status == 200:
-                return answer
-            message = answer["error"]["message"]
+            raise PluginError(json.loads(reply.body)["error"]["message"])
         except (ValueError, TypeError, KeyError):
-            message = f"{self._url} did not answer as skycaption does (HTTP {reply.status}). Check the address."
-        raise PluginError(message)
-
-    def pages(self, route: str, body: Json) -> Iterator[Json]:
-        page = self.call(route, body)
-        yield page
-        while token := page["next_page_token"]:
-            page = self.call(route, {**body, "page_token": token})
-            yield page
+            raise self._foreign(reply.status) from None
 
     def cancel(self) -> None:
-        """On the main thread. It ends the call under way, or else the next."""
+        """It ends the call under way, and all later ones."""
         self._is_cancelled = True
         self._replies.put(None)
-        if self._under_way:
-            self._under_way.abort()
+        self._cancelled.emit()
 
+    def _next_reply(self) -> _Reply | None:
+        # Processing runs an algorithm on the main thread from the console and in qgis_process.
+        if QThread.currentThread() == self.thread():
+            loop = QEventLoop()
+            self._ended.connect(loop.quit)
+            loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        return self._replies.get()
+
+    def _foreign(self, status: int | None) -> PluginError:
+        return PluginError(f"{self._url} did not answer as skycaption does (HTTP {status}). Check the address.")
+
+    @pyqtSlot(str, object)  # type: ignore[untyped-decorator]
     def _send(self, route: str, body: bytes | None) -> None:
         if self._is_cancelled:
             return
-        request = QNetworkRequest(QUrl(f"{self._url}api/v1/{route}"))
+        request = QNetworkRequest(QUrl(f"{self._url}api/{route}"))
         request.setRawHeader(b"content-type", b"application/json")
         if self._key:
             request.setRawHeader(b"authorization", f"Bearer {self._key}".encode())
         # A redirect would take the key along.
         never = QNetworkRequest.RedirectPolicy.ManualRedirectPolicy
         request.setAttribute(QNetworkRequest.Attribute.RedirectPolicyAttribute, never)
-        reply = self._under_way = self._manager.get(request) if body is None else self._manager.post(request, body)
+        manager = self._direct_manager() if self._is_direct else QgsNetworkAccessManager.instance()
+        reply = self._under_way = manager.get(request) if body is None else manager.post(request, body)
         # QGIS gives a reply a minute, which is too short to compare a town.
         if timer := reply.findChild(QTimer, "timeoutTimer"):
             timer.setInterval(_PATIENCE_MS)
         reply.finished.connect(self._receive)
 
+    def _direct_manager(self) -> QNetworkAccessManager:
+        manager = self.findChild(QNetworkAccessManager) or QNetworkAccessManager(self)
+        manager.setProxy(QNetworkProxy(QNetworkProxy.ProxyType.NoProxy))
+        return manager
+
+    @pyqtSlot()  # type: ignore[untyped-decorator]
+    def _abort(self) -> None:
+        if self._under_way:
+            self._under_way.abort()
+        self._ended.emit()
+
+    @pyqtSlot()  # type: ignore[untyped-decorator]
     def _receive(self) -> None:
         reply, self._under_way = self._under_way, None
         if reply:
@@ -99,3 +128,4 @@ class Api(QObject):
             failure = "" if reply.error() == QNetworkReply.NetworkError.NoError else reply.errorString()
             self._replies.put(_Reply(status, failure, bytes(reply.readAll()) if reply.isOpen() else b""))
             reply.deleteLater()
+            self._ended.emit()

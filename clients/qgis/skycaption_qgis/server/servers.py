@@ -13,6 +13,7 @@ from ..errors import PluginError
 from .api import Api
 from .discovery import running_servers
 
+CHOSEN = "skycaption/chosen"
 _SAVED = "skycaption/servers"
 _LOCKED = "QGIS keeps keys under its master password. Try again, and enter that."
 
@@ -29,13 +30,18 @@ class Server:
         return self.archive is None
 
     @property
+    def name(self) -> str:
+        """A local one's port may differ from run to run."""
+        return self.archive or self.url
+
+    @property
     def label(self) -> str:
         if self.archive is None:
             return self.url
         return f"Local, {QUrl(self.url).port()}: {Path(self.archive).name}".rstrip(": ")
 
     def connect(self) -> Api:
-        """Call it on the main thread, as QGIS may ask for its master password."""
+        """QGIS may ask for its master password."""
         if self.is_added:
             return Api(self.url, _stored_key(_saved().get(self.url, "")), direct=False)
         for running in running_servers():
@@ -46,6 +52,22 @@ class Server:
 
 def known_servers() -> list[Server]:
     return [*(Server(each.url, each.archive) for each in running_servers()), *map(Server, _saved())]
+
+
+def server_named(name: str) -> Server:
+    """By its address or its archive's folder. With no name, it is the only one or the one chosen in the panel."""
+    servers = known_servers()
+    if not servers:
+        raise PluginError("No server is running here. Start 'skycaption serve', or add one in the skycaption panel.")
+    if not name and len(servers) == 1:
+        return servers[0]
+    wanted = (name or QgsSettings().value(CHOSEN, "")).rstrip("/")
+    named = [each for each in servers if wanted == each.name.rstrip("/")]
+    named = named or [each for each in servers if wanted in (each.url.rstrip("/"), Path(each.name).name)]
+    if len(named) != 1:
+        names = ", ".join(each.name for each in servers)
+        raise PluginError(f"Name one of the servers that the skycaption panel lists: {names}")
+    return named[0]
 
 
 def add_server(address: str, key: str) -> Server:

@@ -1,91 +1,104 @@
-"""Work in the background, as QGIS's own tasks."""
+"""Work in the background."""
 
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from threading import Thread
+from typing import Any, TypeVar
 
-from qgis.core import QgsApplication, QgsMessageLog, QgsTask
-from qgis.PyQt.QtCore import QObject, pyqtSignal
+from qgis.core import QgsMessageLog
+from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 
 from ..errors import PluginError
 from .api import Api
 
-
-class _Task(QgsTask):
-    def __init__(self, title: str, api: Api, work: Callable[[Api], Any], ended: Callable[[_Task], None]) -> None:
-        super().__init__(title, QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt)
-        self._api, self._work, self._ended = api, work, ended
-        self.result: Any = None
-        self.failure = "Cancelled."
-
-    def run(self) -> bool:
-        try:
-            self.result, self.failure = self._work(self._api), ""
-        except PluginError as error:
-            self.failure = str(error)
-        except Exception:  # noqa: BLE001
-            # QGIS would drop it without a word.
-            QgsMessageLog.logMessage(traceback.format_exc(), "skycaption")
-            self.failure = "The plugin could not use the server's answer. Are both of one release? See Log Messages."
-        # QGIS announces every failed task to the desktop, and the panel already does.
-        return True
-
-    def cancel(self) -> None:
-        self._api.cancel()
-        super().cancel()
-
-    def finished(self, _: bool) -> None:
-        if self.isCanceled():
-            self.failure = "Cancelled."
-        self._ended(self)
+_Value = TypeVar("_Value")
+_UNEXPECTED = "The plugin could not use the server's answer. Are both of one release? See Log Messages."
 
 
 class Runner(QObject):
-    """Runs one piece of work at a time. A new one cancels the last, whose result is dropped."""
+    """Runs one piece of work at a time. A new one ends the last, of which nothing more is heard.
+
+    Each has a thread of its own. QGIS's tasks share a few, and a quick call must not wait behind two long ones.
+    """
 
     busy = pyqtSignal(bool)
     failed = pyqtSignal(str)
+    _posted = pyqtSignal(object, object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, connect: Callable[[], Api]) -> None:
         super().__init__(parent)
-        self._current: _Task | None = None
-        # QGIS holds only the C++ half of a task.
-        self._alive: list[_Task] = []
+        self._connect = connect
+        self._current: Api | None = None
+        self._threads: list[Thread] = []
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
-    def start(self, title: str, api: Api, work: Callable[[Api], Any], then: Callable[[Any], None]) -> None:
+    @property
+    def is_busy(self) -> bool:
+        return self._current is not None
+
+    def start(self, work: Callable[[Api], _Value], then: Callable[[_Value], object]) -> None:
         """`then` gets the work's result, on the main thread."""
+        self._begin(lambda api: self._end_with(api, partial(then, work(api))))
 
-        def ended(task: _Task) -> None:
-            self._alive.remove(task)
-            if task is self._current:
-                self._current = None
-                self.busy.emit(False)
-                if task.failure:
-                    self.failed.emit(task.failure)
-                else:
-                    then(task.result)
+    def follow(
+        self, work: Callable[[Api], Iterable[_Value]], each: Callable[[_Value], object], then: Callable[[], object]
+    ) -> None:
+        """`each` gets the work's values as they come, on the main thread."""
 
-        self.drop()
-        self._current = _Task(f"skycaption: {title}", api, work, ended)
-        self._alive.append(self._current)
-        self.busy.emit(True)
-        QgsApplication.taskManager().addTask(self._current)
+        def run(api: Api) -> None:
+            for value in work(api):
+                self._posted.emit(api, partial(each, value))
+            self._end_with(api, then)
 
-    def cancel(self) -> None:
-        if self._current:
-            self._current.cancel()
-
-    def shut(self) -> None:
-        """No task may outlive the plugin's code."""
-        self.drop()
-        for task in [*self._alive]:
-            task.waitForFinished()
+        self._begin(run)
 
     def drop(self) -> None:
-        """Cancels, and says nothing of it."""
-        task, self._current = self._current, None
-        if task:
-            task.cancel()
+        api, self._current = self._current, None
+        if api:
+            api.cancel()
             self.busy.emit(False)
+
+    def shut(self) -> None:
+        """No thread may outlive the plugin's code."""
+        self.drop()
+        for thread in self._threads:
+            thread.join()
+
+    def _begin(self, run: Callable[[Api], None]) -> None:
+        self.drop()
+        try:
+            self._current = self._connect()
+        except PluginError as error:
+            self.failed.emit(str(error))
+            return
+        thread = Thread(target=self._guarded, args=(run, self._current), daemon=True)
+        self._threads = [*filter(Thread.is_alive, self._threads), thread]
+        thread.start()
+        self.busy.emit(True)
+
+    def _guarded(self, run: Callable[[Api], None], api: Api) -> None:
+        try:
+            run(api)
+        except PluginError as error:
+            self._end_with(api, partial(self._fail, str(error)))
+        except Exception:  # noqa: BLE001
+            QgsMessageLog.logMessage(traceback.format_exc(), "skycaption")
+            self._end_with(api, partial(self._fail, _UNEXPECTED))
+
+    def _fail(self, message: str) -> None:
+        self.failed.emit(message)
+
+    def _end_with(self, api: Api, action: Callable[[], Any]) -> None:
+        def end() -> None:
+            self._current = None
+            self.busy.emit(False)
+            action()
+
+        self._posted.emit(api, end)
+
+    def _deliver(self, api: Api, action: Callable[[], Any]) -> None:
+        if api is self._current:
+            action()

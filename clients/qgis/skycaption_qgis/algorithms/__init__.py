@@ -1,0 +1,1 @@
+"""The Processing algorithms, for the toolbox, models, batches and qgis_process."""
