@@ -201,9 +201,9 @@ class Mark(_Strict):
     """A found thing's own, which is then kept. Give it with a "yes", and for an area with a "no" too."""
 
     def given(self) -> marks.Mark:
-        kinds = {"checked": self.answer == "checked", "duplicate": self.answer == "duplicate"}
+        yes, checked, duplicate = (self.answer == each for each in ("yes", "checked", "duplicate"))
         place = self.source, self.x, self.y, self.geometry, self.width, self.height
-        return marks.Mark(self.answer == "yes", *place, **kinds, outline=self.outline and _within_limit(self.outline))
+        return marks.Mark(yes, *place, checked, duplicate, self.outline and _within_limit(self.outline))
 
 
 def _within_limit(outline: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import { counted, day, extent } from "../shell/format.js";
 
 const MOST_DAYS = 2;
 
-export function showProgress(finding, glimpses) {
+export function showProgress(finding, { found, glimpsed }) {
   const { activity, isStopped, failure, latest, shown } = finding;
   const isUnfinished = !activity && (isStopped || Boolean(failure)) && (!latest?.isWhole || finding.isBehind);
   const bar = byId("progress").querySelector("progress");
@@ -14,7 +14,7 @@ export function showProgress(finding, glimpses) {
   else bar.value = latest?.done ?? 0;
   byId("stop").hidden = !activity && !(isUnfinished && isStopped);
   byId("stop").textContent = activity ? "Stop" : "Continue";
-  put(byId("progress-text"), activity ? doing(finding, glimpses) : isUnfinished ? stopped(finding) : shown?.searched && ground(shown.searched));
+  put(byId("progress-text"), activity ? doing(finding, glimpsed.length) : isUnfinished ? stopped(finding) : shown?.searched && ground(shown.searched) + cover(found));
 }
 
 function doing({ activity, latest, shown, lesson }, glimpses) {
@@ -29,6 +29,11 @@ function doing({ activity, latest, shown, lesson }, glimpses) {
 function stopped({ shown }) {
   if (shown?.isWhole) return "Stopped. Your answers are counted, but it has not yet found again with them.";
   return `Stopped at ${Math.floor(100 * (shown?.done ?? 0))}% of the ground, so the count is not whole.`;
+}
+
+function cover(found) {
+  const area = found.reduce((sum, { thing }) => sum + (thing.outline ? thing.square_metres : 0), 0);
+  return area ? ` What was found covers ${extent(area)}.` : "";
 }
 
 function ground({ square_metres: area, tiles, days }) {

@@ -123,7 +123,7 @@ function show() {
     button.hidden = ["rejected", "polygons"].includes(kind) && kind !== list && !count;
   }
   byId("open-polygons").hidden = !map || Boolean(zones.layer);
-  showProgress(finding, lists.glimpsed.length);
+  showProgress(finding, lists);
   showEstimate(finding, lists);
   showSample(finding, lists);
   put(section.querySelector(".notes"),
