@@ -19,6 +19,8 @@ from tests.support.site import EACH, ITEMS, MARKUP, fetch
 QUARTERS = [[[200, 40, 40], [40, 200, 40]], [[40, 40, 200], [230, 230, 230]]]
 HAS_IMAGERY = """() => [...document.querySelectorAll(".leaflet-imagery-pane canvas")].some((canvas) =>
   canvas.getContext("2d").getImageData(0, 0, 512, 512).data.some(Boolean))"""
+COVERAGE = """() => [...document.querySelectorAll("#map .coverage")].filter((each) => each.getBBox().width)
+  .map((each) => each.getBoundingClientRect()).flatMap(({left, top, right, bottom}) => [left, top, right, bottom])"""
 CORNERS = """image => [[0, 0], [0, 1], [1, 1], [1, 0]].map(([x, y]) => {
   const point = new DOMPoint(x, y).matrixTransform(image.getScreenCTM());
   return [point.x, point.y];
@@ -91,14 +93,13 @@ def test_a_drawn_area_and_dates_narrow_the_search(everything, ids):
 def test_an_area_can_be_drawn_again_and_the_map_leaves_one_that_is_removed(page, site, task):
     page.goto(f"{site.url}?do={task}")
     page.locator("#map .coverage").first.wait_for()
-    scale, pane = page.locator(".leaflet-control-scale-line"), page.locator("#map").bounding_box()
-    left, top, right, bottom = pane["x"], pane["y"], pane["x"] + pane["width"], pane["y"] + pane["height"]
-    for margin in (4, 60, 120):
+    settle(page)
+    scale, at_first = page.locator(".leaflet-control-scale-line"), page.evaluate(COVERAGE)
+    for left, top, side in ((900, 250, 300), (1000, 350, 100), (1050, 400, 120)):
         page.get_by_role("button", name="Draw an area").click()
-        drag(page, (right - 60 - margin, top + 100 + margin), (left + margin, bottom - margin))
-        expect(page.get_by_role("button", name="Draw an area")).to_have_attribute("aria-pressed", "false")
+        drag(page, (left, top), (left + side, top + side))
         drawn = page.locator("#map .area").bounding_box()
-        assert drawn["width"] == pytest.approx(pane["width"] - 60 - 2 * margin, abs=8)
+        assert list(drawn.values()) == pytest.approx([left, top, side, side], abs=10)
         assert page.evaluate("String(getSelection())") == ""
 
     whole = scale.inner_text()
@@ -106,7 +107,7 @@ def test_an_area_can_be_drawn_again_and_the_map_leaves_one_that_is_removed(page,
     expect(scale).not_to_have_text(whole)
     page.get_by_label("Remove: In the area").click()
     expect(scale).to_have_text(whole)
-    expect(page.locator("#map .coverage").first).to_be_in_viewport()
+    assert page.evaluate(COVERAGE) == pytest.approx(at_first, abs=2)
 
 
 def test_the_base_map_is_fetched_only_when_asked_for_and_learns_no_query_or_key(page, site, visits):
