@@ -8,7 +8,10 @@ import os
 import re
 import shlex
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import numpy as np
 from affine import Affine
@@ -22,7 +25,7 @@ from tests.support.processes import Background, run
 from tests.support.rasters import utm_grid, write_raster
 
 ROOT = Path(__file__).parents[1]
-_PICTURES = ROOT / "docs" / "images"
+PICTURES = ROOT / "docs" / "images"
 _SAMPLE = re.compile(r"^\$ skycaption (search .*)\n(?:(?!\$ |```).*\n)+", re.MULTILINE)
 _GRID_QUERY, _OPENED_QUERY = "airplanes", "boats moored in a harbour"
 _FOUND, _CHANGED = "airplane", "trees"
@@ -31,10 +34,7 @@ _METRES_A_PIXEL, _STEP_METRES, _COLUMNS = 0.5, 136, 4
 
 
 def main() -> None:
-    for name in [name for name in os.environ if name.startswith("SKYCAPTION_")]:
-        del os.environ[name]
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary).resolve()
+    with empty_folder() as folder:
         os.environ["SKYCAPTION_ARCHIVE"] = str(folder / "archive")
         _lay_out(draw_scenes(folder / "scenes"))
         with Background("serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0") as server:
@@ -51,6 +51,22 @@ def main() -> None:
             server.process.terminate()
             server.wait()
     print("Remade. Look at docs/images/ and 'git diff' before you commit them.")
+
+
+@contextmanager
+def empty_folder() -> Iterator[Path]:
+    """A place to run commands in, with none of the developer's own settings."""
+    for name in [name for name in os.environ if name.startswith("SKYCAPTION_")]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory() as temporary:
+        yield Path(temporary).resolve()
+
+
+def succeeded(*arguments: str | Path, cwd: Path | None = None) -> CompletedProcess[str]:
+    done = run(*arguments, cwd=cwd)
+    if done.returncode:
+        raise SystemExit(f"'skycaption {shlex.join(map(str, arguments))}' failed:\n{done.stderr}")
+    return done
 
 
 def _lay_out(scenes: list[Path]) -> None:
@@ -77,10 +93,7 @@ def _fly_twice(scenes: Path, folder: Path) -> None:
 
 
 def _output(command: str, folder: Path) -> str:
-    done = run(*shlex.split(command), cwd=folder)
-    if done.returncode:
-        raise SystemExit(f"'skycaption {command}' failed on the demo's scenes:\n{done.stderr}")
-    return done.stdout
+    return succeeded(*shlex.split(command), cwd=folder).stdout
 
 
 def _remake_samples(page: Path, folder: Path) -> None:
@@ -94,13 +107,13 @@ def _show_search(page: Page) -> None:
     page.locator("#cut").blur()
     page.evaluate("scrollTo(0, 0)")
     _settle(page)
-    page.screenshot(path=_PICTURES / "page.jpg", quality=85)
+    page.screenshot(path=PICTURES / "page.jpg", quality=85)
 
     search(page, _OPENED_QUERY)
     page.locator(".card a").first.click()
     page.locator("#close").blur()
     _settle(page)
-    page.locator("#detail").screenshot(path=_PICTURES / "why.png")
+    page.locator("#detail").screenshot(path=PICTURES / "why.png")
 
 
 def _show_find(page: Page) -> None:
@@ -112,7 +125,7 @@ def _show_find(page: Page) -> None:
     answer(page, "yy")
     expect(page.locator("#taught")).to_contain_text("2 yes")
     expect(page.locator(".close-up.loading")).to_have_count(0)
-    page.screenshot(path=_PICTURES / "find.jpg", quality=85)
+    page.screenshot(path=PICTURES / "find.jpg", quality=85)
 
     with page.expect_response("**/api/v1/sample") as drawn:
         page.get_by_role("button", name="Check a sample").click()
@@ -124,7 +137,7 @@ def _show_find(page: Page) -> None:
         page.keyboard.press("Enter")
     expect(page.locator("#sample-estimate")).to_contain_text(f"from {done} checked")
     page.locator(".board.drawn").wait_for()
-    page.locator("#sample").screenshot(path=_PICTURES / "sample.jpg", quality=85)
+    page.locator("#sample").screenshot(path=PICTURES / "sample.jpg", quality=85)
 
 
 def _show_changes(page: Page) -> None:
@@ -135,7 +148,7 @@ def _show_changes(page: Page) -> None:
     page.get_by_role("slider").fill("38")
     page.get_by_role("slider").blur()
     settle(page)
-    page.screenshot(path=_PICTURES / "changes.jpg", quality=85)
+    page.screenshot(path=PICTURES / "changes.jpg", quality=85)
 
 
 def _settle(page: Page) -> None:

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 Colour = tuple[int, int, int]
 Point = tuple[float, float]
+Size = tuple[int, int]
 
 SIDE = 720
 # The picture is turned at random, and this middle part has no empty corners at any angle.
@@ -17,12 +18,13 @@ _SHADOW = (12, 16, 20, 130)
 
 
 class Canvas:
-    def __init__(self, seed: str) -> None:
+    def __init__(self, seed: str, side: int = SIDE) -> None:
+        self._size = (side, side)
         self.random = random.Random(seed)
         self._noise = np.random.default_rng(self.random.getrandbits(32))
-        clouds = np.sum([self._cloud(cells) for cells in (5, 18, 70, 240)], axis=0)
+        clouds = np.sum([self._cloud(cells * side // SIDE) for cells in (5, 18, 70, 240)], axis=0)
         self._mottling = Image.fromarray((128 + 20 * clouds).clip(0, 255).astype(np.uint8))
-        self._image = Image.new("RGB", (SIDE, SIDE))
+        self._image = Image.new("RGB", self._size)
         self.draw = ImageDraw.Draw(self._image, "RGBA")
 
     def ground(self, colour: Colour, outline: Sequence[Point] | None = None, mottle: float = 7) -> None:
@@ -31,7 +33,7 @@ class Canvas:
             [min(255, max(0, round(part + (level - 128) * mottle / 40))) for level in range(256)] for part in colour
         )
         texture = Image.merge("RGB", [self._mottling.point(ramp) for ramp in ramps])
-        mask = Image.new("L", (SIDE, SIDE), 0 if outline else 255)
+        mask = Image.new("L", self._size, 0 if outline else 255)
         if outline:
             ImageDraw.Draw(mask).polygon(list(outline), fill=255)
         self._image.paste(texture, mask=mask)
@@ -56,19 +58,26 @@ class Canvas:
         return red, green, blue
 
     def anywhere(self) -> Point:
-        return self.random.uniform(0, SIDE), self.random.uniform(0, SIDE)
+        return self.random.uniform(0, self._image.width), self.random.uniform(0, self._image.height)
 
-    def photograph(self) -> Image.Image:
-        """Turned, hazy, soft and grainy, as if through a lens."""
-        edge = (SIDE - _SEEN) // 2
-        turned = self._image.rotate(self.random.uniform(0, 360), Image.Resampling.BICUBIC)
-        seen = turned.crop((edge, edge, SIDE - edge, SIDE - edge)).filter(ImageFilter.GaussianBlur(0.9))
-        pixels = np.asarray(seen.resize((256, 256), Image.Resampling.LANCZOS)) * 0.9 + 12
-        return Image.fromarray((pixels + self._noise.normal(0, 2.5, (256, 256, 1))).clip(0, 255).astype(np.uint8))
+    def weather(self, strength: float) -> None:
+        """Stains all that is drawn, as no real roof or road is of one colour."""
+        stains = 1 + strength * (np.asarray(self._mottling, np.float32)[::-1, :, None] - 128) / 40
+        self._image.paste(Image.fromarray((np.asarray(self._image) * stains).clip(0, 255).astype(np.uint8)))
+
+    def photograph(
+        self, turn: float | None = None, seen: Size = (_SEEN, _SEEN), size: Size = (256, 256)
+    ) -> Image.Image:
+        """The middle, turned by so many degrees to the left, and hazy, soft and grainy as if through a lens."""
+        left, top = ((whole - part) // 2 for whole, part in zip(self._size, seen, strict=True))
+        turned = self._image.rotate(self.random.uniform(0, 360) if turn is None else turn, Image.Resampling.BICUBIC)
+        soft = turned.crop((left, top, left + seen[0], top + seen[1])).filter(ImageFilter.GaussianBlur(0.9))
+        pixels = np.asarray(soft.resize(size, Image.Resampling.LANCZOS)) * 0.9 + 12
+        return Image.fromarray((pixels + self._noise.normal(0, 2.5, (*size[::-1], 1))).clip(0, 255).astype(np.uint8))
 
     def _cloud(self, cells: int) -> np.ndarray:
         coarse = Image.fromarray(self._noise.standard_normal((cells, cells), dtype=np.float32))
-        return np.asarray(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+        return np.asarray(coarse.resize(self._size, Image.Resampling.BICUBIC))
 
 
 def box(left: float, top: float, right: float, bottom: float) -> list[Point]:

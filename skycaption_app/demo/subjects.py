@@ -9,7 +9,7 @@ _HULL = [(1, 0), (0.7, 0.22), (0.2, 0.32), (-0.95, 0.29)]
 _PLANE = [(1, 0), (0.85, 0.09), (0.25, 0.1), (-0.3, 0.95), (-0.42, 0.95), (-0.13, 0.1), (-0.72, 0.07), (-0.97, 0.36)]
 _PLANE += [(-1.05, 0.36), (-0.97, 0)]
 _WHITE, _CONCRETE, _ASPHALT, _GRASS = (236, 237, 234), (164, 162, 154), (88, 90, 93), (92, 114, 70)
-_CARS: list[Colour] = [_WHITE, _WHITE, (28, 30, 34), (150, 154, 160), (150, 36, 34), (40, 62, 110), (60, 62, 66)]
+CARS: list[Colour] = [_WHITE, _WHITE, (28, 30, 34), (150, 154, 160), (150, 36, 34), (40, 62, 110), (60, 62, 66)]
 
 
 def airport(canvas: Canvas) -> None:
@@ -81,7 +81,7 @@ def car_park(canvas: Canvas) -> None:
             canvas.draw.line((x, middle - 44, x, middle + 44), fill=(210, 210, 204), width=1)
             for y in (middle - 22, middle + 22):
                 if canvas.random.random() < 0.8:
-                    paint = canvas.varied(canvas.random.choice(_CARS), 10)
+                    paint = canvas.varied(canvas.random.choice(CARS), 10)
                     canvas.solid(slab(15, 36), (x + 11, y), paint, height=2)
                     canvas.draw.rectangle((x + 5, y - 9, x + 17, y + 12), fill=(32, 40, 48))
                     canvas.draw.rectangle((x + 5, y - 3, x + 17, y + 8), fill=paint)

@@ -31,8 +31,24 @@ def demo(
     open_page: Annotated[
         bool | None, typer.Option("--open/--no-open", help="Then open the web page. [default: ask, in a terminal]")
     ] = None,
+    tutorial: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Only draw the tutorial's orthophotos and parcels, in this folder."),
+    ] = None,
 ) -> None:
     """Try it out: index a few images into an archive of their own, find and search, and open the web page."""
+    if not tutorial:
+        _try_out(folder, open_page)
+        return
+    if folder or open_page:
+        raise typer.BadParameter("It only draws files. Leave out the other arguments.", param_hint="--tutorial")
+    from skycaption_app.demo.neighbourhood import draw_neighbourhood
+
+    draw_neighbourhood(tutorial)
+    say(f"Drew four orthophotos and their parcels in {tutorial}. They are not real imagery.")
+
+
+def _try_out(folder: Path | None, open_page: bool | None) -> None:
     from skycaption.client.client import Client
     from skycaption.runtime.home import demo_folder
     from skycaption_app.cli.progress import IndexProgress
