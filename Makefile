@@ -39,6 +39,8 @@ stubs: .venv/.dev-installed
 	$(BIN)/python scripts/generate_stubs.py
 
 docs: tools
+	$(BIN)/python -m scripts.remake_example
+	$(BIN)/python -m scripts.remake_tutorial
 	$(BIN)/python -m scripts.remake_docs
 
 tools: .venv/.dev-installed
