@@ -13,7 +13,6 @@ import typer
 from skycaption.captions import CaptionKind
 from skycaption.errors import NotFoundError
 from skycaption_app.cli.admin.index import summary
-from skycaption_app.cli.query import find
 from skycaption_app.export import results
 from skycaption_app.terminal import say
 
@@ -112,10 +111,11 @@ def _sample(folder: Path) -> list[str]:
 
 def _show_things(name: str, things: "Things") -> None:
     from skycaption_app.export.things import rows_of, thing_line
+    from skycaption_app.export.things import summary as things_summary
 
     typer.secho(f"\n$ skycaption {shlex.join(['find', name])}", bold=True)
     results.write_rows(rows_of(things[:_HITS]), "things", results.RowFormat.TABLE, None, line=thing_line)
-    typer.echo(("    ...\n" if len(things) > _HITS else "") + find.summary(things))
+    typer.echo(("    ...\n" if len(things) > _HITS else "") + things_summary(things))
 
 
 def _show(arguments: list[str], hits: "Hits") -> None:
