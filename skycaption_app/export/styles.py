@@ -89,8 +89,8 @@ def _add_answering(root: Element) -> None:
     number = {"fieldName": f'if({_IS_SQUARE}, "square", NULL)', "isExpression": "1", "textColor": "53,214,255,255"}
     text = SubElement(labels, "text-style", number, fontSize="12", fontWeight="75", textOpacity="1")
     SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.8", bufferColor=_EDGE, bufferOpacity="1")
-    # Outside the polygon.
-    SubElement(labels, "placement", placement="8", dist="1")
+    # Over the middle, as a number beside a square would seem to be its neighbour's.
+    SubElement(labels, "placement", placement="1")
     field = SubElement(SubElement(root, "fieldConfiguration"), "field", name="answer")
     config = SubElement(SubElement(SubElement(field, "editWidget", type="ValueMap"), "config"), "Option", type="Map")
     answers = SubElement(config, "Option", type="List", name="map")
