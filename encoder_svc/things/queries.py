@@ -28,11 +28,13 @@ class ThingQueries:
         unlike = ground.centred(ground.ordinary) @ ground.centred(sentence) < config.alike
         rivals = _rows(ground.cell_queries(ground.ordinary[unlike])) if unlike.any() else NO_RIVALS
         query = ThingQuery(by_look(hybrid), config.least_tile_score, _rows(ground.cell_queries(sentence[None])), rivals)
-        if not extended:
+        is_probed = bool(cover) and {*cover} <= {*self._cover}
+        if not (extended or is_probed):
             return replace(query, cell_weight=config.cell, tile_weight=config.tile, bias=config.bias)
-        query = replace(query, least_tile_score=config.least_helped_score, tile_weight=config.area_tile, extended=True)
-        if cover and {*cover} <= {*self._cover}:
-            # The probe was taught these kinds on masks, and draws them far better than their names do.
+        least = config.least_helped_score
+        query = replace(query, least_tile_score=least, tile_weight=config.area_tile, extended=extended)
+        if is_probed:
+            # The probe was taught these kinds on masks, and tells them far better than their names do.
             own = np.isin(self._probed, [self._cover.index(kind) for kind in cover])
             return replace(query, wanted=self._probe[own], rivals=self._probe[~own])
         return replace(query, cell_weight=config.area_cell, bias=config.area_bias)
