@@ -1,6 +1,7 @@
 """The ground that `find` and `changes` say they searched, and the same figures through gRPC."""
 
 import json
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_nodata_and_ground_beyond_the_imagery_or_the_area_are_not_searched(surve
     def searched(**narrowed):
         return shares(surveyed.find("trees", quick=True, by=parcels(SHAPES), filter=Filter(**narrowed)))
 
-    assert searched(since="2024-06-01") == pytest.approx([1, 0.5, 0.25, 0], abs=0.02)
+    assert searched(since=datetime(2024, 6, 1)) == pytest.approx([1, 0.5, 0.25, 0], abs=0.02)
     # May shows what June has no data for, up to the imagery's edge.
     assert searched() == pytest.approx([1, 0.95, 0.25, 0], abs=0.02)
     assert searched(areas=[in_degrees(box(0, 0, 16, 99))]) == pytest.approx([0.25, 0, 0, 0], abs=0.002)
