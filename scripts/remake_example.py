@@ -9,10 +9,10 @@ from PIL import Image, ImageDraw
 
 from scripts.remake_docs import PICTURES, empty_folder
 from skycaption import Client, Filter
-from skycaption.client.closeups import rings_of
-from skycaption_app.export.fonts import font
-from skycaption_app.export.outlines import outlined
-from skycaption_app.export.views import View, pictures_of
+from skycaption.client.results.closeups import rings_of
+from skycaption_app.export.pictures.fonts import font
+from skycaption_app.export.pictures.outlines import outlined
+from skycaption_app.export.pictures.views import View, pictures_of
 from tests.support.data import DATA
 
 _QUERIES = {"mediumresidential": "houses", "harbor": "boats", "airplane": "airplanes", "storagetanks": "storage tanks"}

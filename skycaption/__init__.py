@@ -15,15 +15,15 @@ from skycaption.errors import SkycaptionError
 from skycaption.modes import Mode
 
 if TYPE_CHECKING:
-    from skycaption.client.changes import Change, Changes
     from skycaption.client.client import Client
-    from skycaption.client.descriptions import PhotoDescription
     from skycaption.client.finders import Finder, Taught
     from skycaption.client.queries import Crop, Filter, ItemId
-    from skycaption.client.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
+    from skycaption.client.results.changes import Change, Changes
+    from skycaption.client.results.descriptions import PhotoDescription
+    from skycaption.client.results.records import Caption, Flow, Hit, Hits, Item, Move, Source, Spot, Status
+    from skycaption.client.results.things import Estimate, Searched, Thing, Things
+    from skycaption.client.results.zones import Zone, Zones
     from skycaption.client.samples import Square
-    from skycaption.client.things import Estimate, Searched, Thing, Things
-    from skycaption.client.zones import Zone, Zones
     from skycaption.imagery.types import Tiling, Window
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.layers.marks import Mark
@@ -70,15 +70,15 @@ __all__ = [
 # Loaded on first use, so that `skycaption --help` does not wait for gRPC.
 _MODULES = (
     "imagery.types",
-    "client.records",
+    "client.results.records",
     "client.queries",
-    "client.things",
+    "client.results.things",
     "client.finders",
     "ingest.report",
     "client.client",
-    "client.descriptions",
-    "client.changes",
-    "client.zones",
+    "client.results.descriptions",
+    "client.results.changes",
+    "client.results.zones",
 )
 
 

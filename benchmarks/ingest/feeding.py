@@ -33,7 +33,7 @@ from skycaption import Client
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.backbones import Seen
 from skycaption.model.ground import Ground
-from skycaption.model.precision import Precision
+from skycaption.model.inference.precision import Precision
 from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 

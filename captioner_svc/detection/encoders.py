@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from captioner_svc.embedding.embedder import Embedder
-from skycaption.model import int8
 from skycaption.model.detection import DINO, SAM, SIGLIP, WINDOW
+from skycaption.model.inference import int8
 from skycaption.model.pretrained import load_transformer
 from skycaption.values import Pixels
 

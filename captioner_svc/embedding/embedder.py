@@ -12,8 +12,8 @@ from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_
 from skycaption.model.backbones import Seen, backbone_of
 from skycaption.model.config import BackboneConfig
 from skycaption.model.ground import Ground
+from skycaption.model.inference.precision import Precision
 from skycaption.model.linalg import unit
-from skycaption.model.precision import Precision
 from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 

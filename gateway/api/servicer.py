@@ -4,16 +4,17 @@ from typing import TYPE_CHECKING
 
 import grpc
 
-from gateway.api import examples, finding, ingest
+from gateway.api import examples, ingest
 from gateway.api.backends import Backends
-from gateway.api.changes import changes
 from gateway.api.described import Shapes
+from gateway.api.detection import finding
+from gateway.api.detection.changes import changes
+from gateway.api.detection.reviewing import review
+from gateway.api.detection.teaching import teach
+from gateway.api.detection.zones import count_by_zone
 from gateway.api.paging import Pages
-from gateway.api.reviewing import review
 from gateway.api.search import search
 from gateway.api.settings import GatewaySettings
-from gateway.api.teaching import teach
-from gateway.api.zones import count_by_zone
 from skycaption import limits
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb

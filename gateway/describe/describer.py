@@ -8,7 +8,7 @@ from gateway.describe.page_text import UnusableError
 from gateway.describe.phrases import Phrases, word_areas
 from gateway.describe.providers.base import Found, Provider, Search
 from gateway.describe.ranking import Ranking
-from skycaption.client.descriptions import PhotoDescription
+from skycaption.client.results.descriptions import PhotoDescription
 from skycaption.client.setups import DEFAULT_MIN_SCORE, Setup
 from skycaption.errors import InvalidInputError
 from skycaption.values import Pixels

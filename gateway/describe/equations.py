@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from gateway.describe.page_text import Page
-from skycaption.client.descriptions import Quote
+from skycaption.client.results.descriptions import Quote
 from skycaption.text.tokeniser import tokenise
 
 STOP_WORDS = frozenset(

@@ -8,7 +8,7 @@ import numpy as np
 
 from gateway.describe.engine import Engine
 from gateway.describe.page_text import Page
-from skycaption.client.descriptions import Quote
+from skycaption.client.results.descriptions import Quote
 from skycaption.text.tokeniser import tokenise
 from skycaption.values import Vector
 

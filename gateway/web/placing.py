@@ -7,7 +7,7 @@ from io import BytesIO
 from affine import Affine
 from PIL import Image, ImageChops, ImageFilter
 
-from skycaption.client.records import Item
+from skycaption.client.results.records import Item
 from skycaption.imagery import earth
 from skycaption.imagery.outlines import corners
 from skycaption.imagery.types import Geometry, Window

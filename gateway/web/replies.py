@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from skycaption.client import records
 from skycaption.client.finders import Quality
-from skycaption.client.things import Estimate
+from skycaption.client.results import records
+from skycaption.client.results.things import Estimate
 from skycaption.imagery.types import Window
 
 

@@ -10,9 +10,10 @@ import fastapi
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from skycaption import limits
-from skycaption.client import dates, queries, things
+from skycaption.client import dates, queries
 from skycaption.client.client import Client
-from skycaption.client.records import Hits
+from skycaption.client.results import things
+from skycaption.client.results.records import Hits
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.types import Window

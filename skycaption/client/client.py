@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from skycaption import limits
-from skycaption.client import comparing, finding, samples
-from skycaption.client.changes import Changes
+from skycaption.client import samples
 from skycaption.client.dates import When, period
+from skycaption.client.detection import comparing, finding
 from skycaption.client.finders import Finder, Taught
-from skycaption.client.notebooks import illustrated
 from skycaption.client.queries import Crop, Example, Filter, PathOrUrl, example_name, image_message
-from skycaption.client.records import Caption, Hit, Hits, Item, Source, Status
+from skycaption.client.results.changes import Changes
+from skycaption.client.results.notebooks import illustrated
+from skycaption.client.results.records import Caption, Hit, Hits, Item, Source, Status
+from skycaption.client.results.things import Things
+from skycaption.client.results.zones import Zones
 from skycaption.client.setups import MOST_PAGES, MOST_TOP_WORDS, PHOTO_SIDE, Setup
 from skycaption.client.shapes import Area, as_area
-from skycaption.client.things import Things
-from skycaption.client.zones import Zones
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.errors import InvalidInputError, SkycaptionError, disk_errors, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -36,7 +37,7 @@ from skycaption.runtime.environment import secret
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
-    from skycaption.client.descriptions import PhotoDescription
+    from skycaption.client.results.descriptions import PhotoDescription
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.pipeline.blocks import Workers
     from skycaption.ingest.report import IndexReport, Progress
@@ -212,14 +213,14 @@ class Client:
         is_known = None
         if known is not None:
             with needing(_FILES):
-                from skycaption.client.known import Known
+                from skycaption.client.detection.known import Known
 
             is_known = Known(Path(known)).has
         first = finding.first_page(self.stub, request, taught, things)
         pages = finding.later_pages(self.stub, request, first)
         if request.reads_files:
             with needing(_FILES):
-                from skycaption.client.runs import later_pages
+                from skycaption.client.detection.runs import later_pages
 
             rate = self.tiles_a_second()
             pages = later_pages(self.stub, self.stub.Find, request, first, things.notes, self.namespace, rate, progress)
@@ -261,7 +262,7 @@ class Client:
         ask = partial(finding.teach, self.stub, _finder(finder), text or "", indexed, filter, questions, lessons)
         if not finding.reads_files():
             return ask()
-        from skycaption.client.cutouts import Cutouts
+        from skycaption.client.detection.cutouts import Cutouts
 
         with Cutouts(self.stub, self.namespace) as cutouts:
             return ask(cutouts.read)
@@ -297,7 +298,7 @@ class Client:
         first, notes = comparing.one_page(self.stub, request, taught), list[str]()
         pages = comparing.later_pages(self.stub, request, first)
         if request.reads_files and first.by_object:
-            from skycaption.client.runs import later_pages
+            from skycaption.client.detection.runs import later_pages
 
             rate = self.tiles_a_second()
             pages = later_pages(self.stub, self.stub.Changes, request, first, notes, self.namespace, rate, progress)
@@ -325,7 +326,7 @@ class Client:
         `provider` is "local", "commons" or "vision", if the server has it. `max_pages` and `top_words` are the F and W
         of Birmingham and Muscat (2017). Objects that score less than `min_score` are left out.
         """
-        from skycaption.client.descriptions import PhotoDescription, setup_message
+        from skycaption.client.results.descriptions import PhotoDescription, setup_message
 
         for name, number, most in (("max_pages", max_pages, MOST_PAGES), ("top_words", top_words, MOST_TOP_WORDS)):
             if number is not None and not 1 <= number <= most:

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from google.protobuf import json_format
 
+from skycaption.client.results.things import Thing
 from skycaption.client.samples import Square
-from skycaption.client.things import Thing
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError, disk_errors
 from skycaption.layers.marks import Mark

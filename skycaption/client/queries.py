@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeAlias
 
-from skycaption.client.records import Item
+from skycaption.client.results.records import Item
 from skycaption.client.shapes import as_areas
 from skycaption.common.v1 import search_pb2
 from skycaption.errors import UnreadableImageError, needing

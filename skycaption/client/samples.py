@@ -8,7 +8,7 @@ from typing import Any
 
 from skycaption import limits
 from skycaption.client.queries import Filter
-from skycaption.client.things import Thing, Things
+from skycaption.client.results.things import Thing, Things
 from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import typer
 
 from skycaption import Change, Changes, Client
-from skycaption.client.cards import KIND_COLOURS
-from skycaption.client.changes import DateUsed, Sight
-from skycaption.client.closeups import rings_of, same_ground
+from skycaption.client.results.cards import KIND_COLOURS
+from skycaption.client.results.changes import DateUsed, Sight
+from skycaption.client.results.closeups import rings_of, same_ground
 from skycaption_app.export import results
 from skycaption_app.export.things import extent
 from skycaption_app.terminal import counted, plain, say, short_path
 
 if TYPE_CHECKING:
-    from skycaption_app.export.views import View
+    from skycaption_app.export.pictures.views import View
 
 _DATES = ("before", "after")
 _MOST_FLIGHTS = 4
@@ -79,9 +79,9 @@ def figures_of(changes: Changes) -> list[tuple[str, str]]:
 
 
 def save_change_sheet(client: Client, changes: Sequence[Change], title: str, path: Path, notice: str) -> None:
-    from skycaption_app.export import sheet
-    from skycaption_app.export.outlines import outlined
-    from skycaption_app.export.views import pictures_of
+    from skycaption_app.export.pictures import sheet
+    from skycaption_app.export.pictures.outlines import outlined
+    from skycaption_app.export.pictures.views import pictures_of
 
     shown = changes[: sheet.MOST_CARDS]
     drawn = {}
@@ -110,7 +110,7 @@ def _sights(change: Change) -> tuple[Sight, Sight]:
 
 def _views(changes: Iterable[Change]) -> "list[View]":
     """Before and after for each, which show the same ground whatever their resolutions."""
-    from skycaption_app.export.views import View
+    from skycaption_app.export.pictures.views import View
 
     return [
         View(sight.source, sight.namespace, window, sight.item)

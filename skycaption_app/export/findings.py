@@ -11,8 +11,8 @@ import shapely
 from shapely.geometry import shape
 
 from skycaption import Filter, Zones
-from skycaption.client.cards import KIND_COLOURS, YELLOW
 from skycaption.client.queries import shown_name
+from skycaption.client.results.cards import KIND_COLOURS, YELLOW
 from skycaption.imagery.types import Geometry
 from skycaption_app.export.layers import Layer
 from skycaption_app.export.results import Row

@@ -7,10 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from skycaption import Client, Square, Thing, Window
-from skycaption.client.closeups import Ring, rings_of
-from skycaption_app.export import fonts, results, sheet
-from skycaption_app.export.outlines import outlined
-from skycaption_app.export.views import Picture, View, pictures_of
+from skycaption.client.results.closeups import Ring, rings_of
+from skycaption_app.export import results
+from skycaption_app.export.pictures import fonts, sheet
+from skycaption_app.export.pictures.outlines import outlined
+from skycaption_app.export.pictures.views import Picture, View, pictures_of
 from skycaption_app.terminal import counted, plain, say, short_path, warn
 
 _SIDE = 448

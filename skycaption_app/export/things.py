@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from skycaption import Client, Thing, Things
-from skycaption.client.closeups import around, rings_of
+from skycaption.client.results.closeups import around, rings_of
 from skycaption_app.export import results
 from skycaption_app.terminal import counted, plain, say, short_path
 
@@ -66,9 +66,9 @@ def figures_of(things: Things) -> list[tuple[str, str]]:
 def save_thing_sheet(
     client: Client, things: Sequence[Thing], title: str, path: Path, notice: str = "", *, areas: bool
 ) -> None:
-    from skycaption_app.export import sheet
-    from skycaption_app.export.outlines import outlined
-    from skycaption_app.export.views import View, pictures_of
+    from skycaption_app.export.pictures import sheet
+    from skycaption_app.export.pictures.outlines import outlined
+    from skycaption_app.export.pictures.views import View, pictures_of
 
     shown = things[: sheet.MOST_CARDS]
     views = [View(each.source, each.namespace, around(each.box), each.item) for each in shown]

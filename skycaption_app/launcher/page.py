@@ -11,10 +11,10 @@ from gateway.web.routes.downloads import Format, Rows
 from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
-from skycaption.client.changes import Changes
 from skycaption.client.client import Client
 from skycaption.client.queries import Filter
-from skycaption.client.things import Things
+from skycaption.client.results.changes import Changes
+from skycaption.client.results.things import Things
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.rpc.channel import open_channel
 from skycaption.rpc.tls import Tls

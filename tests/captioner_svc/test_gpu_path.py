@@ -11,7 +11,8 @@ from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_
 from captioner_svc.model import CaptionModel
 from captioner_svc.relations.detectors import Detector
 from skycaption.errors import ExhaustedError, InvalidInputError
-from skycaption.model import DEFAULT_MODEL, ModelFolder, int8
+from skycaption.model import DEFAULT_MODEL, ModelFolder
+from skycaption.model.inference import int8
 from skycaption_app.demo import draw_scenes
 from tests.support.pictures import pixels
 from tests.support.rasters import noise

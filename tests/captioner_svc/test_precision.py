@@ -9,8 +9,9 @@ from torch import nn
 from captioner_svc.embedding.embedder import Embedder
 from captioner_svc.model import CaptionModel
 from captioner_svc.workers import Workers
-from skycaption.model import DEFAULT_MODEL, ModelFolder, int8
+from skycaption.model import DEFAULT_MODEL, ModelFolder
 from skycaption.model.ground import Ground
+from skycaption.model.inference import int8
 from skycaption_app.demo import draw_scenes
 
 needs_int8 = pytest.mark.skipif(not int8.is_supported(), reason="this processor has no AVX2")

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from gateway.describe.engine import Engine
 from gateway.describe.page_text import Page, UnusableError
-from skycaption.client.descriptions import SkippedPage
+from skycaption.client.results.descriptions import SkippedPage
 from skycaption.client.setups import PHOTO_SIDE
 from skycaption.errors import UnreadableImageError
 from skycaption.imagery import decode_image

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from gateway.describe.fetching import Site, Visit
 from gateway.describe.page_text import Page, UnusableError, read_html, sentences, visible_text
 from gateway.describe.providers.base import Found, Search, picture_of
-from skycaption.client.descriptions import SkippedPage
+from skycaption.client.results.descriptions import SkippedPage
 from skycaption.values import Pixels
 
 _QUERY = {

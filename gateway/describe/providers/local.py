@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from gateway.describe.page_text import Page, UnusableError
 from gateway.describe.providers.base import Found, Search
 from gateway.describe.providers.saved import SavedImage, SavedPages
-from skycaption.client.descriptions import SkippedPage
+from skycaption.client.results.descriptions import SkippedPage
 
 _NEAREST_IMAGES = 300
 _KEYWORDS_WEIGHT = 0.4

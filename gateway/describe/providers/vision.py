@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from gateway.describe.fetching import Site, Visit
 from gateway.describe.page_text import Page, UnusableError
 from gateway.describe.providers.base import Found, Search
-from skycaption.client.descriptions import SkippedPage
+from skycaption.client.results.descriptions import SkippedPage
 from skycaption.text.tokeniser import tokenise
 from skycaption.values import Pixels
 

@@ -10,7 +10,7 @@ from gateway.web import replies, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from gateway.web.uploads import PICTURE_BODY, Picture
 from skycaption import limits
-from skycaption.client.records import Source, Status
+from skycaption.client.results.records import Source, Status
 from skycaption.common.v1.archive_pb2 import Coverage
 from skycaption.errors import InvalidInputError, NotFoundError
 from skycaption.gateway.v1 import gateway_pb2 as pb

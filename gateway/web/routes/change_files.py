@@ -13,8 +13,8 @@ from gateway.web.caller import Caller, KeyFirstRoute, check_key
 from gateway.web.layer_files import read_sent
 from gateway.web.routes.downloads import Format, as_file
 from gateway.web.routes.polygons import LayerFiles, WriteFound, table_of
-from skycaption.client.changes import Change, Changes, Compared
-from skycaption.client.zones import Zones
+from skycaption.client.results.changes import Change, Changes, Compared
+from skycaption.client.results.zones import Zones
 
 router = APIRouter(route_class=KeyFirstRoute, dependencies=[Depends(check_key)])
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from gateway.web import requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client import comparing
-from skycaption.client.changes import Change, Compared, Kind
+from skycaption.client.detection import comparing
 from skycaption.client.finders import Finder
+from skycaption.client.results.changes import Change, Compared, Kind
 from skycaption.imagery.types import Window
 from skycaption.modes import Shape
 from skycaption.text.change_words import read_change

@@ -15,7 +15,7 @@ from gateway.web.caller import Caller
 from skycaption import limits
 from skycaption.client.client import Client
 from skycaption.client.queries import Filter
-from skycaption.client.records import Item
+from skycaption.client.results.records import Item
 from skycaption.errors import NotFoundError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.types import Window

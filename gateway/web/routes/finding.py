@@ -10,9 +10,10 @@ from fastapi import APIRouter
 from gateway.web import replies, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client import finding, samples
+from skycaption.client import samples
+from skycaption.client.detection import finding
 from skycaption.client.finders import Finder
-from skycaption.client.things import Estimate, Searched, Thing, Things
+from skycaption.client.results.things import Estimate, Searched, Thing, Things
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb

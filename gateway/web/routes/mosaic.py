@@ -13,7 +13,7 @@ from PIL import Image
 from gateway.web import placing, requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client.records import Item
+from skycaption.client.results.records import Item
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery.earth import LonLat

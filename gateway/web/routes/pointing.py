@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from gateway.web import placing, replies, requests
 from gateway.web.caller import Caller
 from skycaption import limits
-from skycaption.client.records import Item
+from skycaption.client.results.records import Item
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.imagery import earth
 from skycaption.imagery.types import Window

@@ -14,11 +14,11 @@ from gateway.web.caller import Caller, KeyFirstRoute, check_key
 from gateway.web.layer_files import read_sent
 from gateway.web.routes.downloads import Format, as_file
 from skycaption import limits
-from skycaption.client.changes import Changes
 from skycaption.client.client import Client
 from skycaption.client.queries import Filter
-from skycaption.client.things import Estimate, Searched, Things
-from skycaption.client.zones import CHANGE_FIGURES, FIGURES, Zones
+from skycaption.client.results.changes import Changes
+from skycaption.client.results.things import Estimate, Searched, Things
+from skycaption.client.results.zones import CHANGE_FIGURES, FIGURES, Zones
 from skycaption.imagery import earth
 
 WriteFound: TypeAlias = Callable[[Client, Things | Changes, Filter, requests.Layer, Format, Path], object]

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client.changes import Kind, kind_message
-from skycaption.client.zones import figures_of
+from skycaption.client.results.changes import Kind, kind_message
+from skycaption.client.results.zones import figures_of
 from skycaption.common.v1 import zones_pb2
 from skycaption.gateway.v1 import gateway_pb2 as pb
 

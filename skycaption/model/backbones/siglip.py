@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from skycaption.model.backbones import Seen
 from skycaption.model.config import BackboneConfig
+from skycaption.model.inference.speedups import one_by_one, speed_up
 from skycaption.model.pretrained import load_transformer
 from skycaption.model.siglip_texts import SiglipTexts
-from skycaption.model.speedups import one_by_one, speed_up
 
 
 class SiglipImages:

@@ -50,7 +50,7 @@ def remove(
     output: options.OutputFormat = options.Format.TABLE,
 ) -> None:
     """Remove sources from an archive. Their files stay."""
-    from skycaption.client.records import Source
+    from skycaption.client.results.records import Source
 
     with options.connect(context, archive, server) as client:
         named = {(each.id, each.namespace): each for name in names for each in _named(client, name)}.values()

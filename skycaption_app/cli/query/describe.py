@@ -98,7 +98,7 @@ def describe(
         rows = [{"source": shown_name(file), **description.as_json()} for file, description in described]
         print_json({"descriptions": rows, "skipped": skipped})
     if draw and described:
-        from skycaption_app.export.boxes import save_drawing
+        from skycaption_app.export.pictures.boxes import save_drawing
 
         save_drawing(described, draw)
         say(f"Drew the objects in {draw}")

@@ -92,11 +92,11 @@ def search(
         rows = ({"rank": rank, **row} for rank, row in enumerate(rows, 1))
         # The pictures come first, as a reader such as `head` may end the command before all is printed.
         if sheet and first:
-            from skycaption_app.export.sheet import save_sheet
+            from skycaption_app.export.pictures.sheet import save_sheet
 
             save_sheet(client, rows := list(rows), title, sheet)
         if chips and first:
-            from skycaption_app.export.chips import save_chips
+            from skycaption_app.export.pictures.chips import save_chips
 
             save_chips(client, rows := list(rows), chips, chip_format, draw_spots=draw_spots, inputs=examples)
         layer = UNNAMED

@@ -17,7 +17,7 @@ from skycaption import Client, Filter, Item, Window
 from skycaption.client.sources import OpenSources
 from skycaption.imagery.storage.urls import is_url
 from skycaption_app.export.evidence.extents import Extent
-from skycaption_app.export.views import else_previews
+from skycaption_app.export.pictures.views import else_previews
 
 BLANK = "#3d444d"
 

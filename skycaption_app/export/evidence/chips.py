@@ -8,16 +8,16 @@ from pathlib import Path
 from PIL import Image
 
 from skycaption import Client, Window
-from skycaption.client.closeups import around, same_ground
 from skycaption.client.files import replacing
+from skycaption.client.results.closeups import around, same_ground
 from skycaption.rpc.pages import chunks
-from skycaption_app.export.chips import chip_name, save_views, tell_saved
 from skycaption_app.export.evidence.backdrops import Backdrops
 from skycaption_app.export.evidence.drawing import side_by_side
 from skycaption_app.export.evidence.pictures import row_pictures, zone_pictures
 from skycaption_app.export.findings import Findings, sights_of
+from skycaption_app.export.pictures.chips import chip_name, save_views, tell_saved
+from skycaption_app.export.pictures.views import View
 from skycaption_app.export.results import ChipFormat, Row
-from skycaption_app.export.views import View
 from skycaption_app.terminal import counted, say
 
 _AT_ONCE = 1000

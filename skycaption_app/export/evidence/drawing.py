@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
-from skycaption_app.export import fonts
-from skycaption_app.export.sheet import FAINT, INK, wrapped
+from skycaption_app.export.pictures import fonts
+from skycaption_app.export.pictures.sheet import FAINT, INK, wrapped
 
 _EDGE = "#10161a"
 # Pillow does not smooth its lines, so they are drawn larger and reduced.

@@ -9,16 +9,16 @@ import shapely
 from PIL import Image
 
 from skycaption import Filter, Window
-from skycaption.client.closeups import around, rings_of
+from skycaption.client.results.closeups import around, rings_of
 from skycaption.imagery import earth
 from skycaption_app.export import results
 from skycaption_app.export.evidence.backdrops import Backdrops
 from skycaption_app.export.evidence.drawing import Pen, add_scale, captioned, trace
 from skycaption_app.export.evidence.extents import Extent
 from skycaption_app.export.findings import DATES, DOUBTFUL, Findings, Outline, file_name, outline_of, sights_of
-from skycaption_app.export.outlines import outlined
+from skycaption_app.export.pictures.outlines import outlined
+from skycaption_app.export.pictures.views import View, pictures_of
 from skycaption_app.export.things import extent as area_text
-from skycaption_app.export.views import View, pictures_of
 from skycaption_app.export.zones import zone_text
 
 SIDE = 640

@@ -17,7 +17,7 @@ from pyogrio import raw
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from skycaption.client.files import replacing
-from skycaption.client.zones import FIGURES
+from skycaption.client.results.zones import FIGURES
 from skycaption.layers.vectors import STYLES
 from skycaption_app.export.geofiles.existing import Contents, require_closed
 from skycaption_app.export.geofiles.systems import converted, metres_a_unit

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from skycaption import Zones
-from skycaption.client.cards import match_figure
+from skycaption.client.results.cards import match_figure
 from skycaption.layers.sameness import middles
 from skycaption_app.export.findings import DATES, Findings, file_name, outline_of, sights_of
 from skycaption_app.export.results import Row

@@ -8,7 +8,7 @@ from PIL import Image
 from shapely.affinity import scale
 from shapely.geometry import shape
 
-from skycaption.client.cards import KIND_COLOURS, YELLOW
+from skycaption.client.results.cards import KIND_COLOURS, YELLOW
 from skycaption_app.export.evidence.backdrops import Backdrops
 from skycaption_app.export.evidence.drawing import Pen, add_scale, trace
 from skycaption_app.export.evidence.extents import Extent

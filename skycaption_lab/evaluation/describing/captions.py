@@ -16,8 +16,8 @@ from gateway.describe.providers.base import Provider
 from gateway.describe.providers.local import Local
 from gateway.describe.providers.saved import SavedPages
 from gateway.describe.providers.vectors import VectorCache
-from skycaption.client.descriptions import PhotoDescription
 from skycaption.client.queries import naming
+from skycaption.client.results.descriptions import PhotoDescription
 from skycaption.client.setups import PHOTO_SIDE, Setup
 from skycaption.imagery import Location, open_image
 from skycaption.model.progress import Stages

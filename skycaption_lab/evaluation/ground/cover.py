@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from skycaption.client.records import Item
+from skycaption.client.results.records import Item
 from skycaption.errors import InvalidInputError
 from skycaption.text.tokeniser import tokenise
 from skycaption_lab.evaluation.ground.scenes import Scene

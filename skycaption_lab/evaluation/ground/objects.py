@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from skycaption.client.records import Hit
+from skycaption.client.results.records import Hit
 from skycaption_lab.evaluation.ground.scenes import Box
 
 LEAST_SHARE = 0.5

@@ -1,6 +1,6 @@
 """Which of a finder's marks it learns from."""
 
-from gateway.api import lessons
+from gateway.api.detection import lessons
 from skycaption.common.v1.things_pb2 import Lesson
 from skycaption.layers.answers import read_marks
 

@@ -7,7 +7,7 @@ from gateway.describe.describer import Options, describe
 from gateway.describe.page_text import Page, UnusableError
 from gateway.describe.providers.base import Found
 from gateway.describe.ranking import Ranking
-from skycaption.client.descriptions import Quote
+from skycaption.client.results.descriptions import Quote
 from skycaption.client.setups import Setup
 from skycaption.errors import InvalidInputError
 from skycaption.rpc.scenes import Box, Detection, Relation, Scene

@@ -12,7 +12,7 @@ from shapely.geometry import Point, box, mapping, shape
 from matcher_svc.changes import pages
 from matcher_svc.grid import overlaps
 from skycaption import Change, Filter, Mark, Tiling
-from skycaption.client import comparing
+from skycaption.client.detection import comparing
 from skycaption.errors import InvalidInputError
 from tests.support.flights import fly, landscape, lies_on, on_ground, paint, relit
 

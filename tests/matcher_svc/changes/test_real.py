@@ -6,7 +6,7 @@ from PIL import Image
 from shapely.geometry import Point, shape
 
 from skycaption import Client, Filter
-from skycaption.client import comparing
+from skycaption.client.detection import comparing
 from tests.support.data import DATA, needs_data
 from tests.support.flights import fly, relit
 

@@ -8,8 +8,8 @@ import shapely
 from shapely.geometry import box, mapping, shape
 
 from skycaption import Client, Filter, Finder, Mark
-from skycaption.client import finding
-from skycaption.client.things import Things
+from skycaption.client.detection import finding
+from skycaption.client.results.things import Things
 from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1.gateway_pb2 import DrawSampleRequest

@@ -9,7 +9,7 @@ import shapely
 from shapely import box
 
 from skycaption import Client, Filter, limits
-from skycaption.client.zones import figures_of
+from skycaption.client.results.zones import figures_of
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1.gateway_pb2 import CountByZoneRequest
 from skycaption.zones.overlay import square_metres

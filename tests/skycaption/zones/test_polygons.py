@@ -11,7 +11,7 @@ import pytest
 import shapely
 from shapely import box
 
-from skycaption.client.zones import Zones
+from skycaption.client.results.zones import Zones
 from skycaption.errors import InvalidInputError
 from skycaption.zones.overlay import square_metres
 from skycaption.zones.polygons import Polygons

@@ -8,7 +8,7 @@ import shapely
 from shapely import box
 
 from skycaption import limits
-from skycaption.client.zones import Zones
+from skycaption.client.results.zones import Zones
 from skycaption.common.v1.zones_pb2 import Counted
 from skycaption.errors import InvalidInputError
 from skycaption.zones.polygons import Polygons

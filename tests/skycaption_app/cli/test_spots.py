@@ -10,7 +10,7 @@ from rasterio.warp import transform
 
 from skycaption import Hit
 from skycaption.common.v1 import search_pb2
-from skycaption_app.export.fonts import font
+from skycaption_app.export.pictures.fonts import font
 from tests.support.rasters import UTM, utm_grid, write_raster
 
 NOTICE = "Nothing matches well; these are the nearest"

@@ -5,7 +5,7 @@ import pytest
 import shapely
 from shapely.geometry import mapping, shape
 
-from skycaption.client.known import Known
+from skycaption.client.detection.known import Known
 from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.layers.answers import read_marks

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gateway.describe.providers.base import Search
-from skycaption.client.descriptions import PhotoDescription
+from skycaption.client.results.descriptions import PhotoDescription
 from skycaption_lab.evaluation.describing import meteor
 from skycaption_lab.evaluation.describing.captions import score
 from skycaption_lab.evaluation.describing.constructed import KeywordSearch, Without, construct, page_name

@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from skycaption import Client, Hit, limits
-from skycaption.client.records import Spot
+from skycaption.client.results.records import Spot
 from skycaption.common.v1 import search_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import Window

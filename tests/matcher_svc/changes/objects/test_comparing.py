@@ -10,10 +10,10 @@ from rasterio.features import shapes
 from shapely.geometry import box, mapping, shape
 
 from captioner_svc.detection import service
-from gateway.api import detecting
+from gateway.api.detection import detecting
 from matcher_svc.things import blocks
 from skycaption import Change, Client, Filter, Tiling
-from skycaption.client import comparing
+from skycaption.client.detection import comparing
 from skycaption.common.v1.things_pb2 import DetectedObject, Detections
 from skycaption.rpc import wire
 from tests.support.cli import invoke

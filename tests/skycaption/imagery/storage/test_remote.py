@@ -219,7 +219,9 @@ def test_urls_are_one_image_only_if_they_differ_in_a_known_signature(web):
 
 def test_a_contact_sheets_title_has_no_signature(web, cog, client, archive, tmp_path, capsys, monkeypatch):
     titles = []
-    monkeypatch.setattr("skycaption_app.export.sheet.save_sheet", lambda _, rows, title, path: titles.append(title))
+    monkeypatch.setattr(
+        "skycaption_app.export.pictures.sheet.save_sheet", lambda _, rows, title, path: titles.append(title)
+    )
     client.add(picture(0))
     invoke(["search", "--image", cog, "--sheet", tmp_path / "out.png", "--archive", archive], capsys, monkeypatch)
     assert titles == [f"like {public_url(cog)}"] != [f"like {cog}"]

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from skycaption.client import finding
-from skycaption.client.changes import Change, Changes, Compared
 from skycaption.client.dates import When, items_of
+from skycaption.client.detection import finding
 from skycaption.client.finders import Finder
 from skycaption.client.queries import Filter
+from skycaption.client.results.changes import Change, Changes, Compared
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.modes import Shape

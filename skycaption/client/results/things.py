@@ -9,10 +9,10 @@ from datetime import UTC, date, datetime
 from typing import Any, Self, overload
 
 from skycaption import limits
-from skycaption.client import cards
-from skycaption.client.closeups import around
-from skycaption.client.notebooks import Gallery, Pictured, Tiles
-from skycaption.client.zones import Zones
+from skycaption.client.results import cards
+from skycaption.client.results.closeups import around
+from skycaption.client.results.notebooks import Gallery, Pictured, Tiles
+from skycaption.client.results.zones import Zones
 from skycaption.common.v1 import archive_pb2, things_pb2, zones_pb2
 from skycaption.imagery.types import Geometry, Window
 

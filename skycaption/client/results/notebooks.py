@@ -8,7 +8,7 @@ from functools import cache, wraps
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar, cast
 
-from skycaption.client import cards
+from skycaption.client.results import cards
 from skycaption.errors import SkycaptionError, needing
 
 Tiles: TypeAlias = Mapping[str, cards.Previewed]

@@ -12,7 +12,7 @@ from rasterio.warp import transform
 
 from skycaption.client.files import replacing
 from skycaption.imagery.outlines import locate
-from skycaption_app.export.views import Picture
+from skycaption_app.export.pictures.views import Picture
 
 _CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
 # Footprints are rounded to about a centimetre, which must not turn a north-up chip into a rotated one.

@@ -13,7 +13,7 @@ from skycaption import limits
 from skycaption.client import samples
 from skycaption.client.finders import Finder, Quality, Taught
 from skycaption.client.queries import Filter
-from skycaption.client.things import Estimate, Searched, Thing, Things
+from skycaption.client.results.things import Estimate, Searched, Thing, Things
 from skycaption.common.v1 import archive_pb2, things_pb2
 from skycaption.errors import InvalidInputError, ModelMismatchError, NotFoundError, needing
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -185,6 +185,6 @@ def _only_a_file(stub: GatewayServiceStub, source: str) -> bool:
 
 def _cut(source: str, marks: Sequence[Mark]) -> list[things_pb2.Lesson]:
     with needing("skycaption-client[files]"):
-        from skycaption.client.cutouts import lessons_in_file
+        from skycaption.client.detection.cutouts import lessons_in_file
 
     return lessons_in_file(source, marks)

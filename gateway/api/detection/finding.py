@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from google.protobuf.message import Message
 
-from gateway.api import detecting
 from gateway.api.backends import Backends
+from gateway.api.detection import detecting
 from gateway.api.paging import Pages
 from skycaption import limits
 from skycaption.common.v1.search_pb2 import Filter

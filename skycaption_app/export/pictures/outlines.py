@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
-from skycaption.client.closeups import Ring
-from skycaption_app.export.views import Picture
+from skycaption.client.results.closeups import Ring
+from skycaption_app.export.pictures.views import Picture
 
 _COLOUR, _EDGE = "#ffd60a", "#10161a"
 # Pillow does not smooth its lines, so they are drawn larger and reduced.

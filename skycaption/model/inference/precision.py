@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from skycaption.model import int8
+from skycaption.model.inference import int8
 
 # Enough to share the reading of the weights, and few enough to stay in the cache.
 _INT8_BATCH = 4

@@ -8,11 +8,11 @@ from pathlib import Path
 from PIL import Image
 
 from skycaption import Client, Window
-from skycaption_app.export.geotiffs import grid_of, save_geotiff
 from skycaption_app.export.outputs import is_same_file
+from skycaption_app.export.pictures.geotiffs import grid_of, save_geotiff
+from skycaption_app.export.pictures.spots import with_spots
+from skycaption_app.export.pictures.views import Picture, View, pictures_of
 from skycaption_app.export.results import ChipFormat, Row
-from skycaption_app.export.spots import with_spots
-from skycaption_app.export.views import Picture, View, pictures_of
 from skycaption_app.terminal import counted, say
 
 _LONGEST_SIDE = 2048

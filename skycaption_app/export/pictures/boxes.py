@@ -12,7 +12,7 @@ from skycaption import PhotoDescription
 from skycaption.client.files import replacing
 from skycaption.client.queries import naming
 from skycaption.imagery import Location, open_image
-from skycaption_app.export import fonts
+from skycaption_app.export.pictures import fonts
 from skycaption_app.terminal import plain
 
 Point = tuple[float, float]

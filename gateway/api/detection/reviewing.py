@@ -1,7 +1,7 @@
 """How a person's answers stand. It asks nothing of the detector, so it is quick even while a finder learns."""
 
-from gateway.api import finding, lessons
 from gateway.api.backends import Backends
+from gateway.api.detection import finding, lessons
 from skycaption.common.v1.things_pb2 import Finder, Shape
 from skycaption.errors import ModelMismatchError
 from skycaption.gateway.v1 import gateway_pb2 as pb

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
-from skycaption.client.cutouts import Cutouts
+from skycaption.client.detection.cutouts import Cutouts
 from skycaption.client.files import replacing
 from skycaption.errors import SkycaptionError
 from skycaption.gateway.v1 import gateway_pb2 as pb

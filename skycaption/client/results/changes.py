@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
-from skycaption.client import cards
-from skycaption.client.closeups import same_ground, shown_by_both
-from skycaption.client.notebooks import Gallery, Pictured, Tiles
-from skycaption.client.zones import Zones
+from skycaption.client.results import cards
+from skycaption.client.results.closeups import same_ground, shown_by_both
+from skycaption.client.results.notebooks import Gallery, Pictured, Tiles
+from skycaption.client.results.zones import Zones
 from skycaption.common.v1 import changes_pb2 as pb
 from skycaption.common.v1.zones_pb2 import Counted
 from skycaption.imagery.types import Geometry, Window

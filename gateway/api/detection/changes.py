@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import shapely
 
-from gateway.api import detecting, finding
 from gateway.api.backends import Backends
+from gateway.api.detection import detecting, finding
 from gateway.api.paging import Pages
 from skycaption import limits
 from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, CHANGE_KIND_VANISHED, Change, Contrast

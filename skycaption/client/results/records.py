@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeAlias, overload
 
 from skycaption.captions import CaptionKind
-from skycaption.client import cards
-from skycaption.client.notebooks import Feature, Gallery, Pictured, Tiles
+from skycaption.client.results import cards
+from skycaption.client.results.notebooks import Feature, Gallery, Pictured, Tiles
 from skycaption.common.v1 import archive_pb2, search_pb2
 from skycaption.imagery.outlines import locate
 from skycaption.imagery.types import Geometry, Window

@@ -10,8 +10,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from skycaption import Client
 from skycaption.client.files import replacing
-from skycaption_app.export import fonts, results
-from skycaption_app.export.spots import with_spots
+from skycaption_app.export import results
+from skycaption_app.export.pictures import fonts
+from skycaption_app.export.pictures.spots import with_spots
 from skycaption_app.terminal import plain, say
 
 MOST_CARDS = 200

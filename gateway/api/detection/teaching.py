@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gateway.api import finding, lessons
 from gateway.api.backends import Backends
+from gateway.api.detection import finding, lessons
 from skycaption import limits
 from skycaption.captioner.v1.captioner_pb2 import TraceRequest, TuneRequest
 from skycaption.common.v1.encoding_pb2 import Description

@@ -1,0 +1,1 @@
+"""The calls that find, teach, count and compare."""

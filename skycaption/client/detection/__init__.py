@@ -1,0 +1,1 @@
+"""The client's part of `find`, `teach` and `changes`."""

@@ -1,0 +1,1 @@
+"""What the client returns, and how it shows in a notebook."""

@@ -1,0 +1,1 @@
+"""What makes a backbone run faster, and changes no model."""

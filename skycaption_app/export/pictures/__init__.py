@@ -1,0 +1,1 @@
+"""Results as pictures: contact sheets, chips, and what is drawn on them."""
