@@ -116,7 +116,10 @@ def _fitted(rows: _Rows, yes: Tensor) -> Tensor:
     unmarked = rows.marks == _UNMARKED
     # A small mark counts for more than its points, and less than a large one.
     sizes = torch.bincount(rows.marks - _UNMARKED)[rows.marks - _UNMARKED] ** -0.5
-    passed, weights = unmarked & (rows.odds <= 0), torch.zeros(WEIGHTS)
+    # At first only those that are nearer to the usual unmarked point than to the usual "yes" (Rocchio's rule).
+    scaled = rows.numbers * _SCALES[:-1]
+    unlike = torch.cdist(scaled, torch.stack([scaled[yes].mean(0), scaled[unmarked].mean(0)])).argmin(1) == 1
+    passed, weights = unmarked & (rows.odds <= 0) & unlike, torch.zeros(WEIGHTS)
     for _ in range(_ROUNDS):
         parts = ((yes, 1.0), (~yes & ~unmarked, _REFUSED), (passed, _PASSED))
         shares = torch.stack([total * functional.normalize(own * sizes, p=1, dim=0) for own, total in parts]).sum(0)

@@ -96,10 +96,11 @@ class Detector:
     def outlines(self, features: Features, boxes: Boxes, favoured: Sequence[float] = ()) -> list[Any]:
         if not len(boxes):
             return []
-        logits, qualities = segmenter.masks(self.encoders.sam, features, boxes)
-        best = (qualities + segmenter.fits(logits, boxes) + _TAUGHT_MASKS * torch.tensor(list(favoured) or [0])).argmax(
-            1
-        )
+        # A box in a row often reaches into its neighbours, which the segmenter would then take in.
+        prompts = segmenter.trimmed(boxes)
+        logits, qualities = segmenter.masks(self.encoders.sam, features, prompts)
+        taught = _TAUGHT_MASKS * torch.tensor(list(favoured) or [0])
+        best = (qualities + segmenter.fits(logits, prompts) + taught).argmax(1)
         return [segmenter.traced(own[at], box) for own, at, box in zip(logits, best, boxes, strict=True)]
 
 

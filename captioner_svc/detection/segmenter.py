@@ -18,6 +18,8 @@ _AT_ONCE = 8
 # An outline may pass its box by this share of the box's side.
 _SLACK = 0.12
 _SIMPLIFIED = 0.8
+# A box's neighbour in a row runs along this share of its side.
+_ALONGSIDE = 0.8
 
 
 @torch.no_grad()
@@ -41,6 +43,17 @@ def fits(logits: Tensor, boxes: Boxes) -> Tensor:
     lines = torch.stack([(logits > 0).any(-2), (logits > 0).any(-1)], dim=-2).float()
     own = torch.cat([lines.argmax(-1), lines.shape[-1] - lines.flip(-1).argmax(-1)], dim=-1) * WINDOW / lines.shape[-1]
     return torch.stack([box_iou(each, torch.tensor(box)[None])[:, 0] for each, box in zip(own, boxes, strict=True)])
+
+
+def trimmed(boxes: Boxes) -> Boxes:
+    """Each box, ending halfway through what it shares with a neighbour in its row or column."""
+    lows, highs = np.maximum(boxes[:, None, :2], boxes[:, :2]), np.minimum(boxes[:, None, 2:], boxes[:, 2:])
+    middles, halfway = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2, (lows + highs) / 2
+    alongside = (highs - lows >= _ALONGSIDE * (boxes[:, None, 2:] - boxes[:, None, :2]))[..., ::-1] & (highs > lows)
+    before = alongside & (highs < middles) & (boxes[:, :2] < boxes[:, None, :2])
+    after = alongside & (lows > middles) & (boxes[:, 2:] > boxes[:, None, 2:])
+    starts, ends = np.where(before, halfway, boxes[:, None, :2]), np.where(after, halfway, boxes[:, None, 2:])
+    return np.hstack([starts.max(1), ends.min(1)])
 
 
 def traced(logits: Tensor, box: Boxes) -> Any:

@@ -31,7 +31,7 @@ from skycaption.rpc import wire
 # It looks at each mark once, and then again and again until it has enough windows.
 _MOST_WINDOWS, _ENOUGH_WINDOWS, _MOST_ROUNDS = 48, 20, 4
 _BATCH, _RATE = 3, 4e-4
-_STEPS_A_MARK, _MOST_STEPS = 4, 120
+_FIRST_STEPS, _STEPS_A_MARK, _MOST_STEPS = 32, 4, 120
 # How much it counts that a point is no centre: at a "no", and on unmarked ground whose heat is under `_COLD`.
 _REFUSED, _UNMARKED, _COLD = 4.0, 0.5, 0.15
 _NO_RADIUS = 14
@@ -59,7 +59,7 @@ def tune(detector: Detector, asked: Asked, lessons: Sequence[Lesson]) -> TuneRes
         cut += covering(first, [next(mark for mark in first.marks if mark.yes)], size)
     windows = detector.each(lambda each: _Window(each[0], detector.features(each[0].pixels), each[1]), cut)
     count = sum(len(each.marks) for each in windows)
-    steps = min(_STEPS_A_MARK * count + 8, _MOST_STEPS)
+    steps = min(_FIRST_STEPS + _STEPS_A_MARK * count, _MOST_STEPS)
     folds = _folds(windows)
     taught = detector.each(lambda held: _tuned(asked, windows, held, steps // 2 if held else steps), [[], *folds])
     tuning = changes_of(taught[0].head, asked.head)

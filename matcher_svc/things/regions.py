@@ -18,6 +18,7 @@ POINTS_A_CELL = 2
 _TWO_CELLS = 2 * POINTS_A_CELL**2
 # Scraps under this share of a tile would be half of all areas, and 3% of their ground.
 _LEAST_AREA = 0.04
+_SPECKS = 10
 _SIMPLIFIED = 0.9
 
 
@@ -65,7 +66,10 @@ def stretches_in(
     labels, _ = ndimage.label(sure | ((doubtful > 0) & ~np.isin(doubtful, doubtful[sure])))
     for number, box in enumerate(ndimage.find_objects(labels), 1):
         own, corner = labels[box] == number, np.array([box[1].start, box[0].start])
-        if own.sum() >= smallest and (match := float(chances[box][own].mean())) >= least:
+        size, mean = int(own.sum()), float(chances[box][own].mean())
+        # A speck is little evidence, so its match is drawn towards an even chance.
+        match = min(mean, 0.5 + (mean - 0.5) * size / (size + _SPECKS * smallest))
+        if size >= smallest and match >= least:
             depth = ndimage.distance_transform_cdt(np.pad(own, 1))[1:-1, 1:-1]
             point = shapely.Point(corner + np.unravel_index(depth.argmax(), own.shape)[::-1])
             shape = outline_of(np.argwhere(own)[:, ::-1] + corner).simplify(_SIMPLIFIED)

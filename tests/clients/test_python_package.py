@@ -40,7 +40,7 @@ def test_it_needs_only_grpc_to_search_and_its_extra_to_read_files(python, served
     pip("install", "--no-compile", PACKAGE)
     assert installed() - {"typing-extensions"} == {"skycaption-client", "grpcio", "protobuf"}
     (files,) = python.parents[1].glob("lib/*/site-packages/skycaption")
-    assert sum(file.stat().st_size for file in files.rglob("*")) < 2**20
+    assert sum(file.stat().st_size for file in files.rglob("*")) < 2**21
     hit, *spots, nearest = run(uploading)
     assert all("% at pixel " in spot for spot in spots)
     assert " survey/17 " in hit

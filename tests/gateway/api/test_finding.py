@@ -262,9 +262,13 @@ def test_wide_marks_give_areas_with_holes_where_they_were_refused(client, find, 
     assert outline.intersection(truth).area / outline.union(truth).area > 0.7
     assert found.square_metres == area.square_metres == pytest.approx(outline.area / 4, rel=0.01)
     halves = [Filter(areas=[mapping(box(*on_earth(x, 256), *on_earth(x + 150, 0)))]) for x in (-30, 120)]
-    parts = [find(finder=finder, filter=half) for half in halves]
-    assert sum(each.square_metres for each in parts) == pytest.approx(found.square_metres, rel=0.02)
-    assert all(each.square_metres < 0.7 * found.square_metres for each in parts)
+    # Each run sees other surroundings, and so draws slightly other edges. The stored cells are the same for all.
+    cells = [find(finder=finder, filter=half, quick=True).square_metres for half in halves]
+    assert sum(cells) == pytest.approx(find(finder=finder, quick=True).square_metres, rel=0.02)
+    for half, own in zip(halves, (box(0, 0, 120, 256), box(120, 0, 256, 256)), strict=True):
+        (part,) = find(finder=finder, filter=half)
+        assert shape(part.outline).within(own.buffer(0.5))
+        assert part.square_metres == pytest.approx(outline.intersection(own).area / 4, rel=0.1)
     refused = client.teach(marks=[Mark(False, geometry=mapping(Point(on_earth(170, 96))))], finder=finder).finder
     assert not any(shape(each.outline).contains(Point(170, 96)) for each in find(finder=refused, min_match=0))
 
