@@ -83,11 +83,11 @@ def _folds(windows: Sequence[_Window]) -> list[list[Mark]]:
 
 
 def _tuned(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], steps: int) -> Asked:
-    head, unseen = copy.deepcopy(asked.head).requires_grad_(True), {(mark.x, mark.y) for mark in held}
+    head, unseen = copy.deepcopy(asked.head).requires_grad_(True), set(map(id, held))
     examples = [
         head.cues.examples(each.features, each.example.boxes(own))
         for each in windows
-        if (own := [mark for mark in each.marks if mark.yes and (mark.x, mark.y) not in unseen])
+        if (own := [mark for mark in each.marks if mark.yes and id(mark) not in unseen])
     ]
     cue = asked.cue._replace(example=torch.cat(examples).mean(0))
     inputs = [head.inputs([each.features], [cue]) for each in windows]
@@ -108,17 +108,15 @@ def _tuned(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], steps
 
 
 @torch.no_grad()
-def _target(
-    head: Head, inputs: tuple[Tensor, Tensor, Tensor], kind: int, example: Example, unseen: set[tuple[float, float]]
-) -> Target:
-    marks = [mark for mark in example.sheet.marks if (mark.x, mark.y) not in unseen or mark.checked]
+def _target(head: Head, inputs: tuple[Tensor, Tensor, Tensor], kind: int, example: Example, unseen: set[int]) -> Target:
+    marks = [mark for mark in example.sheet.marks if id(mark) not in unseen or mark.checked]
     heat = head.read(*inputs, [kind]).logits.sigmoid().cpu()
     known = _UNMARKED * (functional.max_pool2d(heat, 5, 1, 2)[0] < _COLD)
     for mark in (mark for mark in marks if not mark.yes):
         shape = example.shape(mark)
         there = torch.tensor(shapely.contains_xy(shape if mark.checked else shape.buffer(_NO_RADIUS), *_POINTS))
         known = known.maximum(there * (1.0 if mark.checked else _REFUSED))
-    known *= ~inside(example.boxes([mark for mark in example.sheet.marks if mark.yes and (mark.x, mark.y) in unseen]))
+    known *= ~inside(example.boxes([mark for mark in example.sheet.marks if mark.yes and id(mark) in unseen]))
     boxes = example.boxes([mark for mark in marks if mark.yes])
     return Target.of(boxes, np.tile(example.bounds, (len(boxes), 1)), known)
 
