@@ -74,6 +74,14 @@ def test_a_search_comes_back_from_another_tab_as_it_was_left(page, site, visits)
     def look():
         return page.url, shown_ids(page), page.evaluate("scrollY")
 
+    def at_rest():
+        """The scroll and the map both glide on after the hand has left them."""
+        views = []
+        while len(views) < 3 or views[-3:] != views[-1:] * 3:
+            page.wait_for_timeout(300)
+            views.append((look(), page.locator("#map svg[data-id]").first.bounding_box()))
+        return views[-1]
+
     ranking_after(page, lambda: send_file(page, "drop", TOWN))
     reject(page, 1)
     avoid(page, "snow")
@@ -81,17 +89,14 @@ def test_a_search_comes_back_from_another_tab_as_it_was_left(page, site, visits)
     page.get_by_label("Cut-off").press("ArrowLeft")
     scroll_to_the_end(page)
     drag(page, (1100, 500), (1040, 470))
-    page.wait_for_function("!document.querySelector('.leaflet-pan-anim')")
-    left, searches = look(), visits.requests.count(f"{site.url}api/v1/search")
-    pictured = page.locator("#map svg[data-id]").first.bounding_box()
+    (left, pictured), searches = at_rest(), visits.requests.count(f"{site.url}api/v1/search")
     assert (len(left[1]), left[2] > 0) == (ITEMS - 1, True)
 
     page.get_by_role("link", name="Changes").click()
     expect(page.locator("#chips li")).to_have_count(0)
     page.get_by_role("link", name="Find").click()
     page.get_by_role("link", name="Search").click()
-    assert look() == left
-    assert page.locator("#map svg[data-id]").first.bounding_box() == pytest.approx(pictured, abs=1)
+    assert at_rest() == (left, pytest.approx(pictured, abs=1))
     expect(page.get_by_label("The image seems to show")).to_have_value("my own words")
     assert visits.requests.count(f"{site.url}api/v1/search") == searches
 

@@ -146,7 +146,7 @@ def test_a_window_or_an_item_can_be_the_example_and_chips_are_the_true_pixels(cl
         (["index", "{tmp}/photos", "--model", "{tmp}"], "skycaption train"),
         (["search", "--image", "{tmp}/archive/namespace"], "Cannot read"),
         (["search", "boats", "--bbox", "45,120,46,121"], "Longitude comes first"),
-        (["search", "many green trees are in a forest", "--out", "{tmp}/none/hits.json"], "Name another place"),
+        (["search", "many green trees are in a forest", "--out", "{tmp}/none/hits.json"], "Make it first"),
         (["remove", "{tmp}/photos/0.png", "{tmp}/photo"], "nothing was removed"),
     ],
 )
