@@ -47,7 +47,9 @@ def test_areas_are_valid_apart_and_as_large_as_the_likely_ground(seed):
     assert all(shape.intersects(shapely.Point(point)) for point, shape in zip(points, shapes, strict=True))
     assert shapely.union_all(shapes).area == pytest.approx(shapely.area(shapes).sum(), rel=1e-3)
     assert shapely.area(shapes).sum() == pytest.approx((chances > 0.5).sum(), rel=0.03)
-    assert matches == pytest.approx([0.9] * len(shapes))
+    # The smaller one is, the nearer its match is to an even chance.
+    assert matches == pytest.approx([0.9 - 4 / (shape.area + 10) for shape in shapes], abs=0.03)
+    assert max(matches) == pytest.approx(0.9, abs=0.005)
 
 
 def test_a_small_hole_is_filled_unless_it_is_barred():
