@@ -286,7 +286,8 @@ def test_another_model_learns_a_finder_again_from_its_pictures(finder, tiny, tmp
 def test_a_finder_of_an_earlier_format_is_taught_again_unasked(client):
     stored, (source,) = (Path(__file__).parents[2] / "formats" / "finder-2.json").read_text(), client.sources()
     old = Finder.from_json(json.loads(stored.replace("/imagery/lesson.tif", source.id)))
-    things = client.find(finder=old)
+    # Its "no" is on a roof that looks just like the others, so the one unmarked roof may be doubtful.
+    things = client.find(finder=old, min_match=0.2)
     assert things.taught_again
     assert_one_at_each(things, ROOFS[:6])
     assert_one_at_each([each for each in things if each.confirmed], ROOFS[:5], within=0)

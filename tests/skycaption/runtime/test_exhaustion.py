@@ -13,7 +13,7 @@ from tests.support.processes import COMMAND, PATIENCE, no_more_threads
 SHORT_OF_MEMORY = """
 import os, resource, threading
 import captioner_svc.entry, encoder_svc.entry, gateway.api.entry, matcher_svc.entry
-from skycaption.ingest import threads
+from skycaption.ingest.pipeline import threads
 from skycaption_app.cli.main import main
 
 def stage(stub, tiles, stage=threads.stage_tiles):

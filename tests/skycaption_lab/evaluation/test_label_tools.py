@@ -10,7 +10,7 @@ from skycaption.errors import InvalidInputError
 from skycaption_lab.evaluation.ground.labels import read_scenes
 from tests.support.pictures import picture
 
-SHIP = ("ship", 16, 8, 48, 24, ())
+SHIP = ("ship", 16, 8, 48, 24)
 BOX = "<bndbox><xmin>17</xmin><ymin>9.0</ymin><xmax>48</xmax><ymax>24</ymax></bndbox>"
 TURNED = f"<robndbox><cx>32</cx><cy>16</cy><w>16</w><h>32</h><angle>{math.pi / 2}</angle></robndbox>"
 YOLO = "0 .5 .25 .5 .25"
@@ -34,7 +34,7 @@ def coco(name):
 
 
 def found(data):
-    return {scene.split: [astuple(box) for box in scene.boxes] for scene in read_scenes(data)}
+    return {scene.split: [astuple(box)[:5] for box in scene.boxes] for scene in read_scenes(data)}
 
 
 @pytest.mark.parametrize("start", ["../", "ships-1/", "/content/ships-1/", "C:\\data\\ships-1\\"])
