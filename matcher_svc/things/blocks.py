@@ -4,7 +4,7 @@ import bisect
 import copy
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.extents import Extents
-from matcher_svc.grid.groups import Rank, by_block, rank_of, regions_of
+from matcher_svc.grid.groups import Rank, by_block, cursor_of, rank_of, regions_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption.common.v1.archive_pb2 import Window
@@ -135,9 +135,20 @@ class Blocks:
     def stored_too_coarse(self) -> bool:
         return any(_is_too_coarse(region.anchor, region.zooms[0]) for region in self.regions)
 
-    def after(self, cursor: pb.GroupCursor) -> int:
-        """The position of the first block that follows it."""
-        return bisect.bisect(self.all, rank_of(cursor), key=lambda each: each.rank)
+    def page(
+        self,
+        after: pb.GroupCursor,
+        reply: pb.ListBlocksResponse | pb.ListBlockPairsResponse,
+        is_full: Callable[[], bool],
+    ) -> Iterator[Block]:
+        """Those that follow the cursor, until the reply is full. It then gets its `last` and its `done`."""
+        done = bisect.bisect(self.all, rank_of(after), key=lambda each: each.rank)
+        while done < len(self.all) and not is_full():
+            yield self.all[done]
+            done += 1
+        if done < len(self.all):
+            reply.last.CopyFrom(cursor_of(self.all[done - 1].rank))
+        reply.done = done / len(self.all) if self.all else 1
 
     def message(self, block: Block, *, closer: bool) -> tuple[pb.Block, list[int]]:
         """With the keys of its tiles."""

@@ -9,7 +9,6 @@ import shapely
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
 from matcher_svc.grid.drawing import Picture, draw
-from matcher_svc.grid.groups import cursor_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.areas import areas_in_block
@@ -44,16 +43,15 @@ class _Seen(NamedTuple):
 
 
 def list_blocks(request: pb.ListBlocksRequest, ground: Ground) -> pb.ListBlocksResponse:
-    blocks, reply = ground.blocks.all, pb.ListBlocksResponse()
-    done = ground.blocks.after(request.after)
-    while done < len(blocks) and sum(len(each.frames) for each in reply.blocks) < WINDOWS_A_PAGE:
-        block, keys = ground.blocks.message(blocks[done], closer=request.closer)
+    reply = pb.ListBlocksResponse()
+
+    def is_full() -> bool:
+        return sum(len(each.frames) for each in reply.blocks) >= WINDOWS_A_PAGE
+
+    for each in ground.blocks.page(request.after, reply, is_full):
+        block, keys = ground.blocks.message(each, closer=request.closer)
         block.superseded = shapely.to_wkb(ground.superseded(keys)) or b""
         reply.blocks.append(block)
-        done += 1
-    if done < len(blocks):
-        reply.last.CopyFrom(cursor_of(blocks[done - 1].rank))
-    reply.done = done / len(blocks) if blocks else 1
     return reply
 
 

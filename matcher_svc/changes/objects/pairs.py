@@ -12,7 +12,6 @@ from matcher_svc.changes.dates import choose
 from matcher_svc.changes.pages import summary
 from matcher_svc.changes.squares import Comparison
 from matcher_svc.grid.extents import Extents, runs_of
-from matcher_svc.grid.groups import cursor_of
 from matcher_svc.grid.projection import Tiles
 from matcher_svc.things.blocks import Block, Blocks
 from matcher_svc.things.detections import WINDOWS_A_PAGE
@@ -51,18 +50,17 @@ class Plan:
         survey.stored_too_coarse = self._blocks.stored_too_coarse()
 
     def page(self, request: pb.ListBlockPairsRequest) -> pb.ListBlockPairsResponse:
-        reply, blocks = pb.ListBlockPairsResponse(), self._blocks.all
+        reply = pb.ListBlockPairsResponse()
+
+        def is_full() -> bool:
+            return sum(2 * len(each.after.frames) for each in reply.pairs) >= WINDOWS_A_PAGE
+
         reply.CopyFrom(self._told)
         if request.HasField("after"):
             reply.compared.ClearField("ground")
-            done = self._blocks.after(request.after)
-            while done < len(blocks) and sum(2 * len(each.after.frames) for each in reply.pairs) < WINDOWS_A_PAGE:
-                if (pair := self._pair(blocks[done])).before:
+            for block in self._blocks.page(request.after, reply, is_full):
+                if (pair := self._pair(block)).before:
                     reply.pairs.append(pair)
-                done += 1
-            if done < len(blocks):
-                reply.last.CopyFrom(cursor_of(blocks[done - 1].rank))
-            reply.done = done / len(blocks) if blocks else 1
         return reply
 
     def _pair(self, block: Block) -> pb.BlockPair:
