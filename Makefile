@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= logical
 BIN := .venv/bin
 # Else pip takes a newer source package over an older wheel, and needs a compiler and GDAL.
 INSTALL := $(BIN)/pip install --only-binary :all:
@@ -12,7 +13,7 @@ demo: .venv/.installed
 	$(BIN)/skycaption demo $(FOLDER)
 
 test: .venv/.dev-installed tools
-	$(BIN)/python -m pytest $(TESTS)
+	$(BIN)/python -m pytest --numprocesses=$(WORKERS) --maxprocesses=4 $(TESTS)
 
 test-qgis: .venv/.dev-installed
 	$(BIN)/python scripts/get_tools.py qgis

@@ -9,6 +9,8 @@ import pytest
 from skycaption import Client
 from tests.support.data import ROOT
 
+pytest_plugins = ["tests.support.scheduling"]
+
 # A shell's background job ignores Ctrl-C, and so would every command that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

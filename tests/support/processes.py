@@ -9,13 +9,17 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("skycaption"))
 PATIENCE = 300
 NOT_ROOT = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
 """Runs a command as an ordinary user who owns root's files. Permissions then hold, and PostgreSQL agrees to start."""
+
+# Below those that the system gives to whoever asks for any port, or opens a connection.
+_PORTS = range(21000, 32000)
+_CLAIMS = ExitStack()
 
 
 def environment(**variables):
@@ -34,9 +38,14 @@ def run_json(*arguments, **variables):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that stays this process's, even while no server is on it: its UDP twin is held, as a claim."""
+    for port in _PORTS:
+        with suppress(OSError), ExitStack() as held, socket.socket() as probe:
+            held.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            probe.bind(("127.0.0.1", port))
+            _CLAIMS.push(held.pop_all())
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_for(condition, what):
