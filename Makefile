@@ -7,13 +7,16 @@ INSTALL := $(BIN)/pip install --only-binary :all:
 SHELL := bash
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test test-qgis qgis-plugin lint breaking baseline stubs docs tools
+.PHONY: bench-gpu demo test test-qgis qgis-plugin lint breaking baseline stubs docs tools
 
 demo: .venv/.installed
 	$(BIN)/skycaption demo $(FOLDER)
 
 test: .venv/.dev-installed tools
 	$(BIN)/python -m pytest --numprocesses=$(WORKERS) --maxprocesses=4 $(TESTS)
+
+bench-gpu: .venv/.installed
+	$(BIN)/python -m benchmarks.ingest.gpu
 
 test-qgis: .venv/.dev-installed
 	$(BIN)/python scripts/get_tools.py qgis

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from queue import SimpleQueue
 
 import torch
 
@@ -21,12 +22,43 @@ def usable_device(name: str | None) -> torch.device:
         if isinstance(tried := tried_device(name), str):
             raise InvalidInputError(f"torch cannot use the device {name!r} ({tried}). Name cpu, cuda or mps, or none.")
         return tried
-    for each, is_there in (("cuda", torch.cuda.is_available), ("mps", torch.backends.mps.is_available)):
-        if is_there():
-            if not isinstance(tried := tried_device(each), str):
-                return tried
-            log.warning("The GPU cannot be used (%s), so the CPU is. Check it, and the build of torch.", tried)
+    for each in _gpus():
+        if not isinstance(tried := tried_device(each), str):
+            return tried
+        log.warning("The GPU cannot be used (%s), so the CPU is. Check it, and the build of torch.", tried)
     return torch.device("cpu")
+
+
+def device_kind(name: str | None) -> str:
+    """That of the device that `usable_device` is likely to give. It takes none of a GPU's memory."""
+    return name.partition(":")[0] if name else next(_gpus(), "cpu")
+
+
+class Streams:
+    """On CUDA two batches run at once, so that the card runs one's backbone while the host steps the other's decoder.
+
+    Make it once the weights are on the device.
+    """
+
+    def __init__(self, device: torch.device) -> None:
+        self.count, self._free = 1, None
+        if device.type == "cuda":
+            torch.cuda.synchronize(device)
+            self.count, self._free = 2, SimpleQueue[torch.cuda.Stream]()
+            for _ in range(self.count):
+                self._free.put(torch.cuda.Stream(device))
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        if not self._free:
+            yield
+            return
+        stream = self._free.get()
+        try:
+            with torch.cuda.stream(stream):
+                yield
+        finally:
+            self._free.put(stream)
 
 
 def is_shortage(error: BaseException) -> bool:
@@ -52,3 +84,7 @@ def tried_device(name: str) -> torch.device | str:
     except (RuntimeError, AssertionError, ImportError) as error:
         return str(error).partition("\n")[0][:120]
     return ones.device
+
+
+def _gpus() -> Iterator[str]:
+    return (name for name, kind in (("cuda", torch.cuda), ("mps", torch.backends.mps)) if kind.is_available())

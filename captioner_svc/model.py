@@ -8,7 +8,7 @@ import torch
 from captioner_svc.captions.formats.writer import SecondWriter
 from captioner_svc.captions.summaries import BLANK
 from captioner_svc.captions.writer import CaptionWriter
-from captioner_svc.devices import is_shortage, needing_gpu_memory
+from captioner_svc.devices import Streams, is_shortage, needing_gpu_memory
 from captioner_svc.embedding.embedder import Embedder
 from captioner_svc.workers import Workers
 from skycaption.model import ModelFolder, Part
@@ -42,6 +42,7 @@ class CaptionModel:
             self._writer = writer_of(config, part, self.device)
         # Rounded weights take few pictures at a time in any case.
         self._workers = Workers() if self._embedder.precision.rounded else None
+        self.streams = Streams(self.device)
         self._most_at_once: int | None = None
         self._fitted = 0
 
@@ -54,7 +55,7 @@ class CaptionModel:
     def describe(self, pictures: Sequence[Pixels]) -> list[Description]:
         """The same picture gets the same captions, whatever else is in the batch."""
         described: list[Description] = []
-        with needing_gpu_memory():
+        with needing_gpu_memory(), self.streams.taken():
             while batch := pictures[len(described) :][: self._most_at_once]:
                 described += self._if_it_fits(batch)
         # A backbone sees water or snow in one flat colour.
@@ -78,4 +79,4 @@ class CaptionModel:
         return described
 
     def _described(self, batch: Sequence[Pixels]) -> list[Description]:
-        return self._writer.describe(self._embedder.embed(batch))
+        return self._writer.write(self._embedder.batch(batch))

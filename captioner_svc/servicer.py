@@ -12,6 +12,7 @@ from skycaption.common.v1.things_pb2 import Detections
 from skycaption.errors import DeadlineError
 from skycaption.rpc import wire
 from skycaption.runtime.cache import Cache
+from skycaption.values import Pixels
 
 
 class CaptionerServicer(CaptionerServiceServicer):
@@ -22,8 +23,7 @@ class CaptionerServicer(CaptionerServiceServicer):
     def CaptionPictures(
         self, request: pb.CaptionPicturesRequest, context: grpc.ServicerContext
     ) -> pb.CaptionPicturesResponse:
-        def describe(positions: list[int]) -> list[Description]:
-            pictures = [wire.unpack_pixels(request.pictures[position]) for position in positions]
+        def describe(pictures: list[Pixels]) -> list[Description]:
             futures = self._captioner.submit(pictures, urgent=request.urgent)
 
             def abandon() -> None:
@@ -37,8 +37,18 @@ class CaptionerServicer(CaptionerServiceServicer):
             except CancelledError:
                 raise DeadlineError("The call ended before its pictures were captioned. Try again.") from None
 
-        descriptions = self._cache.through(Description, request.pictures, describe)
+        sent = request.pictures
+        if request.HasField("shared_from"):
+            shapes = ((each.height, each.width) for each in sent)
+            descriptions = describe(self._captioner.shared(request.shared_from, shapes))
+        else:
+            descriptions = self._cache.through(
+                Description, sent, lambda positions: describe([wire.unpack_pixels(sent[at]) for at in positions])
+            )
         return pb.CaptionPicturesResponse(descriptions=descriptions, side=self._captioner.side)
+
+    def GetDevice(self, request: pb.GetDeviceRequest, context: grpc.ServicerContext) -> pb.GetDeviceResponse:
+        return pb.GetDeviceResponse(kind=self._captioner.device)
 
     def FindObjects(self, request: pb.FindObjectsRequest, context: grpc.ServicerContext) -> pb.FindObjectsResponse:
         scene = self._captioner.find_objects(wire.unpack_pixels(request.picture), request.min_score)

@@ -14,6 +14,8 @@ class CaptionerSettings(Settings):
     device: str | None = None
     batch_size: int | None = Field(default=None, ge=1)
     max_queued: int = Field(default=2048, ge=1)
+    pixels_file: int | None = None
+    """The number of an open file in which readers on this machine leave pixels. Its launcher sets it."""
     detector: DetectorName = "detr"
     detector_weights: Path | None = None
     prepositions: Path | None = None

@@ -62,7 +62,7 @@ class CaptionerTraining:
         self, part: Part, train: CaptionedImages, val: CaptionedImages, val_inputs: Matrix, rng: np.random.Generator
     ) -> Confidence:
         writer = SentenceWriter(self.config, part)
-        batches = np.split(val_inputs, range(_BATCH, len(val_inputs), _BATCH))
+        batches = torch.tensor(val_inputs).split(_BATCH)
         drafts = [draft for batch in batches for draft in writer.draft(batch)]
         written, agreement = [draft.best for draft in drafts], np.array([draft.agreement for draft in drafts])
         earlier = Confidence.stored_in(self.earlier) if self.earlier else None

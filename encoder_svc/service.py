@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Each page of a search would otherwise run the text model again.
 _RECENT_QUERIES = 256
+# Each block of tiles brings much the same captions.
+_RECENT_CAPTIONS = 2048
 
 
 class Encoder:
@@ -31,6 +33,8 @@ class Encoder:
         self.contrast = Lazy(lambda: contrast_of(folder))
         self._model = Lazy(self._load)
         self._text_query = lru_cache(_RECENT_QUERIES)(lambda text, mode: self._model.get().text_query(text, mode))
+        self._bag = lru_cache(_RECENT_CAPTIONS)(lambda text: self._model.get().bag(text))
+        self._word_vector = lru_cache(_RECENT_CAPTIONS)(lambda word: self._model.get().word_vectors([word])[word])
         self._things = Lazy(self._load_things)
 
     @property
@@ -38,9 +42,8 @@ class Encoder:
         return self._things.get()
 
     def encode(self, text: str) -> tuple[Bag, dict[str, Vector]]:
-        model = self._model.get()
-        bag = model.bag(text)
-        return bag, model.word_vectors(bag.words)
+        bag = self._bag(text)
+        return bag, {word: self._word_vector(word) for word in bag.words}
 
     def query(
         self, wanted: Sequence[str | Description], avoided: Sequence[str | Description], mode: Mode | None

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _DATABASE_WAIT_SECONDS = 2
-# A process that wrote this many times leaves a snapshot for the next, though it never searched.
-_SNAPSHOT_AFTER_WRITES = 20
+# A process that wrote this many times, or published this many tiles, leaves a snapshot, though it never searched.
+_SNAPSHOT_AFTER_WRITES, _SNAPSHOT_AFTER_TILES = 20, 2000
 
 
 class Matcher:
@@ -43,7 +43,7 @@ class Matcher:
         self._grounds = Lazy(_new_grounds)
         self._comparisons = Lazy(_new_comparisons)
         self._plans = Lazy(_new_plans)
-        self._writes = 0
+        self._writes = self.published_tiles = 0
 
     @property
     def traits(self) -> int:
@@ -135,7 +135,7 @@ class Matcher:
                 time.sleep(_DATABASE_WAIT_SECONDS)
 
     def close(self) -> None:
-        if self._writes >= _SNAPSHOT_AFTER_WRITES:
+        if self._writes >= _SNAPSHOT_AFTER_WRITES or self.published_tiles >= _SNAPSHOT_AFTER_TILES:
             with suppress(SkycaptionError):
                 self._live.get().current()
         if self._live.loaded:

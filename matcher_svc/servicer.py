@@ -95,9 +95,10 @@ class MatcherServicer(MatcherServiceServicer):
 
     def Stage(self, request: pb.StageRequest, context: Context) -> pb.StageResponse:
         bags, vectors = _unpack(request.captions)
+        staged = staging.Staged([tile for tile in request.tiles if tile.HasField("description")], bags)
         with self._matcher.write() as write:
             staging.store_words(write, vectors)
-            staging.stage(write, [tile for tile in request.tiles if tile.HasField("description")], bags)
+            staged.store(write)
             tile_reuse.reuse_tiles(write, [tile for tile in request.tiles if not tile.HasField("description")])
         return pb.StageResponse()
 
@@ -105,6 +106,7 @@ class MatcherServicer(MatcherServiceServicer):
         bags, vectors = _unpack(request.captions)
         with self._matcher.write() as write:
             staging.store_words(write, vectors)
+            self._matcher.published_tiles += sum(len(each.windows) for each in request.publications)
             return pb.PublishResponse(results=publishing.publish(write, request.publications, bags))
 
     def GetSource(self, request: pb.GetSourceRequest, context: Context) -> pb.GetSourceResponse:

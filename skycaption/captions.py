@@ -1,7 +1,7 @@
 """The kinds of generated caption."""
 
 from enum import StrEnum
-from typing import Self
+from functools import cache, cached_property
 
 from skycaption.common.v1 import archive_pb2 as pb
 
@@ -17,10 +17,11 @@ class CaptionKind(StrEnum):
     THING = "thing"
     DETAIL = "detail"
 
-    @classmethod
-    def of(cls, number: pb.CaptionKind.ValueType) -> Self:
-        return cls[pb.CaptionKind.Name(number).removeprefix(_PREFIX)]
+    @staticmethod
+    @cache
+    def of(number: pb.CaptionKind.ValueType) -> "CaptionKind":
+        return CaptionKind[pb.CaptionKind.Name(number).removeprefix(_PREFIX)]
 
-    @property
+    @cached_property
     def number(self) -> pb.CaptionKind.ValueType:
         return pb.CaptionKind.Value(_PREFIX + self.name)

@@ -89,9 +89,8 @@ class Confidence:
     def part(self) -> Part:
         return Part(arrays={f"confidence.{name}": getattr(self, name) for name in ("prototypes", "known", "correct")})
 
-    def familiar(self, pictures: Matrix) -> NDArray[np.float64]:
-        """The chance that each picture is of a kind that training showed."""
-        nearest = (pictures @ self.prototypes.astype(np.float64).T).max(1)
+    def familiar(self, nearest: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The chance that each picture is of a kind that training showed, by its best cosine with a prototype."""
         return sigmoid(self.known[0] * nearest + self.known[1])
 
     def right_if_familiar(self, agreement: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -2,11 +2,10 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
 from captioner_svc.captions.decoders import BOUNDARY, UNKNOWN, Decoder
 from skycaption.model.config import DecoderConfig
-from skycaption.model.linalg import Matrix
 
 
 class Drafter:
@@ -27,13 +26,13 @@ class Drafter:
         self._noise = torch.tensor(noise, dtype=torch.float32, device=device)
 
     @torch.inference_mode()
-    def draft(self, vectors: Matrix) -> NDArray[np.int64]:
+    def draft(self, vectors: Tensor) -> Tensor:
         """Tokens of shape (pictures, drafts, words). A draft has at least one word, and is padded with BOUNDARY."""
         steps, drafts, _ = self._noise.shape
         device = self._noise.device
         written = torch.full((len(vectors) * drafts, steps), BOUNDARY, device=device)
         rows = torch.arange(len(written), device=device)
-        state = self._decoder.start(torch.tensor(vectors, device=device))
+        state = self._decoder.start(vectors.to(device))
         # Drafts that begin alike share one row of the state, which saves about half the work.
         prefixes = rows // drafts
         tokens = torch.full((len(vectors),), BOUNDARY, device=device)
@@ -41,11 +40,12 @@ class Drafter:
             logits, state = self._decoder.read(tokens[:, None], state)
             chosen = (logits[prefixes, 0] + self._noise[step, rows % drafts]).max(-1).indices
             written[rows, step] = chosen
-            unfinished = chosen != BOUNDARY
-            rows = rows[unfinished]
-            if not len(rows):
+            # Here and in `unique`, the host waits for the device.
+            (unfinished,) = chosen.ne(BOUNDARY).nonzero(as_tuple=True)
+            if not len(unfinished):
                 break
-            vocabulary = logits.shape[-1]
+            rows, vocabulary = rows[unfinished], logits.shape[-1]
             branches, prefixes = (prefixes * vocabulary + chosen)[unfinished].unique(return_inverse=True)
-            tokens, state = branches % vocabulary, [tensor[branches // vocabulary] for tensor in state]
-        return written.view(len(vectors), drafts, steps).cpu().numpy()
+            tokens, parents = branches % vocabulary, branches // vocabulary
+            state = [tensor[parents] for tensor in state]
+        return written.view(len(vectors), drafts, steps).to(vectors.device)

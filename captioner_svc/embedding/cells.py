@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from captioner_svc.embedding.batches import Coded
 from skycaption.model.ground import Ground
 from skycaption.values import Cells
 
@@ -20,11 +21,13 @@ class CellCoder:
         )
 
     def code(self, cells: Tensor) -> list[Cells]:
+        return self.coded(cells).each()
+
+    def coded(self, cells: Tensor) -> Coded:
         """`cells` has the shape (pictures, side, side, width)."""
         values = self.values(cells) - self._centre
         codes = (values / self._steps).round().clamp(-127, 127).to(torch.int8)
-        keys = _farthest((codes * self._steps)[..., :-1].flatten(1, 2), self._config.key_cells)
-        return [Cells(each, tuple(own)) for each, own in zip(codes.cpu().numpy(), keys.tolist(), strict=True)]
+        return Coded(codes, _farthest((codes * self._steps)[..., :-1].flatten(1, 2), self._config.key_cells))
 
     def values(self, cells: Tensor) -> Tensor:
         """The numbers that are stored, before they are centred and rounded."""
@@ -51,5 +54,5 @@ def _farthest(cells: Tensor, count: int) -> Tensor:
         chosen.append(distances.argmax(1))
         to_latest = (cells - cells[pictures, chosen[-1], None]).square().sum(-1)
         distances = torch.minimum(distances, to_latest) if turn else to_latest
-        distances[pictures, chosen[-1]] = -1
+        distances.scatter_(1, chosen[-1][:, None], -1)
     return torch.stack(chosen, dim=1)

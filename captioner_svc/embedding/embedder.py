@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from captioner_svc.devices import needing_gpu_memory, usable_device
+from captioner_svc.embedding.batches import Batch
 from captioner_svc.embedding.cells import CellCoder
 from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
 from skycaption.model.backbones import Seen, backbone_of
 from skycaption.model.config import BackboneConfig
 from skycaption.model.ground import Ground
 from skycaption.model.inference.precision import Precision
-from skycaption.model.linalg import unit
 from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 
@@ -45,12 +45,16 @@ class Embedder:
             [torch.cat(layer) for layer in zip(*(part.layers for part in parts), strict=True)],
         )
 
-    @torch.inference_mode()
     def embed(self, pictures: Sequence[Pixels]) -> Embeddings:
+        return self.batch(pictures).embeddings()
+
+    @torch.inference_mode()
+    def batch(self, pictures: Sequence[Pixels]) -> Batch:
+        """On a GPU it returns once the work is queued."""
         vectors, cells, layers = self.see(pictures)
         textures = torch.cat([vectors[:, :0], *map(_texture, layers)], dim=1)
-        coded = self._coder.code(cells) if self._coder and cells is not None else []
-        return Embeddings(unit(vectors.cpu().numpy()), textures.cpu().numpy(), coded)
+        coded = self._coder.coded(cells) if self._coder and cells is not None else None
+        return Batch(functional.normalize(vectors), textures, coded)
 
 
 def _texture(patches: Tensor) -> Tensor:

@@ -34,7 +34,8 @@ def squares_on_device(pictures: Sequence[Pixels], side: int, device: torch.devic
             if pixels.shape[2:] != size:
                 pixels = functional.interpolate(pixels, size, mode="bicubic", antialias=True)
                 pixels = pixels.add_(0.5).floor_().clamp_(0, 255)
-        batch[positions] = pixels
+        # A list of positions would have to be uploaded, and waited for.
+        batch[positions if len(by_shape) > 1 else slice(None)] = pixels
     return batch
 
 

@@ -1,8 +1,12 @@
 """The inputs of the trained networks: a picture's vector, followed by the main axes of its texture."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
+from torch import Tensor
 
+from captioner_svc.embedding.batches import Batch
 from skycaption.model import Part
 from skycaption.model.linalg import Matrix
 from skycaption.model.training_data import CaptionedImages, Embeddings
@@ -39,15 +43,19 @@ def learn_reducer(embeddings: Embeddings, blurring: Matrix) -> Part:
 
 
 class TextureReducer:
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Part, device: torch.device | None = None) -> None:
         # In float64, so that a picture's inputs do not depend on its place in a batch.
-        self._weights = {name: array.astype(np.float64) for name, array in part.under("textures").items()}
+        weights = part.under("textures")
+        self._weights = {name: torch.tensor(array, device=device).double() for name, array in weights.items()}
+
+    def of(self, batch: Batch) -> Tensor:
+        if not self._weights:
+            return batch.vectors
+        reduced = (batch.textures - self._weights["centre"]) @ self._weights["projection"]
+        return torch.cat([batch.vectors, reduced], dim=1).float()
 
     def inputs(self, embeddings: Embeddings) -> Matrix:
-        if not self._weights:
-            return embeddings.vectors
-        reduced = (embeddings.textures - self._weights["centre"]) @ self._weights["projection"]
-        return np.hstack([embeddings.vectors, reduced], dtype=np.float32)
+        return self.of(Batch.of(replace(embeddings, cells=()))).numpy()
 
     def examples(self, examples: CaptionedImages) -> CaptionedImages:
         """The same examples, with the inputs in place of the vectors."""

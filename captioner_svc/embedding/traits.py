@@ -2,14 +2,12 @@
 
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from skycaption.model import Part
 from skycaption.model.fitting import warm_start
-from skycaption.model.ground import Ground
 from skycaption.model.linalg import Matrix, whitening
 from skycaption.model.networks import Head
 from skycaption.model.traits import item_traits
@@ -42,8 +40,8 @@ class PictureTower(nn.Module):
         warm_start(tower, weights)
         return tower
 
-    def whiten(self, inputs: Matrix) -> Tensor:
-        return (torch.tensor(inputs) - self.centre) @ self.projection
+    def whiten(self, inputs: Matrix | Tensor) -> Tensor:
+        return (torch.as_tensor(inputs) - self.centre) @ self.projection
 
     def forward(self, whitened: Tensor) -> Tensor:
         if self.training:
@@ -52,11 +50,8 @@ class PictureTower(nn.Module):
 
 
 class Traits:
-    def __init__(self, part: Part, ground: Ground | None) -> None:
-        self._ground = ground
-        self._tower = PictureTower.stored_in(part).eval()
+    def __init__(self, part: Part, device: torch.device) -> None:
+        self._tower = PictureTower.stored_in(part).eval().to(device)
 
-    @torch.inference_mode()
-    def of(self, inputs: Matrix, vectors: Matrix) -> Matrix:
-        levels = self._ground.level(vectors) if self._ground else np.zeros(len(vectors))
-        return item_traits(self._tower(self._tower.whiten(inputs)).numpy(), levels)
+    def of(self, inputs: Tensor, levels: Tensor) -> Matrix:
+        return item_traits(self._tower(self._tower.whiten(inputs)).cpu().numpy(), levels.cpu().numpy())

@@ -10,7 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from gateway.api.matchers import Matchers
 from gateway.api.settings import GatewaySettings
-from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
+from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest, GetDeviceRequest
 from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceStub
 from skycaption.common.v1.encoding_pb2 import Description, Pixels
 from skycaption.encoder.v1.encoder_pb2 import EncodeTextsRequest
@@ -54,6 +54,11 @@ class Backends:
 
     def describe(self, pictures: Sequence[Pixels], *, urgent: bool) -> Sequence[Description]:
         return self.captioner.CaptionPictures(CaptionPicturesRequest(pictures=pictures, urgent=urgent)).descriptions
+
+    def device(self) -> str:
+        with suppress(UnreachableError):
+            return self.captioner.GetDevice(GetDeviceRequest()).kind
+        return ""
 
     def encode(self, captions: Iterable[str]) -> EncodedCaptions:
         if not (texts := list(dict.fromkeys(captions))):

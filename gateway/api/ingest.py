@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 from gateway.api.backends import Backends
-from gateway.api.described import Shapes, check_preview
+from gateway.api.described import Shapes, check_places, check_previews
 from gateway.api.examples import reading_upload
 from skycaption import limits
 from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest
@@ -13,6 +13,7 @@ from skycaption.common.v1.encoding_pb2 import Description
 from skycaption.errors import ConflictError, InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.ingest.tiles import (
+    add_described,
     is_kept,
     pack_tile,
     pack_window,
@@ -43,9 +44,8 @@ def stage(backends: Backends, tiles: Sequence[pb.Tile]) -> int:
     for tile in tiles:
         for content_hash in split_hashes(tile.content_hash) if is_kept(tile) else [tile.content_hash]:
             checks.content(content_hash, [tile.window])
-        checks.place(tile.place)
-        if tile.preview:
-            check_preview(tile.preview)
+    check_places([tile.place for tile in tiles])
+    check_previews(filter(None, (tile.preview for tile in tiles)))
     if kept := [
         matcher.DescribedTile(
             content_hash=tile.content_hash, window=tile.window, whole=tile.whole, place=tile.place, preview=tile.preview
@@ -65,41 +65,35 @@ def stage_described(backends: Backends, shapes: Shapes, request: pb.StageDescrip
             f"The server runs model {backends.fingerprint}, and these descriptions are of "
             f"{request.fingerprint[:64]!r}. Caption the tiles with the server's model."
         )
-    for tile in tiles:
-        checks.content(tile.content_hash, [tile.window])
-        checks.place(tile.place)
-        check_preview(tile.preview)
-        shapes.check(tile.description)
-    if tiles:
-        _store(backends, tiles, [tile.description for tile in tiles], [tile.preview for tile in tiles])
+    if not tiles:
+        return
+    for content_hash in {tile.content_hash for tile in tiles}:
+        checks.content(content_hash, ())
+    checks.windows(tile.window for tile in tiles)
+    check_places([tile.place for tile in tiles])
+    check_previews(tile.preview for tile in tiles)
+    descriptions = [tile.description for tile in tiles]
+    shapes.check(descriptions)
+    _store(backends, tiles, descriptions)
 
 
 def _caption(backends: Backends, tiles: Sequence[pb.Tile]) -> int:
-    previews = [tile.preview or preview_of(wire.unpack_pixels(tile.pixels)) for tile in tiles]
-    reply = backends.captioner.CaptionPictures(CaptionPicturesRequest(pictures=[tile.pixels for tile in tiles]))
-    _store(backends, tiles, reply.descriptions, previews)
+    request = CaptionPicturesRequest()
+    for tile in tiles:
+        tile.preview = tile.preview or preview_of(wire.unpack_pixels(tile.pixels))
+        request.pictures.add().CopyFrom(tile.pixels)
+    reply = backends.captioner.CaptionPictures(request)
+    _store(backends, tiles, reply.descriptions)
     return reply.side
 
 
 def _store(
-    backends: Backends,
-    tiles: Sequence[pb.Tile | pb.DescribedTile],
-    descriptions: Sequence[Description],
-    previews: Sequence[bytes],
+    backends: Backends, tiles: Sequence[pb.Tile | pb.DescribedTile], descriptions: Sequence[Description]
 ) -> None:
-    described = [
-        matcher.DescribedTile(
-            content_hash=tile.content_hash,
-            window=tile.window,
-            whole=tile.whole,
-            place=tile.place,
-            description=description,
-            preview=preview,
-        )
-        for tile, description, preview in zip(tiles, descriptions, previews, strict=True)
-    ]
     captions = backends.encode(caption.text for description in descriptions for caption in description.captions)
-    backends.matchers.any.Stage(matcher.StageRequest(tiles=described, captions=captions))
+    request = matcher.StageRequest(captions=captions)
+    add_described(request.tiles, tiles, descriptions)
+    backends.matchers.any.Stage(request)
 
 
 def publish(backends: Backends, publications: Sequence[archive.Publication]) -> list[archive.PublishResult]:

@@ -132,7 +132,8 @@ class GatewayServicer(GatewayServiceServicer):
         return pb.GetOverviewResponse(overview=self._matcher.GetOverview(matcher.GetOverviewRequest()).overview)
 
     def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.GetStatusResponse:
-        return pb.GetStatusResponse(status=self._matcher.GetStatus(matcher.GetStatusRequest()).status)
+        status = self._matcher.GetStatus(matcher.GetStatusRequest()).status
+        return pb.GetStatusResponse(status=status, device=self._backends.device() if request.with_device else "")
 
 
 def _load_describing(backends: Backends, settings: GatewaySettings) -> "Describing":

@@ -1,6 +1,6 @@
 """How a tile's cells are kept: the key cells apart, as the index reads no others, and no cell twice."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sqlalchemy as sa
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.rows import Box, in_chunks, vector_of
 from matcher_svc.catalog.schema import cells, items, tiles
+from skycaption.common.v1 import encoding_pb2
+from skycaption.rpc import wire
 from skycaption.values import CELL_WIDTH, Cells, Description
 
 _POSITION = np.dtype("<u2")
@@ -20,11 +22,23 @@ _CELLS_OF = (
 _DESCRIBED = sa.select(tiles.c.vector, cells.c.key_cells, cells.c.other_cells).select_from(cells.join(tiles))
 
 
-def store_cells(of_tile: Cells) -> dict[str, bytes]:
+def cell_columns(of_tiles: Sequence[encoding_pb2.Cells]) -> dict[str, Sequence[bytes]]:
     """`other_cells` starts with the key cells' positions."""
-    others = np.delete(of_tile.codes.reshape(-1, CELL_WIDTH), of_tile.keys, axis=0)
-    positions = np.array(of_tile.keys, _POSITION)
-    return {"key_cells": of_tile.key_codes.tobytes(), "other_cells": positions.tobytes() + others.tobytes()}
+    positions = np.array([each.keys[:] for each in of_tiles], _POSITION)
+    is_other = np.ones((len(of_tiles), of_tiles[0].side ** 2), np.bool_)
+    np.put_along_axis(is_other, positions, False, axis=1)
+    others = is_other.nonzero()[1].reshape(len(of_tiles), -1)
+    key_cells, other_cells = [], []
+    # A tile at a time stays in the processor's cache.
+    for each, keys, rest in zip(of_tiles, positions, others, strict=True):
+        codes = codes_of(each.codes)
+        key_cells.append(codes.take(keys, axis=0).tobytes())
+        other_cells.append(b"".join((keys.data, codes.take(rest, axis=0).data)))
+    return {"key_cells": key_cells, "other_cells": other_cells}
+
+
+def store_cells(of_tile: Cells) -> dict[str, bytes]:
+    return {name: value for name, (value,) in cell_columns([wire.pack_cells(of_tile)]).items()}
 
 
 def codes_of(stored: bytes, offset: int = 0) -> NDArray[np.int8]:

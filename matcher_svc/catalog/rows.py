@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -77,6 +77,14 @@ def fill_item(item: pb.Item, row: Row) -> pb.Item:
         item.metadata.update(row.metadata)
     item.captions.extend(map(caption_message, [*row.supplied, *read_generated(row.captions)]))
     return item
+
+
+def insert_columns(connection: sa.Connection, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+    """Hands the values straight to the driver, past SQLAlchemy's work on each row. So JSON must be text already."""
+    names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
+    marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(columns))
+    if rows := list(zip(*columns.values(), strict=True)):
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", rows)
 
 
 def in_chunks(values: Iterable[T]) -> Iterator[Sequence[T]]:

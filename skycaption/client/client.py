@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import partial
@@ -39,7 +39,8 @@ from skycaption.shards import Shard
 if TYPE_CHECKING:
     from skycaption.client.results.descriptions import PhotoDescription
     from skycaption.ingest.indexing import Indexing
-    from skycaption.ingest.pipeline.blocks import Workers
+    from skycaption.ingest.pipeline.blocks import Cluster
+    from skycaption.ingest.pipeline.readers import Routing
     from skycaption.ingest.report import IndexReport, Progress
     from skycaption.zones.polygons import Polygons
 
@@ -60,7 +61,8 @@ class Client:
     def __init__(
         self, address: str, *, token: str | None = None, tls: Tls | None = None, timeout: float = DEFAULT_TIMEOUT
     ) -> None:
-        channel = open_channel(
+        self._connect = partial(
+            open_channel,
             address,
             peer=f"the server at {address}",
             remedy="Check the address, and that 'skycaption serve' is running there with the same TLS settings.",
@@ -68,7 +70,8 @@ class Client:
             tls=tls or Tls.from_environment(),
             timeout=timeout,
         )
-        self.stub = GatewayServiceStub(channel)
+        self._routing: Routing | None = None
+        self.stub = GatewayServiceStub(channel := self._connect())
         """The API itself, for what the methods below do not cover."""
         self.address = address
         self.archive: Path | None = None
@@ -96,6 +99,7 @@ class Client:
             else:
                 stack = _launcher()(archive=folder, model=model, pages=pages)
                 client = cls(held.enter_context(stack).start_all())
+                client._routing = stack.apart
             # The channel must close first, so that the services see their calls end.
             held.push(client._held)
             client.archive, client._held = folder, held.pop_all()
@@ -359,7 +363,7 @@ class Client:
         prune: bool = False,
         dry_run: bool = False,
         progress: "Progress | None" = None,
-        workers: "Workers | None" = None,
+        workers: "Cluster | None" = None,
     ) -> "IndexReport":
         """Adds the new and changed images in these files, folders, URLs, STAC catalogs and map services, read here.
 
@@ -385,7 +389,7 @@ class Client:
         *,
         dry_run: bool = False,
         progress: "Progress | None" = None,
-        workers: "Workers | None" = None,
+        workers: "Cluster | None" = None,
     ) -> "IndexReport":
         """Brings all that another archive holds, as for a new model, with the same windows and item ids.
 
@@ -473,12 +477,15 @@ class Client:
 
         return speed.remembered_rate(f"{self._server} {self.status().fingerprint}") or speed.guessed_rate()
 
-    def _indexing(self, progress: "Progress | None", workers: "Workers | None", dry_run: bool) -> "Indexing":
+    def _indexing(self, progress: "Progress | None", workers: "Cluster | None", dry_run: bool) -> "Indexing":
         with needing(_FILES):
             from skycaption.ingest.indexing import Indexing
             from skycaption.ingest.inventory import Inventory
+            from skycaption.ingest.pipeline.lanes import Route
 
-        return Indexing(Inventory(self.stub, self.namespace), self._server, progress, workers, dry_run=dry_run)
+        routing = self._routing or (lambda _: nullcontext(Route(self._connect)))
+        inventory = Inventory(self.stub, self.namespace)
+        return Indexing(inventory, self._server, progress, workers, routing, dry_run=dry_run)
 
     @property
     def _server(self) -> str:

@@ -117,7 +117,7 @@ def _open_raster(location: Location, kind: str, tags: Tags | None, tiling: Tilin
             notes.append("its bands come from a lens each and are not aligned, so edges have coloured fringes")
         clouds = _open_clouds(location, dataset, stack, notes)
         reader = _reader(location, canvas, tags, metadata, placement, tiling, notes, clouds)
-        reader.composite = canvas.composite
+        reader.composite, reader.is_tiled = canvas.composite, canvas.is_tiled
         stack.pop_all()
         return reader
 

@@ -1,5 +1,6 @@
 """An open image, as tiles."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 _MIN_FILLED = 0.2
 # Lower still for pure white, which may be an undeclared border, but may be snow with something on it.
 _MIN_NOT_WHITE = 0.02
+_SQUARE = 16
+_PLACED_AT_ONCE = 256
 
 
 class Reader:
@@ -42,12 +45,14 @@ class Reader:
         self.notes = notes
         self.composite = False
         """Whether the bands that were asked for are known not to be red, green and blue."""
+        self.is_tiled = False
         self.resolution = placement.resolution if placement else None
         self._canvas = canvas
         self._clouds = clouds
         self._placement = placement
         self._grid = lay_grid(self.size, tiling, self.resolution, photo, notes)
         self._whole = Window(0, 0, *self.size)
+        self._expected: dict[Window, Geometry | None] = {}
 
     @property
     def most_readers(self) -> int:
@@ -79,12 +84,29 @@ class Reader:
         # The margin allows for edges that curve more than the outline of the whole image shows.
         if (outline := self.footprint()) and area.distance(shape(outline)) > shape(outline).length / 100:
             return []
-        placed = ((window, self.footprint(window)) for window in self._grid.windows())
+        windows = self._grid.windows()
+        batches = (windows[start : start + _PLACED_AT_ONCE] for start in range(0, len(windows), _PLACED_AT_ONCE))
+        placed = (each for batch in batches for each in zip(batch, self._placement.footprints(batch), strict=True))
         return [window for window, footprint in placed if footprint and area.intersects(shape(footprint))]
+
+    def in_reading_order(self, windows: Sequence[Window]) -> list[Window]:
+        """A tiled file is read square by square. Readers that each took a row would decode its blocks twice or more."""
+        if not self.is_tiled:
+            return list(windows)
+        columns, rows = (sorted({getattr(window, axis) for window in windows}) for axis in "xy")
+        across, down = ({at: rank // _SQUARE for rank, at in enumerate(starts)} for starts in (columns, rows))
+        return sorted(windows, key=lambda window: (down[window.y], across[window.x]))
+
+    def expect(self, windows: Sequence[Window]) -> None:
+        """Places the windows that are about to be read, all in one call to PROJ."""
+        if self._placement:
+            self._expected = dict(zip(windows, self._placement.footprints(windows), strict=True))
 
     def footprint(self, window: Window | None = None) -> Geometry | None:
         """Where a window is, or the whole image."""
-        return self._placement.footprint(window or self._whole) if self._placement else None
+        if window and window in self._expected:
+            return self._expected[window]
+        return self._placement.footprints([window or self._whole])[0] if self._placement else None
 
     def read(self, window: Window) -> Tile | None:
         """The tile, or None if it is mostly empty. A whole image is kept if it has any data at all."""

@@ -3,8 +3,9 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
@@ -15,8 +16,9 @@ from skycaption.imagery.storage.urls import is_url, public_url
 from skycaption.imagery.types import Location, Search, SetAside, Skipped, Tiling, real_path
 from skycaption.ingest import speed
 from skycaption.ingest.inventory import Inventory, StoredSource
-from skycaption.ingest.pipeline.blocks import Workers
-from skycaption.ingest.pipeline.threads import Threads
+from skycaption.ingest.pipeline.blocks import Cluster, Workers
+from skycaption.ingest.pipeline.children import can_have_children
+from skycaption.ingest.pipeline.readers import Routing, in_processes, in_threads
 from skycaption.ingest.pipeline.transfer import Transfer
 from skycaption.ingest.plan.jobs import Job, Request
 from skycaption.ingest.plan.naming import UrlNames, sealed
@@ -32,6 +34,8 @@ from skycaption.rpc import checks
 from skycaption.shards import Shard
 
 _RETRIES = 2
+# The captioner loads torch to say what device it has, which a few tiles are not worth.
+_WORTH_ASKING = 200
 _NO_IMAGES = "No images were found. Name a folder of JPEG, PNG, WebP, TIFF or JPEG 2000 files."
 _NO_ITEMS = "No STAC item matches. Check the collection's id, the area and the dates."
 _COPIED = (
@@ -44,10 +48,19 @@ class Indexing:
     """With no `workers`, files are read here and captioned by the server."""
 
     def __init__(
-        self, inventory: Inventory, server: str, progress: Progress | None, workers: Workers | None, *, dry_run: bool
+        self,
+        inventory: Inventory,
+        server: str,
+        progress: Progress | None,
+        workers: Cluster | None,
+        routing: Routing,
+        *,
+        dry_run: bool,
     ) -> None:
         self._workers = workers
+        self._routing = routing
         self._inventory = inventory
+        self._device = cache(inventory.device)
         self._server = server
         self._dry_run = dry_run
         self._account = Account(progress or Progress())
@@ -185,12 +198,9 @@ class Indexing:
         setting, seconds = "", 0.0
         if report.planned_tiles:
             setting = f"{self._server} {self._inventory.fingerprint()}"
-            guess = speed.guessed_rate()
             if self._workers:
-                setting, guess = f"{setting} {self._workers.tasks_at_once}", self._workers.guessed_rate
-            if not (rate := speed.remembered_rate(setting)):
-                self._account.progress.guessing()
-            seconds = speed.LOADING_SECONDS + report.planned_tiles / (rate or guess)
+                setting += f" {self._workers.tasks_at_once}"
+            seconds = speed.LOADING_SECONDS + report.planned_tiles / (speed.remembered_rate(setting) or self._guess())
         report.estimated_seconds = round(seconds + report.rechecked_tiles / speed.RECHECKED_A_SECOND)
         self._announce_requests(jobs)
         if report.rechecked_tiles:
@@ -202,6 +212,12 @@ class Indexing:
             # Also of a run that was stopped, whose next is the likeliest to be long.
             if setting and not report.rechecked_tiles and (rate := self._account.pace.rate):
                 speed.remember_rate(setting, rate)
+
+    def _guess(self) -> float:
+        self._account.progress.guessing()
+        if self._workers:
+            return self._workers.guessed_rate
+        return speed.guessed_rate(self._device() if self._report.planned_tiles >= _WORTH_ASKING else "cpu")
 
     def _announce_requests(self, jobs: Sequence[Job]) -> None:
         requests: Counter[str] = Counter()
@@ -223,13 +239,19 @@ class Indexing:
             return
         if not jobs:
             return
-        with nullcontext(self._workers) if self._workers else Threads(self._inventory.stub) as workers:
+        with nullcontext(self._workers) if self._workers else self._readers(jobs) as workers:
             conflicts = Transfer(self._inventory, self._account, workers).run(jobs)
             for _ in range(_RETRIES):
                 again = list(self._planner.with_work(self._planner.jobs(job.request for job, _ in conflicts)))
                 conflicts = Transfer(self._inventory, self._account, workers).run(again)
         for job, reason in conflicts:
             self._account.skip(job.location.name, f"{reason}; index it again")
+
+    def _readers(self, jobs: Sequence[Job]) -> AbstractContextManager[Workers]:
+        # Only one process can keep count of the requests to a map service.
+        may_part = can_have_children() and not any(job.location.sheet for job in jobs)
+        count = speed.reading_processes(sum(job.tiles for job in jobs), self._device) if may_part else 0
+        return in_processes(self._routing, count) if count else in_threads(self._inventory.stub)
 
 
 def _name(found: Location | Skipped) -> str:

@@ -128,6 +128,10 @@ class Inventory:
         """That of the archive's model."""
         return self.stub.GetStatus(pb.GetStatusRequest()).status.fingerprint
 
+    def device(self) -> str:
+        """The kind that its captioner runs on. A server before 0.4.0 does not say."""
+        return self.stub.GetStatus(pb.GetStatusRequest(with_device=True)).device or "cpu"
+
     def look_up(self, names: Sequence[str]) -> list[tuple[StoredSource | None, int]]:
         """For each name its source, if any, and the revision to publish with."""
         entries = [archive.PlanEntry(source=self._reference(name)) for name in names]

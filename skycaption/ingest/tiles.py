@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skycaption.common.v1 import archive_pb2
+from skycaption.common.v1.encoding_pb2 import Description
 from skycaption.gateway.v1 import gateway_pb2
-from skycaption.imagery.types import MAX_TILE_SIDE, READER_VERSION, Tile, Window
+from skycaption.imagery.types import READER_VERSION, Tile, Window
 from skycaption.rpc import wire
 from skycaption.values import Pixels, is_one_colour
 
@@ -48,22 +51,26 @@ def pack_tile(
     """
     pixels = tile.pixels if kept_from else _squeezed(tile.pixels, side)
     height, width, _ = tile.pixels.shape
-    # The gateway makes the same preview from the pixels, if they are all that it takes.
-    follows = (pixels is tile.pixels or (width == height and side == PREVIEW_SIDE)) and tile.mask is None
+    is_preview = width == height and side == PREVIEW_SIDE
     return gateway_pb2.Tile(
         content_hash=f"{content_hash}:{kept_from}" if kept_from else content_hash,
         window=pack_window(tile.window),
         whole=tile.window == Window(0, 0, *image_size),
         place=pack_place(tile),
         pixels=None if kept_from else wire.pack_pixels(pixels),
-        preview=b"" if follows and not kept_from else preview_of(tile.pixels, tile.mask),
+        preview=preview_of(pixels if is_preview else tile.pixels, tile.mask),
     )
 
 
-def pixel_bytes(window: Window, side: int) -> int:
-    """The most that a window's tile usually has."""
-    area = min(window.width, MAX_TILE_SIDE) * min(window.height, MAX_TILE_SIDE)
-    return 3 * min(area, side**2 or area)
+def add_described(
+    to: Any, tiles: Iterable[gateway_pb2.Tile | gateway_pb2.DescribedTile], descriptions: Iterable[Description]
+) -> None:
+    """To a request's list of the gateway's or the matcher's described tiles. Made apart, each would be copied twice."""
+    for tile, description in zip(tiles, descriptions, strict=True):
+        added = to.add(content_hash=tile.content_hash, whole=tile.whole, preview=tile.preview)
+        added.window.CopyFrom(tile.window)
+        added.place.CopyFrom(tile.place)
+        added.description.CopyFrom(description)
 
 
 def is_kept(tile: gateway_pb2.Tile) -> bool:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from skycaption.model.config import GroundConfig
 from skycaption.model.folder import Part
-from skycaption.model.linalg import Matrix, log_sum_exp, unit
+from skycaption.model.linalg import Matrix, unit
 
 
 class CellQueries(NamedTuple):
@@ -46,14 +46,6 @@ class Ground:
     def rows(self, section: str) -> list[int]:
         """Where the phrases of one section of the glossary are."""
         return [self.phrases.index(phrase) for phrase in self.part.lists[f"ground.{section}"]]
-
-    def level(self, pictures: Matrix) -> NDArray[np.float64]:
-        """How well the glossary as a whole fits each picture, as a cosine. A sentence has to beat that."""
-        return self.level_of(pictures.astype(np.float64) @ self.glossary.T)
-
-    def level_of(self, cosines: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The same, from the pictures' cosines with the glossary."""
-        return log_sum_exp(self.config.logit_scale * cosines) / self.config.logit_scale
 
     def cell_queries(self, sentences: Matrix) -> CellQueries:
         own = self.config.logit_scale * (sentences - self.text_centre)

@@ -1,6 +1,7 @@
 """The layout of an item's traits, which the captioner writes and the encoder's queries meet.
 
-Traits are a unit vector, the picture's direction, and then its `Ground.level`, or zero if the model has no ground.
+Traits are a unit vector, the picture's direction, and then its level: how well the glossary as a whole fits it, as a
+cosine. A sentence has to beat that. It is zero if the model has no ground.
 """
 
 import numpy as np

@@ -191,7 +191,7 @@ def publication(wanted: pb.Publication) -> None:
 
 
 def place(where: pb.Place) -> None:
-    _time(where.time)
+    timestamp(where.time)
     if where.footprint:
         from skycaption.layers.areas import check_footprint
 
@@ -205,7 +205,7 @@ def search_filter(wanted: Filter) -> None:
     count(wanted.sources, _FILTER_SOURCES, "sources in a filter")
     for each in wanted.sources:
         name(each, limits.ID_BYTES, "source's id", required=True)
-    since, before = _time(wanted.since), _time(wanted.before)
+    since, before = timestamp(wanted.since), timestamp(wanted.before)
     if wanted.HasField("since") and wanted.HasField("before") and since >= before:
         raise InvalidInputError("The time range ends before it starts. Swap its ends.")
     count(wanted.areas, limits.AREAS, "areas")
@@ -217,7 +217,7 @@ def search_filter(wanted: Filter) -> None:
         wanted.areas[:] = [to_json(check_area(_geometry(area))).decode() for area in wanted.areas]
 
 
-def _time(time: Timestamp) -> int:
+def timestamp(time: Timestamp) -> int:
     try:
         return time.ToMicroseconds()
     except ValueError:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skycaption.captions import CaptionKind
 from skycaption.common.v1 import archive_pb2, encoding_pb2, search_pb2, things_pb2
@@ -35,6 +36,11 @@ def unpack_vector(data: bytes) -> Vector:
     return np.frombuffer(data, dtype=_FLOAT).astype(np.float32)
 
 
+def unpack_vectors(rows: Sequence[bytes]) -> NDArray[np.float32]:
+    """Of one length, as the rows of a matrix."""
+    return np.frombuffer(b"".join(rows), dtype=_FLOAT).reshape(len(rows), len(rows[0]) // _FLOAT.itemsize)
+
+
 def pack_pixels(pixels: Pixels) -> encoding_pb2.Pixels:
     return encoding_pb2.Pixels(width=pixels.shape[1], height=pixels.shape[0], rgb=pixels.tobytes())
 
@@ -49,14 +55,11 @@ def unpack_pixels(message: encoding_pb2.Pixels) -> Pixels:
 
 
 def pack_description(description: Description) -> encoding_pb2.Description:
-    captions = [
-        archive_pb2.Caption(
+    message = encoding_pb2.Description(vector=pack_vector(description.vector), traits=pack_vector(description.traits))
+    for each in description.captions:
+        message.captions.add(
             text=each.text, confidence=each.confidence, kind=each.kind.number, weight=each.weight, where=each.where
         )
-        for each in description.captions
-    ]
-    vector, traits = pack_vector(description.vector), pack_vector(description.traits)
-    message = encoding_pb2.Description(captions=captions, vector=vector, traits=traits)
     if cells := description.cells:
         message.cells.CopyFrom(pack_cells(cells))
     return message
@@ -71,17 +74,13 @@ def unpack_cells(message: encoding_pb2.Cells) -> Cells:
     return Cells(codes, tuple(message.keys))
 
 
+def unpack_caption(message: archive_pb2.Caption) -> GeneratedCaption:
+    confidence = message.confidence if message.HasField("confidence") else None
+    return GeneratedCaption(message.text, confidence, CaptionKind.of(message.kind), message.weight, message.where)
+
+
 def unpack_description(message: encoding_pb2.Description) -> Description:
-    captions = tuple(
-        GeneratedCaption(
-            each.text,
-            each.confidence if each.HasField("confidence") else None,
-            CaptionKind.of(each.kind),
-            each.weight,
-            each.where,
-        )
-        for each in message.captions
-    )
+    captions = tuple(map(unpack_caption, message.captions))
     cells = unpack_cells(message.cells) if message.cells.side else None
     return Description(captions, unpack_vector(message.vector), unpack_vector(message.traits), cells)
 

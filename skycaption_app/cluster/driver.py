@@ -16,7 +16,6 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from skycaption import Client, errors
-from skycaption.imagery.types import Window
 from skycaption.ingest import speed
 from skycaption.ingest.pipeline.blocks import Block, Outcome
 from skycaption.model import DEFAULT_MODEL, ModelFolder
@@ -39,7 +38,7 @@ class _Task:
 
 
 class RayWorkers:
-    """`Workers` on the cluster that Ray is connected to.
+    """The `Cluster` that Ray is connected to.
 
     `model` must be the server's. It is the archive's own, or the default, if none is given.
     """
@@ -79,9 +78,11 @@ class RayWorkers:
 
     @property
     def guessed_rate(self) -> float:
-        return speed.TILES_A_SECOND_A_CORE * max(self.slots, 1)
+        each = speed.READ_A_SECOND_A_CORE if self._capacity.on_gpus else speed.TILES_A_SECOND_A_CORE
+        return each * max(self.slots, 1)
 
-    def tiles_in_task(self, window: Window | None = None) -> int:
+    @property
+    def tiles_in_task(self) -> int:
         return _GPU_TASK_TILES if self._capacity.on_gpus else _CPU_TASK_TILES
 
     def submit(self, blocks: Sequence[Block]) -> Callable[[], Sequence[Outcome]]:

@@ -12,11 +12,11 @@ from typing import Any
 import ray
 
 from skycaption import Client
+from skycaption.common.v1.encoding_pb2 import Description, Pixels
 from skycaption.errors import AccessError, InvalidInputError, SkycaptionError, UnreachableError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.ingest.pipeline.blocks import Block, BlockReader, Outcome
 from skycaption.ingest.sending import patiently, stage_tiles
-from skycaption.ingest.tiles import is_kept, preview_of
 from skycaption.model import ModelFolder
 from skycaption.rpc import wire
 from skycaption.rpc.pages import chunks
@@ -60,10 +60,10 @@ class _Worker:
         if (own := version("skycaption")) != assignment.release:
             raise InvalidInputError(f"It has skycaption {own}, not {assignment.release}. Install the same everywhere.")
         device = _gpu() if on_gpu else "cpu"
-        self._fingerprint = assignment.fingerprint
+        self.fingerprint = assignment.fingerprint
         self._client = Client(assignment.server)
         # A wrong key or address is told before the model is loaded.
-        self._stage([])
+        patiently(self._client.stub.StageDescriptions, pb.StageDescriptionsRequest(fingerprint=self.fingerprint))
         from captioner_svc.model import CaptionModel
 
         with tempfile.TemporaryDirectory() as folder:
@@ -74,29 +74,13 @@ class _Worker:
 
     def run(self, blocks: Sequence[Block]) -> list[Outcome]:
         tiles, outcomes = self._reader.read(blocks, self._model.side)
-        stage_tiles(self._client.stub, list(filter(is_kept, tiles)))
-        batches = chunks((tile for tile in tiles if not is_kept(tile)), self._model.best_batch)
-        if described := [tile for batch in batches for tile in self._describe(batch)]:
-            self._stage(described)
+        stage_tiles(self._client.stub, tiles, self)
         return outcomes
 
-    def _describe(self, tiles: Sequence[pb.Tile]) -> list[pb.DescribedTile]:
-        pictures = [wire.unpack_pixels(tile.pixels) for tile in tiles]
-        return [
-            pb.DescribedTile(
-                content_hash=tile.content_hash,
-                window=tile.window,
-                whole=tile.whole,
-                place=tile.place,
-                description=wire.pack_description(description),
-                preview=tile.preview or preview_of(picture),
-            )
-            for tile, picture, description in zip(tiles, pictures, self._model.describe(pictures), strict=True)
-        ]
-
-    def _stage(self, tiles: Sequence[pb.DescribedTile]) -> None:
-        request = pb.StageDescriptionsRequest(fingerprint=self._fingerprint, tiles=tiles)
-        patiently(self._client.stub.StageDescriptions, request)
+    def describe(self, pictures: Sequence[Pixels]) -> tuple[list[Description], int]:
+        batches = chunks(map(wire.unpack_pixels, pictures), self._model.best_batch)
+        described = (each for batch in batches for each in self._model.describe(batch))
+        return list(map(wire.pack_description, described)), self._model.side
 
 
 def _gpu() -> str:

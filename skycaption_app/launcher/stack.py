@@ -1,8 +1,9 @@
 """Services running in this process."""
 
 import tempfile
-from contextlib import ExitStack
-from typing import Any, Self
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 from skycaption.rpc.access import Access
 from skycaption.rpc.server import Server
@@ -10,6 +11,9 @@ from skycaption.runtime.exhaustion import require_threads
 from skycaption.runtime.home import socket_folder
 from skycaption.runtime.settings import Settings
 from skycaption_app.launcher.roles import INNER, Role
+
+if TYPE_CHECKING:
+    from skycaption.ingest.pipeline.lanes import Route
 
 # A private socket needs no keys: only its owner can reach it.
 _OWNER_ONLY = Access()
@@ -66,6 +70,12 @@ class Stack:
         self._given |= {role.value: self.start(role, None) for role in INNER}
         return self.start(Role.GATEWAY, address, access, grace=grace, fallback=fallback)
 
+    def apart(self, readers: int) -> AbstractContextManager["Route"]:
+        """The `Routing` of a stack that has started all four."""
+        from skycaption_app.launcher.apart import services_apart
+
+        return services_apart(partial(start_alone, self._given), self.settings.model_folder.fingerprint, readers)
+
     def warm(self) -> None:
         for server in self._servers:
             server.warm()
@@ -77,3 +87,10 @@ class Stack:
         if self._sockets is None:
             self._sockets = self._held.enter_context(tempfile.TemporaryDirectory(dir=socket_folder(), prefix=""))
         return f"unix:{self._sockets}/{name}"
+
+
+def start_alone(given: dict[str, Any], role: Role, address: str, settings: dict[str, Any]) -> Stack:
+    """In a process that runs nothing else."""
+    stack = Stack(**given | settings)
+    stack.start(role, address)
+    return stack

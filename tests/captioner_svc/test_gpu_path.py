@@ -33,7 +33,7 @@ def test_resizing_on_the_device_matches_pillow_for_mixed_sizes():
 @shortages
 def test_batches_shrink_while_memory_is_short_and_grow_again_and_captions_stay(tiny, monkeypatch, shortage):
     model, pictures = CaptionModel(ModelFolder.open(tiny), "cpu"), [pixels(seed) for seed in range(9)]
-    expected, embed, tried, room = model.describe(pictures), Embedder.embed, [], [2]
+    expected, embed, tried, room = model.describe(pictures), Embedder.batch, [], [2]
 
     def cramped(backbone, batch):
         tried.append(len(batch))
@@ -41,7 +41,7 @@ def test_batches_shrink_while_memory_is_short_and_grow_again_and_captions_stay(t
             raise shortage
         return embed(backbone, batch)
 
-    monkeypatch.setattr(Embedder, "embed", cramped)
+    monkeypatch.setattr(Embedder, "batch", cramped)
     assert [each.captions for each in model.describe(pictures)] == [each.captions for each in expected]
     assert tried == [9, 4, 2, 2, 2, 2, 1]
     room[0] = 9

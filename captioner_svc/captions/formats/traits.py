@@ -1,6 +1,7 @@
 """Traits with a popularity, which a query takes off its score: how readily a picture matches a bank of captions."""
 
 import torch
+from torch import Tensor
 
 from captioner_svc.embedding.traits import Traits
 from skycaption.model import Part
@@ -9,13 +10,12 @@ from skycaption.model.linalg import Matrix
 
 
 class PopularityTraits(Traits):
-    def __init__(self, part: Part) -> None:
-        super().__init__(part, None)
-        self._bank = torch.tensor(part.arrays["popularity.bank"], dtype=torch.float32)
+    def __init__(self, part: Part, device: torch.device) -> None:
+        super().__init__(part, device)
+        self._bank = torch.tensor(part.arrays["popularity.bank"], dtype=torch.float32, device=device)
         self._mean, self._floor = part.arrays["popularity.levels"].tolist()
 
-    @torch.inference_mode()
-    def of(self, inputs: Matrix, vectors: Matrix) -> Matrix:
+    def of(self, inputs: Tensor, levels: Tensor) -> Matrix:
         directions = self._tower(self._tower.whiten(inputs))
         popularity = (SHARPNESS * directions @ self._bank.T).logsumexp(1).clamp(min=self._floor) - self._mean
-        return item_traits(directions.numpy(), popularity.numpy())
+        return item_traits(directions.cpu().numpy(), popularity.cpu().numpy())

@@ -1,16 +1,15 @@
 """Describes a picture by its best sentence, further sampled sentences, its concepts and its details."""
 
-import numpy as np
 import torch
 
 from captioner_svc.captions.formats.concepts import Concepts
 from captioner_svc.captions.formats.details import Details
 from captioner_svc.captions.formats.traits import PopularityTraits
 from captioner_svc.captions.writer import CaptionWriter, with_samples
+from captioner_svc.embedding.batches import Batch
 from skycaption.captions import CaptionKind
 from skycaption.model import Part
 from skycaption.model.formats.second_config import SecondConfig
-from skycaption.model.training_data import Embeddings
 from skycaption.values import Description, GeneratedCaption
 
 _UNFAMILIAR = 0.5
@@ -20,20 +19,21 @@ class SecondWriter(CaptionWriter):
     def __init__(self, config: SecondConfig, part: Part, device: torch.device | None = None) -> None:
         super().__init__(config, part, device)
         self._decoder = config.decoder
-        self._traits = PopularityTraits(part) if config.traits else None
+        self._traits = PopularityTraits(part, self._device) if config.traits else None
         self._concepts = Concepts(part) if config.decoder.concepts else None
         self._details = Details(part) if part.lists.get("details") else None
 
-    def describe(self, embeddings: Embeddings) -> list[Description]:
-        vectors, inputs, config = embeddings.vectors, self._reducer.inputs(embeddings), self._decoder
-        drafted = self._drafted(vectors, inputs)
-        traits = self._traits.of(inputs, vectors) if self._traits else vectors[:, :0]
+    @torch.inference_mode()
+    def write(self, batch: Batch) -> list[Description]:
+        batch, config = batch.to(self._device), self._decoder
+        reduced = self._reducer.of(batch)
+        drafted, traits = self._drafted(batch, reduced), self._traits_of(reduced, self._against_glossary(batch)[1])
+        vectors, inputs, familiar = batch.vectors.cpu().numpy(), reduced.cpu().numpy(), self._familiar(batch)
         nothing: list[list[str]] = [[] for _ in drafted]
         concepts = self._concepts.likeliest(vectors, config.concepts + 1) if self._concepts else nothing
         details = (
             self._details.most_telling(inputs, config.details, alone=config.details_alone) if self._details else nothing
         )
-        familiar = self._confidence.familiar(vectors) if self._confidence else np.ones(len(vectors))
         descriptions = []
         for row, ((drafts, best), names, phrases) in enumerate(zip(drafted, concepts, details, strict=True)):
             others = drafts.texts(config.sentences)[1:]

@@ -4,8 +4,9 @@ import errno
 import os
 import sqlite3
 import stat
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -17,6 +18,9 @@ from skycaption.runtime.archive import ArchiveFolder
 
 _LOCK_WAIT_SECONDS = 60
 _POLL_SECONDS = 0.005
+# A block of tiles is megabytes, so a new catalog has larger pages, and the log holds several blocks. Pages of 16 kB
+# would waste a fifth of the file.
+_FOR_TILES = ("page_size = 8192", "wal_autocheckpoint = 4000")
 
 
 class Sqlite:
@@ -39,6 +43,7 @@ class Sqlite:
         # Whoever may write to the catalog may take it.
         mode = stat.S_IMODE(self._opened.st_mode) | 0o600
         self._turn = FileLock(folder.write_lock, mode=mode, poll_interval=_POLL_SECONDS)
+        self._thread_turn = threading.RLock()
         self.writable = all(os.access(path, os.W_OK) for path in (folder.path, self._file))
         # A reader that takes no locks would keep stale pages if its owner wrote, so it connects anew each time.
         pool = {"poolclass": sa.QueuePool, "max_overflow": -1} if self.writable else {"poolclass": sa.NullPool}
@@ -64,15 +69,18 @@ class Sqlite:
         Up to 3.51.2, another connection's commit at that moment can reset the log unnoticed, and later pages are lost
         ("the WAL-reset bug"). Readers never checkpoint, but for the last to close, which locks all others out first.
         """
-        try:
-            turn = self._turn.acquire(_LOCK_WAIT_SECONDS)
-        except Timeout:
-            raise self._busy() from None
-        except OSError as error:
-            raise (
-                disk_full(self.where) if error.errno in (errno.ENOSPC, errno.EDQUOT) else self._forbidden()
-            ) from None
-        with turn:
+        with ExitStack() as turn:
+            # A file lock is polled, so the threads of one process queue for it here, and each follows the last at once.
+            if not self._thread_turn.acquire(timeout=_LOCK_WAIT_SECONDS):
+                raise self._busy()
+            turn.callback(self._thread_turn.release)
+            try:
+                turn.enter_context(self._turn.acquire(_LOCK_WAIT_SECONDS))
+            except Timeout:
+                raise self._busy() from None
+            except OSError as error:
+                is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+                raise (disk_full(self.where) if is_full else self._forbidden()) from None
             yield
 
     def lock_schema(self, connection: sa.Connection) -> None:
@@ -120,7 +128,7 @@ class Sqlite:
     def _connect(self) -> sqlite3.Connection:
         if self.writable:
             # In WAL mode anything less than FULL can lose an acknowledged write in a power cut.
-            return _connect(self._file, "mode=rw", "foreign_keys = ON", "synchronous = FULL")
+            return _connect(self._file, "mode=rw", "foreign_keys = ON", "synchronous = FULL", *_FOR_TILES)
         if not self._log.exists():
             return _connect(self._file, "immutable=1")
         if self._log_index.exists():

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from matcher_svc.catalog.captions import store_supplied
 from matcher_svc.catalog.database import Write
 from matcher_svc.catalog.read.reading import find_source
-from matcher_svc.catalog.rows import DEFAULT_NAMESPACE, Box, Row, in_chunks, item_id, source_message
+from matcher_svc.catalog.rows import DEFAULT_NAMESPACE, Box, Row, in_chunks, insert_columns, item_id, source_message
 from matcher_svc.catalog.schema import items, labels, sources, tiles
 from matcher_svc.catalog.write import pruned
 from matcher_svc.catalog.write.staging import drop_unused, held_tiles
@@ -20,6 +20,7 @@ _TILES_SHOWN = sa.select(items.c.tile).where(items.c.source == sa.bindparam("sou
 _WINDOWS_SHOWN = (
     _TILES_SHOWN.join(tiles).add_columns(*tiles.c["x", "y", "width", "height", "time"]).order_by(items.c.key)
 )
+_UNSTAGE = sa.update(tiles).where(tiles.c.key.in_(sa.bindparam("keys", expanding=True))).values(staged_at=None)
 _KEPT_AS_PRUNED = ("content_hash", "stamp", "settings", "metadata", "captions")
 _EMPTY: dict[str, Any] = dict(item_count=0, content_hash="", stamp="", settings="", metadata={}, captions=[])  # noqa: C408
 _TOMBSTONE = _EMPTY | {"deleted": True}
@@ -91,10 +92,11 @@ def _publish(write: Write, wanted: pb.Publication, bags: Mapping[str, Bag], repl
     if old and "content_hash" in changed:
         connection.execute(sa.delete(items).where(items.c.source == old.key))
         replaced.append(old.content_hash)
-    for chunk in in_chunks(added):
-        rows = [{"id": item_id(new.namespace, new.id, box), "source": new.key, "tile": held[box]} for box in chunk]
-        connection.execute(sa.insert(items), rows)
-        connection.execute(sa.update(tiles).where(tiles.c.key.in_([held[box] for box in chunk])).values(staged_at=None))
+    named = new.namespace, new.id
+    ids, keys = [item_id(*named, box) for box in added], [held[box] for box in added]
+    insert_columns(connection, items, {"id": ids, "source": [new.key] * len(ids), "tile": keys})
+    for chunk in in_chunks(keys):
+        connection.execute(_UNSTAGE, {"keys": chunk})
     if "deleted" in changed:
         outcome = pb.OUTCOME_ADDED
     else:

@@ -27,7 +27,7 @@ from skycaption.common.v1 import scene_pb2 as skycaption_dot_common_dot_v1_dot_s
 from skycaption.common.v1 import things_pb2 as skycaption_dot_common_dot_v1_dot_things__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'skycaption/captioner/v1/captioner.proto\x12\x17skycaption.captioner.v1\x1a#skycaption/common/v1/encoding.proto\x1a skycaption/common/v1/scene.proto\x1a!skycaption/common/v1/things.proto\"X\n\x16\x43\x61ptionPicturesRequest\x12.\n\x08pictures\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x0e\n\x06urgent\x18\x02 \x01(\x08\"`\n\x17\x43\x61ptionPicturesResponse\x12\x37\n\x0c\x64\x65scriptions\x18\x01 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x0c\n\x04side\x18\x02 \x01(\r\"V\n\x12\x46indObjectsRequest\x12-\n\x07picture\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x11\n\tmin_score\x18\x02 \x01(\x01\"A\n\x13\x46indObjectsResponse\x12*\n\x05scene\x18\x01 \x01(\x0b\x32\x1b.skycaption.common.v1.Scene\"f\n\rDetectRequest\x12&\n\x03\x63ue\x18\x01 \x01(\x0b\x32\x19.skycaption.common.v1.Cue\x12-\n\x07windows\x18\x02 \x03(\x0b\x32\x1c.skycaption.common.v1.Pixels\"C\n\x0e\x44\x65tectResponse\x12\x31\n\x07windows\x18\x01 \x03(\x0b\x32 .skycaption.common.v1.Detections\"\x8f\x01\n\x0cTraceRequest\x12&\n\x03\x63ue\x18\x01 \x01(\x0b\x32\x19.skycaption.common.v1.Cue\x12(\n\x04size\x18\x02 \x01(\x0b\x32\x1a.skycaption.common.v1.Size\x12-\n\x07lessons\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Lesson\"\x1f\n\rTraceResponse\x12\x0e\n\x06traced\x18\x01 \x03(\t\"d\n\x0bTuneRequest\x12&\n\x03\x63ue\x18\x01 \x01(\x0b\x32\x19.skycaption.common.v1.Cue\x12-\n\x07lessons\x18\x02 \x03(\x0b\x32\x1c.skycaption.common.v1.Lesson\"\x96\x01\n\x0cTuneResponse\x12,\n\x06tuning\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Tuning\x12(\n\x04size\x18\x02 \x01(\x0b\x32\x1a.skycaption.common.v1.Size\x12.\n\x07quality\x18\x03 \x01(\x0b\x32\x1d.skycaption.common.v1.Quality2\x93\x04\n\x10\x43\x61ptionerService\x12y\n\x0f\x43\x61ptionPictures\x12/.skycaption.captioner.v1.CaptionPicturesRequest\x1a\x30.skycaption.captioner.v1.CaptionPicturesResponse\"\x03\x90\x02\x01\x12m\n\x0b\x46indObjects\x12+.skycaption.captioner.v1.FindObjectsRequest\x1a,.skycaption.captioner.v1.FindObjectsResponse\"\x03\x90\x02\x01\x12^\n\x06\x44\x65tect\x12&.skycaption.captioner.v1.DetectRequest\x1a\'.skycaption.captioner.v1.DetectResponse\"\x03\x90\x02\x01\x12[\n\x05Trace\x12%.skycaption.captioner.v1.TraceRequest\x1a&.skycaption.captioner.v1.TraceResponse\"\x03\x90\x02\x01\x12X\n\x04Tune\x12$.skycaption.captioner.v1.TuneRequest\x1a%.skycaption.captioner.v1.TuneResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'skycaption/captioner/v1/captioner.proto\x12\x17skycaption.captioner.v1\x1a#skycaption/common/v1/encoding.proto\x1a skycaption/common/v1/scene.proto\x1a!skycaption/common/v1/things.proto\"\x82\x01\n\x16\x43\x61ptionPicturesRequest\x12.\n\x08pictures\x18\x01 \x03(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x0e\n\x06urgent\x18\x02 \x01(\x08\x12\x18\n\x0bshared_from\x18\x03 \x01(\x04H\x00\x88\x01\x01\x42\x0e\n\x0c_shared_from\"`\n\x17\x43\x61ptionPicturesResponse\x12\x37\n\x0c\x64\x65scriptions\x18\x01 \x03(\x0b\x32!.skycaption.common.v1.Description\x12\x0c\n\x04side\x18\x02 \x01(\r\"\x12\n\x10GetDeviceRequest\"!\n\x11GetDeviceResponse\x12\x0c\n\x04kind\x18\x01 \x01(\t\"V\n\x12\x46indObjectsRequest\x12-\n\x07picture\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Pixels\x12\x11\n\tmin_score\x18\x02 \x01(\x01\"A\n\x13\x46indObjectsResponse\x12*\n\x05scene\x18\x01 \x01(\x0b\x32\x1b.skycaption.common.v1.Scene\"f\n\rDetectRequest\x12&\n\x03\x63ue\x18\x01 \x01(\x0b\x32\x19.skycaption.common.v1.Cue\x12-\n\x07windows\x18\x02 \x03(\x0b\x32\x1c.skycaption.common.v1.Pixels\"C\n\x0e\x44\x65tectResponse\x12\x31\n\x07windows\x18\x01 \x03(\x0b\x32 .skycaption.common.v1.Detections\"\x8f\x01\n\x0cTraceRequest\x12&\n\x03\x63ue\x18\x01 \x01(\x0b\x32\x19.skycaption.common.v1.Cue\x12(\n\x04size\x18\x02 \x01(\x0b\x32\x1a.skycaption.common.v1.Size\x12-\n\x07lessons\x18\x03 \x03(\x0b\x32\x1c.skycaption.common.v1.Lesson\"\x1f\n\rTraceResponse\x12\x0e\n\x06traced\x18\x01 \x03(\t\"d\n\x0bTuneRequest\x12&\n\x03\x63ue\x18\x01 \x01(\x0b\x32\x19.skycaption.common.v1.Cue\x12-\n\x07lessons\x18\x02 \x03(\x0b\x32\x1c.skycaption.common.v1.Lesson\"\x96\x01\n\x0cTuneResponse\x12,\n\x06tuning\x18\x01 \x01(\x0b\x32\x1c.skycaption.common.v1.Tuning\x12(\n\x04size\x18\x02 \x01(\x0b\x32\x1a.skycaption.common.v1.Size\x12.\n\x07quality\x18\x03 \x01(\x0b\x32\x1d.skycaption.common.v1.Quality2\xfc\x04\n\x10\x43\x61ptionerService\x12y\n\x0f\x43\x61ptionPictures\x12/.skycaption.captioner.v1.CaptionPicturesRequest\x1a\x30.skycaption.captioner.v1.CaptionPicturesResponse\"\x03\x90\x02\x01\x12g\n\tGetDevice\x12).skycaption.captioner.v1.GetDeviceRequest\x1a*.skycaption.captioner.v1.GetDeviceResponse\"\x03\x90\x02\x01\x12m\n\x0b\x46indObjects\x12+.skycaption.captioner.v1.FindObjectsRequest\x1a,.skycaption.captioner.v1.FindObjectsResponse\"\x03\x90\x02\x01\x12^\n\x06\x44\x65tect\x12&.skycaption.captioner.v1.DetectRequest\x1a\'.skycaption.captioner.v1.DetectResponse\"\x03\x90\x02\x01\x12[\n\x05Trace\x12%.skycaption.captioner.v1.TraceRequest\x1a&.skycaption.captioner.v1.TraceResponse\"\x03\x90\x02\x01\x12X\n\x04Tune\x12$.skycaption.captioner.v1.TuneRequest\x1a%.skycaption.captioner.v1.TuneResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,6 +36,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CAPTIONERSERVICE'].methods_by_name['CaptionPictures']._loaded_options = None
   _globals['_CAPTIONERSERVICE'].methods_by_name['CaptionPictures']._serialized_options = b'\220\002\001'
+  _globals['_CAPTIONERSERVICE'].methods_by_name['GetDevice']._loaded_options = None
+  _globals['_CAPTIONERSERVICE'].methods_by_name['GetDevice']._serialized_options = b'\220\002\001'
   _globals['_CAPTIONERSERVICE'].methods_by_name['FindObjects']._loaded_options = None
   _globals['_CAPTIONERSERVICE'].methods_by_name['FindObjects']._serialized_options = b'\220\002\001'
   _globals['_CAPTIONERSERVICE'].methods_by_name['Detect']._loaded_options = None
@@ -44,26 +46,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CAPTIONERSERVICE'].methods_by_name['Trace']._serialized_options = b'\220\002\001'
   _globals['_CAPTIONERSERVICE'].methods_by_name['Tune']._loaded_options = None
   _globals['_CAPTIONERSERVICE'].methods_by_name['Tune']._serialized_options = b'\220\002\001'
-  _globals['_CAPTIONPICTURESREQUEST']._serialized_start=174
-  _globals['_CAPTIONPICTURESREQUEST']._serialized_end=262
-  _globals['_CAPTIONPICTURESRESPONSE']._serialized_start=264
-  _globals['_CAPTIONPICTURESRESPONSE']._serialized_end=360
-  _globals['_FINDOBJECTSREQUEST']._serialized_start=362
-  _globals['_FINDOBJECTSREQUEST']._serialized_end=448
-  _globals['_FINDOBJECTSRESPONSE']._serialized_start=450
-  _globals['_FINDOBJECTSRESPONSE']._serialized_end=515
-  _globals['_DETECTREQUEST']._serialized_start=517
-  _globals['_DETECTREQUEST']._serialized_end=619
-  _globals['_DETECTRESPONSE']._serialized_start=621
-  _globals['_DETECTRESPONSE']._serialized_end=688
-  _globals['_TRACEREQUEST']._serialized_start=691
-  _globals['_TRACEREQUEST']._serialized_end=834
-  _globals['_TRACERESPONSE']._serialized_start=836
-  _globals['_TRACERESPONSE']._serialized_end=867
-  _globals['_TUNEREQUEST']._serialized_start=869
-  _globals['_TUNEREQUEST']._serialized_end=969
-  _globals['_TUNERESPONSE']._serialized_start=972
-  _globals['_TUNERESPONSE']._serialized_end=1122
-  _globals['_CAPTIONERSERVICE']._serialized_start=1125
-  _globals['_CAPTIONERSERVICE']._serialized_end=1656
+  _globals['_CAPTIONPICTURESREQUEST']._serialized_start=175
+  _globals['_CAPTIONPICTURESREQUEST']._serialized_end=305
+  _globals['_CAPTIONPICTURESRESPONSE']._serialized_start=307
+  _globals['_CAPTIONPICTURESRESPONSE']._serialized_end=403
+  _globals['_GETDEVICEREQUEST']._serialized_start=405
+  _globals['_GETDEVICEREQUEST']._serialized_end=423
+  _globals['_GETDEVICERESPONSE']._serialized_start=425
+  _globals['_GETDEVICERESPONSE']._serialized_end=458
+  _globals['_FINDOBJECTSREQUEST']._serialized_start=460
+  _globals['_FINDOBJECTSREQUEST']._serialized_end=546
+  _globals['_FINDOBJECTSRESPONSE']._serialized_start=548
+  _globals['_FINDOBJECTSRESPONSE']._serialized_end=613
+  _globals['_DETECTREQUEST']._serialized_start=615
+  _globals['_DETECTREQUEST']._serialized_end=717
+  _globals['_DETECTRESPONSE']._serialized_start=719
+  _globals['_DETECTRESPONSE']._serialized_end=786
+  _globals['_TRACEREQUEST']._serialized_start=789
+  _globals['_TRACEREQUEST']._serialized_end=932
+  _globals['_TRACERESPONSE']._serialized_start=934
+  _globals['_TRACERESPONSE']._serialized_end=965
+  _globals['_TUNEREQUEST']._serialized_start=967
+  _globals['_TUNEREQUEST']._serialized_end=1067
+  _globals['_TUNERESPONSE']._serialized_start=1070
+  _globals['_TUNERESPONSE']._serialized_end=1220
+  _globals['_CAPTIONERSERVICE']._serialized_start=1223
+  _globals['_CAPTIONERSERVICE']._serialized_end=1859
 # @@protoc_insertion_point(module_scope)

@@ -29,8 +29,13 @@ class CaptionPicturesRequest(_message.Message):
 
     PICTURES_FIELD_NUMBER: _builtins.int
     URGENT_FIELD_NUMBER: _builtins.int
+    SHARED_FROM_FIELD_NUMBER: _builtins.int
     urgent: _builtins.bool
     """True if someone is waiting, as for a search. These go ahead of bulk work."""
+    shared_from: _builtins.int
+    """If set, the pictures have no `rgb`: it lies end to end from this byte on, in memory that the captioner was given
+    when it was started. One that was given none refuses the call.
+    """
     @_builtins.property
     def pictures(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Pixels]:
         """The pictures."""
@@ -40,12 +45,15 @@ class CaptionPicturesRequest(_message.Message):
         *,
         pictures: _abc.Iterable[_encoding_pb2.Pixels] | None = ...,
         urgent: _builtins.bool = ...,
+        shared_from: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_shared_from", b"_shared_from", "shared_from", b"shared_from"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pictures", b"pictures", "urgent", b"urgent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_shared_from", b"_shared_from", "pictures", b"pictures", "shared_from", b"shared_from", "urgent", b"urgent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__shared_from: _TypeAlias = _typing.Literal["shared_from"]  # noqa: Y015
+    _WhichOneofArgType__shared_from: _TypeAlias = _typing.Literal["_shared_from", b"_shared_from"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shared_from) -> _WhichOneofReturnType__shared_from | None: ...
 
 Global___CaptionPicturesRequest: _TypeAlias = CaptionPicturesRequest  # noqa: Y015
 
@@ -76,6 +84,45 @@ class CaptionPicturesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CaptionPicturesResponse: _TypeAlias = CaptionPicturesResponse  # noqa: Y015
+
+@_typing.final
+class GetDeviceRequest(_message.Message):
+    """Asks for the device."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetDeviceRequest: _TypeAlias = GetDeviceRequest  # noqa: Y015
+
+@_typing.final
+class GetDeviceResponse(_message.Message):
+    """The device."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """As torch calls its kind: cpu, cuda or mps."""
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetDeviceResponse: _TypeAlias = GetDeviceResponse  # noqa: Y015
 
 @_typing.final
 class FindObjectsRequest(_message.Message):

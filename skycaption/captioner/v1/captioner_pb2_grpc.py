@@ -40,6 +40,11 @@ class CaptionerServiceStub:
                 request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesRequest.SerializeToString,
                 response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesResponse.FromString,
                 _registered_method=True)
+        self.GetDevice = channel.unary_unary(
+                '/skycaption.captioner.v1.CaptionerService/GetDevice',
+                request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.GetDeviceRequest.SerializeToString,
+                response_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.GetDeviceResponse.FromString,
+                _registered_method=True)
         self.FindObjects = channel.unary_unary(
                 '/skycaption.captioner.v1.CaptionerService/FindObjects',
                 request_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.FindObjectsRequest.SerializeToString,
@@ -68,6 +73,13 @@ class CaptionerServiceServicer:
 
     def CaptionPictures(self, request, context):
         """Describes pictures. Pictures of concurrent calls share a batch.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDevice(self, request, context):
+        """Says what the networks run on, and loads none of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,6 +120,11 @@ def add_CaptionerServiceServicer_to_server(servicer, server):
                     servicer.CaptionPictures,
                     request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesRequest.FromString,
                     response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesResponse.SerializeToString,
+            ),
+            'GetDevice': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDevice,
+                    request_deserializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.GetDeviceRequest.FromString,
+                    response_serializer=skycaption_dot_captioner_dot_v1_dot_captioner__pb2.GetDeviceResponse.SerializeToString,
             ),
             'FindObjects': grpc.unary_unary_rpc_method_handler(
                     servicer.FindObjects,
@@ -158,6 +175,33 @@ class CaptionerService:
             '/skycaption.captioner.v1.CaptionerService/CaptionPictures',
             skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesRequest.SerializeToString,
             skycaption_dot_captioner_dot_v1_dot_captioner__pb2.CaptionPicturesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDevice(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.captioner.v1.CaptionerService/GetDevice',
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.GetDeviceRequest.SerializeToString,
+            skycaption_dot_captioner_dot_v1_dot_captioner__pb2.GetDeviceResponse.FromString,
             options,
             channel_credentials,
             insecure,

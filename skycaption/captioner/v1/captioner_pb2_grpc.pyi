@@ -35,6 +35,8 @@ class CaptionerServiceStub:
     def __new__(cls, channel: _aio.Channel) -> CaptionerServiceAsyncStub: ...
     CaptionPictures: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.CaptionPicturesRequest, _captioner_pb2.CaptionPicturesResponse]
     """Describes pictures. Pictures of concurrent calls share a batch."""
+    GetDevice: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.GetDeviceRequest, _captioner_pb2.GetDeviceResponse]
+    """Says what the networks run on, and loads none of them."""
     FindObjects: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]
     """Finds a photo's objects and their relations. The detector loads on the first call."""
     Detect: _grpc.UnaryUnaryMultiCallable[_captioner_pb2.DetectRequest, _captioner_pb2.DetectResponse]
@@ -51,6 +53,8 @@ class CaptionerServiceAsyncStub(CaptionerServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CaptionPictures: _aio.UnaryUnaryMultiCallable[_captioner_pb2.CaptionPicturesRequest, _captioner_pb2.CaptionPicturesResponse]  # type: ignore[assignment]
     """Describes pictures. Pictures of concurrent calls share a batch."""
+    GetDevice: _aio.UnaryUnaryMultiCallable[_captioner_pb2.GetDeviceRequest, _captioner_pb2.GetDeviceResponse]  # type: ignore[assignment]
+    """Says what the networks run on, and loads none of them."""
     FindObjects: _aio.UnaryUnaryMultiCallable[_captioner_pb2.FindObjectsRequest, _captioner_pb2.FindObjectsResponse]  # type: ignore[assignment]
     """Finds a photo's objects and their relations. The detector loads on the first call."""
     Detect: _aio.UnaryUnaryMultiCallable[_captioner_pb2.DetectRequest, _captioner_pb2.DetectResponse]  # type: ignore[assignment]
@@ -70,6 +74,14 @@ class CaptionerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_captioner_pb2.CaptionPicturesResponse, _abc.Awaitable[_captioner_pb2.CaptionPicturesResponse]]:
         """Describes pictures. Pictures of concurrent calls share a batch."""
+
+    @_abc_1.abstractmethod
+    def GetDevice(
+        self,
+        request: _captioner_pb2.GetDeviceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_captioner_pb2.GetDeviceResponse, _abc.Awaitable[_captioner_pb2.GetDeviceResponse]]:
+        """Says what the networks run on, and loads none of them."""
 
     @_abc_1.abstractmethod
     def FindObjects(

@@ -26,6 +26,7 @@ GDAL_ERRORS = (RasterioError, CPLE_BaseError, CRSError)
 
 # Enough for a row of default tiles of a striped file 40,000 px wide, so that each strip is decoded once.
 _CACHE_BYTES = 448 * 2**20
+_LEAST_CACHE_BYTES = 64 * 2**20
 _MAX_BLOCK_BYTES = 256 * 2**20
 # Only past this size must a file be large enough to hold its pixels, as smaller empty ones are soon passed over.
 _UNQUESTIONED_PIXELS = 4_000_000_000
@@ -48,6 +49,11 @@ _HALF_DECODED = re.compile(r"Corrupt JPEG data: (premature|bad|found marker)")
 
 for _category in (NotGeoreferencedWarning, NodataShadowWarning):
     warnings.filterwarnings("ignore", category=_category)
+
+
+def share_cache(processes: int) -> None:
+    """For what this process opens from now on, if so many read it at once."""
+    _SETTINGS["GDAL_CACHEMAX"] = max(_CACHE_BYTES // processes, _LEAST_CACHE_BYTES)
 
 
 class Dataset:
@@ -99,6 +105,13 @@ class Dataset:
             height, width = raster.block_shapes[0]
             pixel_bytes: int = sum(np.dtype(dtype).itemsize for dtype in raster.dtypes)
         return int(_CACHE_BYTES // (2 * pixel_bytes * (rows + height) * max(width, rows)))
+
+    def is_tiled(self) -> bool:
+        """Whether any part costs the same to read. A server sends rows of blocks in fewer requests."""
+        if self._online or self.kind not in (Format.TIFF, Format.JPEG2000):
+            return False
+        with self.access() as raster:
+            return bool(raster.block_shapes[0][1] < raster.width)
 
     def close(self) -> None:
         with self._guard():

@@ -22,6 +22,7 @@ from skycaption.imagery.types import Window
 # Pillow warns of damaged tags, which we treat as unknown. A filter around each call would not be safe in threads.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 _JPEG_END = b"\xff\xd9"
+_TRAILER_BYTES = 4096
 _JPEG_REDUCTIONS = (8, 4, 2)
 
 
@@ -92,11 +93,12 @@ class PictureCanvas:
     def check_end(self) -> None:
         """A broken download can leave zeros in place of the rest, which libjpeg decodes without complaint."""
         if self._unchecked_from is not None:
-            self._file.seek(max(self._unchecked_from, self.byte_count - 2))
-            if self._file.read() != _JPEG_END:
-                self._file.seek(self._unchecked_from)
-                if _JPEG_END not in self._file.read():
-                    raise UnreadableImageError(TRUNCATED)
+            for start in (max(self._unchecked_from, self.byte_count - _TRAILER_BYTES), self._unchecked_from):
+                self._file.seek(start)
+                if self._file.read().rfind(_JPEG_END) >= 0:
+                    break
+            else:
+                raise UnreadableImageError(TRUNCATED)
             self._unchecked_from = None
 
     def _render_reduced(self, window: Window, size: tuple[int, int], factor: int) -> Image.Image:

@@ -32,6 +32,7 @@ class RasterCanvas:
     ) -> None:
         self._datasets = datasets
         self.composite = False
+        self.is_tiled = all(dataset.is_tiled() for dataset in datasets)
         with datasets[0].access() as raster:
             self.size: tuple[int, int] = (raster.width, raster.height)
             tags = [interpretation.name for interpretation in raster.colorinterp]

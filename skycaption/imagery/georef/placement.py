@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 from skycaption.imagery import earth
@@ -27,8 +27,8 @@ class Position:
     resolution: tuple[float, float] | None = None
     approximate: bool = True
 
-    def footprint(self, window: Window) -> Geometry | None:
-        return {"type": "Point", "coordinates": list(self.point)}
+    def footprints(self, windows: Sequence[Window]) -> list[Geometry | None]:
+        return [{"type": "Point", "coordinates": list(self.point)} for _ in windows]
 
     def centre(self, size: tuple[int, int]) -> LonLat | None:
         return self.point
@@ -42,8 +42,8 @@ class Outline:
     resolution: None = None
     approximate: bool = True
 
-    def footprint(self, window: Window) -> Geometry | None:
-        return self.geometry
+    def footprints(self, windows: Sequence[Window]) -> list[Geometry | None]:
+        return [self.geometry] * len(windows)
 
     def centre(self, size: tuple[int, int]) -> LonLat | None:
         from shapely.geometry import shape
@@ -60,33 +60,45 @@ class Georeference:
     resolution: tuple[float, float]
     approximate: bool
 
-    def footprint(self, window: Window) -> Geometry | None:
-        left, top, right, bottom = window.x, window.y, window.x + window.width, window.y + window.height
-        metres = max(window.width * self.resolution[0], window.height * self.resolution[1])
-        steps = min(_MAX_STEPS, math.ceil(metres / _STRAIGHT_METRES))
-        corners = [(left, top), (left, bottom), (right, bottom), (right, top), (left, top)]
-        points = self._outline(corners, steps)
-        # Near a pole even a short edge spans many degrees.
-        if any(abs(latitude) > 85 for _, latitude in points):
-            points = self._outline(corners, _MAX_STEPS)
-        if not all(math.isfinite(longitude + latitude) for longitude, latitude in points):
-            return None
-        # The edge of a global grid may lie half a pixel past the pole.
-        points = [(longitude, max(-90.0, min(90.0, latitude))) for longitude, latitude in points]
-        return earth.polygon(with_mirror_mark(points))
+    def footprints(self, windows: Sequence[Window]) -> list[Geometry | None]:
+        outlines = [_outline(window, self._steps(window)) for window in windows]
+        located = iter(self.locate([point for outline in outlines for point in outline]) if windows else ())
+        rings = [list(islice(located, len(outline))) for outline in outlines]
+        if len(windows) > 1 and not all(map(_is_finite, rings)):
+            # One point that is off the globe can fail them all.
+            return [self.footprints([window])[0] for window in windows]
+        return list(map(self._polygon, windows, rings))
 
     def centre(self, size: tuple[int, int]) -> LonLat | None:
         ((longitude, latitude),) = self.locate([(size[0] / 2, size[1] / 2)])
         return (longitude + 180) % 360 - 180, latitude
 
-    def _outline(self, corners: Sequence[tuple[int, int]], steps: int) -> list[LonLat]:
-        return self.locate(
-            [
-                (x0 + (x1 - x0) * step / steps, y0 + (y1 - y0) * step / steps)
-                for (x0, y0), (x1, y1) in pairwise(corners)
-                for step in range(steps)
-            ]
-        )
+    def _steps(self, window: Window) -> int:
+        metres = max(window.width * self.resolution[0], window.height * self.resolution[1])
+        return min(_MAX_STEPS, math.ceil(metres / _STRAIGHT_METRES))
+
+    def _polygon(self, window: Window, points: list[LonLat]) -> Geometry | None:
+        # Near a pole even a short edge spans many degrees.
+        if any(abs(latitude) > 85 for _, latitude in points):
+            points = self.locate(_outline(window, _MAX_STEPS))
+        if not _is_finite(points):
+            return None
+        # The edge of a global grid may lie half a pixel past the pole.
+        points = [(longitude, max(-90.0, min(90.0, latitude))) for longitude, latitude in points]
+        return earth.polygon(with_mirror_mark(points))
+
+
+def _outline(window: Window, steps: int) -> list[tuple[float, float]]:
+    left, top, right, bottom = window.x, window.y, window.x + window.width, window.y + window.height
+    return [
+        (x0 + (x1 - x0) * step / steps, y0 + (y1 - y0) * step / steps)
+        for (x0, y0), (x1, y1) in pairwise([(left, top), (left, bottom), (right, bottom), (right, top), (left, top)])
+        for step in range(steps)
+    ]
+
+
+def _is_finite(points: Sequence[LonLat]) -> bool:
+    return all(math.isfinite(longitude + latitude) for longitude, latitude in points)
 
 
 Placement: TypeAlias = Position | Outline | Georeference
@@ -96,7 +108,7 @@ def measure(locate: Locate, size: tuple[int, int], *, approximate: bool) -> Geor
     """Take the resolution on the ground, as a projection's units may be feet, degrees or stretched metres."""
     x, y = size[0] / 2, size[1] / 2
     points = centre, right, below = locate([(x, y), (x + 1, y), (x, y + 1)])
-    if not all(math.isfinite(longitude + latitude) for longitude, latitude in points):
+    if not _is_finite(points):
         return None
     if abs(centre[0]) > 360 or abs(centre[1]) > 90:
         return None

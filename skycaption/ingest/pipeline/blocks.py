@@ -73,21 +73,30 @@ class Workers(Protocol):
         """How many keep all of them busy."""
 
     @property
-    def guessed_rate(self) -> float:
-        """Their tiles a second, for as long as no run has been timed."""
-
-    def tiles_in_task(self, window: Window | None = None) -> int:
-        """How many a task should have now, if none is larger than this window."""
+    def tiles_in_task(self) -> int:
+        """How many a task should have now."""
 
     def submit(self, blocks: Sequence[Block]) -> Callable[[], Sequence[Outcome]]:
         """Starts a task. The function waits for its end, and gives an outcome for each block."""
 
 
-class BlockReader:
-    """Keeps the last source open, as the next block is likely to be of it. Use it from one thread."""
+class Cluster(Workers, Protocol):
+    """Workers that caption too."""
 
-    def __init__(self, stub: GatewayServiceStub) -> None:
+    @property
+    def guessed_rate(self) -> float:
+        """Their tiles a second, for as long as no run has been timed."""
+
+
+class BlockReader:
+    """Keeps the last source open, as the next block is likely to be of it. Use it from one thread.
+
+    If it is in one of several `processes`, they share the memory that one would take for a source.
+    """
+
+    def __init__(self, stub: GatewayServiceStub, processes: int = 1) -> None:
         self._stub = stub
+        self._processes = processes
         self._open: tuple[Reading, imagery.Reader] | None = None
 
     def read(self, blocks: Sequence[Block], side: int = 0) -> tuple[list[pb.Tile], list[Outcome]]:
@@ -113,6 +122,7 @@ class BlockReader:
     def _read(self, block: Block, side: int, outcome: Outcome) -> list[pb.Tile]:
         reading, reader, tiles = block.reading, self._reader(block.reading), []
         earlier = TileReuse(self._stub, block.earlier) if block.earlier else None
+        reader.expect(block.windows)
         for window in block.windows:
             try:
                 tile = reader.read(window)
@@ -124,7 +134,7 @@ class BlockReader:
             if tile is None:
                 outcome.empty.append(window)
                 continue
-            outcome.hues += count_hues(tile.pixels) + Counter(composite=int(reader.composite))
+            outcome.hues.update(count_hues(tile.pixels), composite=int(reader.composite))
             if earlier and earlier.looks_like(tile, reader):
                 outcome.kept += 1
                 outcome.as_they_were += earlier.is_as_it_was(tile)
@@ -137,5 +147,9 @@ class BlockReader:
     def _reader(self, reading: Reading) -> "imagery.Reader":
         if not (self._open and self._open[0] == reading):
             self.close()
+            if self._processes > 1:
+                from skycaption.imagery.decode.gdal import share_cache
+
+                share_cache(min(self._processes, reading.most_readers))
             self._open = reading, imagery.open_image(reading.location, reading.tiling)
         return self._open[1]

@@ -67,7 +67,7 @@ class Transfer:
         tiles = size = 0
         for job in jobs:
             full = len(group) == _JOBS_AT_ONCE or size + job.size > _WINDOWS_AT_ONCE
-            if group and (full or tiles + job.tiles > self._workers.tiles_in_task()):
+            if group and (full or tiles + job.tiles > self._workers.tiles_in_task):
                 yield group
                 group, tiles, size = [], 0, 0
             group.append(job)
@@ -99,7 +99,7 @@ class Transfer:
         for version, plan in zip(versions, plans, strict=True):
             missing, start = self._to_read(version, plan), 0
             while start < len(missing) and not version.error:
-                most = self._workers.tiles_in_task(missing[start])
+                most = self._workers.tiles_in_task
                 room = min(room, most) if task else most
                 task.append((version, version.block(missing[start : start + room])))
                 start, room = start + room, start + room - len(missing)

@@ -159,7 +159,7 @@ class Job:
         for scale in self.recipe.scales:
             if scale not in cut:
                 with self.open(scale) as reader:
-                    windows |= dict.fromkeys(reader.windows(scale.area))
+                    windows |= dict.fromkeys(reader.in_reading_order(reader.windows(scale.area)))
                     self.most_readers = reader.most_readers
                     notes += reader.notes
         return list(windows)

@@ -31,7 +31,8 @@ class Precision:
         return cls(rounded=device.type == "cpu" and trunk is not None and int8.is_supported() and int8.convert(trunk))
 
     def applied(self) -> AbstractContextManager[object]:
-        return torch.autocast("cuda", torch.float16) if self.half else nullcontext()
+        # All threads would share the cache, though their streams do not wait for each other.
+        return torch.autocast("cuda", torch.float16, cache_enabled=False) if self.half else nullcontext()
 
     def split(self, batch: Tensor) -> Sequence[Tensor]:
         return batch.split(_INT8_BATCH) if self.rounded else [batch]

@@ -17,7 +17,7 @@ from skycaption_app.terminal import INTERRUPTED, SOME_SKIPPED, counted, print_js
 
 if TYPE_CHECKING:
     from skycaption import Client, IndexReport
-    from skycaption.ingest.pipeline.blocks import Workers
+    from skycaption.ingest.pipeline.blocks import Cluster
 
 
 def index(
@@ -147,7 +147,7 @@ def summary(report: "IndexReport", *, dry_run: bool = False) -> str:
 
 
 @contextmanager
-def _workers(ray: str | None, client: "Client", model: Path | None) -> Iterator["Workers | None"]:
+def _workers(ray: str | None, client: "Client", model: Path | None) -> Iterator["Cluster | None"]:
     if ray is None:
         yield None
         return

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
-from captioner_svc.captions.summaries import Claims
+from captioner_svc.captions.claims import Claims
 from captioner_svc.model import CaptionModel
 from skycaption.model import DEFAULT_MODEL, ModelFolder
 from tests.support.data import DATA, needs_data, real_descriptions
@@ -12,6 +13,13 @@ from tests.support.tiny_model import SCENES, draw_scene
 @pytest.fixture(scope="module")
 def default():
     return CaptionModel(ModelFolder.open(DEFAULT_MODEL), "cpu")
+
+
+def claims_of(phrases, sentence):
+    """With the sentence as the one draft of one picture."""
+    vocabulary = ["<boundary>", *set(sentence.split())]
+    tokens = [*map(vocabulary.index, sentence.split()), 0, 0]
+    return Claims(phrases, vocabulary, torch.device("cpu")), torch.tensor([[tokens]])
 
 
 def test_new_pictures_of_any_size_are_named(tiny):
@@ -63,8 +71,8 @@ def test_a_summary_names_the_cover_and_its_parts_have_their_shares(default):
     ],
 )
 def test_a_sentence_may_name_only_what_the_cells_allow(sentence, true):
-    claims = Claims(["boats", "water", "dense forest", "a factory"])
-    assert claims.borne_out(tuple(sentence.split()), ["boats", "water"]) is true
+    claims, draft = claims_of(["boats", "water", "dense forest", "a factory"], sentence)
+    assert claims.borne_out(draft, torch.tensor([[True, True, False, False]])).item() is true
 
 
 @needs_data
@@ -85,4 +93,5 @@ def test_unseen_real_pictures_get_sure_captions_that_name_them(kind, words):
     ],
 )
 def test_a_sentence_that_counts_by_repeating_or_breaks_off_is_loose(sentence, is_loose):
-    assert Claims(["tennis courts", "storage tanks", "road"]).is_loose(tuple(sentence.split())) == is_loose
+    claims, draft = claims_of(["tennis courts", "storage tanks", "road"], sentence)
+    assert claims.are_loose(draft).item() is is_loose

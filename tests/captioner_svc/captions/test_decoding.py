@@ -20,7 +20,7 @@ def test_drafts_with_a_shared_cache_equal_drafts_that_reread_each_sentence(archi
         vectors = unit(rng.normal(size=(5, 12)))
         decoder = build_decoder(config, 12, VOCABULARY)
     decoder.adapt_to(torch.from_numpy(vectors))
-    drafts = Drafter(decoder, config, VOCABULARY, torch.device("cpu")).draft(vectors)
+    drafts = Drafter(decoder, config, VOCABULARY, torch.device("cpu")).draft(torch.from_numpy(vectors))
 
     noise = config.temperature * np.random.RandomState(0).gumbel(size=(7, 6, VOCABULARY))
     for picture, draft in np.ndindex(5, 6):
@@ -41,10 +41,10 @@ def test_consensus_prefers_the_draft_that_shares_most_and_ignores_other_pictures
         ]
     )
     consensus = Consensus.learn(drafts[0], np.arange(4))
-    scores = consensus.scores(drafts)
+    scores = consensus.scores(torch.tensor(drafts)).numpy()
     assert scores[0].argmax() == 1
     assert scores[0, 3] == pytest.approx(0)
-    assert scores[0] == pytest.approx(consensus.scores(drafts[:1])[0])
+    assert scores[0] == pytest.approx(consensus.scores(torch.tensor(drafts[:1]))[0].numpy())
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
 """Staging descriptions that the caller made."""
 
+from contextlib import suppress
+from io import BytesIO
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from captioner_svc.model import CaptionModel
+from gateway.api.described import check_previews
 from skycaption.common.v1 import archive_pb2 as archive
 from skycaption.errors import InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1 import gateway_pb2 as pb
@@ -80,3 +85,15 @@ def test_another_model_or_any_wrong_part_is_refused_and_nothing_of_the_call_is_s
     with pytest.raises(InvalidInputError, match="preview"):
         client.stub.StageTiles(pb.StageTilesRequest(tiles=[{"content_hash": HASH, "window": WINDOW, "preview": b"no"}]))
     assert client.status().staged == 0
+
+
+def test_a_preview_that_passes_by_anothers_header_can_be_decoded():
+    random, good, passed = np.random.default_rng(0), preview_of(pixels(0)), 0
+    for _ in range(400):
+        damaged = np.frombuffer(good, np.uint8).copy()
+        damaged[random.integers(len(good), size=3)] = random.choice([0, 255, 255, 0xD9, 0xC4, 77], size=3)
+        with suppress(InvalidInputError):
+            check_previews([good, damaged.tobytes()])
+            Image.open(BytesIO(damaged.tobytes())).load()
+            passed += 1
+    assert 10 < passed < 390

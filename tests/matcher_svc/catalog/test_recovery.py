@@ -75,9 +75,10 @@ def changing(change):
 def spoil_a_page(catalog):
     with closing(sqlite3.connect(catalog)) as connection:
         ((page,),) = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'previews'")
+        ((size,),) = connection.execute("PRAGMA page_size")
     with catalog.open("r+b") as file:
-        file.seek((page - 1) * 4096)
-        file.write(b"\xff" * 4096)
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
 
 
 def commands(through, *each):

@@ -13,17 +13,17 @@ from tests.support.processes import COMMAND, PATIENCE, no_more_threads
 SHORT_OF_MEMORY = """
 import os, resource, threading
 import captioner_svc.entry, encoder_svc.entry, gateway.api.entry, matcher_svc.entry
-from skycaption.ingest.pipeline import threads
+from skycaption.ingest.pipeline import lanes
 from skycaption_app.cli.main import main
 
-def stage(stub, tiles, stage=threads.stage_tiles):
+def stage(*given, stage=lanes.stage_tiles):
     with open("/proc/self/statm") as sizes:
         used = int(sizes.read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
     resource.setrlimit(resource.RLIMIT_AS, (used + 200 * 2**20, -1))
-    return stage(stub, tiles)
+    return stage(*given)
 
 threading.stack_size(2**20)
-threads.stage_tiles = stage
+lanes.stage_tiles = stage
 main()
 """
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux holds a process to its address space")

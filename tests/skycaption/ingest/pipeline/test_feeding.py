@@ -12,12 +12,12 @@ from captioner_svc.model import CaptionModel
 from skycaption import Tiling, imagery
 from skycaption.imagery import Location, Window
 from skycaption.imagery.decode import pictures
-from skycaption.ingest.pipeline import threads
+from skycaption.ingest.pipeline import lanes, readers
 from skycaption.ingest.tiles import preview_of
 from skycaption.model import ModelFolder
 from tests.support.ingest import write_item
 from tests.support.pictures import pixels
-from tests.support.rasters import opened, tiles_of, write_raster
+from tests.support.rasters import noise, opened, tiles_of, write_raster
 
 
 @pytest.fixture
@@ -51,10 +51,10 @@ def test_the_archive_holds_each_tile_as_read_alone_and_in_order(client, tiny, tm
 
 @pytest.mark.usefixtures("eager")
 def test_reading_runs_only_a_few_tasks_ahead_of_the_server(client, tmp_path, monkeypatch):
-    read, stage, ahead = imagery.Reader.read, threads.stage_tiles, []
-    monkeypatch.setattr(threads, "_QUICK_SECONDS", 0)
+    read, stage, ahead = imagery.Reader.read, lanes.stage_tiles, []
+    monkeypatch.setattr(readers, "_QUICK_SECONDS", 0)
     monkeypatch.setattr(imagery.Reader, "read", lambda *given: ahead.append(1) or read(*given))
-    monkeypatch.setattr(threads, "stage_tiles", lambda stub, tiles: (stage(stub, tiles), ahead.append(-len(tiles)))[0])
+    monkeypatch.setattr(lanes, "stage_tiles", lambda stub, tiles, _: (stage(stub, tiles), ahead.append(-len(tiles)))[0])
     report = client.index(write_raster(tmp_path / "a.tif", pixels(0, 640), tiled=True), tiling=Tiling("32px"))
     assert (report.items, max(np.cumsum(ahead)) <= (5 + 4) * 8) == (400, True)
 
@@ -89,3 +89,14 @@ def test_a_portable_stamp_holds_for_a_copy_with_its_times_and_not_for_another_fi
     os.utime(other, (0, 0))
     first, second, third = (imagery.stamp(Location.of(each), portable=True) for each in (original, copy, other))
     assert first == second != third
+
+
+@pytest.mark.parametrize("tiled", [True, False])
+def test_a_tiled_file_is_read_in_squares_and_footprints_are_the_same_in_a_block(tmp_path, tiled):
+    with opened(write_raster(tmp_path / "a.tif", noise(640, 640), tiled=tiled), size="32px") as reader:
+        windows = reader.in_reading_order(reader.windows())
+        assert sorted(windows) == sorted(reader.windows())
+        assert max(each.x for each in windows[:256]) == (15 if tiled else 19) * 32
+        alone = list(map(reader.footprint, windows[:40]))
+        reader.expect(windows[:40])
+        assert [reader.read(each).footprint for each in windows[:40]] == alone

@@ -104,7 +104,7 @@ def test_empty_tiles_are_dropped_and_counted(client, tmp_path):
 
 def stopped_halfway(client, scene, monkeypatch, **options):
     with monkeypatch.context() as patch:
-        patch.setattr("skycaption.ingest.pipeline.threads._QUICK_SECONDS", 0)
+        patch.setattr("skycaption.ingest.pipeline.readers._QUICK_SECONDS", 0)
         failing_at(patch, KeyboardInterrupt(), lambda window: window.y == 768)
         with pytest.raises(KeyboardInterrupt):
             client.index(scene, tiling=COARSE, **options)
