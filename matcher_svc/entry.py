@@ -17,5 +17,5 @@ def build(settings: MatcherSettings) -> Service:
         warm=matcher.warm,
         close=matcher.close,
         fingerprint=settings.model_folder.fingerprint,
-        heavy=("Compare", "Survey", "DrawSquares", "FindThings", "ListBlocks"),
+        heavy=("Compare", "ComparePart", "Survey", "DrawSquares", "ListGroups", "FindThings", "ListBlocks"),
     )

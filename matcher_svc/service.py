@@ -18,12 +18,11 @@ from skycaption.runtime.lazy import Lazy
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
-    from matcher_svc.changes.objects.pairs import Plans
-    from matcher_svc.changes.pages import Comparisons
     from matcher_svc.live import LiveIndex
+    from matcher_svc.plans import Plans
     from matcher_svc.search.rankings import Rankings
     from matcher_svc.search.search import Search
-    from matcher_svc.things.ground import Grounds
+    from matcher_svc.things.ground import Ground
 
 _log = logging.getLogger(__name__)
 _DATABASE_WAIT_SECONDS = 2
@@ -40,8 +39,6 @@ class Matcher:
         self._database = Lazy(lambda: open_catalog(settings))
         self._live = Lazy(self._load)
         self._rankings = Lazy(_new_rankings)
-        self._grounds = Lazy(_new_grounds)
-        self._comparisons = Lazy(_new_comparisons)
         self._plans = Lazy(_new_plans)
         self._writes = self.published_tiles = 0
 
@@ -73,7 +70,7 @@ class Matcher:
         from matcher_svc.samples.checking import add_estimate
         from matcher_svc.things.survey import survey
 
-        ground = self._grounds.get().of(request.sought, self._existing(), fresh=True)
+        ground = self._ground(request.sought)
         reply = survey(request, ground, self._existing())
         if request.samples:
             add_estimate(request, ground, self._existing(), reply)
@@ -82,18 +79,23 @@ class Matcher:
     def draw_squares(self, request: pb.DrawSquaresRequest) -> pb.DrawSquaresResponse:
         from matcher_svc.samples.drawing import draw_squares
 
-        ground = self._grounds.get().of(request.sought, self._existing(), fresh=True)
+        ground = self._ground(request.sought)
         return draw_squares(request, ground, self._existing())
+
+    def list_groups(self, request: pb.ListGroupsRequest) -> pb.ListGroupsResponse:
+        from matcher_svc.things.pages import list_groups
+
+        return list_groups(request, self._ground(request.sought))
 
     def find_things(self, request: pb.FindThingsRequest) -> pb.FindThingsResponse:
         from matcher_svc.things.pages import find_things
 
-        return find_things(request, self._grounds.get().of(request.sought, self._existing()), self._existing())
+        return find_things(request, self._existing())
 
     def list_blocks(self, request: pb.ListBlocksRequest) -> pb.ListBlocksResponse:
         from matcher_svc.things.detections import list_blocks
 
-        return list_blocks(request, self._grounds.get().of(request.sought, self._existing()))
+        return list_blocks(request, self._ground(request.sought))
 
     def draw_windows(self, request: pb.DrawWindowsRequest) -> pb.DrawWindowsResponse:
         from matcher_svc.things.detections import draw_windows
@@ -105,14 +107,31 @@ class Matcher:
 
         return place_things(request, self._existing())
 
-    def compare(self, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> pb.CompareResponse:
-        with self.read() as connection:
-            return self._comparisons.get().page(connection, request, is_wanted)
+    def compare(self, request: pb.CompareRequest) -> pb.CompareResponse:
+        from matcher_svc.changes.pages import Ranking
 
-    def list_block_pairs(
-        self, request: pb.ListBlockPairsRequest, is_wanted: Callable[[], bool]
-    ) -> pb.ListBlockPairsResponse:
-        return self._plans.get().page(request, self._existing(), is_wanted)
+        with self.read() as connection:
+            kept = self._plans.get().get(request.name, Ranking, connection, fresh=request.fresh)
+            return (kept or self._plans.get().put(request.name, Ranking(request, connection))).page(request, connection)
+
+    def compare_part(self, request: pb.ComparePartRequest, is_wanted: Callable[[], bool]) -> pb.ComparePartResponse:
+        from matcher_svc.changes.parts import compare_part
+
+        with self.read() as connection:
+            return compare_part(request, connection, is_wanted)
+
+    def keep_part(self, request: pb.KeepPartRequest) -> pb.KeepPartResponse:
+        from matcher_svc.changes.pages import Ranking
+
+        with self.read() as connection:
+            if ranking := self._plans.get().get(request.name, Ranking, connection):
+                ranking.keep(request.outcome)
+        return pb.KeepPartResponse()
+
+    def list_block_pairs(self, request: pb.ListBlockPairsRequest) -> pb.ListBlockPairsResponse:
+        from matcher_svc.changes.objects.pairs import list_block_pairs
+
+        return list_block_pairs(request, self._plans.get(), self._existing())
 
     def compare_objects(
         self, request: pb.CompareObjectsRequest, is_wanted: Callable[[], bool]
@@ -148,26 +167,19 @@ class Matcher:
             self._settings.catalog.require()
         return self._database.get()
 
+    def _ground(self, sought: pb.Sought) -> "Ground":
+        from matcher_svc.things.ground import ground_of
+
+        return ground_of(sought, self._plans.get(), self._existing())
+
     def _load(self) -> "LiveIndex":
         from matcher_svc.live import LiveIndex
 
         return LiveIndex(self._database.get(), self._settings.catalog.folder.snapshots, self.shard)
 
 
-def _new_grounds() -> "Grounds":
-    from matcher_svc.things.ground import Grounds
-
-    return Grounds()
-
-
-def _new_comparisons() -> "Comparisons":
-    from matcher_svc.changes.pages import Comparisons
-
-    return Comparisons()
-
-
 def _new_plans() -> "Plans":
-    from matcher_svc.changes.objects.pairs import Plans
+    from matcher_svc.plans import Plans
 
     return Plans()
 

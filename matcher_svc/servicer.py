@@ -44,6 +44,9 @@ class MatcherServicer(MatcherServiceServicer):
     def Shortlist(self, request: pb.ShortlistRequest, context: Context) -> pb.ShortlistResponse:
         return self._matcher.shortlist(request)
 
+    def ListGroups(self, request: pb.ListGroupsRequest, context: Context) -> pb.ListGroupsResponse:
+        return self._matcher.list_groups(request)
+
     def FindThings(self, request: pb.FindThingsRequest, context: Context) -> pb.FindThingsResponse:
         return self._matcher.find_things(request)
 
@@ -75,10 +78,16 @@ class MatcherServicer(MatcherServiceServicer):
             return lesson_cells(connection, request.lessons)
 
     def Compare(self, request: pb.CompareRequest, context: Context) -> pb.CompareResponse:
-        return self._matcher.compare(request, context.is_active)
+        return self._matcher.compare(request)
+
+    def ComparePart(self, request: pb.ComparePartRequest, context: Context) -> pb.ComparePartResponse:
+        return self._matcher.compare_part(request, context.is_active)
+
+    def KeepPart(self, request: pb.KeepPartRequest, context: Context) -> pb.KeepPartResponse:
+        return self._matcher.keep_part(request)
 
     def ListBlockPairs(self, request: pb.ListBlockPairsRequest, context: Context) -> pb.ListBlockPairsResponse:
-        return self._matcher.list_block_pairs(request, context.is_active)
+        return self._matcher.list_block_pairs(request)
 
     def CompareObjects(self, request: pb.CompareObjectsRequest, context: Context) -> pb.CompareObjectsResponse:
         return self._matcher.compare_objects(request, context.is_active)

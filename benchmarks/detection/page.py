@@ -1,12 +1,17 @@
 """Times teaching on the web page, in Chromium: from the key of an answer until the new results are drawn."""
 
 import argparse
+import math
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.detection.finding import processor_seconds, write_archive
+import numpy as np
+
+from benchmarks.support.county import PROGRAM, tiles_of, write_county
 from benchmarks.support.measure import report
+from benchmarks.support.processes import processor_seconds
+from skycaption import Client
 from tests.support.browser import Visits, chromium, settle
 from tests.support.processes import Background
 
@@ -57,21 +62,27 @@ def measure(link: str, pid: int, text: str, keys: str) -> dict[str, float]:
         }
 
 
+def _write_copies(real: Path, folder: Path, text: str, count: int) -> None:
+    with Client.local(real) as client:
+        items = {thing.item for thing in client.find(text)}
+    showing = [tile for tile, item, _ in tiles_of(real) if item in items]
+    write_county(real, folder, np.random.default_rng(0).choice(showing, (1, math.isqrt(count), math.isqrt(count))))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("archive", type=Path)
     parser.add_argument("--text", default="swimming pool")
     parser.add_argument("--keys", default="yyyynyyny", help="the answers to give")
-    parser.add_argument(
-        "--tiles", type=int, help="use so many copies of its tiles instead, most of them with the thing"
-    )
+    parser.add_argument("--tiles", type=int, help="use so many copies of its tiles with the thing instead")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     arguments = parser.parse_args(namespace=argparse.Namespace(clock="wall"))
     with TemporaryDirectory() as folder:
         archive = Path(folder, "copies") if arguments.tiles else arguments.archive
         if arguments.tiles:
-            write_archive(arguments.archive, archive, arguments.text, arguments.tiles, share=0.9, previews=True)
-        with Background("serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--archive", archive) as server:
+            _write_copies(arguments.archive, archive, arguments.text, arguments.tiles)
+        anywhere = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+        with Background("serve", *anywhere, "--archive", archive, program=PROGRAM) as server:
             link = server.line_with("in your browser").split()[-1]
             report({arguments.text: measure(link, server.process.pid, arguments.text, arguments.keys)}, arguments)
 

@@ -1,5 +1,6 @@
 """Real servers for the benchmarks that cross the gateway."""
 
+import os
 import tempfile
 import urllib.request
 from collections.abc import Iterator
@@ -58,9 +59,23 @@ def redis() -> Iterator[str]:
 
 def usage(pid: int) -> dict[str, int]:
     """What a process holds now, on Linux. Its memory leaves out mapped files, which the system may drop."""
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    status = _status(pid)
     return {
         "megabytes": int(status["RssAnon"].split()[0]) // 1024,
         "threads": int(status["Threads"]),
         "files": len(list(Path(f"/proc/{pid}/fd").iterdir())),
     }
+
+
+def processor_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_megabytes(pid: int) -> int:
+    """Mapped files count too, as far as they were read."""
+    return int(_status(pid)["VmHWM"].split()[0]) // 1024
+
+
+def _status(pid: int) -> dict[str, str]:
+    return dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from skycaption.values import CELL_WIDTH, Query, ThingQuery, Vector
 
 _LARGEST_WEIGHT = 1e6
 _EXTENDED = {things_pb2.SHAPE_OBJECTS: False, things_pb2.SHAPE_AREAS: True}
+_KEPT_TEXTS = 256
 _AGAIN = "Teach it again, which needs no new marks."
 
 
@@ -38,6 +40,8 @@ class Things:
         self._ground, self._read, self._kinds = ground, read, Kinds(ground)
         self._queries = ThingQueries(ground, captioner, ground.glossary.shape[1] + folder.config.traits)
         self._tower = Lazy(lambda: backbone_of(SIGLIP).text_tower(SIGLIP))
+        # Each page of a search asks again.
+        self._embedded = lru_cache(_KEPT_TEXTS)(lambda text: self._tower.get().embed([PROMPT.format(text)])[0])
 
     def query(self, request: pb.EncodeThingQueryRequest) -> pb.EncodeThingQueryResponse:
         text, learnt, extended = request.text, request.learnt, _EXTENDED.get(request.shape)
@@ -118,4 +122,4 @@ class Things:
         backbone = self._settings.model_folder.config.backbone
         if (backbone.source, backbone.revision) == (SIGLIP.source, SIGLIP.revision):
             return np.stack([self._read(text)[1] for text in texts])
-        return unit(self._tower.get().embed([PROMPT.format(text) for text in texts]))
+        return unit(np.stack(list(map(self._embedded, texts))))

@@ -13,6 +13,7 @@ from gateway.api.settings import GatewaySettings
 from skycaption.captioner.v1.captioner_pb2 import CaptionPicturesRequest, GetDeviceRequest
 from skycaption.captioner.v1.captioner_pb2_grpc import CaptionerServiceStub
 from skycaption.common.v1.encoding_pb2 import Description, Pixels
+from skycaption.common.v1.things_pb2 import Detections
 from skycaption.encoder.v1.encoder_pb2 import EncodeTextsRequest
 from skycaption.encoder.v1.encoder_pb2_grpc import EncoderServiceStub
 from skycaption.errors import DeadlineError, ModelError, UnreachableError
@@ -20,6 +21,10 @@ from skycaption.matcher.v1.matcher_pb2 import EncodedCaptions
 from skycaption.rpc.channel import BETWEEN_SERVICES, open_channel
 from skycaption.rpc.tls import Tls
 from skycaption.runtime.home import private_socket
+from skycaption.runtime.recent import Recent
+
+# A district of blocks has about 1,300 windows, and each takes a few kilobytes.
+_KEPT_DETECTIONS = 4096
 
 
 class Backends:
@@ -47,6 +52,8 @@ class Backends:
         shards = (settings.matcher or "").split() or [""]
         channels = [connect("matcher", shard, name=f" at {shard}" if len(shards) > 1 else "") for shard in shards]
         self.matchers = Matchers(channels, settings.max_calls)
+        self.detections = Recent[Detections](_KEPT_DETECTIONS)
+        """What the captioner saw last, by the windows' names."""
 
     @property
     def detector_fingerprint(self) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from gateway.api.backends import Backends
 from gateway.api.servicer import GatewayServicer
 from gateway.api.settings import GatewaySettings
-from skycaption.gateway.v1.gateway_pb2 import DescribeImageRequest
+from skycaption.gateway.v1.gateway_pb2 import DescribeImageRequest, DrawWindowsRequest
 from skycaption.gateway.v1.gateway_pb2_grpc import add_GatewayServiceServicer_to_server
 from skycaption.rpc.server import Service
 
@@ -18,6 +18,7 @@ def build(settings: GatewaySettings) -> Service:
         warm=backends.wait_until_serving,
         close=backends.close,
         heavy=("Find", "LookCloser", "Teach", "DrawSample", "Changes", "CountByZone"),
+        is_bulk=lambda request: isinstance(request, DrawWindowsRequest),
         is_billed=_is_billed,
     )
 

@@ -1,41 +1,59 @@
 """The matcher's shards. They share one catalog, so any of them can write; a search needs them all."""
 
 import contextvars
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import hashlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import cycle
 from typing import Any, TypeVar, cast
 
 import grpc
 
-from skycaption.errors import BusyError, DeadlineError, ShardError, SkycaptionError, UnreachableError
+from skycaption.errors import BusyError, DeadlineError, NotFoundError, ShardError, SkycaptionError, UnreachableError
+from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.matcher.v1.matcher_pb2 import SearchRequest, SearchResponse, ShortlistRequest, ShortlistResponse
 from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
 from skycaption.rpc.channel import current_call
 from skycaption.rpc.verdicts import mark_weak
 
 T = TypeVar("T")
+_Given = TypeVar("_Given")
+_Planned = TypeVar(
+    "_Planned",
+    pb.SurveyRequest,
+    pb.DrawSquaresRequest,
+    pb.ListGroupsRequest,
+    pb.ListBlocksRequest,
+    pb.ListBlockPairsRequest,
+)
 
 _DOWN = (UnreachableError, DeadlineError, BusyError)
 _PARTIAL_WAIT_SECONDS = 10
+_AWAY_SECONDS = 60
+_CALLS_A_SHARD, _MOST_AT_ONCE = 2, 32
 
 
 class _FirstThatAnswers:
-    """As much of a channel as a stub needs. It stays with one shard until that cannot be reached."""
+    """As much of a channel as a stub needs. If the first shard cannot be reached, the next stands in for a while."""
 
     def __init__(self, channels: Sequence[grpc.Channel]) -> None:
         self._channels = channels
-        self._preferred = 0
+        self._preferred, self._since = 0, 0.0
 
     def unary_unary(self, *method: Any, **codecs: Any) -> Callable[[Any], Any]:
         calls = [channel.unary_unary(*method, **codecs) for channel in self._channels]
 
         def call(request: Any) -> Any:
-            *earlier, last = ((self._preferred + step) % len(calls) for step in range(len(calls)))
+            first = self._preferred if time.monotonic() - self._since < _AWAY_SECONDS else 0
+            *earlier, last = ((first + step) % len(calls) for step in range(len(calls)))
             for position in earlier:
                 try:
                     return calls[position](request)
                 except UnreachableError:
-                    self._preferred = (position + 1) % len(calls)
+                    self._preferred, self._since = (position + 1) % len(calls), time.monotonic()
             return calls[last](request)
 
         return call
@@ -45,7 +63,10 @@ class Matchers:
     def __init__(self, channels: Sequence[grpc.Channel], max_calls: int) -> None:
         self._stubs = [MatcherServiceStub(channel) for channel in channels]
         self._threads = ThreadPoolExecutor(max_calls * len(channels), thread_name_prefix="shard")
-        self.any = MatcherServiceStub(cast(grpc.Channel, _FirstThatAnswers(channels)))
+        orders = ([*channels[first:], *channels[:first]] for first in range(len(channels)))
+        self._or_next = [MatcherServiceStub(cast(grpc.Channel, _FirstThatAnswers(order))) for order in orders]
+        self._turns = cycle(self._or_next)
+        self.any = self._or_next[0]
         """For calls about the catalog."""
 
     def search(self, request: SearchRequest, *, partial: bool) -> tuple[SearchResponse, list[int]]:
@@ -68,19 +89,53 @@ class Matchers:
             raise failures[0]
         return _merged(replies, request.k), self._missing(replies)
 
-    def shortlist(self, request: ShortlistRequest) -> ShortlistResponse:
-        """The lists of all shards as one."""
-        replies = self._ask_each(lambda stub: stub.Shortlist(request))
-        self._missing(replies)
-        joined = ShortlistResponse()
-        for reply in replies:
-            joined.items.MergeFrom(reply.items)
-            joined.left_out.without_place += reply.left_out.without_place
-            joined.left_out.without_time += reply.left_out.without_time
-        return joined
+    def keeper(self, name: bytes) -> MatcherServiceStub:
+        """The shard that keeps the plan of that name. Every gateway chooses the same."""
+        return self._or_next[name[0] % len(self._or_next)]
+
+    def planned(
+        self,
+        method: Callable[[MatcherServiceStub], Callable[[_Planned], T]],
+        request: _Planned,
+        first: Callable[[], object] = bool,
+    ) -> T:
+        """Asks the shard that keeps the search's plan. Only if it has none is `first` done, and the indexes scanned."""
+        sought = request.sought
+        facts = pb.Sought(query=sought.query, filters=sought.filters, all_dates=sought.all_dates)
+        # A plan that builds on another must be on the same shard.
+        base = request.dates.name if isinstance(request, pb.ListBlockPairsRequest) else b""
+        sought.name = base + hashlib.sha256(facts.SerializeToString(deterministic=True)).digest()
+        call = method(self.keeper(sought.name))
+        with suppress(NotFoundError):
+            return call(request)
+        first()
+        for each in sought.filters:
+            sought.shortlists.extend(self._shortlists(ShortlistRequest(query=sought.query.tile, filter=each)))
+        return call(request)
+
+    def spread(
+        self, work: Callable[[MatcherServiceStub, _Given], T], given: Iterable[_Given], most: int = _MOST_AT_ONCE
+    ) -> Iterator[T]:
+        """Works on several at once, each with the next shard in turn. It runs only so far ahead of its reader."""
+        at_once, started = min(_CALLS_A_SHARD * len(self._stubs), most), deque[Future[T]]()
+        threads = ThreadPoolExecutor(at_once, thread_name_prefix="part")
+        try:
+            for each in given:
+                started.append(threads.submit(contextvars.copy_context().run, work, next(self._turns), each))
+                if len(started) > at_once:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
+
+    def _shortlists(self, request: ShortlistRequest) -> list[ShortlistResponse]:
+        replies = self._ask_each(lambda stub: stub.Shortlist(request))
+        self._missing(replies)
+        return replies
 
     def _ask_each(self, ask: Callable[[MatcherServiceStub], T]) -> list[T]:
         others = [self._threads.submit(contextvars.copy_context().run, ask, stub) for stub in self._stubs[1:]]

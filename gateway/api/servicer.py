@@ -7,7 +7,7 @@ import grpc
 from gateway.api import examples, ingest
 from gateway.api.backends import Backends
 from gateway.api.described import Shapes
-from gateway.api.detection import finding
+from gateway.api.detection import finding, own_detector
 from gateway.api.detection.changes import changes
 from gateway.api.detection.reviewing import review
 from gateway.api.detection.teaching import teach
@@ -43,6 +43,9 @@ class GatewayServicer(GatewayServiceServicer):
 
     def Find(self, request: pb.FindRequest, context: Context) -> pb.FindResponse:
         return finding.find(self._backends, request)
+
+    def DrawWindows(self, request: pb.DrawWindowsRequest, context: Context) -> pb.DrawWindowsResponse:
+        return own_detector.draw_windows(self._backends, request)
 
     def LookCloser(self, request: pb.LookCloserRequest, context: Context) -> pb.LookCloserResponse:
         return finding.look_closer(self._backends, request)

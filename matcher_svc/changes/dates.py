@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from matcher_svc.catalog.read import dated
 from matcher_svc.catalog.rows import Row
@@ -13,15 +15,17 @@ from matcher_svc.grid.projection import Tiles
 from skycaption.common.v1.changes_pb2 import Compared
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.errors import InvalidInputError
+from skycaption.rpc.pages import chunks
 
 _NAMES = ("before", "after")
 _MOST_DAYS = 6
+_ROWS_AT_ONCE = 5000
 _BY_NAME = "give each date as its file or folder instead"
 
 
 @dataclass(frozen=True, slots=True)
 class Dates:
-    """`compared` has only what is known before any cell is read."""
+    """The tiles are slim, and `compared` has only what is known before any cell is read."""
 
     before: Tiles
     after: Tiles
@@ -30,29 +34,34 @@ class Dates:
 
 
 def choose(connection: sa.Connection, before: Filter, after: Filter, narrowed: Filter) -> Dates:
-    rows = [dated.passing(connection, wanted, narrowed) for wanted in (before, after)]
-    compared = Compared()
-    for name, wanted, own in zip(_NAMES, (before, after), rows, strict=True):
+    compared, keys, placed = Compared(), list[NDArray[np.int64]](), list[Tiles]()
+    for name, wanted in zip(_NAMES, (before, after), strict=True):
         is_timed = any(each.HasField(end) for each in (wanted, narrowed) for end in ("since", "before"))
         undated = dated.undated(connection, wanted, narrowed) if is_timed else 0
         getattr(compared, name).left_out.without_time = undated
-        if not own:
+        parts = [
+            (np.array([row.key for row in rows]), Tiles.of(rows, on_earth=True).slim())
+            for rows in chunks(dated.passing(connection, wanted, narrowed), _ROWS_AT_ONCE)
+        ]
+        if not parts:
             raise InvalidInputError(_why_empty(connection, name, wanted, undated))
-    later = {row.key for row in rows[1]}
-    rows[0] = [row for row in rows[0] if row.key not in later]
-    if not rows[0]:
+        keys.append(np.concatenate([own for own, _ in parts]))
+        placed.append(Tiles.joined([tiles for _, tiles in parts]))
+    keys[0], placed[0] = np.setdiff1d(keys[0], keys[1]), placed[0][~np.isin(placed[0].keys, keys[1])]
+    if not len(keys[0]):
         raise InvalidInputError(f"'before' has no imagery that is not also 'after'. {_days(connection)}")
-    compared.before.items, compared.after.items = map(len, rows)
+    compared.before.items, compared.after.items = map(len, keys)
 
-    placed = list(map(Tiles.on_earth, rows))
     if all(placed):
         for used, tiles in zip((compared.before, compared.after), placed, strict=True):
             used.left_out.without_place = used.items - len(tiles)
         return Dates(placed[0], placed[1], True, compared)
+    rows = [dated.by_key(connection, own.tolist()) for own in keys]
     _check_pair(
         rows, lacking=" and ".join(f"'{name}'" for name, tiles in zip(_NAMES, placed, strict=True) if not tiles)
     )
-    return Dates(Tiles.in_pixels(rows[0]), Tiles.in_pixels(rows[1]), False, compared)
+    earlier, later = (Tiles.of(own, on_earth=False).slim() for own in rows)
+    return Dates(earlier, later, False, compared)
 
 
 def _check_pair(rows: Sequence[Sequence[Row]], lacking: str) -> None:
@@ -71,9 +80,9 @@ def _check_pair(rows: Sequence[Sequence[Row]], lacking: str) -> None:
 
 
 def _why_empty(connection: sa.Connection, name: str, wanted: Filter, undated: int) -> str:
-    if dated.passing(connection, wanted):
+    if any(dated.passing(connection, wanted)):
         return f"The filters leave nothing of '{name}'. Widen them."
-    if wanted.sources and not dated.passing(connection, Filter(sources=wanted.sources)):
+    if wanted.sources and not any(dated.passing(connection, Filter(sources=wanted.sources))):
         return (
             f"'{name}' is {wanted.sources[0]!r}, which is neither a date nor a source in the archive. "
             "Index it first, or write a date such as 2022, 2022-06 or 2021..2022."

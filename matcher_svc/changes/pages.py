@@ -1,163 +1,144 @@
-"""One request: compare the dates, rank what changed, and tell a page of it."""
+"""One comparison: cut its ground into parts, gather their outcomes, rank what changed, and tell a page of that."""
 
 import bisect
-import hashlib
-import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple
+import secrets
+import threading
+from itertools import islice
 
 import numpy as np
 import shapely
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from matcher_svc.catalog.read.changes import head
 from matcher_svc.changes.dates import Dates, choose
-from matcher_svc.changes.regions import Region, regions
-from matcher_svc.changes.squares import Comparison, Tally
-from matcher_svc.grid.extents import DAY, runs_of
+from matcher_svc.changes.pairing import unlike_note
+from matcher_svc.changes.parts import across_seams
+from matcher_svc.changes.scoring import Scorer
+from matcher_svc.changes.squares import grids
+from matcher_svc.grid.extents import DAY
 from matcher_svc.grid.outlines import ground_text
 from matcher_svc.grid.overlaps import Overlap
-from matcher_svc.grid.projection import NO_DAY, to_degrees
-from matcher_svc.grid.tiles import PlacedTile
-from matcher_svc.things.answers import Answers
+from matcher_svc.grid.projection import NO_DAY, Tiles, to_degrees
+from matcher_svc.plans import Plan
 from skycaption import limits
-from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, Compared
+from skycaption.common.v1.changes_pb2 import DateUsed
 from skycaption.errors import InvalidInputError
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.runtime.recent import Recent
+
+TILES_A_PART = 500
+PARTS_A_LIST = 32
 
 _PAGE_BYTES = limits.MESSAGE_BYTES // 2
 # The model sees a thing otherwise in a tile this many times as wide.
 _UNLIKE_TILES = 1.5
-_REFUSED_SQUARES = 2
 
 
-class Ranking(NamedTuple):
-    """All the changes of a request, best first, and what each page tells besides."""
+class Ranking(Plan):
+    """Once it has the outcomes of all its parts, it has its `tally` and what each page is `told` besides changes."""
 
-    regions: list[Region]
-    told: pb.CompareResponse
-    names: list[str]
-    on_earth: bool
-
-    def page(self, request: pb.CompareRequest) -> pb.CompareResponse:
-        response, last, size = pb.CompareResponse(), request.last, 0
-        response.CopyFrom(self.told)
-        start = bisect.bisect(self.regions, (last.doubt, last.x, last.y), key=lambda each: each.rank)
-        for region in self.regions[start if request.HasField("last") else 0 :]:
-            response.changes.append(region.message(self.names, on_earth=self.on_earth))
-            size += response.changes[-1].ByteSize()
-            if (len(response.changes) == request.page_size or size > _PAGE_BYTES) and region is not self.regions[-1]:
-                response.last.doubt, response.last.x, response.last.y = region.rank
-                break
-        return response
-
-
-class Comparisons:
-    """Keeps the latest few that have a next page, until the archive is written to."""
-
-    def __init__(self) -> None:
-        self._recent = Recent[Ranking](2)
-
-    def page(
-        self, connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]
-    ) -> pb.CompareResponse:
-        facts, make = pb.CompareRequest(), partial(compare, connection, request, is_wanted)
-        facts.CopyFrom(request)
-        for name in ("last", "page_size", "with_ground"):
-            facts.ClearField(name)
-        digest = hashlib.sha256(facts.SerializeToString(deterministic=True) + repr(head(connection)).encode()).digest()
-        ranking = self._recent.get(digest, make) if request.HasField("last") else make()
-        if (response := ranking.page(request)).HasField("last"):
-            ranking.told.compared.ClearField("ground")
-            self._recent.put(digest, ranking)
-        return response
-
-
-def compare(connection: sa.Connection, request: pb.CompareRequest, is_wanted: Callable[[], bool]) -> Ranking:
-    dates = choose(connection, request.before, request.after, request.filter)
-    comparison = Comparison(connection, request, is_wanted, on_earth=dates.on_earth)
-    refusals, found = Answers(request.lessons), list[Region]()
-    for overlap, step, changed in comparison.changed(dates.before, dates.after, request.min_match):
-        squares = changed[changed["kind"] == request.kind] if request.kind else changed
-        found += regions(
-            overlap, step, squares[~_refused(overlap, step, squares, refusals)] if request.lessons else squares
-        )
-    response = summary(request, dates, comparison)
-    for area in shapely.from_geojson(list(request.filter.areas)) if dates.on_earth and request.filter.areas else ():
-        shapely.prepare(area)
-        found = [region for region in found if shapely.intersects(area, _boxes(region)).any()]
-
-    response.count = len(found)
-    response.notes.extend(comparison.scorer.notes)
-    return Ranking(sorted(found, key=lambda each: each.rank), response, comparison.scorer.names, dates.on_earth)
-
-
-def summary(request: pb.CompareRequest, dates: Dates, comparison: Comparison) -> pb.CompareResponse:
-    """How much was compared, and what a person should know of that. Dates with nothing in common are refused."""
-    tally = comparison.tally
-    if not (tally.area or tally.unlike_colours):
-        raise InvalidInputError(_why_apart(dates, touching=bool(comparison.overlaps)))
-    response = pb.CompareResponse(compared=_compared(dates, tally))
-    if tally.ground:
-        ground = shapely.transform(shapely.union_all(tally.ground), to_degrees)
-        response.compared.ground = ground_text(ground, shapely.from_geojson(np.array(request.filter.areas, object)))
-    if tally.unlike_colours:
-        response.notes.append(comparison.pairing.note(tally.unlike_colours / (tally.unlike_colours + tally.area)))
-    response.notes.extend(_unlike_tiles(comparison.overlaps))
-    return response
-
-
-def _boxes(region: Region) -> NDArray[np.object_]:
-    corners = [to_degrees((region.squares["at"] + corner) * region.step).T for corner in ((0, 1), (1, 0))]
-    boxes: NDArray[np.object_] = shapely.box(*corners[0], *corners[1])
-    return boxes
-
-
-def _refused(overlap: Overlap, step: float, squares: NDArray[np.void], refusals: Answers) -> NDArray[np.bool_]:
-    """The squares at a place marked "no", on the date that is said to have the thing."""
-    refused = np.zeros(len(squares), np.bool_)
-    for date, tiles in enumerate(overlap.dates):
-        own = np.flatnonzero((squares["kind"] == CHANGE_KIND_APPEARED) == date)
-        for members in (own[run] for run in runs_of(squares["tile"][own, date])):
-            row = tiles.rows[home := squares["tile"][members[0], date]]
-            if shapes := refusals.refused(PlacedTile(row)):
-                middles = step * (squares["at"][members] + 0.5 + (0 if date else squares["shift"][members]))
-                reach = _REFUSED_SQUARES * step * math.sqrt(row.width * row.height) / tiles[np.array([home])].sides[0]
-                refused[members] = shapely.dwithin(
-                    shapely.union_all(shapes), shapely.points(tiles.in_source(home, middles)), reach
+    def __init__(self, request: pb.CompareRequest, connection: sa.Connection) -> None:
+        self.dates = dates = choose(connection, request.before, request.after, request.filter)
+        sources = np.concatenate([dates.before.rows["source"], dates.after.rows["source"]])
+        super().__init__(connection, head(connection).revision, sources, len(sources))
+        self.tally, self.told = pb.Tally(), pb.CompareResponse()
+        self._name, self._lock, self._notes = secrets.token_bytes(16), threading.Lock(), list[str]()
+        self._parts: list[pb.Part] = []
+        self._outcomes: dict[int, pb.ComparePartResponse] = {}
+        self._changes: list[pb.RankedChange] = []
+        room = self._overlaps = 0
+        for overlap, (step, reach), blocks in grids(connection, dates.before, dates.after, on_earth=dates.on_earth):
+            self._overlaps, self._notes = self._overlaps + 1, self._notes or _unlike_tiles(overlap)
+            for block in blocks:
+                if room <= 0:
+                    self._parts.append(pb.Part(plan=self._name, number=len(self._parts), on_earth=dates.on_earth))
+                    room = TILES_A_PART
+                before, after = (date.keys[own].tolist() for date, own in zip(overlap.dates, block.tiles, strict=True))
+                bounds, room = [*block.first.tolist(), *block.last.tolist()], room - len(before) - len(after)
+                self._parts[-1].blocks.add(
+                    overlap=self._overlaps, step=step, reach=reach, bounds=bounds, before=before, after=after
                 )
-    return refused
+
+    def keep(self, outcome: pb.ComparePartResponse) -> None:
+        if outcome.plan == self._name:
+            self._outcomes.setdefault(outcome.number, outcome)
+
+    def page(self, request: pb.CompareRequest, connection: sa.Connection) -> pb.CompareResponse:
+        if lacking := list(islice((part for part in self._parts if part.number not in self._outcomes), PARTS_A_LIST)):
+            return pb.CompareResponse(parts=lacking, done=len(self._outcomes) / len(self._parts))
+        with self._lock:
+            if not self.told.HasField("compared"):
+                self._finish(request, connection)
+        response, size = pb.CompareResponse(), 0
+        response.CopyFrom(self.told)
+        start = bisect.bisect(self._changes, _rank(request.last), key=lambda each: _rank(each.rank))
+        if request.HasField("last"):
+            response.compared.ClearField("ground")
+        for at in range(start if request.HasField("last") else 0, len(self._changes)):
+            if len(response.changes) == request.page_size or size > _PAGE_BYTES:
+                response.last.CopyFrom(self._changes[at - 1].rank)
+                break
+            response.changes.append(self._changes[at].change)
+            size += response.changes[-1].ByteSize()
+        return response
+
+    def _finish(self, request: pb.CompareRequest, connection: sa.Connection) -> None:
+        """In the parts' order, so that no sum hangs on which matcher was the quickest."""
+        outcomes, self.tally = [self._outcomes[part.number] for part in self._parts], pb.Tally()
+        for outcome in outcomes:
+            self.tally.MergeFrom(outcome.tally)
+        told, seams = self._summary(request), [seam for outcome in outcomes for seam in outcome.seams]
+        changes = [change for outcome in outcomes for change in outcome.changes]
+        changes += across_seams(seams, request, connection, on_earth=self.dates.on_earth)
+        told.count = len(changes)
+        told.notes.extend(() if request.tally_only else Scorer(request).notes)
+        self._changes, self.told = sorted(changes, key=lambda each: _rank(each.rank)), told
+
+    def _summary(self, request: pb.CompareRequest) -> pb.CompareResponse:
+        """How much was compared, and what a person should know of that. Dates with nothing in common are refused."""
+        dates, tally = self.dates, self.tally
+        area, unlike = sum(tally.after.areas), sum(each.area for each in tally.unlike)
+        if not (area or unlike):
+            raise InvalidInputError(_why_apart(dates, touching=bool(self._overlaps)))
+        told = pb.CompareResponse(compared=dates.compared)
+        told.notes.extend([unlike_note(tally.unlike, unlike / (unlike + area))] if unlike else ())
+        told.notes.extend(self._notes)
+        compared = told.compared
+        if dates.on_earth:
+            compared.square_metres = round(area, 1)
+        else:
+            compared.pixels = round(area)
+        compared.unlike_colours = round(unlike, 1)
+        _tell_use(dates.before, tally.before, area, compared.before)
+        _tell_use(dates.after, tally.after, area, compared.after)
+        if tally.ground:
+            ground = shapely.transform(shapely.union_all(shapely.from_wkb(list(tally.ground))), to_degrees)
+            compared.ground = ground_text(ground, shapely.from_geojson(np.array(request.filter.areas, object)))
+        return told
 
 
-def _compared(dates: Dates, tally: Tally) -> Compared:
-    compared = dates.compared
-    if dates.on_earth:
-        compared.square_metres = round(tally.area, 1)
-    else:
-        compared.pixels = round(tally.area)
-    compared.unlike_colours = round(tally.unlike_colours, 1)
-    both = zip((compared.before, compared.after), (dates.before, dates.after), tally.by_day, tally.items, strict=True)
-    for used, tiles, by_day, items in both:
-        used.items_compared = len(items)
-        for day in np.unique(tiles.days)[::-1].tolist():
-            flight = used.flights.add(share=round(by_day[day] / (tally.area or 1), 6))
-            if day != NO_DAY:
-                flight.day.FromMicroseconds(day * DAY)
-    return compared
+def _rank(cursor: pb.ChangeCursor) -> tuple[float, float, float]:
+    return cursor.doubt, cursor.x, cursor.y
 
 
-def _unlike_tiles(common: Sequence[Overlap]) -> list[str]:
-    for overlap in common:
-        sides = [date.sides for date in overlap.dates]
-        if max(each.min() for each in sides) > _UNLIKE_TILES * min(each.max() for each in sides):
-            return [
-                f"One date's tiles are {max(map(np.median, sides)) / min(map(np.median, sides)):.1f} times as wide as "
-                "the other's, which makes false changes. Index the finer date again with the other's --tile."
-            ]
-    return []
+def _tell_use(tiles: Tiles, shown: pb.Shown, area: float, into: DateUsed) -> None:
+    keys, areas, order = np.fromiter(shown.keys, np.int64), np.fromiter(shown.areas, float), np.argsort(tiles.keys)
+    days, of_tile = np.unique(tiles.days[order], return_inverse=True)
+    by_day = np.bincount(of_tile[tiles.keys[order].searchsorted(keys)], areas, len(days))
+    into.items_compared = len(np.unique(keys))
+    for day, own in zip(days[::-1].tolist(), by_day[::-1].tolist(), strict=True):
+        flight = into.flights.add(share=round(own / (area or 1), 6))
+        if day != NO_DAY:
+            flight.day.FromMicroseconds(day * DAY)
+
+
+def _unlike_tiles(overlap: Overlap) -> list[str]:
+    sides = [date.sides for date in overlap.dates]
+    if max(each.min() for each in sides) <= _UNLIKE_TILES * min(each.max() for each in sides):
+        return []
+    return [
+        f"One date's tiles are {max(map(np.median, sides)) / min(map(np.median, sides)):.1f} times as wide as "
+        "the other's, which makes false changes. Index the finer date again with the other's --tile."
+    ]
 
 
 def _why_apart(dates: Dates, *, touching: bool) -> str:

@@ -1,6 +1,7 @@
 """Whether the two tiles that show a place may be compared: by their times, and by their colours."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 
@@ -13,6 +14,7 @@ from matcher_svc.grid.extents import DAY
 from matcher_svc.grid.projection import Tiles
 from skycaption.errors import InvalidInputError
 from skycaption.imagery.colouring import Colouring
+from skycaption.matcher.v1.matcher_pb2 import Tally, Unlike
 
 
 class Pairing:
@@ -21,7 +23,6 @@ class Pairing:
     def __init__(self, connection: sa.Connection, *, mixed_colours: bool) -> None:
         self._colouring = cache(partial(colouring_of, connection))
         self._mixed_colours = mixed_colours
-        self._unlike: Counter[tuple[Colouring, Colouring]] = Counter()
 
     def preference(self, tiles: Tiles) -> NDArray[np.int64]:
         """Where tiles overlap, the greatest is used: the latest day's, and of a day's the one in natural colour."""
@@ -29,29 +30,32 @@ class Pairing:
         return 2 * tiles.days + np.array(natural, np.int64)
 
     def comparable(
-        self, dates: tuple[Tiles, Tiles], earlier: NDArray[np.intp], later: NDArray[np.intp]
+        self, dates: tuple[Tiles, Tiles], earlier: NDArray[np.intp], later: NDArray[np.intp], area: float, into: Tally
     ) -> NDArray[np.bool_]:
-        """For squares that these tiles of each date show. Dates in the wrong order are refused."""
-        numbers, of_square = np.unique(earlier * len(dates[1]) + later, return_inverse=True)
-        alike = np.ones(len(numbers), np.bool_)
+        """For squares of that area that these tiles of each date show. Dates in the wrong order are refused."""
+        numbers, of_square, counts = np.unique(earlier * len(dates[1]) + later, return_inverse=True, return_counts=True)
+        alike, unlike = np.ones(len(numbers), np.bool_), Counter[tuple[Colouring, Colouring]]()
         for position, number in enumerate(numbers.tolist()):
             before, after = (date.rows[at] for date, at in zip(dates, divmod(number, len(dates[1])), strict=True))
             _check_order(before.time, after.time)
             colourings = self._colouring(before.source_key), self._colouring(after.source_key)
             if colourings[0] != colourings[1] and not self._mixed_colours:
                 alike[position] = False
-                self._unlike[colourings] += 1
+                unlike[colourings] += counts[position]
+        into.unlike.extend(Unlike(before=was, after=now, area=count * area) for (was, now), count in unlike.items())
         return alike[of_square]
 
-    def note(self, share: float) -> str:
-        """On that share of the common ground, which was left out."""
-        (((before, after), _),) = self._unlike.most_common(1)
-        part = "The" if share == 1 else f"{min(max(share, 0.01), 0.99):.0%} of the"
-        return (
-            f"{part} ground that both dates show was not compared, "
-            f"as there 'before' is {_in_words(before)} and 'after' {_in_words(after)}. Things such as pools would seem "
-            "to come or go. Index both dates in the same bands, or compare them all the same with --mixed-colours."
-        )
+
+def unlike_note(unlike: Sequence[Unlike], share: float) -> str:
+    """On that share of the common ground, which was left out."""
+    widest = max(unlike, key=lambda each: each.area)
+    before, after = Colouring(widest.before), Colouring(widest.after)
+    part = "The" if share == 1 else f"{min(max(share, 0.01), 0.99):.0%} of the"
+    return (
+        f"{part} ground that both dates show was not compared, "
+        f"as there 'before' is {_in_words(before)} and 'after' {_in_words(after)}. Things such as pools would seem "
+        "to come or go. Index both dates in the same bands, or compare them all the same with --mixed-colours."
+    )
 
 
 def _check_order(before: int | None, after: int | None) -> None:

@@ -1,10 +1,7 @@
 """Compares two dates where they overlap, block by block, and keeps the squares of the grid that changed."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -24,32 +21,18 @@ from matcher_svc.grid.overlaps import Block, Overlap, overlaps
 from matcher_svc.grid.projection import Tiles, metres_a_unit
 from skycaption.errors import DeadlineError
 from skycaption.ingest.masks import mask_of
-from skycaption.matcher.v1.matcher_pb2 import CompareRequest
+from skycaption.matcher.v1.matcher_pb2 import CompareRequest, Tally
 from skycaption.model.linalg import Matrix
 from skycaption.values import CELL_WIDTH
 
 SQUARE = np.dtype(
-    [("at", "i8", 2), ("shift", "i1", 2), ("odds", "f4"), ("kind", "i1"), ("tile", "i4", 2), ("name", "i2", 2)]
+    [("at", "i8", 2), ("shift", "i1", 2), ("odds", "f4"), ("kind", "i1"), ("tile", "i8", 2), ("name", "i2", 2)]
 )
 """`at` is its column and row on the later date, and `at + shift` on the earlier. `tile` and `name` are of each date."""
 
 # In log-odds. At the edge of a date's imagery, an error in its place cuts off what the other date shows.
 _RIM_DOUBT = 2.0
 _OCTAVES = 64
-
-
-@dataclass(slots=True)
-class Tally:
-    """The area that was compared, in square metres or pixels. For each date, how much by day, and which items."""
-
-    area: float = 0.0
-    unlike_colours: float = 0.0
-    """The area that was left out, as the dates show it in unlike colours."""
-
-    by_day: tuple[Counter[int], Counter[int]] = field(default_factory=lambda: (Counter(), Counter()))
-    items: tuple[set[int], set[int]] = field(default_factory=lambda: (set(), set()))
-    ground: list[Any] | None = None
-    """If it is wanted: the outline of what was compared in each block, on the plane."""
 
 
 class _Laid(NamedTuple):
@@ -75,40 +58,44 @@ class Squares(NamedTuple):
     squares: NDArray[np.void]
 
 
+class Grid(NamedTuple):
+    """The side of an overlap's squares, and how many of them its earlier date may be moved by."""
+
+    step: float
+    reach: int
+
+
+def grids(
+    connection: sa.Connection, before: Tiles, after: Tiles, *, on_earth: bool
+) -> Iterator[tuple[Overlap, Grid, Iterator[Block]]]:
+    looks = dated.appearances(connection, dated.by_key(connection, after[np.arange(len(after))[:1]].keys.tolist()))
+    for overlap in overlaps(before, after):
+        step, south = overlap.step(len(looks[0].cells.codes), on_earth=on_earth), overlap.dates[1].frames[:, 2, 1].max()
+        reach = aligning.reach(step * metres_a_unit(south)) if on_earth else 0
+        yield overlap, Grid(step, reach), overlap.blocks(step, reach + MARGIN)
+
+
 class Comparison:
-    """`tally` and `overlaps` are of all that it has compared."""
+    """`tally` is of all that it has compared."""
 
     def __init__(
         self, connection: sa.Connection, request: CompareRequest, is_wanted: Callable[[], bool], *, on_earth: bool
     ) -> None:
         self.connection, self.is_wanted, self.on_earth = connection, is_wanted, on_earth
         self.scorer, self.pairing = Scorer(request), Pairing(connection, mixed_colours=request.mixed_colours)
-        self.tally, self.overlaps = Tally(ground=[] if request.with_ground and on_earth else None), list[Overlap]()
-
-    def changed(self, before: Tiles, after: Tiles, min_match: float) -> Iterator[Squares]:
-        return self._compared(before, after, math.log(min_match / (1 - min_match)))
+        self.tally, self._request = Tally(), request
 
     def every_square(self, before: Tiles, after: Tiles) -> Iterator[Squares]:
-        """With the odds of the cells alone, as the pattern round a small object stays when the object goes."""
-        return self._compared(before, after, None)
+        for overlap, grid, blocks in grids(self.connection, before, after, on_earth=self.on_earth):
+            parts = (self.squares(overlap, block, grid, None) for block in blocks)
+            yield Squares(overlap, grid.step, np.concatenate([np.empty(0, SQUARE), *parts]))
 
-    def tally_only(self, before: Tiles, after: Tiles) -> None:
-        list(self._compared(before, after, math.inf))
+    def squares(self, overlap: Overlap, block: Block, grid: Grid, least_odds: float | None) -> NDArray[np.void]:
+        """Those with at least these odds of a change.
 
-    def _compared(self, before: Tiles, after: Tiles, least_odds: float | None) -> Iterator[Squares]:
-        looks = dated.appearances(self.connection, list(after.rows[:1]))
-        for overlap in overlaps(before, after):
-            self.overlaps.append(overlap)
-            step = overlap.step(len(looks[0].cells.codes), on_earth=self.on_earth)
-            reach = aligning.reach(step * metres_a_unit(overlap.dates[1].frames[0, 2, 1])) if self.on_earth else 0
-            parts = (
-                self._block(overlap, each, step, reach, least_odds) for each in overlap.blocks(step, reach + MARGIN)
-            )
-            yield Squares(overlap, step, np.concatenate([np.empty(0, SQUARE), *parts]))
-
-    def _block(
-        self, overlap: Overlap, block: Block, step: float, reach: int, least_odds: float | None
-    ) -> NDArray[np.void]:
+        With None: all, by the cells alone, as the pattern round a small object stays when the object goes.
+        """
+        step, reach = grid
         before, after = (
             self._lay(date[tiles], step, block.first - wider, block.last + wider)
             for date, tiles, wider in zip(overlap.dates, block.tiles, (MARGIN + reach, MARGIN), strict=True)
@@ -122,13 +109,19 @@ class Comparison:
         common = (before.home[own[0]] >= 0) & (after.home[own[1]] >= 0)
         homes = block.tiles[0][before.home[own[0]]], block.tiles[1][after.home[own[1]]]
         metres = metres_a_unit(step * (block.first[1] + height / 2)) if self.on_earth else 1
-        comparable = self.pairing.comparable(overlap.dates, homes[0][common], homes[1][common])
-        common[common.copy()] = comparable
-        self.tally.unlike_colours += np.count_nonzero(~comparable) * (step * metres) ** 2
-        self._count(overlap, [home[common] for home in homes], step * metres)
-
-        if self.tally.ground is not None:
-            self.tally.ground.append(shapely.transform(outline_of_mask(common), lambda at: (at + block.first) * step))
+        area = (step * metres) ** 2
+        common[common.copy()] = self.pairing.comparable(
+            overlap.dates, homes[0][common], homes[1][common], area, self.tally
+        )
+        for shown, date, home in zip((self.tally.before, self.tally.after), overlap.dates, homes, strict=True):
+            counts = np.bincount(home[common], minlength=len(date))
+            shown.keys.extend(date[counts > 0].keys.tolist())
+            shown.areas.extend((area * counts[counts > 0]).tolist())
+        if self._request.with_ground and self.on_earth:
+            outline = shapely.transform(outline_of_mask(common), lambda at: (at + block.first) * step)
+            self.tally.ground.append(outline.wkb)
+        if self._request.tally_only:
+            return np.empty(0, SQUARE)
 
         odds, kinds = self.scorer.odds(before.values[own[0]], after.values[own[1]])
         if self.on_earth:
@@ -160,10 +153,3 @@ class Comparison:
         unlike = np.rint(abs(np.log2(tiles.sides / step / blank.shape[1]))).clip(max=_OCTAVES - 1)
         mosaic = Mosaic.of(frames, _OCTAVES * self.pairing.preference(tiles) - unlike, blank, last - first)
         return _Laid(mosaic, codes, mosaic.laid(self.scorer.values(looks, codes)), Light(lights, frames, mosaic.home))
-
-    def _count(self, overlap: Overlap, homes: list[NDArray[np.intp]], side: float) -> None:
-        self.tally.area += len(homes[0]) * side**2
-        for date, own, by_day, items in zip(overlap.dates, homes, self.tally.by_day, self.tally.items, strict=True):
-            for tile, count in zip(*np.unique(own, return_counts=True), strict=True):
-                by_day[int(date.days[tile])] += count * side**2
-                items.add(date.rows[tile].key)

@@ -50,7 +50,7 @@ class Coverage:
             [_patch(tiles.pixels[run], row) for run, row in zip(self._members, self._rows, strict=True)], object
         )
         self._tiles, self._later = tiles, np.full(len(leaders), None, object)
-        self._patch_of = np.full(len(tiles), -1)
+        self._patch_of, self._visibles = np.full(len(tiles), -1), dict[int, Any]()
         for patch, run in enumerate(self._members):
             self._patch_of[run] = patch
         self._pairs = one, other = shapely.STRtree(self._shapes).query(self._shapes, "intersects")
@@ -58,11 +58,10 @@ class Coverage:
         later = exact[one] & exact[other] & (days[other] > days[one]) & (metres[other] < _FAR_COARSER * metres[one])
         later &= not all_dates
         # Where later imagery has nodata or cloud, the earlier still counts.
-        visible = {patch: self._visible(patch, database) for patch in np.unique(other[later]).tolist()}
-        for run in runs_of(one[later]):
-            shapes = [visible[patch] for patch in other[later][run].tolist()]
-            covered = shapely.union_all(shapely.buffer(shapes, _SLIVER, join_style="mitre"))
-            self._later[one[later][run[0]]] = covered
+        one, other = one[later], other[later]
+        for run in runs_of(one):
+            shapes = [self._visible(patch, database) for patch in other[run].tolist()]
+            self._later[one[run[0]]] = shapely.union_all(shapely.buffer(shapes, _SLIVER, join_style="mitre"))
         shapely.prepare(self._later)
 
     def patches(self, database: Database) -> list[Patch]:
@@ -82,7 +81,9 @@ class Coverage:
         """The tiles of which later imagery does not show all."""
         shown = np.ones(len(self._tiles), np.bool_)
         for run, shape, later in zip(self._members, self._shapes, self._later, strict=True):
-            if later is not None:
+            if later is not None and later.covers(shape):
+                shown[run] = False
+            elif later is not None:
                 shown[run] = ~later.covers(shapely.intersection(shapely.box(*self._tiles.degrees[run].T), shape))
         return shown
 
@@ -90,12 +91,19 @@ class Coverage:
         """The ground whose imagery is read, which leaves out nodata and cloud."""
         shapes = []
         for patch, later in enumerate(self._later):
-            shape = self._visible(patch, database)
-            shapes.append(shape if later is None else shape.difference(later))
+            if later is None:
+                shapes.append(self._visible(patch, database))
+            elif not later.covers(self._shapes[patch]):
+                shapes.append(self._visible(patch, database).difference(later))
         joined = shapely.union_all(shapely.buffer(shapes, _SEAM, join_style="mitre"))
         return joined.buffer(-_SEAM, join_style="mitre").simplify(_SLIVER / 10)
 
     def _visible(self, patch: int, database: Database) -> Any:
+        if patch not in self._visibles:
+            self._visibles[patch] = self._read_visible(patch, database)
+        return self._visibles[patch]
+
+    def _read_visible(self, patch: int, database: Database) -> Any:
         run, row = self._members[patch], self._rows[patch]
         keys, pixels = self._tiles.keys[run].tolist(), self._tiles.pixels[run]
         previews = places.previews_by_key(database, keys)
@@ -107,10 +115,10 @@ class Coverage:
     def square_metres(self, areas: Sequence[Any]) -> float:
         """Of the ground that is within all the areas, each place once."""
         shapes, (one, other) = self._shapes.copy(), self._pairs
-        earlier = one > other
-        for run in runs_of(one[earlier]):
-            patch = one[earlier][run[0]]
-            shapes[patch] = shapes[patch].difference(shapely.union_all(self._shapes[other[earlier][run]]))
+        one, other = one[one > other], other[one > other]
+        for run in runs_of(one):
+            patch = one[run[0]]
+            shapes[patch] = shapes[patch].difference(shapely.union_all(self._shapes[other[run]]))
         for area in areas:
             cut = ~shapely.covers(area, shapes)
             shapes[cut] = shapely.intersection(shapes[cut], area)

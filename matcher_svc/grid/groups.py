@@ -1,19 +1,17 @@
 """Sorts tiles into groups that must be read together, as a thing may lie across them."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 from typing import TypeAlias
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from matcher_svc.grid.extents import Extents, linked
-from skycaption.matcher.v1.matcher_pb2 import GroupCursor
+from matcher_svc.grid.boxes import touching
+from matcher_svc.grid.extents import Extents, linked, runs_of
+from skycaption.matcher.v1.matcher_pb2 import GroupCursor, Reached
 
 SPAN = 16
 """A group is cut into squares of this many tiles a side, so that the work and the memory for each are bounded."""
@@ -21,8 +19,6 @@ SPAN = 16
 Rank: TypeAlias = tuple[float, int, int]
 """The lower it is, the sooner a part of the ground is read."""
 
-# Sheets that meet on the ground part by a rounding error in degrees, or by a pixel that neither has.
-_GAP = 0.02
 _SOURCES_APART = 2.0**33
 # Tiles this many times larger than a group's smallest are read on a coarser grid of their own.
 _COARSER = 4.5
@@ -30,14 +26,14 @@ _COARSER = 4.5
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Keys of items. The `core` tiles own the things in them, and the `halo` is their other neighbours.
+    """Positions of tiles. The `core` tiles own the things in them, and the `halo` is their other neighbours.
 
     All parts of one group are laid out in the pixels of the `anchor` tile, so that they agree where they meet.
     `on_earth` says that they are of several sources.
     """
 
-    core: list[int]
-    halo: list[int]
+    core: NDArray[np.intp]
+    halo: NDArray[np.intp]
     anchor: int
     on_earth: bool
     coarseness: float
@@ -48,24 +44,10 @@ def rank_of(cursor: GroupCursor) -> Rank:
     return -cursor.score, cursor.key, cursor.part
 
 
-def cursor_of(rank: Rank) -> GroupCursor:
-    return GroupCursor(score=-rank[0], key=rank[1], part=rank[2])
-
-
-def touching(bounds: NDArray[np.float64], others: NDArray[np.float64], gap: float = _GAP) -> NDArray[np.intp]:
-    """Pairs of positions, in the bounds and in the others, that are at most that share of the first's height apart."""
-    grown = bounds + gap * (bounds[:, 3:] - bounds[:, 1:2]) * [-1, -1, 1, 1]
-    pairs: NDArray[np.intp] = shapely.STRtree(shapely.box(*others.T)).query(shapely.box(*grown.T))
-    return pairs
-
-
-def by_block(spans: NDArray[np.integer]) -> dict[tuple[int, int], list[int]]:
-    """The tiles that reach each block, in order. A tile's span is its first column and row of blocks, and its last."""
-    members: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for tile, (left, top, right, bottom) in enumerate(spans.tolist()):
-        for block in product(range(left, right + 1), range(top, bottom + 1)):
-            members[block].append(tile)
-    return members
+def reached(rank: Rank, done: int, count: int) -> Reached:
+    """With the part of that rank, `done` of so many parts are read."""
+    last = GroupCursor(score=-rank[0], key=rank[1], part=rank[2]) if done < count else None
+    return Reached(last=last, done=done / count)
 
 
 def regions_of(tiles: Extents) -> list[NDArray[np.intp]]:
@@ -79,36 +61,33 @@ def groups_of(tiles: Extents) -> list[Group]:
         return []
     groups, keys, best, (one, other) = [], tiles.keys, tiles.scores, _neighbours(tiles)
     neighbours = coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(len(tiles),) * 2).tocsr()
+    neighbours += neighbours.T
     for members in linked(one, other, len(tiles)):
-        if len(members) == 1:
-            key = int(keys[members[0]])
-            groups.append(Group([key], [], key, False, 1.0, (-float(best[members[0]]), key, 0)))
-            continue
-        on_earth = bool(np.ptp(tiles.sources[members]))
+        on_earth = len(members) > 1 and bool(np.ptp(tiles.sources[members]))
         for core, anchor, coarseness in _squares(members, (tiles.degrees if on_earth else tiles.pixels)[members]):
             halo = np.setdiff1d(neighbours[core].indices, core) if len(core) < len(members) else core[:0]
             first = core[best[core].argmax()]
-            rank = (-float(best[first]), int(keys[first]), 0)
-            groups.append(
-                Group(keys[core].tolist(), keys[halo].tolist(), int(keys[anchor]), on_earth, coarseness, rank)
-            )
+            groups.append(Group(core, halo, anchor, on_earth, coarseness, (-float(best[first]), int(keys[first]), 0)))
     return sorted(groups, key=lambda group: group.rank)
 
 
-def _neighbours(tiles: Extents) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Each pair of them, both ways round."""
+def _neighbours(tiles: Extents) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Each pair of them, at least one way round."""
     by_source = np.unique(tiles.sources, return_inverse=True)[1][:, None] * [0, _SOURCES_APART, 0, _SOURCES_APART]
-    pairs = [touching(apart := tiles.pixels + by_source, apart)]
-    for day in np.unique(tiles.days[tiles.exact]):
-        of_day = np.flatnonzero(tiles.exact & (tiles.days == day))
+    pairs, exact = [touching(apart := tiles.pixels + by_source, apart)], np.flatnonzero(tiles.exact).astype(np.int32)
+    for of_day in (exact[run] for run in runs_of(tiles.days[exact])):
         if np.ptp(tiles.sources[of_day]):
-            pairs.append(of_day[touching(tiles.degrees[of_day], tiles.degrees[of_day])])
-    one, other = np.hstack([*pairs, *(each[::-1] for each in pairs)])
+            near = of_day[touching(degrees := tiles.degrees[of_day], degrees)]
+            pairs.append(near[:, tiles.sources[near[0]] != tiles.sources[near[1]]])
+    one, other = np.hstack(pairs)
     return one, other
 
 
 def _squares(members: NDArray[np.intp], bounds: NDArray[np.float64]) -> Iterator[tuple[NDArray[np.intp], int, float]]:
     """The members square by square, each with the group's smallest tile and how many times larger its own are."""
+    if len(members) == 1:
+        yield members, int(members[0]), 1.0
+        return
     sides = bounds[:, 2:] - bounds[:, :2]
     sizes = np.sqrt(sides.prod(1))
     # Rounded, so that the choice among tiles of one size does not hang on their last digits.
@@ -116,9 +95,5 @@ def _squares(members: NDArray[np.intp], bounds: NDArray[np.float64]) -> Iterator
     coarseness = _COARSER ** np.floor(np.log(sizes / sizes.min()) / math.log(_COARSER))
     centres = (bounds[:, :2] + bounds[:, 2:]) / 2 - bounds[:, :2].min(0)
     squares = np.column_stack([coarseness, centres // (SPAN * sides[smallest] * coarseness[:, None])])
-    if (squares == squares[0]).all():
-        yield members, int(members[smallest]), 1.0
-        return
-    distinct, which = np.unique(squares, axis=0, return_inverse=True)
-    for number, square in enumerate(distinct):
-        yield members[which == number], int(members[smallest]), float(square[0])
+    for run in runs_of(squares):
+        yield members[run], int(members[smallest]), float(coarseness[run[0]])

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from matcher_svc.grid.boxes import by_block, touching
 from matcher_svc.grid.extents import linked
-from matcher_svc.grid.groups import by_block, touching
 from matcher_svc.grid.projection import Tiles
 
 BLOCK = 384
@@ -41,15 +41,16 @@ class Overlap:
 
     def blocks(self, step: float, margin: int) -> Iterator[Block]:
         """Only those that both dates reach, so that a long thin survey costs no more than a square one."""
-        lows = [np.floor(date.bounds[:, :2] / step).astype(np.int64) for date in self.dates]
-        highs = [np.ceil(date.bounds[:, 2:] / step).astype(np.int64) for date in self.dates]
+        bounds = [date.bounds / step for date in self.dates]
+        lows = [np.floor(each[:, :2]).astype(np.int64) for each in bounds]
+        highs = [np.ceil(each[:, 2:]).astype(np.int64) for each in bounds]
         least, most = np.max([low.min(0) for low in lows], 0), np.min([high.max(0) for high in highs], 0)
         before, after = (
             by_block(np.hstack([np.maximum(low, least) - margin, np.minimum(high, most) + margin]) // BLOCK)
             for low, high in zip(lows, highs, strict=True)
         )
         for block in sorted(before.keys() & after.keys()):
-            earlier, later = np.array(before[block]), np.array(after[block])
+            earlier, later = before[block], after[block]
             first = np.max([BLOCK * np.array(block), lows[1][later].min(0), lows[0][earlier].min(0) - margin], 0)
             last = np.min([BLOCK * (np.array(block) + 1), highs[1][later].max(0), highs[0][earlier].max(0) + margin], 0)
             if (first < last).all():

@@ -39,13 +39,18 @@ class Plane:
         return np.asarray(shapely.polygons(corners))
 
     @cached_property
+    def _from_plane(self) -> NDArray[np.floating]:
+        return np.linalg.inv(np.array(self.to_plane))
+
+    @cached_property
     def _tree(self) -> Any:
         return shapely.STRtree(self.outlines)
 
     def home(self, point: Any) -> tuple[int, float]:
         """The tile that shows the point best, and how far outside it that is."""
         near, apart = self._tree.query_nearest(point, return_distance=True)
-        return int(near[shapely.distance(shapely.centroid(self.outlines[near]), point).argmin()]), float(apart[0])
+        best = shapely.distance(shapely.centroid(self.outlines[near]), point).argmin() if len(near) > 1 else 0
+        return int(near[best]), float(apart[0])
 
     def _edges(self, source: str) -> tuple[Points, Points]:
         """The least and the greatest of its own pixels that the source's tiles have."""
@@ -53,13 +58,13 @@ class Plane:
         return (corners.min(0), corners.max(0)) if self._bounded else (np.zeros(2), np.full(2, np.inf))
 
     def in_source(self, points: Points, tile: int) -> Points:
-        return mapped(points, np.linalg.inv(self.to_plane[tile]))
+        return mapped(points, self._from_plane[tile])
 
     def on_earth(self, points: Points, tile: int | None) -> Points:
         """By that tile, or else each point by its own, as an area may be too wide for one tile's corners to place."""
-        homes = np.full(len(points), tile or 0)
-        if tile is None:
-            homes = self._tree.query_nearest(shapely.points(points), all_matches=False)[1]
+        if tile is not None:
+            return self.tiles[tile].on_earth(self.in_source(points, tile))
+        homes = self._tree.query_nearest(shapely.points(points), all_matches=False)[1]
         placed = np.empty_like(points)
         for home in set(homes.tolist()):
             placed[homes == home] = self.tiles[home].on_earth(self.in_source(points[homes == home], home))

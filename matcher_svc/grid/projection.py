@@ -3,51 +3,62 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matcher_svc.catalog.rows import Row
 from matcher_svc.grid.extents import DAY
-from matcher_svc.grid.tiles import UNIT_SQUARE, PlacedTile, Points, corners_of, sides_of
+from matcher_svc.grid.tiles import UNIT_SQUARE, PlacedTile, Points, corners_of, plain_corners, sides_of
 from skycaption.imagery.earth import ECCENTRICITY_SQUARED, EQUATOR_METRES
 
 NO_DAY = -(2**30)
+NUMBERS = np.dtype([("key", "i8"), ("tile", "i8"), ("source", "i8")])
 
 _LAST_LATITUDE = 89.9
 
 
 @dataclass(frozen=True, slots=True)
 class Tiles:
-    """A point that is a share `across` and `down` of a tile lies at `(across, down, 1) @ frames[tile]` of the plane."""
+    """A point that is a share `across` and `down` of a tile lies at `(across, down, 1) @ frames[tile]` of the plane.
 
-    rows: NDArray[np.object_]
+    `rows` are the catalog's, or in a `slim` copy just their `NUMBERS`.
+    """
+
+    rows: NDArray[Any]
     frames: NDArray[np.float64]
     days: NDArray[np.int64]
 
     @classmethod
-    def on_earth(cls, rows: Sequence[Row]) -> Self:
-        """Those whose place is exact. An estimate from a camera's position is out by more than most things are wide."""
-        exact = [row for row in rows if row.footprint and not row.approximate]
-        corners = np.array(list(map(_corners, exact))).reshape(-1, 4, 2)
-        placed = np.flatnonzero(abs(corners[..., 1]).max(1) < _LAST_LATITUDE)
-        return cls._of([exact[each] for each in placed], np.linalg.pinv(UNIT_SQUARE) @ from_degrees(corners[placed]))
+    def of(cls, rows: Sequence[Row], *, on_earth: bool) -> Self:
+        """On the Earth, only those whose place is exact. An estimate is out by more than most things are wide."""
+        if on_earth:
+            exact = [row for row in rows if row.footprint and not row.approximate]
+            corners = np.array(list(map(_corners, exact))).reshape(-1, 4, 2)
+            placed = np.flatnonzero(abs(corners[..., 1]).max(1) < _LAST_LATITUDE)
+            rows, frames = [exact[each] for each in placed], np.linalg.pinv(UNIT_SQUARE) @ from_degrees(corners[placed])
+        else:
+            frames = np.array([(row.width, 0, 0, row.height, row.x, row.y) for row in rows], float).reshape(-1, 3, 2)
+        return cls(np.fromiter(rows, object, len(rows)), frames, np.array(list(map(day_of, rows)), np.int64))
 
     @classmethod
-    def in_pixels(cls, rows: Sequence[Row]) -> Self:
-        return cls._of(rows, np.array([[(row.width, 0), (0, row.height), (row.x, row.y)] for row in rows], np.float64))
+    def joined(cls, parts: Sequence["Tiles"]) -> Self:
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__slots__))
 
-    @classmethod
-    def _of(cls, rows: Sequence[Row], frames: NDArray[np.float64]) -> Self:
-        days = np.array(list(map(day_of, rows)), np.int64)
-        return cls(np.fromiter(rows, object, len(rows)), frames, days)
+    def slim(self) -> "Tiles":
+        numbers = np.array([(row.key, row.tile, row.source_key) for row in self.rows], NUMBERS)
+        return Tiles(numbers, self.frames, self.days)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: NDArray[np.intp]) -> "Tiles":
+    def __getitem__(self, which: NDArray[Any]) -> "Tiles":
         return Tiles(self.rows[which], self.frames[which], self.days[which])
+
+    @property
+    def keys(self) -> NDArray[np.int64]:
+        return self.rows["key"] if self.rows.dtype == NUMBERS else np.array([row.key for row in self.rows], np.int64)
 
     @property
     def bounds(self) -> NDArray[np.float64]:
@@ -70,11 +81,8 @@ def day_of(row: Row) -> int:
 
 
 def _corners(row: Row) -> ArrayLike:
-    """Not numbers if they are not known. Most footprints are just the four, which is much quicker to see."""
-    ring = footprint["coordinates"][0] if (footprint := json.loads(row.footprint))["type"] == "Polygon" else []
-    if len(ring) == 5 and all(abs(point[0]) < 180 for point in ring):
-        return [ring[corner][:2] for corner in (0, 3, 1, 2)]
-    corners = PlacedTile(row).corners
+    """Not numbers if they are not known."""
+    corners = plain_corners(json.loads(row.footprint)) or PlacedTile(row).corners
     return np.full((4, 2), np.nan) if corners is None else corners
 
 

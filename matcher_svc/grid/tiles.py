@@ -2,7 +2,7 @@
 
 import json
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -20,6 +20,9 @@ Affine: TypeAlias = NDArray[np.floating]
 """Of shape (3, 3). It multiplies a row of x, y and 1 from the right."""
 
 UNIT_SQUARE = np.array([(0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 1)], np.float64)
+
+# About a centimetre.
+_DECIMALS = 7
 
 
 def mapped(points: Points, affine: Affine) -> Points:
@@ -41,6 +44,13 @@ def sides_of(frames: NDArray[np.float64]) -> NDArray[np.float64]:
 def corners_of(frames: NDArray[np.float64]) -> NDArray[np.float64]:
     """The top left, top right, bottom left and bottom right of each frame's tile."""
     return UNIT_SQUARE @ frames[..., :2]
+
+
+def plain_corners(footprint: Any) -> list[list[float]] | None:
+    """Most footprints are just the four, which is much quicker to see than to work out."""
+    ring = footprint["coordinates"][0] if footprint and footprint["type"] == "Polygon" else []
+    is_plain = len(ring) == 5 and all(abs(point[0]) < 180 for point in ring)
+    return [ring[corner][:2] for corner in (0, 3, 1, 2)] if is_plain else None
 
 
 class PlacedTile:
@@ -69,6 +79,8 @@ class PlacedTile:
     def corners(self) -> Points | None:
         """The longitudes and latitudes of the top left, top right, bottom left and bottom right, if they are known."""
         row, footprint = self.row, json.loads(self.row.footprint or "null")
+        if plain := plain_corners(footprint):
+            return np.array(plain).round(_DECIMALS)
         pixels = [(row.x + right * row.width, row.y + down * row.height) for down in (0, 1) for right in (0, 1)]
         located = [locate(footprint, self.window, x, y) for x, y in pixels]
         return None if None in located else np.array(located)
@@ -80,8 +92,10 @@ class PlacedTile:
         if corners is None:
             west, south, east, north = shapely.from_geojson(row.footprint).bounds
             corners = np.array([(west, north), (east, north), (west, south)])
-        across, down = (corners[1] - corners[0]) / row.width, (corners[2] - corners[0]) / row.height
-        return np.column_stack([[across, down, corners[0] - row.x * across - row.y * down], [0, 0, 1]])
+        affine = np.eye(3)
+        affine[:2, :2] = (corners[1:3] - corners[0]) / ((row.width,), (row.height,))
+        affine[2, :2] = corners[0] - row.x * affine[0, :2] - row.y * affine[1, :2]
+        return affine
 
     def on_earth(self, points: Points) -> Points:
         """By all four corners where they are known, as a slanted photo's footprint is no parallelogram."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from matcher_svc.index import snapshot
 from matcher_svc.index.records import ID_BYTES, Entry, Result, Scope, Untested
 from matcher_svc.index.scopes import narrowed
-from matcher_svc.index.search import search
+from matcher_svc.index.search import all_scores, search
 from matcher_svc.index.state import State
 from matcher_svc.index.wmd.solver import transport
 from skycaption.values import Bag, Query, Vector, WordVectors
@@ -58,6 +58,11 @@ class Index:
         """
         state = self._state
         return Result(state.revision, *search(state.segments, state.vocabulary, query, k, only, after, min_score))
+
+    def scores(self, query: Query) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The key of every item, in order, and its score."""
+        state = self._state
+        return all_scores(state.segments, state.vocabulary, query)
 
     @classmethod
     def warm(cls) -> None:

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +38,38 @@ def search(
     min_score: float | None,
 ) -> tuple[list[Match], int]:
     """The best k matches, and the number of exact solves."""
+    best, solves = _best(segments, vocabulary, query, k, only, after, min_score)
+    visual, verbal = query.vector is not None, query.wmd_weight > 0
+    matches = [
+        Match(key, _ID_HALVES.pack(high, low), score, cosine if visual else None, wmd if verbal else None)
+        for score, high, low, key, cosine, wmd in best.tolist()
+    ]
+    matches.sort(key=lambda match: (-match.score, match.id))
+    return matches, solves
+
+
+def all_scores(
+    segments: Sequence[Segment], vocabulary: Vocabulary, query: Query
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Each segment is ranked by itself, which keeps the heap in the processor's cache."""
+    parts = (_best([each], vocabulary, query, each.rows, None, None, None)[0] for each in segments)
+    scored = np.concatenate([np.empty(0, SCORED), *parts])
+    order = np.argsort(scored["key"])
+    return scored["key"][order], scored["score"][order]
+
+
+def _best(
+    segments: Sequence[Segment],
+    vocabulary: Vocabulary,
+    query: Query,
+    k: int,
+    only: NDArray[np.int64] | None,
+    after: tuple[float, bytes] | None,
+    min_score: float | None,
+) -> tuple[NDArray[Any], int]:
     _check(query, k, after, min_score)
     if not segments:
-        return [], 0
+        return np.empty(0, SCORED), 0
     goal = _goal(segments, vocabulary, query, k, after, min_score)
     ceilings = Ceilings.of_size(max(segment.rows for segment in segments))
     scratch = Scratch.of_size(
@@ -64,15 +94,7 @@ def search(
         if inverted:
             fill_savings(segment.postings, goal.sentence.gains, scratch.savings)
         rank(Rows(items, segment.captions, segment.images.bits, segment.cells, inverted), goal, ceilings, scratch)
-
-    visual, verbal = query.vector is not None, goal.weight > 0
-    matches = [
-        Match(key, _ID_HALVES.pack(high, low), score, cosine if visual else None, wmd if verbal else None)
-        for score, high, low, key, cosine, wmd in goal.best.tolist()
-        if score > -math.inf
-    ]
-    matches.sort(key=lambda match: (-match.score, match.id))
-    return matches, int(scratch.solves[0])
+    return goal.best[goal.best["score"] > -math.inf], int(scratch.solves[0])
 
 
 def _check(query: Query, k: int, after: tuple[float, bytes] | None, min_score: float | None) -> None:

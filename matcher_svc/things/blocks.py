@@ -4,18 +4,19 @@ import bisect
 import copy
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
+from matcher_svc.grid.boxes import Boxes, by_block
 from matcher_svc.grid.extents import Extents
-from matcher_svc.grid.groups import Rank, by_block, cursor_of, rank_of, regions_of
+from matcher_svc.grid.groups import Rank, rank_of, reached, regions_of
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile, mapped
 from skycaption.common.v1.archive_pb2 import Window
@@ -34,6 +35,9 @@ from skycaption.model.detection import (
 
 SPAN = 4
 """A block is this many of its finest windows a side."""
+
+DISTRICT = 8
+"""Blocks are read in squares of this many a side, so that the windows which neighbours share are still remembered."""
 
 _STRIDE, _SNUG = 384, 0.84
 _MOST_SCALES = 4
@@ -96,29 +100,48 @@ class Region:
         )
         return sum(math.ceil(share * math.prod(map(len, self.starts(zoom)))) for zoom in self.zooms)
 
-    def ranks(self) -> dict[int, Rank]:
-        """Those of its blocks that have a wanted tile, by their numbers."""
+    def blocks(self) -> Iterator["Block"]:
+        """Those that have a wanted tile. Districts rank by their best tile, and so do the blocks within one."""
         best = np.argsort(-self.tiles.scores, kind="stable")[: self.wanted.sum()]
         corners = (self.boxes[best] - [0, 0, 0.5, 0.5]).reshape(-1, 2)
         spans = ((corners - self.low) // self.side).clip(0, self.counts - 1).astype(int).reshape(-1, 4)
-        firsts = {row * int(self.counts[0]) + column: best[own[0]] for (column, row), own in by_block(spans).items()}
-        return {n: (-float(self.tiles.scores[at]), int(self.tiles.keys[at]), n) for n, at in firsts.items()}
+        districts: dict[int, list[tuple[int, tuple[int, int]]]] = defaultdict(list)
+        for (column, row), own in by_block(spans).items():
+            districts[row // DISTRICT * int(self.counts[0]) + column // DISTRICT].append((own[0], (column, row)))
+        windows = math.prod(map(len, self.starts(self.zooms[0]))) / self.counts.prod()
+        for district, members in districts.items():
+            at = best[min(members)[0]]
+            for turn, (_, place) in enumerate(sorted(members)):
+                rank = -float(self.tiles.scores[at]), int(self.tiles.keys[at]), district * DISTRICT**2 + turn
+                yield Block(rank, self, place, windows)
 
     @cached_property
-    def tree(self) -> Any:
-        return shapely.STRtree(shapely.box(*self.boxes.T))
+    def tree(self) -> Boxes:
+        return Boxes(self.boxes)
 
 
 class Block(NamedTuple):
+    """`place` is its column and row, and `windows` its share of the region's finest."""
+
     rank: Rank
     region: Region
+    place: tuple[int, int]
+    windows: float
 
 
 class Blocks:
     """With `on_earth`, even the tiles of one source are laid out by their places, so that another can join them."""
 
-    def __init__(self, tiles: Extents, query: EncodedThingQuery, database: Database, *, on_earth: bool = False) -> None:
-        self._database = database
+    def __init__(
+        self,
+        tiles: Extents,
+        query: EncodedThingQuery,
+        planned: pb.Planned,
+        database: Database,
+        *,
+        on_earth: bool = False,
+    ) -> None:
+        self._database, self._planned = database, planned
         parts = [tiles[members] for members in regions_of(tiles)]
         parts = [part for part in parts if part.scores.max() >= query.least_tile_score]
         # Rounded, so that the choice among tiles of one size does not hang on their last digits.
@@ -129,8 +152,8 @@ class Blocks:
             for part, key in zip(parts, keys, strict=True)
             if key in rows
         ]
-        blocks = (Block(rank, region) for region in self.regions for rank in region.ranks().values())
-        self.all = sorted(blocks, key=lambda block: block.rank)
+        self.all = sorted((block for region in self.regions for block in region.blocks()), key=_rank)
+        self.windows = round(sum(region.windows() for region in self.regions))
 
     def stored_too_coarse(self) -> bool:
         return any(_is_too_coarse(region.anchor, region.zooms[0]) for region in self.regions)
@@ -141,19 +164,16 @@ class Blocks:
         reply: pb.ListBlocksResponse | pb.ListBlockPairsResponse,
         is_full: Callable[[], bool],
     ) -> Iterator[Block]:
-        """Those that follow the cursor, until the reply is full. It then gets its `last` and its `done`."""
-        done = bisect.bisect(self.all, rank_of(after), key=lambda each: each.rank)
-        while done < len(self.all) and not is_full():
+        """Those that follow the cursor, until they have its `windows` and the reply is full. It gets `planned`."""
+        reply.planned.CopyFrom(self._planned)
+        done, listed = bisect.bisect(self.all, rank_of(after), key=_rank), 0.0
+        while done < len(self.all) and (listed < after.windows or not is_full()):
             yield self.all[done]
-            done += 1
-        if done < len(self.all):
-            reply.last.CopyFrom(cursor_of(self.all[done - 1].rank))
-        reply.done = done / len(self.all) if self.all else 1
+            done, listed = done + 1, listed + self.all[done].windows
 
     def message(self, block: Block, *, closer: bool) -> tuple[pb.Block, list[int]]:
         """With the keys of its tiles."""
-        region = block.region
-        place = np.array(divmod(block.rank[2], region.counts[0])[::-1])
+        region, place = block.region, np.array(block.place)
         bounds = np.concatenate([region.low + place * region.side, region.low + (place + 1) * region.side])
         zooms = region.zooms if region.is_sized else [*region.zooms, FINER * region.zooms[0]]
         squares = [(zoom, *each) for zoom in zooms for each in _squares(region, zoom, bounds)]
@@ -162,6 +182,7 @@ class Blocks:
         plane = Plane(region.anchor, list(map(PlacedTile, rows.values())), on_earth=region.on_earth)
         positions = {key: position for position, key in enumerate(rows)}
         message = pb.Block(anchor=region.anchor.row.id, on_earth=region.on_earth, bounds=bounds.tolist())
+        message.reached.CopyFrom(reached(block.rank, bisect.bisect(self.all, block.rank, key=_rank), len(self.all)))
         for zoom, square, members in squares:
             shown = [positions[key] for key in region.tiles.keys[members].tolist() if key in positions]
             frame = pb.Frame(x=square[0], y=square[1], zoom=zoom, items=[plane.tiles[at].row.id for at in shown])
@@ -177,12 +198,16 @@ class Blocks:
         return message, keys
 
 
+def _rank(block: Block) -> Rank:
+    return block.rank
+
+
 def _squares(region: Region, zoom: float, bounds: NDArray[np.float64]) -> Iterator[tuple[Any, NDArray[np.intp]]]:
     """The bounds of each window that reaches into those bounds and shows a wanted tile, and the tiles that it shows."""
     side, lines = WINDOW / zoom, enumerate(region.starts(zoom))
     across, down = (starts[(starts + side > bounds[axis]) & (starts < bounds[axis + 2])] for axis, starts in lines)
     for y, x in itertools.product(down.tolist(), across.tolist()):
-        members = np.sort(region.tree.query(shapely.box(x + 0.1, y + 0.1, x + side - 0.1, y + side - 0.1)))
+        members = region.tree.meeting(np.array([(x + 0.1, y + 0.1, x + side - 0.1, y + side - 0.1)]))
         if region.wanted[members].any():
             yield np.array([x, y, x + side, y + side]), members
 

@@ -5,10 +5,11 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
@@ -16,10 +17,14 @@ from matcher_svc.catalog.rows import Row
 from matcher_svc.grid.coverage import Coverage
 from matcher_svc.grid.extents import Extents
 from matcher_svc.grid.groups import Group, groups_of
+from matcher_svc.grid.outlines import ground_text
+from matcher_svc.plans import Plan, Plans
 from matcher_svc.things.blocks import Blocks
+from matcher_svc.things.placing import areas_of
+from matcher_svc.things.shortlist import joined
+from skycaption.errors import NotFoundError
 from skycaption.imagery.colouring import Colouring
 from skycaption.matcher.v1 import matcher_pb2 as pb
-from skycaption.runtime.recent import Recent
 
 LEAST_PIXELS = 8
 """The detector finds nothing shorter."""
@@ -27,12 +32,20 @@ LEAST_PIXELS = 8
 _EPOCH = datetime.date(1970, 1, 1)
 
 
-class Ground:
-    def __init__(self, sought: pb.Sought, database: Database) -> None:
-        self._query, self._database = sought.query, database
-        scores = dict(zip(sought.items.keys, sought.items.scores, strict=True))
-        rows = places.extents(database, scores)
-        tiles = Extents.of(rows, [scores[row[0]] for row in rows])
+class Ground(Plan):
+    """It is of the items with those keys, which are in order, and those scores."""
+
+    def __init__(
+        self, sought: pb.Sought, keys: NDArray[np.int64], scores: NDArray[np.float32], database: Database
+    ) -> None:
+        self._sought = pb.Sought(query=sought.query, areas=sought.areas)
+        self._query, self._database = self._sought.query, database
+        self.planned = pb.Planned(digest=hashlib.sha256(keys.tobytes() + scores.tobytes()).digest())
+        self.planned.left_out.without_place = sum(each.left_out.without_place for each in sought.shortlists)
+        self.planned.left_out.without_time = sum(each.left_out.without_time for each in sought.shortlists)
+        tiles = Extents.read(database, keys, scores)
+        with database.read() as connection:
+            super().__init__(connection, min(each.revision for each in sought.shortlists), tiles.sources, len(tiles))
         self.sources = places.sources_by_key(database, np.unique(tiles.sources).tolist())
         originals = {row.content_hash: key for key, row in sorted(self.sources.items(), reverse=True)}
         self._listed = tiles = tiles[np.isin(tiles.sources, list(originals.values()))]
@@ -42,14 +55,27 @@ class Ground:
         self.tiles = self._fine[self.coverage.current()]
 
     @cached_property
+    def likely(self) -> Extents:
+        """The tiles that a first look reads."""
+        return self.tiles[self.tiles.scores >= self._query.least_tile_score]
+
+    @cached_property
     def groups(self) -> list[Group]:
-        return groups_of(self.tiles[self.tiles.scores >= self._query.least_tile_score])
+        return groups_of(self.likely)
+
+    @cached_property
+    def square_metres(self) -> float:
+        return round(self.coverage.square_metres(areas_of(self._sought)), 1)
+
+    @cached_property
+    def outline(self) -> str:
+        return ground_text(self.coverage.shown(self._database), areas_of(self._sought))
 
     @cached_property
     def blocks(self) -> Blocks:
-        return Blocks(self.tiles, self._query, self._database)
+        return Blocks(self.tiles, self._query, self.planned, self._database)
 
-    def superseded(self, keys: list[int]) -> Any:
+    def superseded(self, keys: list[int] | NDArray[np.int64]) -> Any:
         return self.coverage.superseded(np.searchsorted(self._fine.keys, keys))
 
     def days(self) -> list[str]:
@@ -84,15 +110,10 @@ class Ground:
         return [self.sources[key] for key in np.unique(self.tiles.sources).tolist()]
 
 
-class Grounds:
-    """Keeps the latest few, as each page of a search needs the same one."""
-
-    def __init__(self) -> None:
-        self._recent = Recent[Ground](2)
-
-    def of(self, sought: pb.Sought, database: Database, *, fresh: bool = False) -> Ground:
-        facts = pb.Sought(items=sought.items, all_dates=sought.all_dates)
-        facts.query.size.CopyFrom(sought.query.size)
-        facts.query.least_tile_score, facts.query.extended = sought.query.least_tile_score, sought.query.extended
-        digest, make = hashlib.sha256(facts.SerializeToString()).digest(), partial(Ground, facts, database)
-        return self._recent.put(digest, make()) if fresh else self._recent.get(digest, make)
+def ground_of(sought: pb.Sought, plans: Plans, database: Database) -> Ground:
+    if sought.shortlists:
+        return plans.put(sought.name, Ground(sought, *joined(sought.shortlists), database))
+    with database.read() as connection:
+        if ground := plans.get(sought.name, Ground, connection, fresh=sought.fresh):
+            return ground
+    raise NotFoundError("The matcher has no plan for this search. Send it the shortlists.")

@@ -1,4 +1,4 @@
-"""A page of things from the stored cells alone, which is a first look."""
+"""A first look: things from the stored cells alone. One matcher lists groups of tiles, and any reads them."""
 
 import bisect
 import math
@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from matcher_svc.catalog.cells import cells_by_key
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
-from matcher_svc.grid.groups import Group, cursor_of, rank_of
+from matcher_svc.grid.groups import rank_of, reached
 from matcher_svc.grid.mosaic import Mosaic
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile, Points, corners_of, mapped, sides_of
 from matcher_svc.things.ground import Ground
-from matcher_svc.things.placing import Placing, best_first
+from matcher_svc.things.placing import Placing
 from matcher_svc.things.regions import POINTS_A_CELL, areas_in, peaks_in
-from skycaption import limits
 from skycaption.common.v1.things_pb2 import Thing
 from skycaption.matcher.v1 import matcher_pb2 as pb
 from skycaption.model.detection import lengths_in_pixels
@@ -30,31 +29,33 @@ from skycaption.values import Cells
 TILES_A_PAGE = 4000
 
 _TILES_AT_ONCE = 200
-_PAGE_BYTES = limits.MESSAGE_BYTES // 8
 # How long a thing of unknown size is taken to be, and the least that the cells can tell apart.
 _USUAL_CELLS, _LEAST_CELLS = 2.5, 1.5
 
 
-def find_things(request: pb.FindThingsRequest, ground: Ground, database: Database) -> pb.FindThingsResponse:
-    groups, reader = ground.groups, _Reader(request.sought, ground, database)
-    done = bisect.bisect(groups, rank_of(request.after), key=lambda each: each.rank)
-    things: list[Thing] = []
-    tiles = size = 0
-    while done < len(groups) and tiles < TILES_A_PAGE and size < _PAGE_BYTES:
-        batch, keys = [], set[int]()
-        while done < len(groups) and len(keys) < min(_TILES_AT_ONCE, TILES_A_PAGE):
-            batch.append(groups[done])
-            keys.update(batch[-1].core, batch[-1].halo, [batch[-1].anchor])
-            done += 1
-        tiles += len(keys)
-        for thing in reader.things(batch, keys):
-            things.append(thing)
-            size += thing.ByteSize()
-    return pb.FindThingsResponse(
-        things=sorted(things, key=best_first),
-        last=cursor_of(groups[done - 1].rank) if done < len(groups) else None,
-        done=done / len(groups) if groups else 1,
-    )
+def list_groups(request: pb.ListGroupsRequest, ground: Ground) -> pb.ListGroupsResponse:
+    reply, groups, tiles = pb.ListGroupsResponse(planned=ground.planned), ground.groups, ground.likely
+    done, listed = bisect.bisect(groups, rank_of(request.after), key=lambda each: each.rank), 0
+    while done < len(groups) and listed < TILES_A_PAGE:
+        batch, full = reply.batches.add(), min(listed + _TILES_AT_ONCE, TILES_A_PAGE)
+        while done < len(groups) and listed < full:
+            group, members = groups[done], np.concatenate([groups[done].core, groups[done].halo])
+            batch.groups.add(
+                core=tiles.keys[group.core].tolist(),
+                halo=tiles.keys[group.halo].tolist(),
+                scores=tiles.scores[members].tolist(),
+                anchor=int(tiles.keys[group.anchor]),
+                on_earth=group.on_earth,
+                coarseness=group.coarseness,
+                superseded=shapely.to_wkb(ground.superseded(tiles.keys[group.core])),
+            )
+            done, listed = done + 1, listed + len(members)
+        batch.reached.CopyFrom(reached(groups[done - 1].rank, done, len(groups)))
+    return reply
+
+
+def find_things(request: pb.FindThingsRequest, database: Database) -> pb.FindThingsResponse:
+    return pb.FindThingsResponse(things=_Reader(request.sought, database).things(request.groups))
 
 
 class _Laid(NamedTuple):
@@ -87,36 +88,38 @@ class _Laid(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, sought: pb.Sought, ground: Ground, database: Database) -> None:
-        self._sought, self._ground, self._database = sought, ground, database
+    def __init__(self, sought: pb.Sought, database: Database) -> None:
+        self._sought, self._database = sought, database
         self._query, self._placing = wire.unpack_thing_query(sought.query), Placing(sought)
 
-    def things(self, groups: Sequence[Group], keys: set[int]) -> Iterator[Thing]:
+    def things(self, groups: Sequence[pb.TileGroup]) -> Iterator[Thing]:
+        keys = {key for group in groups for key in (*group.core, *group.halo, group.anchor)}
         strengths = {key: self._strengths(cells) for key, cells in cells_by_key(self._database, keys).items()}
         # What has been removed since the list was made is left out.
         tiles = {key: PlacedTile(row) for key, row in places.places_by_key(self._database, strengths).items()}
-        query, least, listed = self._query, self._sought.min_match, self._ground.tiles
+        query, least = self._query, self._sought.min_match
         for group in groups:
             if not (core := [key for key in group.core if key in tiles]):
                 continue
             members = core + [key for key in group.halo if key in tiles]
-            scores = listed.scores[np.searchsorted(listed.keys, members), None, None]
+            listed = dict(zip((*group.core, *group.halo), group.scores, strict=True))
+            scores = np.array([listed[key] for key in members])[:, None, None]
             odds = query.cell_weight * np.array([strengths[key] for key in members]) + query.tile_weight * scores
             if query.bias + odds.max() < math.log(least / (1 - least)):
                 continue
             anchor, side = tiles.get(group.anchor, tiles[core[0]]), odds.shape[1]
             plane = Plane(anchor, [tiles[key] for key in members], on_earth=group.on_earth)
             step = group.coarseness * np.array([anchor.window.width, anchor.window.height]) / side / POINTS_A_CELL
-            yield from self._of(plane, _Laid.of(plane, query.bias + odds, len(core), step), len(core), side)
+            laid = _Laid.of(plane, query.bias + odds, len(core), step)
+            yield from self._of(plane, laid, len(core), side, shapely.from_wkb(group.superseded or None))
 
     def _strengths(self, cells: Cells) -> NDArray[np.float64]:
         rows, wanted = np.vstack([self._query.wanted, self._query.rivals]), len(self._query.wanted)
         logits = cells.codes.astype(np.float32) @ rows[:, :-1].T + rows[:, -1]
         return log_sum_exp(logits[..., :wanted]) - log_sum_exp(logits[..., wanted:])
 
-    def _of(self, plane: Plane, laid: _Laid, core: int, side: int) -> Iterator[Thing]:
+    def _of(self, plane: Plane, laid: _Laid, core: int, side: int, superseded: Any) -> Iterator[Thing]:
         query, least, placing = self._query, self._sought.min_match, self._placing
-        superseded = self._ground.superseded([tile.row.key for tile in plane.tiles[:core]])
         if query.extended:
             refused = [
                 shapely.transform(shape, lambda points, to=to: laid.on_grid(mapped(points, to)))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ class Placing:
             yield from self.object(plane, shape, middles(shape), home, match, superseded, outlined=outlined)
 
     def is_settled(self, plane: Plane, shape: Any, home: int) -> bool:
-        return self.answers.settle(plane.tiles[home], shapely.transform(shape, lambda p: plane.in_source(p, home)))
+        tile, to_source = plane.tiles[home], partial(plane.in_source, tile=home)
+        return bool(self.answers.near(tile)) and self.answers.settle(tile, shapely.transform(shape, to_source))
 
     def object(
         self, plane: Plane, shape: Any, point: Any, home: int, match: float, superseded: Any, *, outlined: bool
@@ -53,7 +55,7 @@ class Placing:
         if thing.HasField("longitude"):
             footprint = _footprint(plane, shape, home)
             is_earlier = superseded is not None and shapely.contains_xy(superseded, thing.longitude, thing.latitude)
-            if is_earlier or not shapely.intersects(self._areas, footprint).all():
+            if is_earlier or not all(area.intersects(footprint) for area in self._areas):
                 return
             _place(thing, footprint)
         yield thing

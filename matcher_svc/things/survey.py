@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 from matcher_svc.catalog.database import Database
 from matcher_svc.catalog.read import places
-from matcher_svc.grid.outlines import ground_text
+from matcher_svc.grid.boxes import meet
 from matcher_svc.grid.planes import Plane
 from matcher_svc.grid.tiles import PlacedTile
 from matcher_svc.things.answers import Answers
@@ -28,11 +27,11 @@ _NOMINAL = 1 / 28
 
 def survey(request: pb.SurveyRequest, ground: Ground, database: Database) -> pb.SurveyResponse:
     sought = request.sought
-    if sought.areas and not sought.items.keys:
+    if sought.areas and not ground.size:
         _require_imagery_in(sought, database)
-    square_metres = round(ground.coverage.square_metres(areas_of(sought)), 1)
     reply = pb.SurveyResponse(
-        searched=Searched(square_metres=square_metres, tiles=len(ground.tiles), days=ground.days()),
+        searched=Searched(square_metres=ground.square_metres, tiles=len(ground.tiles), days=ground.days()),
+        planned=ground.planned,
         notes=ground.notes(),
         partial=ground.partial()[:_PARTIAL_NAMED],
         confirmed=() if sought.query.extended else _marked(sought, ground, database, yes=True),
@@ -40,9 +39,9 @@ def survey(request: pb.SurveyRequest, ground: Ground, database: Database) -> pb.
         answered=_answered(sought, request.earlier, database) if request.earlier else (),
     )
     if request.with_ground:
-        reply.searched.ground = ground_text(ground.coverage.shown(database), areas_of(sought))
+        reply.searched.ground = ground.outline
     if request.detecting:
-        reply.windows = round(sum(region.windows() for region in ground.blocks.regions))
+        reply.windows = ground.blocks.windows
         reply.stored_too_coarse = ground.blocks.stored_too_coarse()
     return reply
 
@@ -80,10 +79,11 @@ def _marked(sought: pb.Sought, ground: Ground, database: Database, *, yes: bool)
         by_name[row.content_hash].append(key)
         by_name[source_hash(row.id)].append(key)
     for lesson in sought.lessons:
-        own = np.isin(tiles.sources, by_name[lesson.content_hash] + by_name[lesson.source_hash])
+        own = tiles[np.flatnonzero(np.isin(tiles.sources, by_name[lesson.content_hash] + by_name[lesson.source_hash]))]
         for mark in (mark for mark in lesson.marks if mark.yes == yes):
-            holding = own & _hold(tiles.pixels, mark.x, mark.y)
-            keys.update(tiles.keys[holding if holding.any() else _hold(tiles.degrees, mark.longitude, mark.latitude)])
+            holding = own.keys[meet(own.pixels, np.array([mark.x, mark.y] * 2))]
+            place = np.array([mark.longitude, mark.latitude] * 2)
+            keys.update(holding if len(holding) else tiles.keys[meet(tiles.degrees, place)])
     rows = places.places_by_key(database, map(int, keys)).values()
     done, by_day = set[int](), defaultdict(list)
     for tile in map(PlacedTile, sorted(rows, key=lambda row: (row.width * row.height, row.key))):
@@ -103,7 +103,3 @@ def _marked(sought: pb.Sought, ground: Ground, database: Database, *, yes: bool)
         shapes = [shapely.from_geojson(each.place.footprint or each.outline) for each in things]
         for first, *others in distinct(shapes):
             yield from (things[at] for at in (first, *others) if things[at].source == things[first].source)
-
-
-def _hold(bounds: NDArray[np.float64], x: float, y: float) -> NDArray[np.bool_]:
-    return np.asarray(((bounds[:, :2] <= (x, y)) & (bounds[:, 2:] >= (x, y))).all(1))

@@ -37,6 +37,7 @@ from skycaption.runtime.environment import secret
 from skycaption.shards import Shard
 
 if TYPE_CHECKING:
+    from skycaption.client.detection.elsewhere import Detectors
     from skycaption.client.results.descriptions import PhotoDescription
     from skycaption.ingest.indexing import Indexing
     from skycaption.ingest.pipeline.blocks import Cluster
@@ -196,6 +197,7 @@ class Client:
         by: "PathOrUrl | Area | Sequence[Area] | Polygons | None" = None,
         with_ground: bool = False,
         progress: "Progress | None" = None,
+        workers: "Detectors | None" = None,
     ) -> Things:
         """Every thing of a kind, by its name or by a finder. `shape` is "objects" or "areas", or as the words suggest.
 
@@ -203,16 +205,19 @@ class Client:
         `quick` is a first look, from the index alone. `size` is such a thing's length, as "4m" or "30px". Each place is
         taken from its latest imagery, unless `all_dates`. `known` is a layer of things to leave out.
         `by` is a layer of polygons, for each of which `zones` then has a row. It implies `with_ground`, which asks for
-        the outline of what was searched.
+        the outline of what was searched. `workers`, such as a Ray cluster's, run the detector in place of the server.
         """
         if quick and closer:
             raise InvalidInputError("A first look reads no files. Ask for quick or closer, not both.")
+        if quick and workers:
+            raise InvalidInputError("A first look runs no detector, so it needs no workers. Ask for one or the other.")
         taught, things = _finder(finder), Things(min_match)
         request = finding.find_request(
             text, taught, filter, min_match, shape, quick=quick, size=size, all_dates=all_dates
         )
         request.min_match = min(min_match, limits.DEFAULT_DOUBTFUL)
         request.closer, request.reads_files = closer, not quick and (closer or finding.reads_files())
+        request.own_detector = workers.fingerprint if workers else ""
         polygons, request.with_ground = _polygons(by), with_ground or by is not None
         is_known = None
         if known is not None:
@@ -221,13 +226,16 @@ class Client:
 
             is_known = Known(Path(known)).has
         first = finding.first_page(self.stub, request, taught, things)
-        pages = finding.later_pages(self.stub, request, first)
+        pages = finding.later_pages(self.stub.Find, request, first)
         if request.reads_files:
             with needing(_FILES):
+                from skycaption.client.detection.elsewhere import PagesElsewhere
                 from skycaption.client.detection.runs import later_pages
 
-            rate = self.tiles_a_second()
-            pages = later_pages(self.stub, self.stub.Find, request, first, things.notes, self.namespace, rate, progress)
+            rate = workers.guessed_rate if workers else self.tiles_a_second()
+            after = PagesElsewhere(self.stub, request, first.cue, workers).after if workers else None
+            stub, notes = self.stub, things.notes
+            pages = later_pages(stub, stub.Find, request, first, notes, self.namespace, rate, progress, after)
         things.sort_out((thing for page in chain([first], pages) for thing in page.things), is_known)
         if polygons:
             things.zones = Zones(polygons, things.counted(), things.ground)
@@ -299,13 +307,14 @@ class Client:
         request = comparing.request(text, taught, before, after, filter, min_match, shape, size)
         request.mixed_colours, request.in_parts, request.reads_files = mixed_colours, True, finding.reads_files()
         polygons, request.with_ground = _polygons(by), with_ground or by is not None
-        first, notes = comparing.one_page(self.stub, request, taught), list[str]()
-        pages = comparing.later_pages(self.stub, request, first)
+        call, notes = partial(comparing.whole_page, self.stub, progress), list[str]()
+        first = finding.ask_with_finder(self.stub, call, request, taught)
+        pages = finding.later_pages(call, request, first)
         if request.reads_files and first.by_object:
             from skycaption.client.detection.runs import later_pages
 
             rate = self.tiles_a_second()
-            pages = later_pages(self.stub, self.stub.Changes, request, first, notes, self.namespace, rate, progress)
+            pages = later_pages(self.stub, call, request, first, notes, self.namespace, rate, progress)
         found = comparing.joined(first, pages, notes)
         zones = Zones(polygons, found.counted(), found.ground, of_changes=True) if polygons else None
         return replace(found, zones=zones)

@@ -26,6 +26,8 @@ def mask_of(preview: bytes) -> NDArray[np.bool_] | None:
 
     None if its source declares neither, or if a release before 0.4.0 indexed it.
     """
+    if _LABEL not in preview:
+        return None
     with JpegImageFile(BytesIO(preview)) as image:
         comment, (width, height) = image.info.get("comment", b""), image.size
     if comment.startswith(_LABEL):

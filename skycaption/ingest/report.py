@@ -61,6 +61,9 @@ class Progress:
     def advanced(self, tiles: int, *, captioned: bool) -> None:
         """That many more of the planned tiles are dealt with."""
 
+    def comparing(self, done: float) -> None:
+        """`changes` is taking a while over the stored cells, and has compared that share of them."""
+
     def searchable(self) -> None:
         """More of the run's tiles can now be searched."""
 

@@ -15,9 +15,13 @@ class Recent(Generic[T]):
         self._most, self._kept, self._lock = most, OrderedDict[bytes, T](), threading.Lock()
 
     def get(self, digest: bytes, make: Callable[[], T]) -> T:
+        value = self.peek(digest)
+        return self.put(digest, make()) if value is None else value
+
+    def peek(self, digest: bytes) -> T | None:
         with self._lock:
             value = self._kept.get(digest)
-        return self.put(digest, make() if value is None else value)
+        return None if value is None else self.put(digest, value)
 
     def put(self, digest: bytes, value: T) -> T:
         with self._lock:

@@ -145,3 +145,6 @@ class FindProgress(IndexProgress):
 
 class ChangesProgress(FindProgress):
     _first_look = "--as areas"
+
+    def comparing(self, done: float) -> None:
+        self._print(f"Compared {done:.0%} of the ground.")

@@ -1,1 +1,1 @@
-"""Indexing on a Ray cluster."""
+"""Indexing and finding on a Ray cluster."""

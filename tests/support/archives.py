@@ -1,6 +1,7 @@
 """Archives and models in the states that maintenance must cope with."""
 
 import json
+import secrets
 import shutil
 
 
@@ -14,3 +15,9 @@ def with_another_model(model, folder):
 def to_first_schema(connection):
     connection.execute("DROP TABLE cells")
     connection.execute("UPDATE alembic_version SET version_num = '0001'")
+
+
+def outdate_plans(client):
+    """The next `find` or `changes` then cuts its ground anew, as it does after any write."""
+    source = next(client.sources())
+    client.update(source.id, namespace=source.namespace, metadata={"written": secrets.token_hex()})

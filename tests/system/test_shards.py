@@ -4,32 +4,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from skycaption import Client, Filter, Shard, Tiling
+from skycaption import Filter, Shard, Tiling
 from skycaption.errors import ShardError, UnreachableError
-from skycaption_app.launcher.roles import Role
-from skycaption_app.launcher.stack import Stack
 from tests.support.flights import fly, landscape, paint
 from tests.support.gardens import ROOFS, TILING, garden, teach_roofs, write_garden
 from tests.support.pictures import picture, write_pictures
 from tests.support.rasters import noise, write_raster
-
-
-class Cluster:
-    def __init__(self, held, **settings):
-        self._held, self._settings = held, settings
-        self._inner = {role.value: self._start(role)[0] for role in (Role.CAPTIONER, Role.ENCODER)}
-
-    def matchers(self, count):
-        """Their addresses, and how to stop each."""
-        return zip(*(self._start(Role.MATCHER, shard=f"{index}/{count}") for index in range(count)), strict=True)
-
-    def client(self, matchers):
-        address, _ = self._start(Role.GATEWAY, matcher=" ".join(matchers), **self._inner)
-        return self._held.enter_context(Client(address))
-
-    def _start(self, role, **settings):
-        stack = self._held.enter_context(Stack(**self._settings, **settings))
-        return stack.start(role, None), stack.close
+from tests.support.shards import Cluster
 
 
 @pytest.fixture

@@ -1,20 +1,28 @@
-"""Changes between two dates. Every shard can read the whole catalog, so one of them compares all the ground."""
+"""Changes between two dates. One shard plans the comparison and gathers it, and all of them compare its parts."""
 
-import math
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import shapely
 
 from gateway.api.backends import Backends
-from gateway.api.detection import detecting, finding
+from gateway.api.detection import detecting, finding, pacing
 from gateway.api.paging import Pages
 from skycaption import limits
-from skycaption.common.v1.changes_pb2 import CHANGE_KIND_APPEARED, CHANGE_KIND_VANISHED, Change, Contrast
+from skycaption.common.v1.changes_pb2 import (
+    CHANGE_KIND_APPEARED,
+    CHANGE_KIND_UNSPECIFIED,
+    CHANGE_KIND_VANISHED,
+    Change,
+    Contrast,
+)
 from skycaption.common.v1.things_pb2 import Cutout, EncodedThingQuery, Finder, Shape
 from skycaption.encoder.v1.encoder_pb2 import GetContrastRequest
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2 as matcher
+from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
 from skycaption.rpc import checks, wire
 from skycaption.runtime.recent import Recent
 from skycaption.text.change_words import ChangeWords, read_change
@@ -23,15 +31,34 @@ from skycaption.values import CELL_WIDTH
 from skycaption.zones.overlay import square_metres
 from skycaption.zones.tally import parsed
 
-_START = matcher.GroupCursor(score=math.inf)
 _PAGE_BYTES = limits.MESSAGE_BYTES // 2
+
+
+class _Page(NamedTuple):
+    """What tells a request's pages apart. It is `fresh` in the very first call, which must see every write so far."""
+
+    token: str
+    size: int
+    cutouts: Sequence[Cutout]
+    fresh: bool
+
+
+class _PendingError(Exception):
+    """The cells are not all compared yet, and the call has taken long enough. Its argument is the share that is."""
 
 
 def changes(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.ChangesResponse]) -> pb.ChangesResponse:
     """`kept` has the objects of the latest requests that have a next page."""
-    with_ground, is_first = request.with_ground, not request.page_token
-    request.with_ground = with_ground or bool(request.filter.areas)
-    reply = _page(backends, request, kept)
+    token, size, cutouts = request.page_token, request.page_size or limits.CHANGES_PAGE, list(request.cutouts)
+    with_ground, request.with_ground = request.with_ground, request.with_ground or bool(request.filter.areas)
+    for name in ("page_token", "page_size", "cutouts"):
+        request.ClearField(name)
+    again = Pages("", request).token()
+    is_first = token in ("", again)
+    try:
+        reply = _page(backends, request, _Page("" if is_first else token, size, cutouts, fresh=not token), kept)
+    except _PendingError as pending:
+        return pb.ChangesResponse(pending=True, done=pending.args[0], next_page_token=token or again)
     compared = reply.compared
     # The matcher compares whole tiles, but changes are listed only for the ground within the areas.
     if request.filter.areas and compared.HasField("square_metres"):
@@ -44,11 +71,10 @@ def changes(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.Chan
     return reply
 
 
-def _page(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.ChangesResponse]) -> pb.ChangesResponse:
-    size, token, cutouts = request.page_size or limits.CHANGES_PAGE, request.page_token, list(request.cutouts)
-    request.page_size, request.page_token = 0, ""
-    request.ClearField("cutouts")
-    checks.count(size, limits.CHANGES_PAGE, "changes of a page")
+def _page(
+    backends: Backends, request: pb.ChangesRequest, page: _Page, kept: Recent[pb.ChangesResponse]
+) -> pb.ChangesResponse:
+    checks.count(page.size, limits.CHANGES_PAGE, "changes of a page")
     _check_dates(request)
     backends.require_cells()
     if request.reads_files and not request.in_parts:
@@ -71,9 +97,9 @@ def _page(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.Change
     if is_named and (sought := _objects_sought(backends, request, words.thing)):
         objects = _Objects(backends, request, asked, sought)
         if request.in_parts:
-            objects.part(token, cutouts, reply)
+            objects.part(page, reply)
         else:
-            objects.ranked(token, size, kept, reply)
+            objects.ranked(page, kept, reply)
         return reply
     if request.shape == Shape.SHAPE_OBJECTS or request.size:
         raise InvalidInputError(
@@ -84,17 +110,42 @@ def _page(backends: Backends, request: pb.ChangesRequest, kept: Recent[pb.Change
     if is_named:
         asked.query.CopyFrom(_wanted(backends, words.thing, request.finder, asked.contrast))
     pages = Pages("ddd", request)
-    asked.page_size, asked.with_ground = size, request.with_ground and not token
     asked.lessons.extend(finding.without_pictures(request.finder))
-    if token:
-        asked.last.doubt, asked.last.x, asked.last.y = pages.position(token)
-    page = backends.matchers.any.Compare(asked)
+    _name(asked)
+    asked.page_size, asked.fresh = page.size, page.fresh
+    if page.token:
+        asked.last.doubt, asked.last.x, asked.last.y = pages.position(page.token)
+    told = _compared(backends, asked, in_parts=request.in_parts)
     reply.MergeFrom(
-        pb.ChangesResponse(changes=page.changes, count=page.count, compared=page.compared, notes=page.notes, done=1)
+        pb.ChangesResponse(changes=told.changes, count=told.count, compared=told.compared, notes=told.notes, done=1)
     )
-    if page.HasField("last"):
-        reply.next_page_token = pages.token(page.last.doubt, page.last.x, page.last.y)
+    if told.HasField("last"):
+        reply.next_page_token = pages.token(told.last.doubt, told.last.x, told.last.y)
     return reply
+
+
+def _name(asked: matcher.CompareRequest) -> None:
+    asked.name = hashlib.sha256(asked.SerializeToString(deterministic=True)).digest()
+
+
+def _compared(backends: Backends, asked: matcher.CompareRequest, *, in_parts: bool) -> matcher.CompareResponse:
+    """Has the shards compare the parts that the comparison's keeper lacks."""
+    keeper, pace = backends.matchers.keeper(asked.name), pacing.Pace()
+
+    def compare(shard: MatcherServiceStub, part: matcher.Part) -> None:
+        outcome = shard.ComparePart(matcher.ComparePartRequest(comparison=asked, part=part))
+        keeper.KeepPart(matcher.KeepPartRequest(name=asked.name, outcome=outcome))
+
+    is_late = False
+    while (told := keeper.Compare(asked)).parts:
+        if is_late:
+            raise _PendingError(told.done)
+        asked.fresh = False
+        # Those that are under way when time is up are finished, so that no work is lost.
+        in_time = (part for at, part in enumerate(told.parts) if not (at and in_parts and pace.is_late))
+        list(backends.matchers.spread(compare, in_time))
+        is_late = in_parts and pace.is_late
+    return told
 
 
 def _objects_sought(backends: Backends, request: pb.ChangesRequest, text: str) -> matcher.Sought | None:
@@ -115,65 +166,86 @@ class _Objects:
         self, backends: Backends, request: pb.ChangesRequest, dates: matcher.CompareRequest, sought: matcher.Sought
     ) -> None:
         self._backends, self._request, self._dates, self._sought = backends, request, dates, sought
-        self._listing = matcher.ListBlockPairsRequest(dates=dates, sought=matcher.Sought(query=sought.query))
-        for date in (request.before, request.after):
-            asked = matcher.ShortlistRequest(query=sought.query.tile, filter=date)
-            asked.filter.areas.extend(request.filter.areas)
-            self._listing.sought.items.MergeFrom(backends.matchers.shortlist(asked).items)
+        self._tallied = matcher.CompareRequest(tally_only=True)
+        self._tallied.MergeFrom(dates)
+        # Neither changes what can be compared, so a second pass with another takes the same plan.
+        self._tallied.min_match, self._tallied.kind = limits.DEFAULT_MATCH, CHANGE_KIND_UNSPECIFIED
+        _name(self._tallied)
+        self._ground = matcher.Sought(query=sought.query, filters=[request.before, request.after])
+        for date in self._ground.filters:
+            date.areas.extend(request.filter.areas)
 
-    def ranked(self, token: str, size: int, kept: Recent[pb.ChangesResponse], into: pb.ChangesResponse) -> None:
+    def ranked(self, page: _Page, kept: Recent[pb.ChangesResponse], into: pb.ChangesResponse) -> None:
         """A page of the changes of all the ground, best first."""
-        pages, run = Pages("q", self._request), finding.run_of(self._backends, self._listing, self._request).encode()
-        (start,) = pages.position(token) if token else (0,)
-        whole, room = kept.get(run, self._whole) if token else self._whole(), _PAGE_BYTES
+        pages, plan = Pages("q", self._request), self._listed(None, fresh=page.fresh)
+        (start,), run = pages.position(page.token) if page.token else (0,), self._run(plan).encode()
+        whole, room = (page.token and kept.peek(run)) or self._whole(plan), _PAGE_BYTES
         into.MergeFrom(pb.ChangesResponse(compared=whole.compared, notes=whole.notes, windows=whole.windows))
         into.by_object, into.count, into.done = True, len(whole.changes), 1
         for position, change in enumerate(whole.changes[start:], start):
-            if len(into.changes) == size or room < 0:
+            if len(into.changes) == page.size or room < 0:
                 into.next_page_token = pages.token(position)
                 kept.put(run, whole)
                 break
             into.changes.append(change)
             room -= change.ByteSize()
 
-    def _whole(self) -> pb.ChangesResponse:
-        whole, last = pb.ChangesResponse(), _START
-        self._tell(self._listed(None), whole)
-        while True:
-            whole.changes.extend(self._changes_in(listed := self._listed(last), ()))
-            if not listed.HasField("last"):
-                whole.changes.sort(key=lambda each: -each.match)
-                return whole
-            last = listed.last
+    def _whole(self, plan: matcher.ListBlockPairsResponse) -> pb.ChangesResponse:
+        whole, reached = pb.ChangesResponse(), matcher.Reached(last=pacing.cursor_at())
+        self._tell(plan, whole)
+        while reached.HasField("last"):
+            reached = self._compare(self._listed(reached.last), reached.last, (), whole)
+        whole.changes.sort(key=lambda each: -each.match)
+        return whole
 
-    def part(self, token: str, cutouts: Iterable[Cutout], into: pb.ChangesResponse) -> None:
+    def part(self, page: _Page, into: pb.ChangesResponse) -> None:
         """The plan, or the changes of the next blocks."""
-        pages, last = Pages("dqqQ", self._request), _START
-        if token:
-            score, key, part, count = pages.position(token)
-            listed = self._listed(matcher.GroupCursor(score=score, key=key, part=part))
-            into.changes.extend(sorted(self._changes_in(listed, cutouts), key=lambda each: -each.match))
-            into.count, into.done, last = count + len(into.changes), listed.done, listed.last
+        pages, reached = Pages(f"Q{pacing.LAYOUT}", self._request), matcher.Reached(last=pacing.cursor_at())
+        if page.token:
+            count, *position = pages.position(page.token)
+            listed = self._listed(after := pacing.cursor_at(*position))
+            reached = self._compare(listed, after, page.cutouts, into)
+            into.changes.sort(key=lambda each: -each.match)
+            into.count, into.done = count + len(into.changes), reached.done
         else:
-            listed = self._listed(None)
-            into.run = finding.run_of(self._backends, self._listing, self._request)
+            into.run = self._run(listed := self._listed(None, fresh=page.fresh))
         self._tell(listed, into)
-        if not token or listed.HasField("last"):
-            into.next_page_token = pages.token(last.score, last.key, last.part, into.count)
+        if reached.HasField("last"):
+            into.next_page_token = pages.token(into.count, *pacing.position_of(reached.last))
             if self._request.reads_files:
-                ahead = self._listed(last).pairs
-                into.wanted.extend(detecting.wanted(block for pair in ahead for block in (*pair.before, pair.after)))
+                into.wanted.extend(detecting.wanted(self._places(self._listed(reached.last))))
 
-    def _listed(self, after: matcher.GroupCursor | None) -> matcher.ListBlockPairsResponse:
-        asked = matcher.ListBlockPairsRequest(dates=self._dates, sought=self._listing.sought, after=after)
-        return self._backends.matchers.any.ListBlockPairs(asked)
+    def _run(self, plan: matcher.ListBlockPairsResponse) -> str:
+        return finding.run_of(self._backends, plan.planned, self._dates, self._ground, self._request)
 
-    def _changes_in(self, listed: matcher.ListBlockPairsResponse, cutouts: Iterable[Cutout]) -> Iterator[Change]:
-        detecting.look_at(self._backends, self._sought, [[*each.before, each.after] for each in listed.pairs], cutouts)
-        for pair in listed.pairs:
-            asked = matcher.CompareObjectsRequest(dates=self._dates, sought=self._sought, pair=pair)
+    def _listed(self, after: matcher.GroupCursor | None, *, fresh: bool = False) -> matcher.ListBlockPairsResponse:
+        """The plan of the blocks builds on the tally of the cells, so that is made first if either is not kept."""
+        asked = matcher.ListBlockPairsRequest(dates=self._tallied, sought=self._ground, after=after)
+        asked.dates.fresh = asked.sought.fresh = fresh
+        return self._backends.matchers.planned(
+            lambda shard: shard.ListBlockPairs,
+            asked,
+            first=lambda: _compared(self._backends, asked.dates, in_parts=self._request.in_parts),
+        )
+
+    def _places(self, listed: matcher.ListBlockPairsResponse) -> Sequence[detecting.Place]:
+        places = [[*pair.before, pair.after] if pair.before else [] for pair in listed.pairs]
+        return detecting.fitting(places) if self._request.reads_files else places
+
+    def _compare(
+        self,
+        listed: matcher.ListBlockPairsResponse,
+        after: matcher.GroupCursor,
+        cutouts: Iterable[Cutout],
+        into: pb.ChangesResponse,
+    ) -> matcher.Reached:
+        def compare(shard: MatcherServiceStub, position: int) -> tuple[matcher.Reached, Sequence[Change]]:
+            asked = matcher.CompareObjectsRequest(dates=self._dates, sought=self._sought, pair=listed.pairs[position])
             asked.sought.query.cue.Clear()
-            yield from self._backends.matchers.any.CompareObjects(asked).changes
+            return asked.pair.after.reached, shard.CompareObjects(asked).changes if asked.pair.before else ()
+
+        sight = detecting.Sight(self._backends, self._sought, listed.planned, cutouts, self._backends.detections)
+        return pacing.Pace(after.windows).gather(sight.each(self._places(listed), compare), into.changes.extend)
 
     def _tell(self, listed: matcher.ListBlockPairsResponse, into: pb.ChangesResponse) -> None:
         into.by_object, into.windows = True, listed.survey.windows

@@ -3,12 +3,12 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from google.protobuf.message import Message
 
 from gateway.api.backends import Backends
-from gateway.api.detection import detecting
+from gateway.api.detection import detecting, own_detector, pacing
 from gateway.api.paging import Pages
 from skycaption import limits
 from skycaption.common.v1.search_pb2 import Filter
@@ -17,6 +17,7 @@ from skycaption.encoder.v1.encoder_pb2 import EncodeThingQueryRequest, EncodeThi
 from skycaption.errors import InvalidInputError
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.matcher.v1 import matcher_pb2 as matcher
+from skycaption.matcher.v1.matcher_pb2_grpc import MatcherServiceStub
 from skycaption.model.detection import LEAST_TILE_SCORE
 from skycaption.rpc import checks
 from skycaption.text.negation import read_wish
@@ -24,7 +25,6 @@ from skycaption.text.negation import read_wish
 _LEAST_MATCH = 0.01
 _SIZE = re.compile(r"(\d{1,5}(?:[.,]\d{1,2})?) ?(m|px)")
 _LONGEST_TIMES = 3
-_START = (math.inf, 0, 0)
 # Tiles are listed in the order of some query, even where the order does not matter.
 _ANYTHING = "objects"
 
@@ -45,44 +45,95 @@ _UNTRAINED = (
 
 
 def find(backends: Backends, request: pb.FindRequest) -> pb.FindResponse:
-    token, cutouts = request.page_token, list(request.cutouts)
-    request.page_token = ""
-    request.ClearField("cutouts")
+    token, given = request.page_token, pb.FindRequest(cutouts=request.cutouts, seen=request.seen)
+    for name in ("page_token", "cutouts", "seen"):
+        request.ClearField(name)
     checks.search_filter(request.filter)
-    min_match, pages = least_match(request), Pages("dqq", request)
-    position = pages.position(token) if token else _START
+    own_detector.check(backends, request)
+    min_match, pages = least_match(request), Pages(pacing.LAYOUT, request)
+    after = pacing.cursor_at(*pages.position(token) if token else ())
     sought = sought_of(backends, request.text, request.finder, request.filter, request.shape, request.size)
     sought.all_dates, sought.min_match = request.all_dates, min(min_match, limits.DEFAULT_DOUBTFUL)
     query, is_detected = sought.query, sought.query.HasField("cue") and not request.quick
     if is_detected:
         # A lone tree or a path does not make its tile look like woods or roads.
         query.least_tile_score = -math.inf if query.cue.cover else least_tile_score(request.finder)
-    listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=request.filter))
-    sought.items.CopyFrom(listed.items)
-    reply, things = pb.FindResponse(left_out=listed.left_out, extended=query.extended), list[Thing]()
+    reply = pb.FindResponse(extended=query.extended)
     if not token:
-        things += _survey(backends, request, sought, reply, is_detected=is_detected)
+        _survey(backends, request, sought, reply, is_detected=is_detected)
 
-    after = matcher.GroupCursor(score=position[0], key=position[1], part=position[2])
-    last: matcher.GroupCursor | None = after
     if not is_detected:
-        page = backends.matchers.any.FindThings(matcher.FindThingsRequest(sought=sought, after=after))
-        things += page.things
-        last, reply.done = page.last if page.HasField("last") else None, page.done
+        reached = _read_cells(backends, sought, after, reply)
     elif token or not request.reads_files:
-        blocks = detecting.blocks_after(backends, sought, after, closer=request.closer)
-        reply.looked_at.extend(detecting.items_in(blocks.blocks))
-        things += detecting.things_in(backends, sought, blocks.blocks, cutouts)
-        last, reply.done = blocks.last if blocks.HasField("last") else None, blocks.done
-    if last is not None:
-        reply.next_page_token = pages.token(last.score, last.key, last.part)
-        if is_detected and request.reads_files:
-            ahead = detecting.blocks_after(backends, sought, last, closer=request.closer)
-            reply.wanted.extend(detecting.wanted(ahead.blocks))
-    things.sort(key=lambda thing: (-thing.match, thing.id))
-    reply.things.extend(thing for thing in things if thing.match >= min_match)
-    reply.doubtful = sum(limits.DEFAULT_DOUBTFUL <= thing.match < min_match for thing in things)
+        reached = _detect(backends, request, given, sought, after, reply)
+    else:
+        reached = matcher.Reached(last=after)
+    reply.done = reached.done
+    if reached.HasField("last"):
+        reply.next_page_token = pages.token(*pacing.position_of(reached.last))
+        if is_detected and request.reads_files and not request.own_detector:
+            reply.wanted.extend(detecting.wanted(_places(backends, request, sought, reached.last)[0]))
+    reply.things.sort(key=lambda thing: (-thing.match, thing.id))
+    reply.doubtful = sum(limits.DEFAULT_DOUBTFUL <= thing.match < min_match for thing in reply.things)
+    del reply.things[sum(thing.match >= min_match for thing in reply.things) :]
     return reply
+
+
+def _read_cells(
+    backends: Backends, sought: matcher.Sought, after: matcher.GroupCursor, into: pb.FindResponse
+) -> matcher.Reached:
+    listed = backends.matchers.planned(
+        lambda shard: shard.ListGroups, matcher.ListGroupsRequest(sought=sought, after=after)
+    )
+    into.left_out.CopyFrom(listed.planned.left_out)
+
+    def read(shard: MatcherServiceStub, batch: matcher.GroupBatch) -> tuple[matcher.Reached, Sequence[Thing]]:
+        return batch.reached, shard.FindThings(matcher.FindThingsRequest(sought=sought, groups=batch.groups)).things
+
+    return pacing.Pace(after.windows).gather(backends.matchers.spread(read, listed.batches), into.things.extend)
+
+
+def _detect(
+    backends: Backends,
+    request: pb.FindRequest,
+    given: pb.FindRequest,
+    sought: matcher.Sought,
+    after: matcher.GroupCursor,
+    into: pb.FindResponse,
+) -> matcher.Reached:
+    """`given` has what the caller sent for this page."""
+    places, planned = _places(backends, request, sought, after)
+    into.left_out.CopyFrom(planned.left_out)
+    own = own_detector.kept_of(given.seen, extended=sought.query.extended) if request.own_detector else None
+    sight, looked_at = detecting.Sight(backends, sought, planned, given.cutouts, own or backends.detections), set[str]()
+
+    def parts() -> Iterator[tuple[matcher.Reached, Sequence[Thing]]]:
+        placed = sight.each(places, lambda shard, at: detecting.placed(shard, sought, places[at][0]))
+        for (block,), things in zip(places, placed, strict=True):
+            looked_at.update(detecting.items_in(block))
+            yield block.reached, things
+
+    if own and places:
+        # Its caller has gone on to later pages already, so this one must end where it was said to.
+        into.unseen.extend(own_detector.unseen(sight, places))
+        into.things.extend(thing for _, things in (() if into.unseen else parts()) for thing in things)
+        reached = places[-1][0].reached
+    else:
+        reached = pacing.Pace(after.windows).gather(parts(), into.things.extend)
+    into.looked_at.extend(sorted(looked_at))
+    return reached
+
+
+def _places(
+    backends: Backends, request: pb.FindRequest, sought: matcher.Sought, after: matcher.GroupCursor
+) -> tuple[Sequence[detecting.Place], matcher.Planned]:
+    asked = matcher.ListBlocksRequest(sought=sought, after=after, closer=request.closer)
+    asked.after.windows = pacing.OWN_WINDOWS if request.own_detector else after.windows
+    listed = backends.matchers.planned(lambda shard: shard.ListBlocks, asked)
+    places: Sequence[detecting.Place] = [[block] for block in listed.blocks]
+    if request.reads_files:
+        places = detecting.fitting(places, every_window=bool(request.own_detector))
+    return places, listed.planned
 
 
 def look_closer(backends: Backends, request: pb.LookCloserRequest) -> pb.LookCloserResponse:
@@ -100,11 +151,10 @@ def draw_sample(backends: Backends, request: pb.DrawSampleRequest) -> pb.DrawSam
         raise InvalidInputError(f"{request.squares:,} squares were asked for. Ask for 1 to {limits.SQUARES}.")
     checks.found(request.found)
     sought = ground_of(backends, request.finder, request.filter)
-    drawn = backends.matchers.any.DrawSquares(
-        matcher.DrawSquaresRequest(
-            sought=sought, samples=request.finder.samples, squares=request.squares, found=request.found
-        )
+    asked = matcher.DrawSquaresRequest(
+        sought=sought, samples=request.finder.samples, squares=request.squares, found=request.found
     )
+    drawn = backends.matchers.planned(lambda shard: shard.DrawSquares, asked)
     return pb.DrawSampleResponse(sample=drawn.sample if drawn.HasField("sample") else None, squares=drawn.squares)
 
 
@@ -117,8 +167,8 @@ def ground_of(backends: Backends, finder: Finder, narrowed: Filter) -> matcher.S
     query = encoded(backends, finder.text or _ANYTHING, Finder(), shape, counting=True).query
     if not query.extended and (finder.learnt.HasField("tuning") or not finder.text):
         query.size.CopyFrom(finder.learnt.size)
-    listed = backends.matchers.shortlist(matcher.ShortlistRequest(query=query.tile, filter=narrowed))
-    return matcher.Sought(query=query, areas=narrowed.areas, lessons=without_pictures(finder), items=listed.items)
+    lessons = without_pictures(finder)
+    return matcher.Sought(query=query, filters=[narrowed], areas=narrowed.areas, lessons=lessons, fresh=True)
 
 
 def least_tile_score(finder: Finder) -> float:
@@ -140,7 +190,7 @@ def sought_of(
         raise InvalidInputError("This finder was taught areas. For objects, teach a new one with points or boxes.")
     if size:
         query.size.CopyFrom(_size_of(size))
-    return matcher.Sought(query=query, areas=narrowed.areas, lessons=without_pictures(finder))
+    return matcher.Sought(query=query, filters=[narrowed], areas=narrowed.areas, lessons=without_pictures(finder))
 
 
 def _size_of(text: str) -> Size:
@@ -154,19 +204,23 @@ def _size_of(text: str) -> Size:
 
 def _survey(
     backends: Backends, request: pb.FindRequest, sought: matcher.Sought, into: pb.FindResponse, *, is_detected: bool
-) -> list[Thing]:
-    """Fills in what only the first page has, and gives the things that a finder's marks confirm."""
+) -> None:
+    """Fills in what only the first page has, with the things that a finder's marks confirm."""
     asked = matcher.SurveyRequest(sought=sought, detecting=is_detected, with_ground=request.with_ground)
     asked.samples.extend(request.finder.samples)
-    survey = backends.matchers.any.Survey(asked)
+    asked.sought.fresh = True
+    survey = backends.matchers.planned(lambda shard: shard.Survey, asked)
+    into.left_out.CopyFrom(survey.planned.left_out)
     if survey.HasField("estimate"):
         into.estimate.CopyFrom(survey.estimate)
     into.searched.CopyFrom(survey.searched)
     into.partial.extend(survey.partial)
     into.notes.extend([_FIRST_AREAS if sought.query.extended else _FIRST_LOOK] * (not is_detected))
     into.notes.extend(notes_on(survey, request, sought, is_detected=is_detected))
-    into.windows, into.run = survey.windows, run_of(backends, sought, request)
-    return list(survey.confirmed)
+    into.windows, into.run = survey.windows, run_of(backends, survey.planned, sought, request)
+    into.things.extend(survey.confirmed)
+    if request.own_detector:
+        into.cue.CopyFrom(sought.query.cue)
 
 
 def run_of(backends: Backends, *asked: Message) -> str:

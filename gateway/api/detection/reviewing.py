@@ -20,9 +20,9 @@ def review(backends: Backends, request: pb.ReviewRequest) -> pb.ReviewResponse:
     latest = lessons.latest(given, extended=sought.query.extended)
     sought.ClearField("lessons")
     sought.lessons.extend(latest)
-    survey = backends.matchers.any.Survey(
-        matcher.SurveyRequest(sought=sought, samples=request.finder.samples, with_rejected=True, earlier=request.things)
-    )
+    asked = matcher.SurveyRequest(sought=sought, samples=request.finder.samples, with_rejected=True)
+    asked.earlier.extend(request.things)
+    survey = backends.matchers.planned(lambda shard: shard.Survey, asked)
     is_outlined = all(mark.outline or mark.traced for each in latest for mark in each.marks if mark.yes)
     for field in () if is_outlined or sought.query.extended else ("", "_low", "_high"):
         survey.estimate.ClearField(f"square_metres{field}")  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from gateway.web import requests
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
-from skycaption.client.detection import comparing
+from skycaption.client.detection import comparing, finding
 from skycaption.client.finders import Finder
 from skycaption.client.results.changes import Change, Compared, Kind
 from skycaption.imagery.types import Window
@@ -48,7 +48,7 @@ class Between(BaseModel):
     """For objects: how long one is, such as `4m` or `30px`."""
 
     in_parts: bool = False
-    """For objects: the first page has no changes, and each other those of some ground, to keep calls short."""
+    """Keeps calls short, so a reply may be `pending`. For objects, each later page has the changes of some ground."""
 
     with_ground: bool = False
     """Give the outline of the compared ground, for `/zones`."""
@@ -104,6 +104,9 @@ class Changes(BaseModel, use_attribute_docstrings=True):
     done: float
     """The share of the ground that has been compared, from 0 to 1."""
 
+    pending: bool
+    """With `in_parts`: the server is still comparing, and only `done` tells anything. Ask again with the token."""
+
     compared: Compared
     """With areas in the filter, `square_metres` is the ground within them, and only the first page has it."""
 
@@ -141,13 +144,14 @@ def changes(caller: Caller, asked: Between) -> Changes:
     request = comparing.request(asked.text, finder, before, after, narrowed, asked.min_match, asked.shape, asked.size)
     request.page_size, request.page_token, request.in_parts = asked.page_size, asked.page_token or "", asked.in_parts
     request.mixed_colours, request.with_ground = asked.mixed_colours, asked.with_ground
-    page = comparing.one_page(caller.stub, request, finder)
+    page = finding.ask_with_finder(caller.stub, caller.stub.Changes, request, finder)
     return Changes(
         changes=[Changed(**Change.of(each).to_json()) for each in page.changes],
         count=page.count,
         by_object=page.by_object,
         thing=read_change(asked.text).thing,
         done=page.done,
+        pending=page.pending,
         compared=Compared.of(page.compared),
         ground=json.loads(page.compared.ground or "null"),
         notes=list(page.notes),

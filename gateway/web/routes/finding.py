@@ -86,7 +86,7 @@ def teach(caller: Caller, asked: requests.Teach) -> replies.Taught:
         things = Things(limits.DEFAULT_DOUBTFUL)
         request = finding.find_request(None, taught.finder, narrowed, things.min_match, None)
         first = finding.one_page(caller.stub, request, taught.finder)
-        for page in chain([first], finding.later_pages(caller.stub, request, first)):
+        for page in chain([first], finding.later_pages(caller.stub.Find, request, first)):
             things.add(page.things)
         taught = finding.with_sample(caller.stub, taught, narrowed, asked.sample, things)
     unplaced = set(map(id, taught.unplaced))

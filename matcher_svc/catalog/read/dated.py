@@ -1,6 +1,7 @@
 """Reads the tiles of a date, and what is stored of their looks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from matcher_svc.catalog.schema import cells, items, previews, published, source
 from skycaption.common.v1.search_pb2 import Filter
 from skycaption.values import Cells
 
+_ROWS_AT_ONCE = 2000
 _PLACES = sa.select(
     *items.c["key", "id", "tile"],
     items.c.source.label("source_key"),
@@ -34,17 +36,17 @@ class Appearance(NamedTuple):
     preview: bytes
 
 
-def passing(connection: sa.Connection, *filters: Filter) -> Sequence[Row]:
-    """The places of the items that pass every filter, in an order that does not hang on when they were indexed."""
+def passing(connection: sa.Connection, *filters: Filter) -> Iterator[Row]:
+    """The places of the items that pass every filter, in no order."""
     conditions = list(map(Conditions, filters))
-    rows = connection.execute(_PLACES.where(*(each for own in conditions for each in own.all_at_once))).all()
-    for own in conditions:
-        rows = own.in_areas(rows)
-    return sorted(rows, key=lambda row: row.id)
+    query = _PLACES.where(*(each for own in conditions for each in own.all_at_once))
+    with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as result:
+        for rows in result.partitions():
+            yield from reduce(lambda kept, own: own.in_areas(kept), conditions, rows)
 
 
 def by_key(connection: sa.Connection, keys: Sequence[int]) -> Sequence[Row]:
-    """The same for those of the items that exist."""
+    """The same for those of the items that exist, in an order that does not hang on when they were indexed."""
     rows = (row for chunk in in_chunks(keys) for row in connection.execute(_PLACES.where(items.c.key.in_(chunk))))
     return sorted(rows, key=lambda row: row.id)
 

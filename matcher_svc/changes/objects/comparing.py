@@ -123,9 +123,7 @@ def _looks(
     keys = [[plane.tiles[at].row.key for plane, own in flights for at in own] for flights in near]
     keys[1] += request.pair.other_flights
     with database.read() as connection:
-        before, after = (
-            (Tiles.on_earth if on_earth else Tiles.in_pixels)(dated.by_key(connection, own)) for own in keys
-        )
+        before, after = (Tiles.of(dated.by_key(connection, own), on_earth=on_earth) for own in keys)
         comparison = Comparison(connection, request.dates, is_wanted, on_earth=on_earth)
         cells = Cells(comparison, before, after, anchor.to_earth if on_earth else None)
     stored = [[each for plane, own in flights for each in stored_pictures(plane, own, database)] for flights in near]

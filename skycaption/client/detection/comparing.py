@@ -1,8 +1,9 @@
 """The client's part of `changes`: the request, and joining its pages."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from skycaption.client.dates import When, items_of
 from skycaption.client.detection import finding
@@ -12,6 +13,9 @@ from skycaption.client.results.changes import Change, Changes, Compared
 from skycaption.gateway.v1 import gateway_pb2 as pb
 from skycaption.gateway.v1.gateway_pb2_grpc import GatewayServiceStub
 from skycaption.modes import Shape
+
+if TYPE_CHECKING:
+    from skycaption.ingest.report import Progress
 
 
 def request(
@@ -36,16 +40,13 @@ def request(
     )
 
 
-def one_page(stub: GatewayServiceStub, asked: pb.ChangesRequest, finder: Finder | None) -> pb.ChangesResponse:
-    return finding.ask_with_finder(stub, stub.Changes, asked, finder)
-
-
-def later_pages(
-    stub: GatewayServiceStub, asked: pb.ChangesRequest, page: pb.ChangesResponse
-) -> Iterator[pb.ChangesResponse]:
-    while page.next_page_token:
+def whole_page(stub: GatewayServiceStub, progress: "Progress | None", asked: pb.ChangesRequest) -> pb.ChangesResponse:
+    """Asks again for as long as it is pending."""
+    while (page := stub.Changes(asked)).pending:
         asked.page_token = page.next_page_token
-        yield (page := stub.Changes(asked))
+        if progress:
+            progress.comparing(page.done)
+    return page
 
 
 def joined(first: pb.ChangesResponse, later: Iterable[pb.ChangesResponse], notes: Sequence[str] = ()) -> Changes:

@@ -26,7 +26,7 @@ from skycaption.rpc import checks
 _SECONDS_A_PICTURE = 4
 
 _Request = TypeVar("_Request", pb.FindRequest, pb.ChangesRequest)
-_Response = TypeVar("_Response")
+_Response = TypeVar("_Response", pb.FindResponse, pb.ChangesResponse)
 
 
 def find_request(
@@ -91,10 +91,10 @@ def first_page(
     return page
 
 
-def later_pages(stub: GatewayServiceStub, request: pb.FindRequest, page: pb.FindResponse) -> Iterator[pb.FindResponse]:
+def later_pages(call: Callable[[_Request], _Response], request: _Request, page: _Response) -> Iterator[_Response]:
     while page.next_page_token:
         request.page_token = page.next_page_token
-        yield (page := stub.Find(request))
+        yield (page := call(request))
 
 
 def reads_files() -> bool:

@@ -36,22 +36,21 @@ def later_pages(
     namespace: str,
     rate: float,
     progress: Progress | None,
+    elsewhere: Callable[[str, dict[tuple[str, str], str]], Iterator[_Page]] | None = None,
 ) -> Iterator[_Page]:
-    """`first` is the page that has the plan, and `rate` is how many tiles are indexed in a second. It adds `notes`."""
-    folder, page, reported = state_folder() / "finding" / first.run, first, 0
+    """`first` is the page that has the plan, and `rate` is how many tiles are indexed in a second. It adds `notes`.
+
+    `elsewhere` gives the pages from a token on, if other machines read the files and run the detector.
+    """
+    folder, reported = state_folder() / "finding" / first.run, 0
     kept, progress = list(_kept(folder, type(first))), progress or Progress()
     left = round(first.windows * (1 - (kept[-1].done if kept else 0)))
     progress.planned(0, left, left * TILES_A_WINDOW / rate)
-    for page in kept:
-        yield page
+    yield from kept
     with Cutouts(stub, namespace) as cutouts:
-        for number in range(len(kept), 2**63):
-            if not page.next_page_token:
-                break
-            request.page_token = page.next_page_token
-            request.ClearField("cutouts")
-            request.cutouts.extend(cutouts.read(page.wanted))
-            page = patiently(call, request)
+        last = kept[-1] if kept else first
+        pages = elsewhere(last.next_page_token, cutouts.unread) if elsewhere else _after(last, call, request, cutouts)
+        for number, page in enumerate(pages, len(kept)):
             if page.next_page_token:
                 _keep(page, folder / str(number))
             done = left - round(first.windows * (1 - page.done))
@@ -64,6 +63,14 @@ def later_pages(
             f"{len(cutouts.unread):,} of the sources could not be read again, so the archive's smaller pictures were "
             f"used, in which small things can be missed. {next(iter(cutouts.unread.values()))}"
         )
+
+
+def _after(page: _Page, call: Callable[[_Request], _Page], request: _Request, cutouts: Cutouts) -> Iterator[_Page]:
+    while page.next_page_token:
+        request.page_token = page.next_page_token
+        request.ClearField("cutouts")
+        request.cutouts.extend(cutouts.read(page.wanted))
+        yield (page := patiently(call, request))
 
 
 def _kept(folder: Path, kind: type[_Page]) -> Iterator[_Page]:

@@ -252,6 +252,8 @@ class FindRequest(_message.Message):
     READS_FILES_FIELD_NUMBER: _builtins.int
     CLOSER_FIELD_NUMBER: _builtins.int
     CUTOUTS_FIELD_NUMBER: _builtins.int
+    OWN_DETECTOR_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
     WITH_GROUND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to find."""
@@ -271,6 +273,8 @@ class FindRequest(_message.Message):
     """Whether the caller can read the sources' files. The first page then has only the plan, and each may want cutouts."""
     closer: _builtins.bool
     """With `reads_files`: want cutouts even where the stored pictures would do."""
+    own_detector: _builtins.str
+    """With `reads_files`, for a caller that runs the detector itself: its fingerprint, which must be the server's."""
     with_ground: _builtins.bool
     """Give the outline of the searched ground, for `CountByZone`."""
     @_builtins.property
@@ -284,6 +288,10 @@ class FindRequest(_message.Message):
     @_builtins.property
     def cutouts(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
         """Those of the last response's `wanted` that could be read, with their pictures."""
+
+    @_builtins.property
+    def seen(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeenWindow]:
+        """With `own_detector`: what it saw in all the `unseen` windows that the responses to this page token have listed."""
 
     def __init__(
         self,
@@ -300,11 +308,13 @@ class FindRequest(_message.Message):
         reads_files: _builtins.bool = ...,
         closer: _builtins.bool = ...,
         cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+        own_detector: _builtins.str = ...,
+        seen: _abc.Iterable[Global___SeenWindow] | None = ...,
         with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "filter", b"filter", "finder", b"finder", "min_match", b"min_match"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "all_dates", b"all_dates", "closer", b"closer", "cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "page_token", b"page_token", "quick", b"quick", "reads_files", b"reads_files", "shape", b"shape", "size", b"size", "text", b"text", "with_ground", b"with_ground"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_match", b"_min_match", "all_dates", b"all_dates", "closer", b"closer", "cutouts", b"cutouts", "filter", b"filter", "finder", b"finder", "min_match", b"min_match", "own_detector", b"own_detector", "page_token", b"page_token", "quick", b"quick", "reads_files", b"reads_files", "seen", b"seen", "shape", b"shape", "size", b"size", "text", b"text", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_match: _TypeAlias = _typing.Literal["min_match"]  # noqa: Y015
     _WhichOneofArgType__min_match: _TypeAlias = _typing.Literal["_min_match", b"_min_match"]  # noqa: Y015
@@ -332,6 +342,8 @@ class FindResponse(_message.Message):
     LOOKED_AT_FIELD_NUMBER: _builtins.int
     RUN_FIELD_NUMBER: _builtins.int
     ESTIMATE_FIELD_NUMBER: _builtins.int
+    CUE_FIELD_NUMBER: _builtins.int
+    UNSEEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     doubtful: _builtins.int
@@ -376,6 +388,14 @@ class FindResponse(_message.Message):
     def estimate(self) -> _things_pb2.Estimate:
         """In the first page: set once squares that were drawn for the finder from this ground are checked."""
 
+    @_builtins.property
+    def cue(self) -> _things_pb2.Cue:
+        """With `own_detector`, in the first page: what the detector looks for."""
+
+    @_builtins.property
+    def unseen(self) -> _containers.RepeatedCompositeFieldContainer[Global___UnseenWindow]:
+        """With `own_detector`: if there are any, the page has no things yet. Ask for it again, with these `seen`."""
+
     def __init__(
         self,
         *,
@@ -393,14 +413,124 @@ class FindResponse(_message.Message):
         looked_at: _abc.Iterable[_builtins.str] | None = ...,
         run: _builtins.str = ...,
         estimate: _things_pb2.Estimate | None = ...,
+        cue: _things_pb2.Cue | None = ...,
+        unseen: _abc.Iterable[Global___UnseenWindow] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "left_out", b"left_out", "searched", b"searched"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "estimate", b"estimate", "left_out", b"left_out", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "doubtful", b"doubtful", "estimate", b"estimate", "extended", b"extended", "left_out", b"left_out", "looked_at", b"looked_at", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cue", b"cue", "done", b"done", "doubtful", b"doubtful", "estimate", b"estimate", "extended", b"extended", "left_out", b"left_out", "looked_at", b"looked_at", "next_page_token", b"next_page_token", "notes", b"notes", "partial", b"partial", "run", b"run", "searched", b"searched", "things", b"things", "unseen", b"unseen", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindResponse: _TypeAlias = FindResponse  # noqa: Y015
+
+@_typing.final
+class UnseenWindow(_message.Message):
+    """A window for the caller's own detector."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    CUTOUTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.bytes
+    """It is equal for windows that show the same. Neighbouring pages share some."""
+    place: _builtins.bytes
+    """Where it lies. It is opaque."""
+    @_builtins.property
+    def cutouts(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Cutout]:
+        """Pictures that it would rather have from the files. The caller fills in those that it can read."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.bytes = ...,
+        place: _builtins.bytes = ...,
+        cutouts: _abc.Iterable[_things_pb2.Cutout] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cutouts", b"cutouts", "name", b"name", "place", b"place"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnseenWindow: _TypeAlias = UnseenWindow  # noqa: Y015
+
+@_typing.final
+class SeenWindow(_message.Message):
+    """What the caller's own detector saw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    name: _builtins.bytes
+    """The window's."""
+    @_builtins.property
+    def seen(self) -> _things_pb2.Detections:
+        """What it shows."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.bytes = ...,
+        seen: _things_pb2.Detections | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "seen", b"seen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SeenWindow: _TypeAlias = SeenWindow  # noqa: Y015
+
+@_typing.final
+class DrawWindowsRequest(_message.Message):
+    """Windows to draw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[Global___UnseenWindow]:
+        """At most 32."""
+
+    def __init__(
+        self,
+        *,
+        windows: _abc.Iterable[Global___UnseenWindow] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["windows", b"windows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawWindowsRequest: _TypeAlias = DrawWindowsRequest  # noqa: Y015
+
+@_typing.final
+class DrawWindowsResponse(_message.Message):
+    """The windows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WINDOWS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def windows(self) -> _containers.RepeatedCompositeFieldContainer[_encoding_pb2.Pixels]:
+        """One for each, in order."""
+
+    def __init__(
+        self,
+        *,
+        windows: _abc.Iterable[_encoding_pb2.Pixels] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["windows", b"windows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawWindowsResponse: _TypeAlias = DrawWindowsResponse  # noqa: Y015
 
 @_typing.final
 class LookCloserRequest(_message.Message):
@@ -1865,8 +1995,8 @@ class ChangesRequest(_message.Message):
     size: _builtins.str
     """For objects, as for `Find`."""
     in_parts: _builtins.bool
-    """For objects: the first page has only the plan, and each other has the changes of some of the ground, whatever
-    `page_size` is. So no call takes long. Sort the joined pages by match.
+    """Keeps each call short, however wide the ground. Any response may then be `pending`. For objects, the first page has
+    only the plan, and each other the changes of some of the ground, whatever `page_size` is: sort them by match.
     """
     reads_files: _builtins.bool
     """With `in_parts`: whether the caller can read the sources' files. Each page may then want cutouts."""
@@ -1937,6 +2067,7 @@ class ChangesResponse(_message.Message):
     DONE_FIELD_NUMBER: _builtins.int
     WANTED_FIELD_NUMBER: _builtins.int
     RUN_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty if there are no more."""
     count: _builtins.int
@@ -1949,6 +2080,10 @@ class ChangesResponse(_message.Message):
     """The share of the ground that has been compared with this page, from 0 to 1."""
     run: _builtins.str
     """In the first page of objects `in_parts`: as for `Find`."""
+    pending: _builtins.bool
+    """With `in_parts`: this is no page, as the cells are still being compared. It has only `done`, which is the share of
+    that work, and a token with which to ask again.
+    """
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_changes_pb2.Change]:
         """Best first."""
@@ -1978,10 +2113,11 @@ class ChangesResponse(_message.Message):
         done: _builtins.float = ...,
         wanted: _abc.Iterable[_things_pb2.Cutout] | None = ...,
         run: _builtins.str = ...,
+        pending: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_object", b"by_object", "changes", b"changes", "compared", b"compared", "count", b"count", "done", b"done", "next_page_token", b"next_page_token", "notes", b"notes", "run", b"run", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_object", b"by_object", "changes", b"changes", "compared", b"compared", "count", b"count", "done", b"done", "next_page_token", b"next_page_token", "notes", b"notes", "pending", b"pending", "run", b"run", "wanted", b"wanted", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -46,6 +46,11 @@ class GatewayServiceStub:
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindRequest.SerializeToString,
                 response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindResponse.FromString,
                 _registered_method=True)
+        self.DrawWindows = channel.unary_unary(
+                '/skycaption.gateway.v1.GatewayService/DrawWindows',
+                request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawWindowsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawWindowsResponse.FromString,
+                _registered_method=True)
         self.LookCloser = channel.unary_unary(
                 '/skycaption.gateway.v1.GatewayService/LookCloser',
                 request_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserRequest.SerializeToString,
@@ -167,6 +172,13 @@ class GatewayServiceServicer:
 
     def Find(self, request, context):
         """Finds every thing of a kind, by the detector on the stored pictures.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DrawWindows(self, request, context):
+        """Draws windows that `Find` has left to the caller's own detector.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -333,6 +345,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindRequest.FromString,
                     response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindResponse.SerializeToString,
             ),
+            'DrawWindows': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawWindows,
+                    request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawWindowsRequest.FromString,
+                    response_serializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawWindowsResponse.SerializeToString,
+            ),
             'LookCloser': grpc.unary_unary_rpc_method_handler(
                     servicer.LookCloser,
                     request_deserializer=skycaption_dot_gateway_dot_v1_dot_gateway__pb2.LookCloserRequest.FromString,
@@ -495,6 +512,33 @@ class GatewayService:
             '/skycaption.gateway.v1.GatewayService/Find',
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindRequest.SerializeToString,
             skycaption_dot_gateway_dot_v1_dot_gateway__pb2.FindResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawWindows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.gateway.v1.GatewayService/DrawWindows',
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawWindowsRequest.SerializeToString,
+            skycaption_dot_gateway_dot_v1_dot_gateway__pb2.DrawWindowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

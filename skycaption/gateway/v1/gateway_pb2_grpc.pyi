@@ -39,6 +39,8 @@ class GatewayServiceStub:
     """Finds the items that best match a sentence, example images or both."""
     Find: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]
     """Finds every thing of a kind, by the detector on the stored pictures."""
+    DrawWindows: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DrawWindowsRequest, _gateway_pb2.DrawWindowsResponse]
+    """Draws windows that `Find` has left to the caller's own detector."""
     LookCloser: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]
     """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]
@@ -95,6 +97,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Finds the items that best match a sentence, example images or both."""
     Find: _aio.UnaryUnaryMultiCallable[_gateway_pb2.FindRequest, _gateway_pb2.FindResponse]  # type: ignore[assignment]
     """Finds every thing of a kind, by the detector on the stored pictures."""
+    DrawWindows: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DrawWindowsRequest, _gateway_pb2.DrawWindowsResponse]  # type: ignore[assignment]
+    """Draws windows that `Find` has left to the caller's own detector."""
     LookCloser: _aio.UnaryUnaryMultiCallable[_gateway_pb2.LookCloserRequest, _gateway_pb2.LookCloserResponse]  # type: ignore[assignment]
     """Runs the detector on one window that the caller has read again. Nothing is stored."""
     Teach: _aio.UnaryUnaryMultiCallable[_gateway_pb2.TeachRequest, _gateway_pb2.TeachResponse]  # type: ignore[assignment]
@@ -160,6 +164,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.FindResponse, _abc.Awaitable[_gateway_pb2.FindResponse]]:
         """Finds every thing of a kind, by the detector on the stored pictures."""
+
+    @_abc_1.abstractmethod
+    def DrawWindows(
+        self,
+        request: _gateway_pb2.DrawWindowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.DrawWindowsResponse, _abc.Awaitable[_gateway_pb2.DrawWindowsResponse]]:
+        """Draws windows that `Find` has left to the caller's own detector."""
 
     @_abc_1.abstractmethod
     def LookCloser(

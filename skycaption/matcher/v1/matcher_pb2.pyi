@@ -21,6 +21,11 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
@@ -822,12 +827,24 @@ class Shortlisted(_message.Message):
 
     KEYS_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
+    KEY_STEPS_FIELD_NUMBER: _builtins.int
+    KEY_SCORES_FIELD_NUMBER: _builtins.int
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The numbers."""
+        """Not used."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Not used."""
+
+    @_builtins.property
+    def key_steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers in order, each less the one before. An item then takes five bytes, and a message holds six million."""
+
+    @_builtins.property
+    def key_scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """One a number."""
 
     def __init__(
@@ -835,10 +852,12 @@ class Shortlisted(_message.Message):
         *,
         keys: _abc.Iterable[_builtins.int] | None = ...,
         scores: _abc.Iterable[_builtins.float] | None = ...,
+        key_steps: _abc.Iterable[_builtins.int] | None = ...,
+        key_scores: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_scores", b"key_scores", "key_steps", b"key_steps", "keys", b"keys", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -854,13 +873,16 @@ class ShortlistResponse(_message.Message):
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     SHARD_FIELD_NUMBER: _builtins.int
     SHARDS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
     shard: _builtins.int
     """Which share of the sources was searched, from 0."""
     shards: _builtins.int
     """How many shares there are."""
+    revision: _builtins.int
+    """The list is right for every source that was last written at this revision or before."""
     @_builtins.property
     def items(self) -> Global___Shortlisted:
-        """In no order."""
+        """The items."""
 
     @_builtins.property
     def left_out(self) -> _search_pb2.LeftOut:
@@ -873,10 +895,11 @@ class ShortlistResponse(_message.Message):
         left_out: _search_pb2.LeftOut | None = ...,
         shard: _builtins.int = ...,
         shards: _builtins.int = ...,
+        revision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "left_out", b"left_out", "revision", b"revision", "shard", b"shard", "shards", b"shards"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -884,7 +907,7 @@ Global___ShortlistResponse: _TypeAlias = ShortlistResponse  # noqa: Y015
 
 @_typing.final
 class Sought(_message.Message):
-    """A search for things."""
+    """A search for things. One matcher plans its ground and keeps the plan, and all of them work on its parts."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -894,17 +917,26 @@ class Sought(_message.Message):
     LESSONS_FIELD_NUMBER: _builtins.int
     ALL_DATES_FIELD_NUMBER: _builtins.int
     MIN_MATCH_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    FRESH_FIELD_NUMBER: _builtins.int
+    SHORTLISTS_FIELD_NUMBER: _builtins.int
     all_dates: _builtins.bool
     """Whether earlier imagery counts where there is later."""
     min_match: _builtins.float
     """Return no thing whose match is less."""
+    name: _builtins.bytes
+    """It is equal for searches that have the same plan."""
+    fresh: _builtins.bool
+    """Whether the plan must know of every write so far. Else it holds until one of its own sources is written to."""
     @_builtins.property
     def query(self) -> _things_pb2.EncodedThingQuery:
         """What to find."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def items(self) -> Global___Shortlisted:
-        """All the tiles that pass the filter."""
+        """Not used."""
 
     @_builtins.property
     def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -913,6 +945,14 @@ class Sought(_message.Message):
     @_builtins.property
     def lessons(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Lesson]:
         """A finder's marks, without their pictures."""
+
+    @_builtins.property
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.Filter]:
+        """Its tiles are those that pass any of these."""
+
+    @_builtins.property
+    def shortlists(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShortlistResponse]:
+        """Each shard's, for each filter. They are sent once a call has failed with NOT_FOUND, as no plan was kept."""
 
     def __init__(
         self,
@@ -923,14 +963,46 @@ class Sought(_message.Message):
         lessons: _abc.Iterable[_things_pb2.Lesson] | None = ...,
         all_dates: _builtins.bool = ...,
         min_match: _builtins.float = ...,
+        filters: _abc.Iterable[_search_pb2.Filter] | None = ...,
+        name: _builtins.bytes = ...,
+        fresh: _builtins.bool = ...,
+        shortlists: _abc.Iterable[Global___ShortlistResponse] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_dates", b"all_dates", "areas", b"areas", "items", b"items", "lessons", b"lessons", "min_match", b"min_match", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_dates", b"all_dates", "areas", b"areas", "filters", b"filters", "fresh", b"fresh", "items", b"items", "lessons", b"lessons", "min_match", b"min_match", "name", b"name", "query", b"query", "shortlists", b"shortlists"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sought: _TypeAlias = Sought  # noqa: Y015
+
+@_typing.final
+class Planned(_message.Message):
+    """What each part of a plan tells of the whole."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    digest: _builtins.bytes
+    """It is equal for plans whose tiles are equal."""
+    @_builtins.property
+    def left_out(self) -> _search_pb2.LeftOut:
+        """What the filter could not test."""
+
+    def __init__(
+        self,
+        *,
+        digest: _builtins.bytes = ...,
+        left_out: _search_pb2.LeftOut | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["left_out", b"left_out"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "left_out", b"left_out"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Planned: _TypeAlias = Planned  # noqa: Y015
 
 @_typing.final
 class GroupCursor(_message.Message):
@@ -941,30 +1013,144 @@ class GroupCursor(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     PART_FIELD_NUMBER: _builtins.int
+    WINDOWS_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The score of the last part's best tile."""
     key: _builtins.int
     """That tile's number."""
     part: _builtins.int
     """Tells apart the parts whose best tile is the same."""
+    windows: _builtins.int
+    """In a request for blocks: about how many of their finest windows to list from there, if more than a dozen."""
     def __init__(
         self,
         *,
         score: _builtins.float = ...,
         key: _builtins.int = ...,
         part: _builtins.int = ...,
+        windows: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "part", b"part", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "part", b"part", "score", b"score", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GroupCursor: _TypeAlias = GroupCursor  # noqa: Y015
 
 @_typing.final
-class FindThingsRequest(_message.Message):
-    """A page of things to read from cells."""
+class Reached(_message.Message):
+    """Where a page that ends with some part of the ground has come to."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LAST_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    done: _builtins.float
+    """The share of the ground up to there."""
+    @_builtins.property
+    def last(self) -> Global___GroupCursor:
+        """Unset if nothing follows."""
+
+    def __init__(
+        self,
+        *,
+        last: Global___GroupCursor | None = ...,
+        done: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "last", b"last"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reached: _TypeAlias = Reached  # noqa: Y015
+
+@_typing.final
+class TileGroup(_message.Message):
+    """Tiles that must be read together, as a thing may lie across them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORE_FIELD_NUMBER: _builtins.int
+    HALO_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    ON_EARTH_FIELD_NUMBER: _builtins.int
+    COARSENESS_FIELD_NUMBER: _builtins.int
+    SUPERSEDED_FIELD_NUMBER: _builtins.int
+    anchor: _builtins.int
+    """The number of the item in whose source's pixels all is laid out."""
+    on_earth: _builtins.bool
+    """Whether it is of several sources."""
+    coarseness: _builtins.float
+    """How many times coarser than the anchor's its grid is."""
+    superseded: _builtins.bytes
+    """As for a `Block`."""
+    @_builtins.property
+    def core(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the items that own the things in them."""
+
+    @_builtins.property
+    def halo(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Those of their other neighbours."""
+
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each of the core, and then of the halo."""
+
+    def __init__(
+        self,
+        *,
+        core: _abc.Iterable[_builtins.int] | None = ...,
+        halo: _abc.Iterable[_builtins.int] | None = ...,
+        scores: _abc.Iterable[_builtins.float] | None = ...,
+        anchor: _builtins.int = ...,
+        on_earth: _builtins.bool = ...,
+        coarseness: _builtins.float = ...,
+        superseded: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "coarseness", b"coarseness", "core", b"core", "halo", b"halo", "on_earth", b"on_earth", "scores", b"scores", "superseded", b"superseded"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TileGroup: _TypeAlias = TileGroup  # noqa: Y015
+
+@_typing.final
+class GroupBatch(_message.Message):
+    """The groups for one call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUPS_FIELD_NUMBER: _builtins.int
+    REACHED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___TileGroup]:
+        """The groups."""
+
+    @_builtins.property
+    def reached(self) -> Global___Reached:
+        """With the last of them."""
+
+    def __init__(
+        self,
+        *,
+        groups: _abc.Iterable[Global___TileGroup] | None = ...,
+        reached: Global___Reached | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reached", b"reached"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "reached", b"reached"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupBatch: _TypeAlias = GroupBatch  # noqa: Y015
+
+@_typing.final
+class ListGroupsRequest(_message.Message):
+    """The groups to list."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -990,26 +1176,102 @@ class FindThingsRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+Global___ListGroupsRequest: _TypeAlias = ListGroupsRequest  # noqa: Y015
+
+@_typing.final
+class ListGroupsResponse(_message.Message):
+    """A page's worth of groups."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCHES_FIELD_NUMBER: _builtins.int
+    PLANNED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___GroupBatch]:
+        """The likeliest first."""
+
+    @_builtins.property
+    def planned(self) -> Global___Planned:
+        """Of the whole."""
+
+    def __init__(
+        self,
+        *,
+        batches: _abc.Iterable[Global___GroupBatch] | None = ...,
+        planned: Global___Planned | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["planned", b"planned"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "planned", b"planned"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListGroupsResponse: _TypeAlias = ListGroupsResponse  # noqa: Y015
+
+@_typing.final
+class FindThingsRequest(_message.Message):
+    """Things to read from cells."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sought(self) -> Global___Sought:
+        """The search, which needs no plan."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def after(self) -> Global___GroupCursor:
+        """Not used."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___TileGroup]:
+        """Where."""
+
+    def __init__(
+        self,
+        *,
+        sought: Global___Sought | None = ...,
+        after: Global___GroupCursor | None = ...,
+        groups: _abc.Iterable[Global___TileGroup] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "sought", b"sought"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "groups", b"groups", "sought", b"sought"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
 Global___FindThingsRequest: _TypeAlias = FindThingsRequest  # noqa: Y015
 
 @_typing.final
 class FindThingsResponse(_message.Message):
-    """A page of things."""
+    """The groups' things."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     THINGS_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
-    done: _builtins.float
-    """The share of the groups that have been read."""
     @_builtins.property
-    def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
-        """Best first."""
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def done(self) -> _builtins.float:
+        """Not used."""
+
+    @done.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def done(self, value: _builtins.float) -> None:
+        """Not used."""
 
     @_builtins.property
+    def things(self) -> _containers.RepeatedCompositeFieldContainer[_things_pb2.Thing]:
+        """In no order."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def last(self) -> Global___GroupCursor:
-        """Unset if there are no more."""
+        """Not used."""
 
     def __init__(
         self,
@@ -1090,6 +1352,7 @@ class SurveyResponse(_message.Message):
     UNCHECKED_SQUARES_FIELD_NUMBER: _builtins.int
     REJECTED_FIELD_NUMBER: _builtins.int
     ANSWERED_FIELD_NUMBER: _builtins.int
+    PLANNED_FIELD_NUMBER: _builtins.int
     windows: _builtins.int
     """About how many windows the detector has to look at."""
     stored_too_coarse: _builtins.bool
@@ -1124,6 +1387,10 @@ class SurveyResponse(_message.Message):
     def answered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The positions of the `earlier` objects that a mark speaks for, or of the areas that hold a "yes"."""
 
+    @_builtins.property
+    def planned(self) -> Global___Planned:
+        """Of the ground."""
+
     def __init__(
         self,
         *,
@@ -1137,10 +1404,11 @@ class SurveyResponse(_message.Message):
         unchecked_squares: _builtins.int = ...,
         rejected: _abc.Iterable[_things_pb2.Thing] | None = ...,
         answered: _abc.Iterable[_builtins.int] | None = ...,
+        planned: Global___Planned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "searched", b"searched"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "planned", b"planned", "searched", b"searched"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confirmed", b"confirmed", "estimate", b"estimate", "notes", b"notes", "partial", b"partial", "rejected", b"rejected", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "unchecked_squares", b"unchecked_squares", "windows", b"windows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confirmed", b"confirmed", "estimate", b"estimate", "notes", b"notes", "partial", b"partial", "planned", b"planned", "rejected", b"rejected", "searched", b"searched", "stored_too_coarse", b"stored_too_coarse", "unchecked_squares", b"unchecked_squares", "windows", b"windows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1276,6 +1544,7 @@ class Block(_message.Message):
     FRAMES_FIELD_NUMBER: _builtins.int
     FINER_FIELD_NUMBER: _builtins.int
     SUPERSEDED_FIELD_NUMBER: _builtins.int
+    REACHED_FIELD_NUMBER: _builtins.int
     anchor: _builtins.bytes
     """The id of the item in whose source's pixels all is laid out."""
     on_earth: _builtins.bool
@@ -1294,6 +1563,10 @@ class Block(_message.Message):
     def finer(self) -> _containers.RepeatedCompositeFieldContainer[Global___Frame]:
         """If the things' size is not known: more enlarged windows, for use if they turn out small."""
 
+    @_builtins.property
+    def reached(self) -> Global___Reached:
+        """With this block."""
+
     def __init__(
         self,
         *,
@@ -1303,10 +1576,11 @@ class Block(_message.Message):
         frames: _abc.Iterable[Global___Frame] | None = ...,
         finer: _abc.Iterable[Global___Frame] | None = ...,
         superseded: _builtins.bytes = ...,
+        reached: Global___Reached | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reached", b"reached"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "bounds", b"bounds", "finer", b"finer", "frames", b"frames", "on_earth", b"on_earth", "superseded", b"superseded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "bounds", b"bounds", "finer", b"finer", "frames", b"frames", "on_earth", b"on_earth", "reached", b"reached", "superseded", b"superseded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1355,15 +1629,29 @@ class ListBlocksResponse(_message.Message):
     BLOCKS_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
-    done: _builtins.float
-    """The share of all blocks that have been listed."""
+    PLANNED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def done(self) -> _builtins.float:
+        """Not used."""
+
+    @done.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def done(self, value: _builtins.float) -> None:
+        """Not used."""
+
     @_builtins.property
     def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Block]:
         """The likeliest first."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def last(self) -> Global___GroupCursor:
-        """Unset if there are no more."""
+        """Not used."""
+
+    @_builtins.property
+    def planned(self) -> Global___Planned:
+        """Of the whole."""
 
     def __init__(
         self,
@@ -1371,10 +1659,11 @@ class ListBlocksResponse(_message.Message):
         blocks: _abc.Iterable[Global___Block] | None = ...,
         last: Global___GroupCursor | None = ...,
         done: _builtins.float = ...,
+        planned: Global___Planned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last", b"last", "planned", b"planned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "done", b"done", "last", b"last"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "done", b"done", "last", b"last", "planned", b"planned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1438,7 +1727,7 @@ class PlaceThingsRequest(_message.Message):
     BLOCK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def sought(self) -> Global___Sought:
-        """The search, which needs no items."""
+        """The search, which needs no plan."""
 
     @_builtins.property
     def block(self) -> Global___Block:
@@ -1653,6 +1942,9 @@ class CompareRequest(_message.Message):
     LAST_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     MIXED_COLOURS_FIELD_NUMBER: _builtins.int
+    TALLY_ONLY_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    FRESH_FIELD_NUMBER: _builtins.int
     WITH_GROUND_FIELD_NUMBER: _builtins.int
     min_match: _builtins.float
     """Above 0 and under 1."""
@@ -1662,6 +1954,12 @@ class CompareRequest(_message.Message):
     """With a query, only changes of this kind. Unset for both kinds."""
     mixed_colours: _builtins.bool
     """Compare natural colour with grey or false colour too."""
+    tally_only: _builtins.bool
+    """Only tell how much can be compared, and list no changes."""
+    name: _builtins.bytes
+    """As for `Sought`."""
+    fresh: _builtins.bool
+    """As for `Sought`."""
     with_ground: _builtins.bool
     """Give the outline of the compared ground."""
     @_builtins.property
@@ -1706,15 +2004,383 @@ class CompareRequest(_message.Message):
         last: Global___ChangeCursor | None = ...,
         kind: _changes_pb2.ChangeKind.ValueType = ...,
         mixed_colours: _builtins.bool = ...,
+        tally_only: _builtins.bool = ...,
+        name: _builtins.bytes = ...,
+        fresh: _builtins.bool = ...,
         with_ground: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "last", b"last", "query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "page_size", b"page_size", "query", b"query", "with_ground", b"with_ground"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "contrast", b"contrast", "filter", b"filter", "fresh", b"fresh", "kind", b"kind", "last", b"last", "lessons", b"lessons", "min_match", b"min_match", "mixed_colours", b"mixed_colours", "name", b"name", "page_size", b"page_size", "query", b"query", "tally_only", b"tally_only", "with_ground", b"with_ground"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CompareRequest: _TypeAlias = CompareRequest  # noqa: Y015
+
+@_typing.final
+class GridBlock(_message.Message):
+    """A rectangle of the grid on which two dates are compared."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OVERLAP_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    REACH_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    overlap: _builtins.int
+    """Which piece of common ground it lies on. Each has a grid of its own."""
+    step: _builtins.float
+    """The side of a square, on the plane."""
+    reach: _builtins.int
+    """How many squares the earlier date may be moved by."""
+    @_builtins.property
+    def bounds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Its first column and row, and those past its last."""
+
+    @_builtins.property
+    def before(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the earlier date's items on it or near it."""
+
+    @_builtins.property
+    def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Those of the later date's."""
+
+    def __init__(
+        self,
+        *,
+        overlap: _builtins.int = ...,
+        step: _builtins.float = ...,
+        reach: _builtins.int = ...,
+        bounds: _abc.Iterable[_builtins.int] | None = ...,
+        before: _abc.Iterable[_builtins.int] | None = ...,
+        after: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "bounds", b"bounds", "overlap", b"overlap", "reach", b"reach", "step", b"step"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GridBlock: _TypeAlias = GridBlock  # noqa: Y015
+
+@_typing.final
+class Part(_message.Message):
+    """The blocks for one call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    ON_EARTH_FIELD_NUMBER: _builtins.int
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    plan: _builtins.bytes
+    """Tells a plan from any that is made later under its name."""
+    number: _builtins.int
+    """Its position in the plan."""
+    on_earth: _builtins.bool
+    """Whether the dates meet by their places, and not pixel for pixel."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___GridBlock]:
+        """The blocks."""
+
+    def __init__(
+        self,
+        *,
+        plan: _builtins.bytes = ...,
+        number: _builtins.int = ...,
+        on_earth: _builtins.bool = ...,
+        blocks: _abc.Iterable[Global___GridBlock] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "number", b"number", "on_earth", b"on_earth", "plan", b"plan"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Part: _TypeAlias = Part  # noqa: Y015
+
+@_typing.final
+class Shown(_message.Message):
+    """How much each item shows of the ground that was compared."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_FIELD_NUMBER: _builtins.int
+    AREAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The items' numbers. One may come several times."""
+
+    @_builtins.property
+    def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each, in square metres or pixels."""
+
+    def __init__(
+        self,
+        *,
+        keys: _abc.Iterable[_builtins.int] | None = ...,
+        areas: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "keys", b"keys"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Shown: _TypeAlias = Shown  # noqa: Y015
+
+@_typing.final
+class Unlike(_message.Message):
+    """Ground that was left out, as the dates show it in unlike colours."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    AREA_FIELD_NUMBER: _builtins.int
+    before: _builtins.str
+    """The earlier date's colouring."""
+    after: _builtins.str
+    """The later date's."""
+    area: _builtins.float
+    """In square metres or pixels."""
+    def __init__(
+        self,
+        *,
+        before: _builtins.str = ...,
+        after: _builtins.str = ...,
+        area: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "area", b"area", "before", b"before"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Unlike: _TypeAlias = Unlike  # noqa: Y015
+
+@_typing.final
+class Tally(_message.Message):
+    """What was compared. Those of several parts add up by merging."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    UNLIKE_FIELD_NUMBER: _builtins.int
+    GROUND_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def before(self) -> Global___Shown:
+        """Of the earlier date."""
+
+    @_builtins.property
+    def after(self) -> Global___Shown:
+        """Of the later date."""
+
+    @_builtins.property
+    def unlike(self) -> _containers.RepeatedCompositeFieldContainer[Global___Unlike]:
+        """What was not."""
+
+    @_builtins.property
+    def ground(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """On request: each block's outline on the plane, as WKB."""
+
+    def __init__(
+        self,
+        *,
+        before: Global___Shown | None = ...,
+        after: Global___Shown | None = ...,
+        unlike: _abc.Iterable[Global___Unlike] | None = ...,
+        ground: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "ground", b"ground", "unlike", b"unlike"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tally: _TypeAlias = Tally  # noqa: Y015
+
+@_typing.final
+class RankedChange(_message.Message):
+    """A change, and where it stands among all."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RANK_FIELD_NUMBER: _builtins.int
+    CHANGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rank(self) -> Global___ChangeCursor:
+        """Where it stands."""
+
+    @_builtins.property
+    def change(self) -> _changes_pb2.Change:
+        """The change."""
+
+    def __init__(
+        self,
+        *,
+        rank: Global___ChangeCursor | None = ...,
+        change: _changes_pb2.Change | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "rank", b"rank"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "rank", b"rank"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RankedChange: _TypeAlias = RankedChange  # noqa: Y015
+
+@_typing.final
+class Seam(_message.Message):
+    """The changed squares of a block that may go on in the next."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OVERLAP_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    SQUARES_FIELD_NUMBER: _builtins.int
+    overlap: _builtins.int
+    """The block's."""
+    step: _builtins.float
+    """The block's."""
+    squares: _builtins.bytes
+    """Records in the matcher's own layout."""
+    def __init__(
+        self,
+        *,
+        overlap: _builtins.int = ...,
+        step: _builtins.float = ...,
+        squares: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["overlap", b"overlap", "squares", b"squares", "step", b"step"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Seam: _TypeAlias = Seam  # noqa: Y015
+
+@_typing.final
+class ComparePartRequest(_message.Message):
+    """A part to compare."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMPARISON_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def comparison(self) -> Global___CompareRequest:
+        """How."""
+
+    @_builtins.property
+    def part(self) -> Global___Part:
+        """Where."""
+
+    def __init__(
+        self,
+        *,
+        comparison: Global___CompareRequest | None = ...,
+        part: Global___Part | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison", "part", b"part"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comparison", b"comparison", "part", b"part"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComparePartRequest: _TypeAlias = ComparePartRequest  # noqa: Y015
+
+@_typing.final
+class ComparePartResponse(_message.Message):
+    """The outcome of a part."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    TALLY_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    SEAMS_FIELD_NUMBER: _builtins.int
+    plan: _builtins.bytes
+    """The part's."""
+    number: _builtins.int
+    """The part's."""
+    @_builtins.property
+    def tally(self) -> Global___Tally:
+        """What was compared."""
+
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___RankedChange]:
+        """Those that lie within one block."""
+
+    @_builtins.property
+    def seams(self) -> _containers.RepeatedCompositeFieldContainer[Global___Seam]:
+        """The rest."""
+
+    def __init__(
+        self,
+        *,
+        plan: _builtins.bytes = ...,
+        number: _builtins.int = ...,
+        tally: Global___Tally | None = ...,
+        changes: _abc.Iterable[Global___RankedChange] | None = ...,
+        seams: _abc.Iterable[Global___Seam] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tally", b"tally"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "number", b"number", "plan", b"plan", "seams", b"seams", "tally", b"tally"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComparePartResponse: _TypeAlias = ComparePartResponse  # noqa: Y015
+
+@_typing.final
+class KeepPartRequest(_message.Message):
+    """An outcome for the matcher that listed its part."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    name: _builtins.bytes
+    """The comparison's."""
+    @_builtins.property
+    def outcome(self) -> Global___ComparePartResponse:
+        """It is passed over if that plan is no longer kept."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.bytes = ...,
+        outcome: Global___ComparePartResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "outcome", b"outcome"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeepPartRequest: _TypeAlias = KeepPartRequest  # noqa: Y015
+
+@_typing.final
+class KeepPartResponse(_message.Message):
+    """It is taken."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeepPartResponse: _TypeAlias = KeepPartResponse  # noqa: Y015
 
 @_typing.final
 class CompareResponse(_message.Message):
@@ -1727,8 +2393,12 @@ class CompareResponse(_message.Message):
     COUNT_FIELD_NUMBER: _builtins.int
     COMPARED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """How many there are in all pages."""
+    done: _builtins.float
+    """With `parts`: the share of all parts whose outcomes are kept."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[_changes_pb2.Change]:
         """Best first."""
@@ -1745,6 +2415,10 @@ class CompareResponse(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What a person should be told."""
 
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Part]:
+        """In place of all that: some of the parts whose outcomes are still lacking."""
+
     def __init__(
         self,
         *,
@@ -1753,10 +2427,12 @@ class CompareResponse(_message.Message):
         count: _builtins.int = ...,
         compared: _changes_pb2.Compared | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        parts: _abc.Iterable[Global___Part] | None = ...,
+        done: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "last", b"last"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "compared", b"compared", "count", b"count", "last", b"last", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "compared", b"compared", "count", b"count", "done", b"done", "last", b"last", "notes", b"notes", "parts", b"parts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1809,15 +2485,15 @@ class ListBlockPairsRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def dates(self) -> Global___CompareRequest:
-        """The dates, with no query and no lessons."""
+        """The dates, whose tally this matcher must have whole. If not, the call fails with NOT_FOUND."""
 
     @_builtins.property
     def sought(self) -> Global___Sought:
-        """What to find. It has the items of both dates."""
+        """What to find. It has a filter for each date."""
 
     @_builtins.property
     def after(self) -> Global___GroupCursor:
-        """Start after this pair. If it is unset, none is listed, and the ground is surveyed afresh."""
+        """Start after this pair. If it is unset, none is listed."""
 
     def __init__(
         self,
@@ -1841,19 +2517,12 @@ class ListBlockPairsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PAIRS_FIELD_NUMBER: _builtins.int
-    LAST_FIELD_NUMBER: _builtins.int
-    DONE_FIELD_NUMBER: _builtins.int
     COMPARED_FIELD_NUMBER: _builtins.int
     SURVEY_FIELD_NUMBER: _builtins.int
-    done: _builtins.float
-    """The share of all pairs that have been listed."""
+    PLANNED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___BlockPair]:
-        """The likeliest first."""
-
-    @_builtins.property
-    def last(self) -> Global___GroupCursor:
-        """Unset if there are no more."""
+        """The likeliest first. One may have no earlier flight."""
 
     @_builtins.property
     def compared(self) -> _changes_pb2.Compared:
@@ -1863,18 +2532,21 @@ class ListBlockPairsResponse(_message.Message):
     def survey(self) -> Global___SurveyResponse:
         """Of both dates together. It has no days and no confirmed things."""
 
+    @_builtins.property
+    def planned(self) -> Global___Planned:
+        """Of both dates together."""
+
     def __init__(
         self,
         *,
         pairs: _abc.Iterable[Global___BlockPair] | None = ...,
-        last: Global___GroupCursor | None = ...,
-        done: _builtins.float = ...,
         compared: _changes_pb2.Compared | None = ...,
         survey: Global___SurveyResponse | None = ...,
+        planned: Global___Planned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "last", b"last", "survey", b"survey"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "planned", b"planned", "survey", b"survey"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "done", b"done", "last", b"last", "pairs", b"pairs", "survey", b"survey"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compared", b"compared", "pairs", b"pairs", "planned", b"planned", "survey", b"survey"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1895,7 +2567,7 @@ class CompareObjectsRequest(_message.Message):
 
     @_builtins.property
     def sought(self) -> Global___Sought:
-        """The search, which needs no items."""
+        """The search, which needs no plan."""
 
     @_builtins.property
     def pair(self) -> Global___BlockPair:

@@ -45,6 +45,11 @@ class MatcherServiceStub:
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistResponse.FromString,
                 _registered_method=True)
+        self.ListGroups = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/ListGroups',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListGroupsRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListGroupsResponse.FromString,
+                _registered_method=True)
         self.FindThings = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/FindThings',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.SerializeToString,
@@ -89,6 +94,16 @@ class MatcherServiceStub:
                 '/skycaption.matcher.v1.MatcherService/Compare',
                 request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.SerializeToString,
                 response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.FromString,
+                _registered_method=True)
+        self.ComparePart = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/ComparePart',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ComparePartRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ComparePartResponse.FromString,
+                _registered_method=True)
+        self.KeepPart = channel.unary_unary(
+                '/skycaption.matcher.v1.MatcherService/KeepPart',
+                request_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.KeepPartRequest.SerializeToString,
+                response_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.KeepPartResponse.FromString,
                 _registered_method=True)
         self.ListBlockPairs = channel.unary_unary(
                 '/skycaption.matcher.v1.MatcherService/ListBlockPairs',
@@ -169,7 +184,14 @@ class MatcherServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Shortlist(self, request, context):
-        """Lists every item of this shard whose score passes a threshold.
+        """Scores every item of this shard that passes a filter.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListGroups(self, request, context):
+        """Gives the next groups of tiles for a first look.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -232,7 +254,21 @@ class MatcherServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Compare(self, request, context):
-        """Compares two dates' cells, whichever shards they are on.
+        """Gives the next parts of the ground to compare or, once it has been given all their outcomes, a page of changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ComparePart(self, request, context):
+        """Compares two dates' cells in one part, whichever shards they are on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def KeepPart(self, request, context):
+        """Takes the outcome of a part. It is kept in memory only.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -342,6 +378,11 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistResponse.SerializeToString,
             ),
+            'ListGroups': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGroups,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListGroupsRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListGroupsResponse.SerializeToString,
+            ),
             'FindThings': grpc.unary_unary_rpc_method_handler(
                     servicer.FindThings,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.FindThingsRequest.FromString,
@@ -386,6 +427,16 @@ def add_MatcherServiceServicer_to_server(servicer, server):
                     servicer.Compare,
                     request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.FromString,
                     response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.SerializeToString,
+            ),
+            'ComparePart': grpc.unary_unary_rpc_method_handler(
+                    servicer.ComparePart,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ComparePartRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ComparePartResponse.SerializeToString,
+            ),
+            'KeepPart': grpc.unary_unary_rpc_method_handler(
+                    servicer.KeepPart,
+                    request_deserializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.KeepPartRequest.FromString,
+                    response_serializer=skycaption_dot_matcher_dot_v1_dot_matcher__pb2.KeepPartResponse.SerializeToString,
             ),
             'ListBlockPairs': grpc.unary_unary_rpc_method_handler(
                     servicer.ListBlockPairs,
@@ -508,6 +559,33 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/Shortlist',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ShortlistResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListGroups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/ListGroups',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListGroupsRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ListGroupsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -751,6 +829,60 @@ class MatcherService:
             '/skycaption.matcher.v1.MatcherService/Compare',
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareRequest.SerializeToString,
             skycaption_dot_matcher_dot_v1_dot_matcher__pb2.CompareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ComparePart(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/ComparePart',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ComparePartRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.ComparePartResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def KeepPart(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skycaption.matcher.v1.MatcherService/KeepPart',
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.KeepPartRequest.SerializeToString,
+            skycaption_dot_matcher_dot_v1_dot_matcher__pb2.KeepPartResponse.FromString,
             options,
             channel_credentials,
             insecure,

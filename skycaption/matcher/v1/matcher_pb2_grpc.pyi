@@ -36,7 +36,9 @@ class MatcherServiceStub:
     Search: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SearchRequest, _matcher_pb2.SearchResponse]
     """Finds the best items, exactly, as of the last acknowledged write."""
     Shortlist: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ShortlistRequest, _matcher_pb2.ShortlistResponse]
-    """Lists every item of this shard whose score passes a threshold."""
+    """Scores every item of this shard that passes a filter."""
+    ListGroups: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ListGroupsRequest, _matcher_pb2.ListGroupsResponse]
+    """Gives the next groups of tiles for a first look."""
     FindThings: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]
     """Reads things from the cells of listed items, whichever shards they are on."""
     Survey: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.SurveyRequest, _matcher_pb2.SurveyResponse]
@@ -54,7 +56,11 @@ class MatcherServiceStub:
     GetLessonCells: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]
     """Returns the cells of those lessons whose pictures are tiles of the archive."""
     Compare: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.CompareRequest, _matcher_pb2.CompareResponse]
-    """Compares two dates' cells, whichever shards they are on."""
+    """Gives the next parts of the ground to compare or, once it has been given all their outcomes, a page of changes."""
+    ComparePart: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ComparePartRequest, _matcher_pb2.ComparePartResponse]
+    """Compares two dates' cells in one part, whichever shards they are on."""
+    KeepPart: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.KeepPartRequest, _matcher_pb2.KeepPartResponse]
+    """Takes the outcome of a part. It is kept in memory only."""
     ListBlockPairs: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.ListBlockPairsRequest, _matcher_pb2.ListBlockPairsResponse]
     """Gives the next blocks of ground for the detector, each on both dates."""
     CompareObjects: _grpc.UnaryUnaryMultiCallable[_matcher_pb2.CompareObjectsRequest, _matcher_pb2.CompareObjectsResponse]
@@ -90,7 +96,9 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     Search: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SearchRequest, _matcher_pb2.SearchResponse]  # type: ignore[assignment]
     """Finds the best items, exactly, as of the last acknowledged write."""
     Shortlist: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ShortlistRequest, _matcher_pb2.ShortlistResponse]  # type: ignore[assignment]
-    """Lists every item of this shard whose score passes a threshold."""
+    """Scores every item of this shard that passes a filter."""
+    ListGroups: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ListGroupsRequest, _matcher_pb2.ListGroupsResponse]  # type: ignore[assignment]
+    """Gives the next groups of tiles for a first look."""
     FindThings: _aio.UnaryUnaryMultiCallable[_matcher_pb2.FindThingsRequest, _matcher_pb2.FindThingsResponse]  # type: ignore[assignment]
     """Reads things from the cells of listed items, whichever shards they are on."""
     Survey: _aio.UnaryUnaryMultiCallable[_matcher_pb2.SurveyRequest, _matcher_pb2.SurveyResponse]  # type: ignore[assignment]
@@ -108,7 +116,11 @@ class MatcherServiceAsyncStub(MatcherServiceStub):
     GetLessonCells: _aio.UnaryUnaryMultiCallable[_matcher_pb2.GetLessonCellsRequest, _matcher_pb2.GetLessonCellsResponse]  # type: ignore[assignment]
     """Returns the cells of those lessons whose pictures are tiles of the archive."""
     Compare: _aio.UnaryUnaryMultiCallable[_matcher_pb2.CompareRequest, _matcher_pb2.CompareResponse]  # type: ignore[assignment]
-    """Compares two dates' cells, whichever shards they are on."""
+    """Gives the next parts of the ground to compare or, once it has been given all their outcomes, a page of changes."""
+    ComparePart: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ComparePartRequest, _matcher_pb2.ComparePartResponse]  # type: ignore[assignment]
+    """Compares two dates' cells in one part, whichever shards they are on."""
+    KeepPart: _aio.UnaryUnaryMultiCallable[_matcher_pb2.KeepPartRequest, _matcher_pb2.KeepPartResponse]  # type: ignore[assignment]
+    """Takes the outcome of a part. It is kept in memory only."""
     ListBlockPairs: _aio.UnaryUnaryMultiCallable[_matcher_pb2.ListBlockPairsRequest, _matcher_pb2.ListBlockPairsResponse]  # type: ignore[assignment]
     """Gives the next blocks of ground for the detector, each on both dates."""
     CompareObjects: _aio.UnaryUnaryMultiCallable[_matcher_pb2.CompareObjectsRequest, _matcher_pb2.CompareObjectsResponse]  # type: ignore[assignment]
@@ -153,7 +165,15 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _matcher_pb2.ShortlistRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.ShortlistResponse, _abc.Awaitable[_matcher_pb2.ShortlistResponse]]:
-        """Lists every item of this shard whose score passes a threshold."""
+        """Scores every item of this shard that passes a filter."""
+
+    @_abc_1.abstractmethod
+    def ListGroups(
+        self,
+        request: _matcher_pb2.ListGroupsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.ListGroupsResponse, _abc.Awaitable[_matcher_pb2.ListGroupsResponse]]:
+        """Gives the next groups of tiles for a first look."""
 
     @_abc_1.abstractmethod
     def FindThings(
@@ -225,7 +245,23 @@ class MatcherServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _matcher_pb2.CompareRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_matcher_pb2.CompareResponse, _abc.Awaitable[_matcher_pb2.CompareResponse]]:
-        """Compares two dates' cells, whichever shards they are on."""
+        """Gives the next parts of the ground to compare or, once it has been given all their outcomes, a page of changes."""
+
+    @_abc_1.abstractmethod
+    def ComparePart(
+        self,
+        request: _matcher_pb2.ComparePartRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.ComparePartResponse, _abc.Awaitable[_matcher_pb2.ComparePartResponse]]:
+        """Compares two dates' cells in one part, whichever shards they are on."""
+
+    @_abc_1.abstractmethod
+    def KeepPart(
+        self,
+        request: _matcher_pb2.KeepPartRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matcher_pb2.KeepPartResponse, _abc.Awaitable[_matcher_pb2.KeepPartResponse]]:
+        """Takes the outcome of a part. It is kept in memory only."""
 
     @_abc_1.abstractmethod
     def ListBlockPairs(

@@ -1,21 +1,26 @@
 """`skycaption find`"""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from skycaption import limits
+from skycaption.errors import needing
 from skycaption.modes import Shape
 from skycaption_app.cli import filters, options
 from skycaption_app.export import results
 from skycaption_app.export.estimates import estimate_text
 from skycaption_app.export.layers import UNNAMED, layer_of
 from skycaption_app.export.outputs import Outputs
-from skycaption_app.terminal import SOME_SKIPPED, say, warn
+from skycaption_app.terminal import SOME_SKIPPED, counted, say, warn
 
 if TYPE_CHECKING:
-    from skycaption import Filter
+    from skycaption import Client, Filter
+    from skycaption.client.detection.elsewhere import Detectors
 
 
 @filters.with_options
@@ -44,6 +49,9 @@ def find(
     shape: Annotated[
         Shape | None, typer.Option("--as", help="How to cut it up. [default: as the words suggest]")
     ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the detector on this Ray cluster: HOST:PORT or auto.")
+    ] = None,
     *,
     narrowed: "Filter",
     by: results.By = None,
@@ -66,6 +74,8 @@ def find(
     text = " ".join(words or ())
     if bool(text) == bool(finder):
         raise typer.BadParameter("Give words, such as 'swimming pool', or else a --finder.", param_hint="TEXT")
+    if quick and ray:
+        raise typer.BadParameter("A first look runs no detector, so it needs no cluster.", param_hint="--ray")
     outputs = Outputs.checked(
         out,
         output,
@@ -83,7 +93,7 @@ def find(
     with options.connect(context, archive, server) as client:
         outputs.spare_imagery(client)
         narrowed = filters.as_stored(client, narrowed)
-        with FindProgress() as progress:
+        with _workers(ray, client) as workers, FindProgress() as progress:
             things = client.find(
                 text,
                 finder=taught,
@@ -98,6 +108,7 @@ def find(
                 by=polygons,
                 with_ground=outputs.format is results.RowFormat.HTML,
                 progress=progress,
+                workers=workers,
             )
         if things.taught_again:
             say(f"{finder} was taught to this archive's model. To spare that next time: skycaption teach {finder}")
@@ -129,3 +140,20 @@ def find(
             say("If you can see some that it missed, mark a few, and 'skycaption teach' makes a finder for them.")
     if things.partial:
         raise typer.Exit(SOME_SKIPPED)
+
+
+@contextmanager
+def _workers(ray: str | None, client: "Client") -> Iterator["Detectors | None"]:
+    if ray is None:
+        yield None
+        return
+    with needing("skycaption[ray]"):
+        from skycaption_app.cluster.detecting import RayDetectors
+        from skycaption_app.cluster.driver import connected
+
+    # Ray prints its news, such as that of a lost node, where the things go.
+    with redirect_stdout(sys.stderr), connected(ray):
+        workers = RayDetectors(client)
+        room = counted(workers.slots, "worker") if workers.slots else "no worker yet, so the run will wait for one"
+        say(f"The Ray cluster has room for {room}.")
+        yield workers

@@ -8,6 +8,7 @@ from shapely.geometry import box, mapping, shape
 from matcher_svc.things import blocks
 from skycaption import Client, Finder, Mark, Tiling
 from skycaption.errors import InvalidInputError
+from tests.support.archives import outdate_plans
 from tests.support.gardens import on_earth
 from tests.support.rasters import write_raster
 
@@ -52,6 +53,7 @@ def test_one_polygon_teaches_the_edges_of_the_others_however_the_ground_is_cut(c
     assert SHOWN.buffer(1).covers(ground(whole))
     assert whole.square_metres == pytest.approx(ground(whole).area / 4, rel=0.01)
     monkeypatch.setattr(blocks, "SPAN", 1)
+    outdate_plans(client)
     cut = client.find(finder=finder)
     assert (len(cut), iou(ground(cut), ground(whole)) > 0.98) == (4, True)
 

@@ -5,12 +5,14 @@ import math
 import re
 from datetime import date
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from affine import Affine
 from PIL import Image
 from shapely.geometry import Point, box, mapping, shape
 
+from gateway.api.detection import pacing
 from matcher_svc.grid import groups
 from matcher_svc.things import blocks, detections, pages
 from skycaption import Client, Filter, Finder, Mark, Tiling
@@ -19,7 +21,7 @@ from skycaption.errors import InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1.gateway_pb2 import FindRequest, LookCloserRequest
 from skycaption.ingest.report import Progress
 from skycaption.rpc import wire
-from tests.support.archives import with_another_model
+from tests.support.archives import outdate_plans, with_another_model
 from tests.support.gardens import RED, ROOFS, TILING, assert_one_at_each, garden, on_earth, teach_roofs, write_garden
 from tests.support.rasters import utm_grid, write_raster
 
@@ -133,11 +135,19 @@ def street(client, tmp_path):
     return roofs
 
 
-def test_blocks_and_pages_change_nothing(find, street, monkeypatch):
-    assert_one_at_each(whole := find(), street, within=2)
+def a_block_a_page(monkeypatch):
     monkeypatch.setattr(blocks, "SPAN", 0.5)
     monkeypatch.setattr(detections, "WINDOWS_A_PAGE", 1)
+    monkeypatch.setattr(pacing, "MOST_WINDOWS", 0)
+
+
+def test_blocks_and_pages_change_nothing(client, find, street, monkeypatch):
+    assert_one_at_each(whole := find(), street, within=2)
+    a_block_a_page(monkeypatch)
+    outdate_plans(client)
+    monkeypatch.setattr(client.stub, "Find", call := Mock(wraps=client.stub.Find))
     assert [(each.x, each.y, each.match) for each in find()] == [(each.x, each.y, each.match) for each in whole]
+    assert call.call_count == 9
 
 
 def test_a_stopped_run_resumes_after_its_last_page(client, find, street, monkeypatch):
@@ -146,8 +156,7 @@ def test_a_stopped_run_resumes_after_its_last_page(client, find, street, monkeyp
             if len(asked) == 3:
                 raise KeyboardInterrupt
 
-    monkeypatch.setattr(blocks, "SPAN", 0.5)
-    monkeypatch.setattr(detections, "WINDOWS_A_PAGE", 1)
+    a_block_a_page(monkeypatch)
     asked, ask = [], client.stub.Find
     monkeypatch.setattr(client.stub, "Find", lambda request: asked.append(request.page_token) or ask(request))
     with pytest.raises(KeyboardInterrupt):
@@ -157,13 +166,14 @@ def test_a_stopped_run_resumes_after_its_last_page(client, find, street, monkeyp
     assert len(later) == len(set(later)) == 8
 
 
-def test_a_first_look_says_what_it_is_and_is_the_same_in_any_pages(find, street, monkeypatch):
+def test_a_first_look_says_what_it_is_and_is_the_same_in_any_pages(client, find, street, monkeypatch):
     whole = find(quick=True, min_match=0)
     assert len(whole) >= len(street) // 2
     assert whole.notes[0].startswith("This is a first look")
     assert not any(each.outline for each in whole)
     monkeypatch.setattr(groups, "SPAN", 2)
     monkeypatch.setattr(pages, "TILES_A_PAGE", 3)
+    outdate_plans(client)
     assert_one_at_each(find(quick=True, min_match=0), [(each.x, each.y) for each in whole], within=1)
 
 

@@ -12,7 +12,7 @@ from gateway.web.app import create_app
 from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
-from matcher_svc.changes import pages
+from matcher_svc.changes import parts
 from skycaption import Filter, Tiling
 from tests.support.flights import fly, landscape, paint
 from tests.support.pictures import picture
@@ -77,18 +77,18 @@ def test_a_paging_loop_over_get_ends_with_each_hit_once(site):
 
 def test_a_comparison_stops_in_the_matcher_when_its_http_caller_hangs_up(client, tmp_path, monkeypatch):
     two_flights(client, tmp_path / "flights")
-    compare, started, outcomes = pages.compare, threading.Event(), []
+    compare, started, outcomes = parts.compare_part, threading.Event(), []
 
-    def held_until_unwanted(connection, request, is_wanted):
+    def held_until_unwanted(request, connection, is_wanted):
         started.set()
         wait_for(lambda: not is_wanted(), "the cancellation")
         try:
-            return compare(connection, request, is_wanted)
+            return compare(request, connection, is_wanted)
         except Exception as error:
             outcomes.append(type(error).__name__)
             raise
 
-    monkeypatch.setattr(pages, "compare", held_until_unwanted)
+    monkeypatch.setattr(parts, "compare_part", held_until_unwanted)
     with (
         listen("127.0.0.1:0") as listener,
         running(create_app(client.stub, WebSettings(), Links(None), print, print), listener) as url,

@@ -9,11 +9,12 @@ import pytest
 from PIL import Image
 from shapely.geometry import Point, box, mapping, shape
 
-from matcher_svc.changes import pages
+from matcher_svc.changes import parts
 from matcher_svc.grid import overlaps
 from skycaption import Change, Filter, Mark, Tiling
-from skycaption.client.detection import comparing
+from skycaption.client.detection import comparing, finding
 from skycaption.errors import InvalidInputError
+from tests.support.archives import outdate_plans
 from tests.support.flights import fly, landscape, lies_on, on_ground, paint, relit
 
 TILING = Tiling("32m")
@@ -131,11 +132,13 @@ def test_blocks_and_pages_leave_no_trace(surveyed, monkeypatch):
     request.page_size = 1
     first = surveyed.stub.Changes(request)
     assert (list(map(Change.of, first.changes)), first.count) == (list(whole[:1]), len(whole))
-    assert comparing.joined(first, comparing.later_pages(surveyed.stub, request, first)) == whole
+    assert comparing.joined(first, finding.later_pages(surveyed.stub.Changes, request, first)) == whole
     monkeypatch.setattr(overlaps, "BLOCK", 7)
     monkeypatch.setattr("matcher_svc.changes.aligning.ERROR_METRES", 0)
+    outdate_plans(surveyed)
     cut = surveyed.changes(before=2022, after=2024, min_match=0.2)
     monkeypatch.setattr(overlaps, "BLOCK", 1000)
+    outdate_plans(surveyed)
     assert cut.changes == surveyed.changes(before=2022, after=2024, min_match=0.2).changes
 
 
@@ -143,11 +146,11 @@ def test_later_pages_compare_nothing_again_until_the_archive_is_written_to(clien
     built = paint(paint(landscape(), "town", 32, 112, 48, 48), "town", 176, 112, 48, 48)
     paths = fly(tmp_path / "a.tif", landscape(), "2022-01-01"), fly(tmp_path / "b.tif", built, "2023-01-01")
     client.index(paths, tiling=TILING)
-    monkeypatch.setattr(pages, "compare", compare := Mock(wraps=pages.compare))
+    monkeypatch.setattr(parts, "compare_part", compare := Mock(wraps=parts.compare_part))
     request = comparing.request(None, None, 2022, 2023, Filter(), 0.5)
     request.page_size, request.with_ground = 1, True
     first = client.stub.Changes(request)
-    (second,) = comparing.later_pages(client.stub, request, first)
+    (second,) = finding.later_pages(client.stub.Changes, request, first)
     assert (compare.call_count, len(second.changes), second.compared.ground) == (1, 1, "")
     client.index(fly(tmp_path / "b.tif", landscape(), "2023-01-01"), tiling=TILING)
     assert not client.stub.Changes(request).changes

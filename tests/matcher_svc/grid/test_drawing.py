@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from matcher_svc.grid.drawing import Picture, draw
+from matcher_svc.index import warping
 from skycaption.errors import InvalidInputError
 from skycaption.imagery import Window
 from skycaption.layers.lessons import jpeg_of
@@ -26,6 +27,19 @@ def test_tiles_and_a_sheet_that_is_upside_down_join_with_no_seam(zoom):
     expected = np.asarray(GROUND.resize((side, side), box=(30, 40, 30 + side / zoom, 40 + side / zoom)), int)
     assert np.abs(drawn - expected).mean() < 3
     assert np.abs(drawn - expected).max() < 40
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_warp_is_pillows_bicubic_one_at_any_turn_and_draws_only_what_is_shown(seed):
+    random = np.random.default_rng(seed)
+    picture, shown = random.integers(0, 256, (30, 40, 4), np.uint8), random.random((30, 40)) < 0.8
+    back = np.vstack([random.normal(0, 0.4, (2, 2)), (20, 15)])
+    canvas, how = np.zeros((50, 60, 3), np.uint8), ((60, 50), Image.Transform.AFFINE, back.T.ravel().tolist())
+    warping.warp(warping.padded(picture), shown, back / (40, 30), np.array([0, 0, 60, 50]), canvas)
+    expected = np.asarray(Image.fromarray(picture[..., :3]).transform(*how, Image.Resampling.BICUBIC), int)
+    drawn = np.asarray(Image.fromarray(shown).transform(*how))
+    assert drawn.sum() > 100
+    assert abs(canvas - expected * drawn[..., None]).max() <= 1
 
 
 def test_a_picture_that_is_no_jpeg_is_refused():

@@ -1,4 +1,4 @@
-"""`index --ray` on a real cluster of two nodes. The gateway runs in this process, on a socket that they can reach."""
+"""`--ray` on a real cluster of two nodes. The gateway runs in this process, on a socket that they can reach."""
 
 import json
 import threading
@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 
 from gateway.api import ingest
+from gateway.api.detection import detecting, own_detector
 from skycaption import Client, Tiling
 from skycaption.errors import UnreachableError
 from skycaption.gateway.v1.gateway_pb2 import PlanSourcesRequest
 from skycaption.rpc.access import Access
 from skycaption.rpc.channel import current_call
 from skycaption_app.cluster.capacity import RECOUNT_SECONDS
+from skycaption_app.demo.neighbourhood import draw_neighbourhood
 from skycaption_app.launcher.stack import Stack
 from tests.support.archives import with_another_model
 from tests.support.pictures import write_pictures
@@ -81,6 +83,31 @@ def test_a_run_stops_when_no_worker_comes(cluster, served, flights, tiny):
     )
     assert (done.returncode, "has had no node with a GPU and a core" in done.stderr) == (1, True), done.stderr
     assert served.status().staged == 0
+
+
+def test_two_nodes_find_what_a_plain_run_finds_in_files_that_they_read(cluster, served, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKYCAPTION_NAMESPACE", "a")
+    draw_neighbourhood(tmp_path / "town")
+    served.index(tmp_path / "town" / "orthos" / "north_west.tif")
+    command = ["find", "swimming pool", "--closer", "--min-match=0.2", "--server", served.address, "--format=json"]
+    plain = served.find("swimming pool", closer=True, min_match=0.2)
+    draw, drawn, both_at_work = own_detector.draw_windows, Counter(), threading.Barrier(2, timeout=PATIENCE)
+
+    def watched(backends, request):
+        if not request.windows:
+            both_at_work.wait()
+        key = dict(current_call.get().context.invocation_metadata())["authorization"].split()[1]
+        drawn[key] += sum(bool(each.cutouts[0].jpeg) for each in request.windows)
+        return draw(backends, request)
+
+    monkeypatch.setattr(own_detector, "draw_windows", watched)
+    monkeypatch.setattr(detecting.Sight, "_detect", None)
+    variables = cluster.variables | {"SKYCAPTION_TOKEN": DRIVER}
+    done = run(*command, "--ray", ADDRESS, through=cluster.on_head, **variables)
+
+    assert (done.returncode, "room for 2 workers" in done.stderr) == (0, True), done.stderr
+    assert ((+drawn).keys(), len(plain) > 0) == ({HEAD, NODE}, True)
+    assert json.loads(done.stdout)["things"] == [{"rank": rank, **each.to_json()} for rank, each in enumerate(plain, 1)]
 
 
 @pytest.mark.parametrize("killed", [False, True])

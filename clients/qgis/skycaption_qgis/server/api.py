@@ -55,7 +55,8 @@ class Api(QObject):
 
     def pages(self, route: str, body: Json, token: str | None = None) -> Iterator[Json]:
         while True:
-            yield (page := self.call(route, {**body, "page_token": token}))
+            if not (page := self.call(route, {**body, "page_token": token})).get("pending"):
+                yield page
             if not (token := page["next_page_token"]):
                 return
 

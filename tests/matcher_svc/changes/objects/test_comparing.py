@@ -6,39 +6,24 @@ import numpy as np
 import pytest
 import shapely
 from PIL import Image
-from rasterio.features import shapes
 from shapely.geometry import box, mapping, shape
 
 from captioner_svc.detection import service
-from gateway.api.detection import detecting
+from gateway.api.detection import detecting, pacing
 from matcher_svc.things import blocks
 from skycaption import Change, Client, Filter, Tiling
-from skycaption.client.detection import comparing
-from skycaption.common.v1.things_pb2 import DetectedObject, Detections
-from skycaption.rpc import wire
+from skycaption.client.detection import comparing, finding
+from tests.support.archives import outdate_plans
 from tests.support.cli import invoke
 from tests.support.flights import fly, landscape, on_ground, paint, relit
 from tests.support.rasters import utm_grid, write_raster
+from tests.support.red import Red
 
 TILING = Tiling("64m")
 OLD, GONE = [(200, 30, 14, 14), (40, 150, 16, 12)], (100, 30, 14, 14)
 ROW = [(96 + 18 * number, 96, 14, 14) for number in range(5)]
 WAREHOUSE = (110, 130, 90, 40)
 NEW = [*ROW, WAREHOUSE]
-
-
-class Red:
-    def __init__(self, settings):
-        pass
-
-    def detect(self, cue, windows, is_wanted):
-        return [Detections(found=list(self._found(wire.unpack_pixels(each).astype(int)))) for each in windows]
-
-    def _found(self, pixels):
-        red = pixels[..., 0] > pixels[..., 1:].max(2) + 60
-        for outline, _ in shapes(red.astype(np.uint8), red):
-            if shape(outline).area > 4:
-                yield DetectedObject(ring=wire.pack_vector(shape(outline).convex_hull.exterior.coords), match=0.9)
 
 
 def built(*roofs):
@@ -109,14 +94,16 @@ def test_blocks_parts_and_pages_leave_no_trace(client, monkeypatch):
     assert (list(map(Change.of, first.changes)), first.count) == (list(whole[:4]), len(whole))
     with monkeypatch.context() as patch:
         # Later pages are cut from what the first one found.
-        patch.delattr(detecting, "look_at")
-        assert comparing.joined(first, comparing.later_pages(client.stub, request, first)) == whole
+        patch.delattr(detecting, "Sight")
+        assert comparing.joined(first, finding.later_pages(client.stub.Changes, request, first)) == whole
 
     monkeypatch.setattr(blocks, "SPAN", 1)
     monkeypatch.setattr("matcher_svc.changes.objects.pairs.WINDOWS_A_PAGE", 1)
+    monkeypatch.setattr(pacing, "MOST_WINDOWS", 0)
+    outdate_plans(client)
     request.in_parts, request.page_token = True, ""
     plan = client.stub.Changes(request)
-    parts = list(comparing.later_pages(client.stub, request, plan))
+    parts = list(finding.later_pages(client.stub.Changes, request, plan))
     assert (len(plan.changes), len(parts) > 2, parts[-1].count, parts[-1].done) == (0, True, len(whole), 1)
     assert sorted(json.dumps(each.footprint) for each in comparing.joined(plan, parts)) == sorted(
         json.dumps(each.footprint) for each in whole

@@ -13,7 +13,7 @@ export class Comparison {
   first = null;
   /** Null if it goes by words. */
   finder = null;
-  /** The share of the ground that the detector has seen. */
+  /** The share of the ground that has been compared, or that the detector has seen. */
   done = 0;
   /** Whether all the likely changes have come. Doubtful areas come after them. */
   isWhole = false;
@@ -71,10 +71,14 @@ export class Comparison {
    * are, and take long, so they get only the lower pass. Their first page has no changes.
    */
   #take(page) {
+    this.done = page.done;
+    if (page.pending) {
+      this.#next = { ...this.#next, page_token: page.next_page_token };
+      return;
+    }
     const isLower = this.#next.min_match === LEAST_MATCH;
     this.first ??= page;
     this.changes = this.changes.concat(page.changes.filter(({ match }) => page.by_object || !isLower || match < LIKELY_MATCH));
-    this.done = page.done;
     if (page.next_page_token && (isLower || !page.by_object)) this.#next = { ...this.#next, page_token: page.next_page_token };
     else this.#next = isLower ? null : { min_match: LEAST_MATCH };
     this.isWhole = page.by_object ? !this.#next : this.#next?.min_match !== LIKELY_MATCH;

@@ -118,7 +118,7 @@ function show() {
   put(byId("change-kinds"), kindsOf(entries));
   const bar = section.querySelector("progress");
   bar.hidden = !activity;
-  if (first?.by_object && comparison.done) bar.value = comparison.done;
+  if (comparison.done > 0 && comparison.done < 1) bar.value = comparison.done;
   else bar.removeAttribute("value");
   put(byId("change-ground"), progressOf(comparison));
   byId("change-stop").hidden = !activity && !isStopped;
