@@ -10,10 +10,11 @@ from captioner_svc.devices import needing_gpu_memory, usable_device
 from captioner_svc.embedding.batches import Batch
 from captioner_svc.embedding.cells import CellCoder
 from captioner_svc.embedding.preprocessing import squares_by_pillow, squares_on_device
-from skycaption.model.backbones import Seen, backbone_of
+from skycaption.model.backbones import backbone_of
 from skycaption.model.config import BackboneConfig
 from skycaption.model.ground import Ground
 from skycaption.model.inference.precision import Precision
+from skycaption.model.seen import Seen
 from skycaption.model.training_data import Embeddings
 from skycaption.values import Pixels
 

@@ -16,9 +16,9 @@ from skycaption.model.pretrained import WEIGHTS, locate, reading_weights
 
 _PREFIX = "text_model."
 _WORDS = f"{_PREFIX}embeddings.token_embedding.weight"
-_ACTIVATION = "gelu_pytorch_tanh"
+ACTIVATION = "gelu_pytorch_tanh"
 # A checkpoint's config leaves out what is as in the base model.
-_BASE = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6, "hidden_act": _ACTIVATION}
+BASE = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6, "hidden_act": ACTIVATION}
 _LAYER_PARTS = ("layer_norm1", "layer_norm2", "mlp.fc1", "mlp.fc2")
 _PROJECTIONS = tuple(f"self_attn.{name}_proj" for name in ("q", "k", "v", "out"))
 
@@ -34,14 +34,14 @@ class SiglipTexts:
         with reading_weights(folder):
             self._pieces = SentencePieceProcessor(model_file=str(folder / pieces))
             given = json.loads((folder / "config.json").read_bytes())
-            settings: dict[str, Any] = _BASE | (given.get("text_config") or given)
+            settings: dict[str, Any] = BASE | (given.get("text_config") or given)
             self._layers = [f"encoder.layers.{number}." for number in range(settings["num_hidden_layers"])]
             parts = [layer + part for layer in self._layers for part in _LAYER_PARTS + _PROJECTIONS]
             names = [f"{part}.{kind}" for part in (*parts, "final_layer_norm", "head") for kind in ("weight", "bias")]
             names.append("embeddings.position_embedding.weight")
 
             file: Any = safe_open(folder / WEIGHTS, "numpy")
-            if settings["hidden_act"] != _ACTIVATION or {_WORDS, *(_PREFIX + name for name in names)} - {*file.keys()}:
+            if settings["hidden_act"] != ACTIVATION or {_WORDS, *(_PREFIX + name for name in names)} - {*file.keys()}:
                 raise ModelError(f"{folder} lacks SigLIP's text tower. Name a backbone of that architecture.")
             # NumPy has no bfloat16.
             if file.get_slice(_WORDS).get_dtype() == "BF16":

@@ -7,25 +7,14 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from skycaption.model.config import BackboneConfig
     from skycaption.model.linalg import Matrix
-
-
-class Seen(NamedTuple):
-    """What a network sees in a batch of pictures. Nothing is normalised.
-
-    `cells` has the shape (pictures, rows, columns, width), and lies in the same space as `vectors` and as sentences.
-    `layers` are the patches at the config's `texture_layers`.
-    """
-
-    vectors: Tensor
-    cells: Tensor | None = None
-    layers: Sequence[Tensor] = ()
+    from skycaption.model.seen import Seen
 
 
 class ImageTower(Protocol):

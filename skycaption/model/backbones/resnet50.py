@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torchvision.models import resnet50
 
 from skycaption.errors import ModelError
-from skycaption.model.backbones import Seen
 from skycaption.model.config import BackboneConfig
 from skycaption.model.pretrained import WEIGHTS, locate, reading_weights
+from skycaption.model.seen import Seen
 
 
 class ResNetImages:

@@ -7,7 +7,7 @@ from skycaption.model.siglip_texts import SiglipTexts
 
 def image_tower(config: BackboneConfig) -> ImageTower:
     # Imported here, as a search by sentence needs no torch.
-    from skycaption.model.backbones.siglip import SiglipImages
+    from skycaption.model.siglip_images import SiglipImages
 
     return SiglipImages(config, rounded=True)
 

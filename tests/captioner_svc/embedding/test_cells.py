@@ -1,8 +1,11 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from scipy.ndimage import gaussian_filter
 from torch.nn import functional
 
@@ -12,7 +15,7 @@ from skycaption.errors import ModelError
 from skycaption.model import ModelFolder
 from skycaption.model.ground import Ground
 from skycaption.model.linalg import log_sum_exp
-from skycaption.model.pretrained import WEIGHTS, load_transformer
+from skycaption.model.pretrained import WEIGHTS, load_transformer, weights_hash
 from tests.support.pictures import pixels
 from tests.support.rasters import noise
 
@@ -29,6 +32,30 @@ def test_a_vector_is_the_networks_own_and_a_cell_is_what_its_head_makes_of_one_p
     seen = Embedder(config, "cpu").see([picture])
     torch.testing.assert_close(seen.vectors, output.pooler_output)
     torch.testing.assert_close(seen.cells.flatten(0, 2), network.head(output.last_hidden_state.transpose(0, 1)))
+
+
+def test_the_image_tower_loads_without_transformers(tiny):
+    script = """import pathlib, sys
+from captioner_svc.model import CaptionModel, ModelFolder
+CaptionModel(ModelFolder.open(pathlib.Path(sys.argv[1])), "cpu")
+print(sorted({"torch._dynamo", "torchvision", "transformers"} & set(sys.modules)))"""
+    assert subprocess.check_output([sys.executable, "-c", script, tiny], text=True) == "[]\n"
+
+
+def test_a_backbone_saved_in_half_precision_sees_alike_and_an_incomplete_one_is_refused(tiny, tmp_path):
+    config, _ = ground_of(tiny)
+    folder = shutil.copytree(config.source, tmp_path / "backbone")
+    weights = {name: each.bfloat16() for name, each in load_file(folder / WEIGHTS).items()}
+
+    def see():
+        save_file(weights, folder / WEIGHTS)
+        saved = config.model_copy(update={"source": str(folder), "revision": weights_hash(folder)})
+        return Embedder(saved, "cpu").see([pixels(0)]).vectors
+
+    torch.testing.assert_close(see(), Embedder(config, "cpu").see([pixels(0)]).vectors, atol=0.05, rtol=0)
+    del weights["vision_model.head.probe"]
+    with pytest.raises(ModelError, match="lacks SigLIP's image tower"):
+        see()
 
 
 @pytest.mark.parametrize("side", [1, 4, 14])
