@@ -1,8 +1,8 @@
+import gc
 import json
 import os
 import shutil
 import signal
-from functools import partial
 
 import pytest
 
@@ -13,6 +13,8 @@ pytest_plugins = ["tests.support.scheduling"]
 
 # A shell's background job ignores Ctrl-C, and so would every command that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# As the command does. By default the collector walks the libraries' objects again and again.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,32 +27,31 @@ def _own_home(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("SKYCAPTION_", "XDG_")) and name != "XDG_CONFIG_DIRS":
                 patch.delenv(name)
+        # Else each of a hundred commands would compile the project's source again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{ROOT / '.tools' / 'bin'}")
         yield
 
 
 @pytest.fixture(scope="session")
-def _one_view_of_each_window():
-    """The detector's frozen networks load once in this process, and look once at a window that many tests draw."""
-    from captioner_svc.detection import detector
-    from skycaption.runtime.recent import Recent
-
-    loaded, seen = Recent(2), Recent(400)
-
-    class Encoders(detector.Encoders):
-        def see(self, window):
-            return seen.get((id(self), window.tobytes()), partial(super().see, window))
-
-    def shared(axes, device):
-        return loaded.get((axes.numpy().tobytes(), device), partial(Encoders, axes, device))
+def _shared_networks():
+    from tests.support.networks import share_networks
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(detector, "Encoders", shared)
+        share_networks(patch)
         yield
 
 
+@pytest.fixture
+def brief_teaching(_shared_networks, monkeypatch):
+    """For tests of what is done with marks and finders, and not of how well those learn."""
+    from tests.support.networks import teach_briefly
+
+    teach_briefly(monkeypatch)
+
+
 @pytest.fixture(scope="session")
-def tiny(tmp_path_factory, _one_view_of_each_window):
+def tiny(tmp_path_factory, _shared_networks):
     """The folder of a model that is real but very small, for tests that are not about quality."""
     from tests.support.tiny_model import make_tiny_model
 

@@ -5,8 +5,10 @@ import pytest
 from PIL import Image
 
 from skycaption import Client
+from skycaption.rpc.access import Access
+from skycaption_app.launcher.stack import Stack
 from tests.support.data import ROOT
-from tests.support.processes import Background, environment
+from tests.support.processes import environment
 from tests.support.tiny_model import draw_scene
 
 # Taken before the tests get a home of their own, as pip and npm keep their registry settings in the real one.
@@ -20,18 +22,14 @@ def installing():
     return _DEVELOPERS | {"PATH": os.environ["PATH"]}
 
 
-@pytest.fixture(scope="session")
-def _address(tmp_path_factory, tiny):
-    options = ["--archive", tmp_path_factory.mktemp("archive"), "--model", tiny, "--listen", "127.0.0.1:0"]
-    with Background("serve", *options, "--http", "off", SKYCAPTION_TOKEN=_TOKEN) as server:
-        yield server.ready()
-
-
 @pytest.fixture
-def served(_address):
-    """A client of the one server, whose archive each test finds empty."""
-    with Client(_address, token=_TOKEN) as client:
-        client.delete(*client.sources())
+def served(archive, tiny):
+    """A client of a gateway on a port, with an empty archive."""
+    with (
+        Stack(archive=archive, model=tiny) as stack,
+        Client(stack.start_all("127.0.0.1:0", Access((_TOKEN,))), token=_TOKEN) as client,
+    ):
+        stack.warm()
         yield client
 
 

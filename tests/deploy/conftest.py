@@ -14,7 +14,7 @@ from tests.support.processes import environment
 from tests.support.snippets import snippets
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def kubernetes(tmp_path_factory):
     """An API server with the namespace and the Secret that the docs' commands make."""
     with api_server(tmp_path_factory.mktemp("kubernetes")) as server:
@@ -22,7 +22,7 @@ def kubernetes(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def secret(kubernetes):
     stored = json.loads(kubernetes.output("kubectl", "--namespace=skycaption", "get", "secret/skycaption", "-ojson"))
     return {key: base64.b64decode(value).decode() for key, value in stored["data"].items()}

@@ -22,6 +22,8 @@ _SEND_FILE = """([kind, name, bytes]) => {
 _UNSETTLED = ".task[aria-busy=true], .close-up.loading"
 _MAP_IS_DRAWN = """() => [...document.querySelectorAll("canvas.leaflet-tile")]
   .every((tile) => tile.matches(".leaflet-tile-loaded") && tile.style.opacity >= 1)"""
+# With no GPU, a pulsing placeholder would take half a core from the server that it waits for.
+_DESKTOP = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
@@ -56,16 +58,20 @@ class Visits:
         assert {urlsplit(url).netloc for url in self.requests if url.startswith("http")} <= self.allowed_hosts
 
     def open(self, url, **options):
-        context = self._browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options})
+        page = self.tab(url, **options)
+        page.goto(url)
+        return page
+
+    def tab(self, url, **options):
+        """A blank one, which may go to that host."""
+        context = self._browser.new_context(**_DESKTOP | options)
         self._contexts.append(context)
         context.set_default_timeout(_PATIENCE_MS)
         context.on("request", lambda request: self.requests.append(request.url))
         context.on("weberror", lambda fault: self._faults.append(fault.error.stack))
         context.on("console", lambda line: "Content Security Policy" in line.text and self._faults.append(line.text))
         self.allowed_hosts.add(urlsplit(url).netloc)
-        page = context.new_page()
-        page.goto(url)
-        return page
+        return context.new_page()
 
 
 def search(page, text):

@@ -108,8 +108,8 @@ class Background:
             self._lines.put(line)
         self._lines.put(None)
 
-    def line_with(self, text):
-        while (line := self._lines.get(timeout=PATIENCE)) is not None:
+    def line_with(self, text, patience=PATIENCE):
+        while (line := self._lines.get(timeout=patience)) is not None:
             if text in line:
                 return line.strip()
         raise AssertionError(f"it ended without saying {text!r}:\n{''.join(self.log)}")

@@ -5,13 +5,27 @@ import os
 from xdist.scheduler import LoadScopeScheduling
 
 _FIRST = [
-    ("tests/docs/",),
     ("tests/gateway/web/",),
-    ("tests/gateway/api/",),
+    # These put the same gardens through the detector.
+    (
+        "tests/gateway/api/test_areas.py",
+        "tests/gateway/api/test_finding.py",
+        "tests/gateway/api/test_wide_ground.py",
+        "tests/matcher_svc/changes/",
+        "tests/matcher_svc/samples/",
+        "tests/skycaption/client/",
+        "tests/skycaption_app/cli/",
+        "tests/system/test_shards.py",
+    ),
+    ("tests/docs/",),
     ("tests/deploy/",),
-    ("tests/clients/",),
     ("tests/skycaption_app/cluster/",),
-    ("tests/system/",),
+    ("tests/system/test_default_model.py",),
+    ("tests/system/test_demo.py",),
+    ("tests/system/test_faults.py",),
+    ("tests/system/test_processes.py",),
+    ("tests/skycaption_lab/evaluation/",),
+    ("tests/clients/",),
 ]
 """The longest first, so that no worker is left alone with one at the end. A row's tests share costly fixtures."""
 

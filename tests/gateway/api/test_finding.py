@@ -206,6 +206,7 @@ def test_the_cut_off_parts_things_from_the_doubtful(client, finder):
     assert client.stub.Find(FindRequest(finder=finder.message, min_match=matches[-2])).doubtful == strict.doubtful
 
 
+@pytest.mark.usefixtures("brief_teaching")
 def test_a_place_marked_no_is_gone_from_every_date_and_copy_until_it_is_marked_yes(client, finder, find, tmp_path):
     pixels = garden(AWKWARD)
     first = write_garden(tmp_path / "a.tif", pixels)
@@ -230,6 +231,7 @@ def test_a_place_marked_no_is_gone_from_every_date_and_copy_until_it_is_marked_y
     assert len(near(again, 40, 216)) == 3
 
 
+@pytest.mark.usefixtures("brief_teaching")
 def test_each_yes_is_one_thing_and_a_checked_square_has_no_other(client, tmp_path):
     client.index(path := str(write_garden(tmp_path / "a.tif", garden(ROOFS))), tiling=TILING)
     twice = [Mark(True, path, 36, 44), Mark(True, path, 45, 37)]

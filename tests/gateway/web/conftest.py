@@ -3,16 +3,29 @@ from contextlib import contextmanager
 import pytest
 
 from skycaption import Filter, Mark
+from tests.support.browser import Visits
 from tests.support.find_tab import LEFT
 from tests.support.gardens import ROOFS, TILING, garden, write_garden
 
 
-@pytest.fixture
-def page(visits, site):
-    """The page, signed in, before any query."""
+def _home(visits, site):
     opened = visits.open(site.link)
     opened.locator(".subjects").wait_for()
     return opened
+
+
+@pytest.fixture(scope="session")
+def _signed_in(browser, site):
+    with Visits(browser) as visits:
+        return _home(visits, site).context.storage_state()
+
+
+@pytest.fixture
+def page(request, visits, site):
+    """The page, signed in, before any query. For a test that is marked `blank`, the tab has not gone to it yet."""
+    if request.node.get_closest_marker("blank"):
+        return visits.tab(site.url, storage_state=request.getfixturevalue("_signed_in"))
+    return _home(visits, site)
 
 
 @contextmanager

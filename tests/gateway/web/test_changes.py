@@ -18,6 +18,8 @@ from tests.support.rasters import write_raster
 from tests.support.site import READER
 from tests.support.tiny_model import SCENES
 
+pytestmark = pytest.mark.blank
+
 TOWN = (96, 64, 64, 64)
 BOTH = "do=changes&before=2019-06-01&after=2021"
 

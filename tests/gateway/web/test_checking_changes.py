@@ -13,6 +13,8 @@ from tests.support.find_tab import GUARD_MS
 from tests.support.flights import fly, landscape, on_ground, paint
 from tests.support.gardens import TILING, garden, write_garden
 
+pytestmark = pytest.mark.blank
+
 TOWNS = [(96, 16, 48, 48), (192, 16, 48, 48), (96, 128, 48, 48)]
 EAST = 9000
 BOTH = "do=changes&before=2019&after=2021"

@@ -38,6 +38,8 @@ from tests.support.gardens import ROOFS, TILING, garden, write_garden
 from tests.support.rasters import encode
 from tests.support.site import MARKUP, fetch
 
+pytestmark = pytest.mark.blank
+
 SECOND_RELEASE = Path(__file__).parents[2] / "formats" / "second_release"
 
 

@@ -49,6 +49,7 @@ def everything(page, site):
     return page
 
 
+@pytest.mark.blank
 def test_a_preview_lies_on_its_footprint_the_right_way_up(everything, ids):
     page = everything
     page.locator(f'.card[data-id="{ids["town_4"]}"]').hover()
@@ -61,6 +62,7 @@ def test_a_preview_lies_on_its_footprint_the_right_way_up(everything, ids):
     assert middle(page.locator("#map path.pointed")) == pytest.approx(centre, abs=1.5)
 
 
+@pytest.mark.blank
 def test_pointing_at_the_map_marks_the_card_and_a_click_opens_the_hit(everything, ids):
     page = everything
     page.mouse.move(*middle(on_map(page, ids["forest_2"])))
@@ -69,6 +71,7 @@ def test_pointing_at_the_map_marks_the_card_and_a_click_opens_the_hit(everything
     expect(page.locator("#detail-title")).to_contain_text("forest_2.tif")
 
 
+@pytest.mark.blank
 def test_a_drawn_area_and_dates_narrow_the_search(everything, ids):
     page = everything
     page.get_by_role("button", name="Draw an area").click()
@@ -90,6 +93,7 @@ def test_a_drawn_area_and_dates_narrow_the_search(everything, ids):
 
 
 @pytest.mark.parametrize("task", ["search", "find", "changes"])
+@pytest.mark.blank
 def test_an_area_can_be_drawn_again_and_the_map_leaves_one_that_is_removed(page, site, task):
     page.goto(f"{site.url}?do={task}")
     page.locator("#map .coverage").first.wait_for()
@@ -165,6 +169,7 @@ def test_the_latest_imagery_within_the_dates_is_on_top_except_where_it_is_blank(
     assert site.call("GET", "map/0/0/0", key="wrong").status == 401
 
 
+@pytest.mark.blank
 def test_a_thing_of_an_earlier_day_is_drawn_on_that_days_imagery(page, site, lay):
     yellow = [220, 220, 30]
     lay("new", 20, -17, [[yellow] * 2] * 2)
@@ -190,6 +195,7 @@ def test_the_map_shows_the_archives_imagery_before_any_search_until_it_is_switch
     expect(page.locator(".leaflet-imagery-pane canvas")).to_have_count(0)
 
 
+@pytest.mark.blank
 def test_a_shared_area_with_no_hits_is_in_sight_and_its_chip_says_that_touching_counts(page, site):
     with page.expect_response("**/overview"):
         page.goto(f"{site.url}?q=boats&area=-70.01,-33.01,-70,-33")
@@ -200,6 +206,7 @@ def test_a_shared_area_with_no_hits_is_in_sight_and_its_chip_says_that_touching_
     assert pane["x"] < area["x"] < pane["x"] + pane["width"] / 2
 
 
+@pytest.mark.blank
 def test_a_tile_across_180_is_drawn_whole_beside_its_neighbours_and_can_be_searched_by_area(page, site, lay):
     for name, west in (("west", 179.994), ("across", 179.998), ("east", -179.998)):
         lay(name, west, -17)

@@ -43,6 +43,7 @@ def encoded(*paths):
     return {each.name: base64.b64encode(each.read_bytes()).decode() for each in paths}
 
 
+@pytest.mark.blank
 def test_a_dropped_layer_gets_the_commands_table_and_files_and_follows_the_answers(page, site, path, finder, tmp_path):
     parcels = write_parcels(tmp_path / "parcels.gpkg")
     hold_teaching(page)

@@ -13,44 +13,55 @@ from gateway.web.routes.signing_in import Links
 from gateway.web.server import listen, running
 from gateway.web.settings import WebSettings
 from matcher_svc.changes import parts
-from skycaption import Filter, Tiling
+from skycaption import Client, Tiling
+from skycaption.rpc.access import Access
+from skycaption_app.launcher.page import Page
+from skycaption_app.launcher.stack import Stack
 from tests.support.flights import fly, landscape, paint
 from tests.support.pictures import picture
 from tests.support.processes import wait_for
 from tests.support.site import ITEMS, fetch
 
+KEY = "the-owners-key"
+
 
 def two_flights(client, folder):
+    """Small, as the examples put all of their ground through the detector."""
     folder.mkdir()
-    fly(folder / "a.tif", landscape(), "2025-06-01", error=(9000, 0))
-    fly(folder / "b.tif", paint(landscape(), "town", 96, 64, 64, 64), "2026-02-03", error=(9000, 0))
+    fly(folder / "a.tif", landscape(64, 64), "2025-06-01", scale=0.25, metres=0.25)
+    fly(folder / "b.tif", paint(landscape(64, 64), "town", 0, 0, 32, 32), "2026-02-03", scale=0.25, metres=0.25)
     client.index(folder, tiling=Tiling("32px"))
 
 
 @pytest.fixture
-def flights(site, tmp_path):
-    two_flights(site.client, tmp_path / "flights")
-    yield
-    site.client.delete(*site.client.sources(Filter(sources=[str(tmp_path)])))
+def served(archive, tiny, tmp_path):
+    with Stack(archive=archive, model=tiny) as stack, Page("127.0.0.1:0", stack.side_door(), KEY) as page:
+        with Client(stack.start_all(access=Access((KEY,))), token=KEY) as client:
+            two_flights(client, tmp_path / "flights")
+        with page.serving(None):
+            yield page
 
 
-def test_every_example_runs_as_the_reference_fills_it_in(site, visits, flights):
-    page = visits.open(site.link)
+@pytest.mark.usefixtures("brief_teaching")
+def test_every_example_runs_as_the_reference_fills_it_in(served, visits):
+    page = visits.open(served.link)
     page.get_by_role("searchbox").wait_for()
-    page.goto(f"{site.url}docs")
+    page.goto(f"{served.url}docs")
     page.locator(".opblock").first.wait_for()
     statuses = {}
     for block in page.locator(".opblock").all():
         block.locator(".opblock-summary-control").click()
-        block.get_by_role("button", name="Try it out").click()
+        block.locator("button", has_text="Try it out").click()
         if block.locator("input[type=file]").count():
             block.locator("input[type=file]").set_input_files(
                 {"name": "a", "mimeType": "image/png", "buffer": picture(1)}
             )
         with page.expect_response("**/api/v1/**") as reply:
-            block.get_by_role("button", name="Execute").click()
+            block.locator("button.execute").click()
         statuses[block.get_attribute("id")] = reply.value.ok or reply.value.text()
-    paths = fetch(site.url, "GET", "/openapi.json").json()["paths"]
+        # Each open block is drawn again at every later click.
+        block.locator(".opblock-summary-control").click()
+    paths = fetch(served.url, "GET", "/openapi.json").json()["paths"]
     assert len(statuses) == sum(map(len, paths.values()))
     assert statuses == dict.fromkeys(statuses, True)
 

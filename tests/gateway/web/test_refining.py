@@ -120,6 +120,7 @@ def test_words_go_along_to_a_tab_that_is_not_in_use_or_when_they_are_newly_typed
     expect(box).to_have_value("trees")
 
 
+@pytest.mark.blank
 def test_an_opened_finder_and_its_answers_outlast_a_visit_to_the_other_tabs(page, site, finder):
     hold_teaching(page)
     open_finder(page, site, finder)

@@ -1,5 +1,6 @@
 """Checking a sample on the page, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from skycaption import Filter
@@ -22,6 +23,7 @@ def press(page, key):
     page.keyboard.press(key)
 
 
+@pytest.mark.blank
 def test_corrected_squares_give_the_true_count_while_teaching_waits(page, site, path, finder):
     def with_mistakes(route):
         """Two roofs are missed, one is doubtful, and a patch of grass is listed."""

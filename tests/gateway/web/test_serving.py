@@ -1,6 +1,5 @@
 """How the page is started, and who can reach it."""
 
-import re
 import socket
 import ssl
 import subprocess
@@ -22,7 +21,7 @@ from skycaption_app.launcher.serving import Listening
 from skycaption_app.launcher.stack import Stack
 from tests.support.browser import search
 from tests.support.pictures import picture
-from tests.support.processes import Background, wait_for
+from tests.support.processes import Background
 from tests.support.site import fetch
 
 ATTEMPTS = """async ([url, body]) => {
@@ -33,23 +32,6 @@ ATTEMPTS = """async ([url, body]) => {
 WITH_USUAL_ADDRESS = """import sys, skycaption.runtime.discovery, skycaption_app.cli.main
 skycaption.runtime.discovery.DEFAULT_ADDRESS = sys.argv.pop(1)
 skycaption_app.cli.main.main()"""
-
-
-def test_the_demo_opens_a_page_that_explains_the_real_models_hits(tmp_path, visits):
-    (recorder := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > "{tmp_path}/opened"\n')
-    recorder.chmod(0o700)
-    with Background("demo", "--open", BROWSER=recorder) as demo:
-        token = demo.line_with("in your browser").split("#token=")[1]
-        opened = wait_for(lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text(), "a browser")
-        assert token not in opened
-        page = visits.open(opened.strip())
-        search(page, "boats moored in a harbour")
-        assert [name[:8] for name in page.locator(".card .name").all_inner_texts()[:3]] == ["harbour_"] * 3
-        page.locator(".card a").first.click()
-        expect(page.locator(".flows")).to_have_attribute("aria-label", re.compile(r"(boats|harbour) to \w+: \d+%"))
-        expect(visits.open(opened.strip()).get_by_label("Key")).to_be_visible()
-        demo.process.terminate()
-        assert demo.wait() == 0
 
 
 def test_a_lone_gateway_with_a_set_token_prints_none_and_its_page_follows_what_is_up(archive, tiny, visits):

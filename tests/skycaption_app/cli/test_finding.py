@@ -72,7 +72,7 @@ def test_a_later_run_lists_only_what_the_earlier_layer_lacks(cli, taught, tmp_pa
         assert (found["things"][0]["x"], found["things"][0]["y"]) == pytest.approx((88, 168), abs=6)
 
 
-def test_the_questions_are_answered_in_place_and_added(cli, taught, tmp_path):
+def test_the_questions_are_answered_in_place_and_added(cli, taught, brief_teaching, tmp_path):
     with (tmp_path / "ask.csv").open() as file:
         rows = sorted(csv.DictReader(file), key=lambda row: -float(row["match"]))
     rows[0]["answer"] = "No"
@@ -102,7 +102,8 @@ def test_a_count_says_what_it_searched_and_a_source_in_part_is_exit_3(cli, taugh
     assert (done.status, "may.tif is only partly indexed" in done.err) == (3, True)
 
 
-def test_mistakes_lose_nothing(cli, taught, tmp_path):
+def test_mistakes_lose_nothing(cli, taught, brief_teaching, tmp_path):
+    assert cli("teach", taught, "--questions", "0").status == 0
     before = (tmp_path / taught).read_bytes()
     (tmp_path / "bad.csv").write_text("source,x,y,answer\nmay.tif,1,2,perhaps\n")
     (tmp_path / "lost.csv").write_text("source,x,y,answer\nmay.tif,4000,2,no\n")

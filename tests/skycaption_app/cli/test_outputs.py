@@ -172,6 +172,7 @@ def test_no_command_replaces_its_inputs_or_the_imagery(cli, photos):
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.usefixtures("brief_teaching")
 def test_two_teach_runs_at_once_keep_the_marks_of_both(cli, monkeypatch):
     cli("index", write_garden(Path("may.tif").absolute(), garden(ROOFS)), "--tile", "64px")
     for number, (x, y) in enumerate(ROOFS[:2]):

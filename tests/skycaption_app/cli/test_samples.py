@@ -21,6 +21,7 @@ def indexed(cli, tmp_path, monkeypatch):
     assert cli("index", "may.tif", "--tile", "128px").status == 0
 
 
+@pytest.mark.usefixtures("brief_teaching")
 def test_words_alone_and_a_corrected_table_give_the_true_count(cli):
     done = cli("teach", "roofs.finder", "buildings", "--sample", "20", "--out", "check.csv", "--sheet", "check.png")
     assert done.status == 0, done.err
