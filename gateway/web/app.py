@@ -12,7 +12,6 @@ from gateway.web.failures import answer_failures
 from gateway.web.fence import Fence
 from gateway.web.routes import (
     archive,
-    change_files,
     changes,
     closeups,
     downloads,
@@ -54,7 +53,7 @@ def create_app(
             prefix="/api/v1",
             responses={"default": {"model": replies.Failure, "description": "A failure"}},
         )
-    for own in (closeups.router, pointing.router, polygons.router, change_files.router):
+    for own in (closeups.router, pointing.router, polygons.router):
         app.include_router(own, prefix="/api", include_in_schema=False)
     app.include_router(links.router)
 

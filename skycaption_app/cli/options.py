@@ -32,6 +32,10 @@ Model = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="A model folder. [default: the archive's own]", envvar="SKYCAPTION_MODEL"),
 ]
+FinderFile = Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")]
+Size = Annotated[
+    str | None, typer.Option(metavar="LENGTH", help="How long such an object is, as 4m or 30px. [default: by its name]")
+]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 Bands = Annotated[str | None, typer.Option(metavar="R,G,B", help="The bands to show as red, green and blue, from 1.")]
 
@@ -88,6 +92,11 @@ def least_match(value: float) -> float:
         return checks.least_match(value)
     except InvalidInputError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+MinMatch = Annotated[
+    float, typer.Option(metavar="P", callback=least_match, help="Only what is at least this likely, from 0 to 1.")
+]
 
 
 def pairs(entries: list[str] | None, option: str) -> dict[str, str]:

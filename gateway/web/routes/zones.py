@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from gateway.web.caller import Caller, KeyFirstRoute
 from skycaption import limits
 from skycaption.client.results.changes import Kind, kind_message
-from skycaption.client.results.zones import figures_of
+from skycaption.client.results.zones import Figures, figures_of
 from skycaption.common.v1 import zones_pb2
 from skycaption.gateway.v1 import gateway_pb2 as pb
 
@@ -47,31 +47,14 @@ class ByZone(BaseModel):
     """Whether the things are areas, which are cut at the polygons' edges."""
 
 
-class Zone(BaseModel, use_attribute_docstrings=True):
-    """Where none of the polygon was searched, its count and its areas are null."""
-
-    count: int | None
-    doubtful: int | None
-    square_metres: float | None
-    share: float | None
-    searched_share: float
-    appeared: int | None
-    vanished: int | None
-    appeared_square_metres: float | None
-    vanished_square_metres: float | None
-    remark: str | None
-    members: list[int]
-    """Positions in `things`."""
-
-
 class Outside(BaseModel):
     count: int
     square_metres: float
 
 
 class Zones(BaseModel, use_attribute_docstrings=True):
-    zones: list[Zone]
-    """One for each polygon, in order."""
+    zones: list[Figures]
+    """One for each polygon, in order. `members` are positions in `things`."""
 
     outside: Outside
 
@@ -94,6 +77,6 @@ def count_by_zone(caller: Caller, asked: ByZone) -> Zones:
     )
     of_changes = any(each.kind for each in asked.things)
     return Zones(
-        zones=[Zone(**figures_of(each, of_changes=of_changes), members=list(each.members)) for each in reply.zones],
+        zones=[Figures(**figures_of(each, of_changes=of_changes), members=list(each.members)) for each in reply.zones],
         outside=Outside(count=reply.outside.count, square_metres=round(reply.outside.square_metres, 2)),
     )

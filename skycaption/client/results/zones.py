@@ -24,13 +24,12 @@ CHANGE_FIGURES = ("appeared", "vanished", "appeared_square_metres", "vanished_sq
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Zone:
-    """One polygon, with its own `columns`. Where none of it was searched, its count and its areas are None.
+class Figures:
+    """Those of one polygon. Where none of it was searched, its count and its areas are None.
 
     `members` are positions among the things or changes, which the doubtful things follow.
     """
 
-    columns: dict[str, Any]
     count: int | None
     doubtful: int | None
     square_metres: float | None
@@ -42,6 +41,13 @@ class Zone:
     vanished_square_metres: float | None
     remark: str | None
     members: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Zone(Figures):
+    """One polygon's figures, with its own `columns`."""
+
+    columns: dict[str, Any]
 
 
 class Zones(Sequence[Zone]):
@@ -131,7 +137,7 @@ class Zones(Sequence[Zone]):
 
 
 def figures_of(zone: pb.Zone, *, of_changes: bool) -> dict[str, Any]:
-    """Under the names of `Zone`. A comparison has no doubtful ones."""
+    """Under the names of `Figures`. A comparison has no doubtful ones."""
     figures: dict[str, Any] = dict.fromkeys((*FIGURES, *CHANGE_FIGURES))
     figures |= {"searched_share": zone.searched_share, "remark": zone.remark or None}
     if not zone.HasField("found"):

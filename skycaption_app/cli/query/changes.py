@@ -32,23 +32,15 @@ def changes(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="[TEXT]", help="What appeared or vanished. [default: any change]")
     ] = None,
-    finder: Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")] = None,
-    min_match: Annotated[
-        float,
-        typer.Option(
-            metavar="P", callback=options.least_match, help="Only changes that are at least this likely, from 0 to 1."
-        ),
-    ] = limits.DEFAULT_MATCH,
+    finder: options.FinderFile = None,
+    min_match: options.MinMatch = limits.DEFAULT_MATCH,
     mixed_colours: Annotated[
         bool, typer.Option("--mixed-colours", help="Also compare natural colour with grey or false colour.")
     ] = False,
     shape: Annotated[
         Shape | None, typer.Option("--as", help="One change for each object, or areas. [default: as the words suggest]")
     ] = None,
-    size: Annotated[
-        str | None,
-        typer.Option(metavar="LENGTH", help="How long such an object is, as 4m or 30px. [default: by its name]"),
-    ] = None,
+    size: options.Size = None,
     *,
     narrowed: "Filter",
     by: results.By = None,

@@ -27,21 +27,13 @@ if TYPE_CHECKING:
 def find(
     context: typer.Context,
     words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="What to find.")] = None,
-    finder: Annotated[Path | None, typer.Option(metavar="FILE", help="What 'teach' made, in place of TEXT.")] = None,
-    min_match: Annotated[
-        float,
-        typer.Option(
-            metavar="P", callback=options.least_match, help="Only things that are at least this likely, from 0 to 1."
-        ),
-    ] = limits.DEFAULT_MATCH,
+    finder: options.FinderFile = None,
+    min_match: options.MinMatch = limits.DEFAULT_MATCH,
     quick: Annotated[bool, typer.Option("--quick", help="A first look, from the index alone, in seconds.")] = False,
     closer: Annotated[
         bool, typer.Option("--closer", help="Always read the files, not the archive's pictures.")
     ] = False,
-    size: Annotated[
-        str | None,
-        typer.Option(metavar="LENGTH", help="How long such a thing is, as 4m or 30px. [default: by its name]"),
-    ] = None,
+    size: options.Size = None,
     all_dates: Annotated[
         bool, typer.Option("--all-dates", help="List each date's things, not only those of the latest imagery.")
     ] = False,

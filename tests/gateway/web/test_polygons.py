@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from functools import partial
 from io import BytesIO
 
 import numpy as np
@@ -15,10 +16,12 @@ import shapely
 from playwright.sync_api import expect
 
 from gateway.web.layer_files import read_sent
-from skycaption import Filter
+from skycaption import Filter, Tiling
 from skycaption.errors import InvalidInputError
+from skycaption_app.launcher.page import Page
 from tests.support.browser import downloaded
 from tests.support.find_tab import LEFT, answer, hold_teaching, open_finder
+from tests.support.flights import fly, landscape, on_ground, paint
 from tests.support.rasters import UTM, utm_grid
 from tests.support.site import MARKUP, fetch
 
@@ -118,3 +121,22 @@ def test_what_is_no_plain_layer_is_refused_by_its_own_name(tmp_path):
     ):
         with pytest.raises(InvalidInputError, match=rf"^(The coordinate system of )?a\.\w+ .*{cause}"):
             read_sent({name: base64.b64encode(each).decode() for name, each in files.items()}, "")
+
+
+def test_changes_that_a_caller_has_get_the_clients_table_and_a_file(client, tmp_path):
+    later = paint(landscape(), "town", 96, 64, 64, 48)
+    flights = fly(tmp_path / "a.tif", landscape(), "2022-01-01"), fly(tmp_path / "b.tif", later, "2023-01-01")
+    client.index(flights, tiling=Tiling("32m"))
+    plots = [{"type": "Feature", "properties": {}, "geometry": on_ground(0, 0, 130, 190).__geo_interface__}]
+    (plot := tmp_path / "plot.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": plots}))
+    (zone,) = client.changes(before=2022, after=2023, by=plot).zones
+    with Page("127.0.0.1:0", client.address, None) as served, served.serving(None):
+        post = partial(fetch, served.url, "POST")
+        found = post("/api/v1/changes", {"before": 2022, "after": 2023, "with_ground": True}).json()
+        held = {name: found[name] for name in ("changes", "compared", "ground")} | {"extended": True}
+        assert post("/api/changes/table", held).failure == (400, "INVALID_INPUT")
+        (row,) = post("/api/changes/table", held | {"by": {"files": encoded(plot)}}).json()["zones"]
+        layer = {"query": "any", "coloured_by": "kind"}
+        file = post("/api/changes/download", held | {"format": "geojson", "layer": layer})
+    assert row["square_metres"] == zone.square_metres > 0
+    assert [each["geometry"] for each in json.loads(file.body)["features"]] == [found["changes"][0]["footprint"]]

@@ -20,15 +20,3 @@ export function shapeOfBox({ x, y, width, height }, margin = 0) {
   const [left, top, right, bottom] = [x - margin, y - margin, x + width + margin, y + height + margin];
   return { type: "Polygon", coordinates: [[[left, top], [right, top], [right, bottom], [left, bottom], [left, top]]] };
 }
-
-/** A point is inside if a ray from it crosses an odd number of edges. */
-export function isInside(shape, x, y) {
-  let inside = false;
-  for (const ring of ringsOf(shape)) {
-    for (let index = 1; index < ring.length; index++) {
-      const [[x0, y0], [x1, y1]] = [ring[index - 1], ring[index]];
-      if (y0 > y !== y1 > y && x < x0 + ((y - y0) / (y1 - y0)) * (x1 - x0)) inside = !inside;
-    }
-  }
-  return inside;
-}
