@@ -5,6 +5,7 @@ GPU it runs the same processes on a few tiles.
 """
 
 import argparse
+import itertools
 import os
 import shutil
 import subprocess
@@ -13,8 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from itertools import cycle, islice
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -30,7 +30,7 @@ from captioner_svc.detection.service import Detecting
 from captioner_svc.devices import usable_device
 from captioner_svc.model import CaptionModel
 from captioner_svc.settings import CaptionerSettings
-from skycaption import Client, Item, Progress
+from skycaption import Client, Filter, Item, Progress
 from skycaption.common.v1.things_pb2 import Cue
 from skycaption.imagery import Location, open_image
 from skycaption.model import DEFAULT_MODEL, ModelFolder
@@ -39,11 +39,11 @@ from skycaption.model.ground import Ground
 from skycaption.model.inference import int8
 from skycaption.rpc import wire
 from skycaption_app.demo import draw_scenes
-from tests.support.processes import Background
+from skycaption_app.launcher.stack import Stack
 
 # On a GPU, and with none.
-_TILES, _WINDOWS, _COMPARED = (48_000, 25), (256, 4), (32, 4)
-_TOKEN = "benchmark"
+_TILES, _WINDOWS, _COMPARED = (48_000, 25), (512, 4), (32, 4)
+_WINDOWS_A_CALL, _DETECTING_SECONDS = 32, 20
 # Of half precision or int8, with float32.
 _LEAST_COSINE = 0.995
 
@@ -87,17 +87,12 @@ def gpu_watched() -> Iterator[list[tuple[float, float]]]:
 
 
 @contextmanager
-def four_services(archive: Path) -> Iterator[Client]:
-    """Each in a process of its own, on a port, as in Kubernetes."""
-    with ExitStack() as held:
-        shared = {"SKYCAPTION_ARCHIVE": archive, "SKYCAPTION_TOKEN": _TOKEN, "SKYCAPTION_LISTEN": "127.0.0.1:0"}
-        roles = ("captioner", "encoder", "matcher")
-        inner = {role: held.enter_context(Background("serve", role, **shared)) for role in roles}
-        addresses = {
-            f"SKYCAPTION_{role.upper()}": each.word_after("listens on ").rstrip(".") for role, each in inner.items()
-        }
-        gateway = held.enter_context(Background("serve", "gateway", **shared, **addresses))
-        yield held.enter_context(Client(gateway.ready(), token=_TOKEN))
+def through_gateway(archive: Path) -> Iterator[Client]:
+    """A client that knows only the gateway's address. That, the captioner and the matcher each have a process."""
+    with Stack(archive=archive) as stack:
+        stack.start_all()
+        with stack.apart(readers=8) as route, Client(*route.connect.args) as client:
+            yield client
 
 
 def indexed(client: Client, images: Path, compared: int) -> tuple[dict[str, Any], list[Item]]:
@@ -105,7 +100,9 @@ def indexed(client: Client, images: Path, compared: int) -> tuple[dict[str, Any]
         done = client.index(images, progress=(timing := Timing()))
     figures, status = timing.figures(busy), client.status()
     is_whole = not done.skipped and not status.staged and status.items == done.planned_tiles == done.captioned_tiles
-    return figures | {"all_tiles_stored": is_whole}, list(islice(client.items(vectors=True), compared))
+    # By the last file, the batches are full.
+    items = list(client.items(filter=Filter(sources=[list(client.sources())[-1].id]), vectors=True))
+    return figures | {"all_tiles_stored": is_whole}, items[:: len(items) // compared]
 
 
 def agreement(items: Sequence[Item], exact: CaptionModel) -> dict[str, Any]:
@@ -121,14 +118,17 @@ def windows_a_second(scenes: Sequence[Path], count: int) -> dict[str, float]:
     folder = ModelFolder.open(DEFAULT_MODEL)
     ground = Ground(folder.config.ground, folder.part("captioner"))
     cue = Cue(words=wire.pack_vector(ground.glossary[ground.phrases.index("boats")]))
-    pictures = cycle([np.asarray(Image.open(each).convert("RGB").resize((WINDOW, WINDOW))) for each in scenes])
-    first = max(1, count // 4)
-    windows = [wire.pack_pixels(np.roll(next(pictures), shift, axis=1)) for shift in range(first + count)]
-    detecting = Detecting(CaptionerSettings())
-    detecting.detect(cue, windows[:first], lambda: True)
-    started = time.perf_counter()
-    found = detecting.detect(cue, windows[first:], lambda: True)
-    return {"windows": len(found), "a_second": len(found) / (time.perf_counter() - started)}
+    pictures = itertools.cycle(
+        [np.asarray(Image.open(each).convert("RGB").resize((WINDOW, WINDOW))) for each in scenes]
+    )
+    windows = (wire.pack_pixels(np.roll(next(pictures), shift, axis=1)) for shift in itertools.count())
+    detecting, seen, seconds = Detecting(CaptionerSettings()), 0, 0.0
+    detecting.detect(cue, list(itertools.islice(windows, min(count // 4 + 1, _WINDOWS_A_CALL))), lambda: True)
+    while seen < count and seconds < _DETECTING_SECONDS:
+        asked, started = list(itertools.islice(windows, min(count - seen, _WINDOWS_A_CALL))), time.perf_counter()
+        seen += len(detecting.detect(cue, asked, lambda: True))
+        seconds += time.perf_counter() - started
+    return {"windows": seen, "a_second": seen / seconds}
 
 
 def main() -> None:
@@ -141,16 +141,19 @@ def main() -> None:
     arguments = parser.parse_args(namespace=argparse.Namespace(clock="wall"))
     if scale:
         os.environ.setdefault("SKYCAPTION_READERS", "2")
+    # The user's own catalog must not be written to, nor a cache answer for the GPU.
+    for name in ("DATABASE_URL", "DATABASE_URL_FILE", "REDIS_URL", "REDIS_URL_FILE", "MODEL"):
+        os.environ.pop(f"SKYCAPTION_{name}", None)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         # So that no earlier run's speed is remembered, nor this one's.
-        os.environ["XDG_STATE_HOME"] = folder
+        os.environ |= {"XDG_STATE_HOME": folder, "SKYCAPTION_NAMESPACE": "benchmark"}
         figures: dict[str, Any] = {"device": str(device) if scale else torch.cuda.get_device_name(device)}
         figures |= {"cores": os.cpu_count(), "weights": provide_weights(scratch / "hub")}
         scenes, runs = draw_scenes(scratch / "scenes", each=1), {}
         with mock.patch.object(int8, "is_supported", return_value=False):
             exact = CaptionModel(ModelFolder.open(DEFAULT_MODEL), "cpu")
-        for name, opened, share in (("index", Client.local, 1), ("index_through_gateway", four_services, 1 / 3)):
+        for name, opened, share in (("index", Client.local, 1), ("index_through_gateway", through_gateway, 1 / 3)):
             (images := scratch / f"{name} images").mkdir()
             write_sheets(scenes, images, max(25, int(share * arguments.tiles)), metres=0.3, side=224, **DEFLATED)
             with opened(scratch / name) as client:

@@ -14,6 +14,9 @@ from skycaption.ingest.origin import Origin
 from skycaption.ingest.recipe import Recipe, Scale
 from skycaption.ingest.tiles import pack_window, version_hash
 
+# So many are kept from the count, which spares a photo one reading of its header. All of a county's would fill memory.
+_FEW_WINDOWS = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Inheritance:
@@ -77,6 +80,7 @@ class Job:
         self._metadata = basis.metadata | dict(request.metadata or {})
         self._captions = basis.captions if request.captions is None else list(request.captions)
         self._digest = ""
+        self._counted: dict[tuple[str, bool], list[Window]] = {}
         self.tiles = 0
         """How many it is expected to caption."""
         self.rechecked = 0
@@ -120,7 +124,9 @@ class Job:
         return bool(version and version.content_hash == content_hash and version.stamp != INCOMPLETE)
 
     def count_tiles(self, notes: list[str]) -> None:
-        windows, inherited = set(self.windows(only_new=self.untouched, notes=notes)), self.request.inherited
+        cut, inherited = self.windows(only_new=self.untouched, notes=notes), self.request.inherited
+        if len(windows := set(cut)) <= _FEW_WINDOWS:
+            self._counted = {(self.stamp, self.untouched): cut}
         self.size = len(windows)
         if inherited and inherited.captioned:
             theirs = inherited.source
@@ -149,6 +155,8 @@ class Job:
         return None
 
     def windows(self, *, only_new: bool, notes: list[str]) -> list[Window]:
+        if (counted := self._counted.get((self.stamp, only_new))) is not None:
+            return counted
         windows: dict[Window, None] = {}
         cut = set(self._own.recipe.scales if only_new else ())
         inherited = self.request.inherited
