@@ -1,7 +1,7 @@
 """Draws what the head is trained on: a window, a cue, and the boxes that it should give."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from captioner_svc.detection.cues import Cue, Cues
 from captioner_svc.detection.encoders import Features
 from captioner_svc.detection.head import SIDE
 from captioner_svc.detection.targets import Target, inside
+from skycaption.values import Pixels
 from skycaption_lab.training.detector.pictures import RECIPE
 from skycaption_lab.training.detector.windows import Patch, Picture
 from skycaption_lab.training.detector.words import Words
@@ -21,7 +22,9 @@ _NONE = np.zeros((0, 4), np.float32)
 _MOST_EXAMPLES = 10
 _LEAST_WINDOWS = 25
 _ABSENT_SHARE, _OTHER_WORDS_SHARE = 0.42, 0.1
-# Of the absent kinds, this share is drawn as the present ones are, and the others by how well their words fit.
+# So many of the absent kinds are asked where a detector made a mistake.
+_MISTAKEN_SHARE = 0.4
+# Of the other absent kinds, this share is drawn as the present ones are, and the rest by how well their words fit.
 _COMMON_SHARE = 0.6
 # A phrase of the glossary is taken for absent if its log-probability is under this in every cell.
 _UNLIKELY = -2.5
@@ -32,6 +35,7 @@ _WAYS = (0.45, 0.33, 0.12, 0.1)
 class Window(NamedTuple):
     features: Features
     patches: Sequence[Patch]
+    pixels: Pixels
 
 
 class Samples:
@@ -54,8 +58,12 @@ class Samples:
         self.showing: dict[str, list[int]] = defaultdict(list)
         """The windows in which each kind has objects."""
         self._examples: dict[str, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
+        self._mistaken: dict[str, list[int]] = defaultdict(list)
         for number, window in enumerate(windows):
             for patch in window.patches:
+                for kind, boxes in patch.picture.mistakes.items():
+                    if used(patch.picture, kind) and len(_whole(patch, boxes)):
+                        self._mistaken[kind].append(number)
                 for kind, boxes in patch.picture.boxes.items():
                     if used(patch.picture, kind) and len(whole := _whole(patch, boxes)):
                         self.showing[kind].append(number)
@@ -71,13 +79,13 @@ class Samples:
         if chance.random() < _OTHER_WORDS_SHARE:
             return self._other_words(chance)
         while True:
-            number, kind = self._absent(chance) if chance.random() < _ABSENT_SHARE else self._present(chance)
+            number, kind = self._absent(chance) if chance.random() < _ABSENT_SHARE else _one_of(self.showing, chance)
             window = self._windows[number]
             if (target := self.target(window, kind)).weights.any():
                 return window.features, self._cue(kind, window, chance), target
 
     def target(self, window: Window, kind: str) -> Target:
-        boxes, bounds, known = [_NONE], [_NONE], inside(_NONE)
+        boxes, bounds, known, mistaken = [_NONE], [_NONE], inside(_NONE), inside(_NONE)
         for patch in window.patches:
             picture, own = patch.picture, patch.in_window(patch.picture.boxes.get(kind, _NONE))
             there = picture.maybe | {name for name, some in picture.boxes.items() if len(some)}
@@ -91,7 +99,8 @@ class Samples:
                 known |= inside(patch.bounds) & ~inside(patch.in_window(kin))
             else:
                 known |= inside(patch.bounds) & inside(self._middles_of_others(patch, kind))
-        return Target.of(np.vstack(boxes), np.vstack(bounds), known.float())
+            mistaken |= inside(patch.bounds) & inside(patch.in_window(picture.mistakes.get(kind, _NONE)))
+        return Target.of(np.vstack(boxes), np.vstack(bounds), (known | mistaken).float())
 
     def _middles_of_others(self, patch: Patch, kind: str) -> Boxes:
         """Even where a kind may be unlabelled, it is not there. Else boats would never teach what a car is not."""
@@ -103,15 +112,12 @@ class Samples:
         inwards = np.array([0.2, 0.2, -0.2, -0.2], np.float32)
         return np.asarray(boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * inwards)
 
-    def _present(self, chance: np.random.Generator) -> tuple[int, str]:
-        shares = np.array([len(self.showing[kind]) for kind in self._shown]) ** 0.6
-        kind = self._shown[chance.choice(len(shares), p=shares / shares.sum())]
-        return chance.choice(self.showing[kind]), kind
-
     def _absent(self, chance: np.random.Generator) -> tuple[int, str]:
+        if self._mistaken and chance.random() < _MISTAKEN_SHARE:
+            return _one_of(self._mistaken, chance)
         number = int(chance.integers(len(self._windows)))
         if chance.random() < _COMMON_SHARE:
-            return number, self._present(chance)[1]
+            return number, _one_of(self.showing, chance)[1]
         fits = self._fits[number] / 2 + np.isin(self._names, self._shown)
         return number, self._names[int((fits + chance.gumbel(size=len(fits))).argmax())]
 
@@ -135,6 +141,13 @@ class Samples:
         )
         own_vector = number if way == 2 and chance.random() < 0.4 else 0
         return Cue(self._words.of(kind) if way == 2 else None, own_vector, examples.mean(0))
+
+
+def _one_of(windows: Mapping[str, Sequence[int]], chance: np.random.Generator) -> tuple[int, str]:
+    """A rare kind comes more often than its share."""
+    kinds, shares = list(windows), np.array([len(each) for each in windows.values()]) ** 0.6
+    kind = kinds[chance.choice(len(shares), p=shares / shares.sum())]
+    return chance.choice(windows[kind]), kind
 
 
 def _whole(patch: Patch, boxes: Boxes) -> Boxes:

@@ -1,8 +1,9 @@
 """Training windows, cut at many scales from labelled pictures."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -17,7 +18,9 @@ _QUARTERS = [(x, y) for y in (0, WINDOW // 2) for x in (0, WINDOW // 2)]
 class Picture:
     """`boxes` has the objects of each kind. The kinds in `maybe` can be there unlabelled too, and no others can.
 
-    Windows are cut round its `subjects`, and shrink it to no less than `least` pixels. One that is `held` validates.
+    Windows are cut round its `subjects`, or else as for an object of that `length`, and shrink it to no less than
+    `least` pixels. One that is `held` validates. `polygons` has the outlines that people drew, by their boxes.
+    `mistakes` are things that a detector wrongly took for each kind.
     """
 
     path: Path
@@ -25,8 +28,11 @@ class Picture:
     held: bool
     boxes: dict[str, Boxes]
     maybe: frozenset[str]
-    subjects: tuple[str, ...]
+    subjects: tuple[Boxes, ...] = ()
     least: int = 140
+    length: float = USUAL_LENGTH
+    polygons: dict[tuple[float, ...], Any] = field(default_factory=dict)
+    mistakes: dict[str, Boxes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +76,8 @@ def windows_of(
 def _cut(picture: Picture, side: int | None, chance: np.random.Generator) -> tuple[Image.Image, View]:
     """Round one of its objects, which is mostly of about the usual length, and now and then far from it."""
     image = Image.open(picture.path).convert("RGB")
-    point, length = chance.uniform(0, image.size), USUAL_LENGTH * np.exp(chance.normal(0, 0.4))
-    if kinds := [picture.boxes[kind] for kind in picture.subjects if len(picture.boxes[kind])]:
+    point, length = chance.uniform(0, image.size), picture.length * np.exp(chance.normal(0, 0.4))
+    if kinds := [boxes for boxes in picture.subjects if len(boxes)]:
         boxes = kinds[chance.integers(len(kinds))]
         length = np.median((boxes[:, 2:] - boxes[:, :2]).max(1))
         if chance.random() < 0.85:
