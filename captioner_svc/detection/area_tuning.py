@@ -104,7 +104,7 @@ def _rows(areas: Areas, wanted: Wanted, example: Example, marks: Sequence[Mark])
     for number in np.unique(under[under != outside]).tolist():
         most = _UNMARKED_POINTS if number == _UNMARKED or marks[number].checked else _POINTS_A_MARK
         chosen += chance.permutation(np.flatnonzero(under == number))[:most].tolist()
-    points = areas.points(example.pixels, areas.detector.features(example.pixels), wanted)
+    points = areas.points(example.pixels, areas.detector.features([example.pixels])[0], wanted)
     grid = (2 * torch.tensor([(at % SIDE, at // SIDE) for at in chosen])[None, None] + 1) / SIDE - 1
     looks = points.looks.cpu().T.reshape(1, -1, GRID, GRID)
     looks = functional.grid_sample(looks, grid, padding_mode="border", align_corners=False)[0, :, 0].T

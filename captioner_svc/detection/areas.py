@@ -1,5 +1,6 @@
 """Draws areas: for each pixel of a window, the chance that it is what was asked for."""
 
+from collections.abc import Sequence
 from io import BytesIO
 from typing import NamedTuple
 
@@ -69,8 +70,11 @@ class Areas:
             raise InvalidInputError(DAMAGED)
         return Wanted(tuple(cue.cover), words, torch.tensor(weights, device=self.head.mean.device))
 
-    def draw(self, window: Pixels, wanted: Wanted) -> things_pb2.Detections:
-        points = self.points(window, self.detector.features(window), wanted)
+    def draw(self, windows: Sequence[Pixels], wanted: Wanted) -> list[things_pb2.Detections]:
+        return [self._drawn(*each, wanted) for each in zip(windows, self.detector.features(windows), strict=True)]
+
+    def _drawn(self, window: Pixels, features: Features, wanted: Wanted) -> things_pb2.Detections:
+        points = self.points(window, features, wanted)
         odds = points.odds if wanted.weights is None else points.taught(wanted.weights)
         chances, png = snapped(odds.sigmoid().view(SIDE, SIDE).cpu(), window), BytesIO()
         # Fewer levels make a far smaller file.

@@ -31,6 +31,10 @@ class Cue(NamedTuple):
     kind: int = 0
     example: Tensor | None = None
 
+    def to(self, device: torch.device) -> "Cue":
+        words, example = (None if each is None else each.to(device) for each in (self.words, self.example))
+        return Cue(words, self.kind, example)
+
 
 class Cues(nn.Module):
     """It has no trained weights: only the glossary, and the mean and deviation of a cell's look."""

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,11 +11,11 @@ import shapely
 import torch
 from torch import Tensor
 
-from captioner_svc.detection import segmenter
 from captioner_svc.detection.augmenting import Boxes
 from captioner_svc.detection.cues import WIDTHS, Cue
 from captioner_svc.detection.encoders import Encoders, Features
 from captioner_svc.detection.head import Head, peaks
+from captioner_svc.detection.outliner import shapes_of
 from captioner_svc.detection.weights import DAMAGED, changed, load_head
 from captioner_svc.devices import needing_gpu_memory
 from captioner_svc.workers import Workers
@@ -24,6 +24,7 @@ from skycaption.common.v1 import things_pb2
 from skycaption.errors import InvalidInputError
 from skycaption.model.detection import Calibration, DetectorFolder
 from skycaption.rpc import wire
+from skycaption.rpc.pages import chunks
 from skycaption.runtime.recent import Recent
 from skycaption.values import Pixels
 
@@ -35,16 +36,16 @@ _MOST_OBJECTS = 600
 # Each takes 2.5 MB. Another query on the same ground then costs a twentieth as much.
 _KEPT_FEATURES = 128
 _KEPT_HEADS = 4
-_TAUGHT_MASKS = 2.0
+_GPU_BATCH = 16
+_OUTLINED_AT_ONCE = 32
 
 
 class Asked(NamedTuple):
-    """A cue with the head that reads it. `masks` favours those of the segmenter's three that a finder was taught."""
+    """A cue with the head that reads it."""
 
     head: Head
     cue: Cue
     calibration: Calibration
-    masks: Sequence[float] = ()
 
 
 class Detector:
@@ -64,52 +65,57 @@ class Detector:
         with self._turn, needing_gpu_memory():
             return list(map(work, given))
 
+    def in_batches(self, work: Callable[[Sequence[_Given]], list[_Made]], given: Sequence[_Given]) -> list[_Made]:
+        batches = list(chunks(given, 1 if self._workers else _GPU_BATCH))
+        return [each for made in self.each(work, batches) for each in made]
+
     def asked(self, cue: things_pb2.Cue) -> Asked:
         config, tuning, device = self.folder.config, cue.tuning, self.encoders.device
         words = self.head.cues.words(torch.tensor(wire.unpack_vector(cue.words))) if cue.words else None
         kind = config.kinds.index(cue.kind) + 1 if cue.kind in config.kinds else 0
         if not cue.HasField("tuning"):
             return Asked(self.head, Cue(words, kind), config.trained if kind else config.words)
-        if len(tuning.example) != 4 * sum(WIDTHS) or len(tuning.masks) not in (0, 3):
+        if len(tuning.example) != 4 * sum(WIDTHS):
             raise InvalidInputError(DAMAGED)
         head = self._heads.get(_digest(tuning.SerializeToString()), lambda: changed(self.head, tuning))
         example = torch.tensor(wire.unpack_vector(tuning.example), device=device)
-        return Asked(head, Cue(words, kind, example), config.taught, tuning.masks)
+        return Asked(head, Cue(words, kind, example), config.taught)
 
-    def features(self, window: Pixels) -> Features:
-        return self._features.get(_digest(window.tobytes()), lambda: self.encoders.see(window))
+    def features(self, windows: Sequence[Pixels]) -> list[Features]:
+        return self._features.many([_digest(each.tobytes()) for each in windows], windows, self.encoders.see)
 
-    def detect(self, window: Pixels, asked: Asked) -> things_pb2.Detections:
+    def detect(self, windows: Sequence[Pixels], asked: Asked) -> list[things_pb2.Detections]:
         """Those that are at least doubtful are outlined, and the others boxed."""
-        features = self.features(window)
-        matches, boxes = objects_in(features, asked)
-        likely = int((matches >= limits.DEFAULT_DOUBTFUL).sum())
-        shapes = [*self.outlines(features, boxes[:likely], asked.masks), *shapely.box(*boxes[likely:].T)]
-        return things_pb2.Detections(
-            found=[
-                things_pb2.DetectedObject(ring=wire.pack_vector(shape.exterior.coords), match=match)
+        features, detections = self.features(windows), []
+        for window, own, (matches, boxes) in zip(windows, features, objects_in(features, asked), strict=True):
+            likely = int((matches >= limits.DEFAULT_DOUBTFUL).sum())
+            shapes = [*outlines(own, window, boxes[:likely], asked), *shapely.box(*boxes[likely:].T)]
+            found = [
+                things_pb2.DetectedObject(ring=wire.pack_vector(shapely.get_coordinates(shape)), match=match)
                 for shape, match in zip(shapes, matches.tolist(), strict=True)
                 if shape.area
             ]
-        )
-
-    def outlines(self, features: Features, boxes: Boxes, favoured: Sequence[float] = ()) -> list[Any]:
-        if not len(boxes):
-            return []
-        # A box in a row often reaches into its neighbours, which the segmenter would then take in.
-        prompts = segmenter.trimmed(boxes)
-        logits, qualities = segmenter.masks(self.encoders.sam, features, prompts)
-        taught = _TAUGHT_MASKS * torch.tensor(list(favoured) or [0])
-        best = (qualities + segmenter.fits(logits, prompts) + taught).argmax(1)
-        return [segmenter.traced(own[at], box) for own, at, box in zip(logits, best, boxes, strict=True)]
+            detections.append(things_pb2.Detections(found=found))
+        return detections
 
 
 @torch.no_grad()
-def objects_in(features: Features, asked: Asked) -> tuple[Tensor, Boxes]:
-    """Their matches and boxes, best first."""
-    (slope, bias), heat = asked.calibration, asked.head([features], [asked.cue])
-    odds, boxes = peaks(slope * heat.logits[0] + bias, heat.boxes[0], math.log(_LEAST_MATCH / (1 - _LEAST_MATCH)))
-    return odds[:_MOST_OBJECTS].sigmoid().cpu(), np.asarray(boxes[:_MOST_OBJECTS].cpu())
+def objects_in(features: Sequence[Features], asked: Asked) -> Iterator[tuple[Tensor, Boxes]]:
+    """For each window: their matches and boxes, best first."""
+    (slope, bias), heat = asked.calibration, asked.head(features, [asked.cue] * len(features))
+    for logits, all_boxes in zip(*heat, strict=True):
+        odds, boxes = peaks(slope * logits + bias, all_boxes, math.log(_LEAST_MATCH / (1 - _LEAST_MATCH)))
+        yield odds[:_MOST_OBJECTS].sigmoid().cpu(), np.asarray(boxes[:_MOST_OBJECTS].cpu())
+
+
+@torch.no_grad()
+def outlines(features: Features, window: Pixels, boxes: Boxes, asked: Asked) -> list[Any]:
+    outliner, shapes = asked.head.outliner, []
+    for start in range(0, len(boxes), _OUTLINED_AT_ONCE):
+        some = boxes[start : start + _OUTLINED_AT_ONCE]
+        crops = outliner.crops(features, window, torch.tensor(some, device=features.sam.device))
+        shapes += shapes_of(outliner(crops, [asked.cue.kind] * len(some)), some)
+    return shapes
 
 
 def _digest(data: bytes) -> bytes:

@@ -1,8 +1,10 @@
 """The frozen networks' view of a window, which is the same for every query."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -34,6 +36,9 @@ class Features(NamedTuple):
     finest: Tensor
     """SAM's, at four times the grid. Only outlines need it."""
 
+    def to(self, device: torch.device) -> "Features":
+        return Features(*(each.to(device) for each in self))
+
 
 def has_bfloat16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
@@ -60,26 +65,35 @@ class Encoders:
             int8.convert(self.sam.vision_encoder)
 
     @torch.no_grad()
-    def see(self, window: Pixels) -> Features:
+    def see(self, windows: Sequence[Pixels]) -> list[Features]:
         half = WINDOW // 2
-        quarters = [window[y : y + half, x : x + half] for y in (0, half) for x in (0, half)]
+        quarters = [each[y : y + half, x : x + half] for each in windows for y in (0, half) for x in (0, half)]
         vectors, parts, _ = self._siglip.see(quarters)
         assert parts is not None
-        cells = functional.normalize(parts.float(), dim=-1).unflatten(0, (2, 2)).transpose(1, 2).reshape(GRID**2, -1)
-        cells = cells @ self._axes
+        cells = functional.normalize(parts.float(), dim=-1).unflatten(0, (-1, 2, 2)).transpose(2, 3)
+        cells = cells.reshape(len(windows), GRID**2, -1) @ self._axes
 
-        pixels = torch.tensor(window, device=self.device).permute(2, 0, 1)[None] / 255
-        mean, deviation = pixels.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
-        pixels = (pixels - mean) / deviation
+        pixels = normalised(windows, self.device)
         with short_floats(self.device):
             smaller = functional.interpolate(pixels, _DINO_SIDE, mode="bilinear", antialias=True)
-            dino = self._dino(smaller).last_hidden_state[0, -(GRID**2) :].float()
-            finest, fine, sam = (each[0].permute(1, 2, 0) for each in self.sam.get_image_embeddings(pixels))
-        look = functional.normalize(dino - dino.mean(0), dim=-1)
-        pooled = (_AFFINITY * look @ look.T).softmax(1) @ cells
-        tiles = (functional.normalize(vectors, dim=-1) @ self._axes).view(2, 2, -1)
-        cells, pooled, dino = (each.view(GRID, GRID, -1) for each in (cells, pooled, dino))
-        return Features(*(each.half().contiguous() for each in (cells, pooled, tiles, dino, sam, fine, finest)))
+            dino = self._dino(smaller).last_hidden_state[:, -(GRID**2) :].float()
+            finest, fine, sam = (each.permute(0, 2, 3, 1) for each in self.sam.get_image_embeddings(pixels))
+        look = functional.normalize(dino - dino.mean(1, keepdim=True), dim=-1)
+        pooled = (_AFFINITY * look @ look.mT).softmax(-1) @ cells
+        tiles = (functional.normalize(vectors, dim=-1) @ self._axes).unflatten(0, (-1, 2, 2))
+        cells, pooled, dino = (each.unflatten(1, (GRID, GRID)) for each in (cells, pooled, dino))
+        # Copies, so that a window that is kept does not keep its whole batch.
+        return [
+            Features(*(each.to(torch.half, copy=True).contiguous() for each in own))
+            for own in zip(cells, pooled, tiles, dino, sam, fine, finest, strict=True)
+        ]
+
+
+def normalised(windows: Sequence[Pixels], device: torch.device) -> Tensor:
+    """As DINOv2 and SAM take them."""
+    pixels = torch.from_numpy(np.stack(windows)).to(device).permute(0, 3, 1, 2) / 255
+    mean, deviation = pixels.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
+    return (pixels - mean) / deviation
 
 
 def _for_our_window(config: Any) -> None:

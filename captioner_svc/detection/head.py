@@ -10,6 +10,8 @@ from torchvision.ops import nms
 
 from captioner_svc.detection.cues import MAPS, WIDTHS, Cue, Cues
 from captioner_svc.detection.encoders import GRID, Features, short_floats
+from captioner_svc.detection.layers import Block, Convolution
+from captioner_svc.detection.outliner import Outliner
 from skycaption.model.detection import USUAL_LENGTH, WINDOW
 
 SIDE = 2 * GRID
@@ -28,20 +30,24 @@ class Heat(NamedTuple):
 
 
 class Head(nn.Module):
-    """A kind that it was trained on has a vector of its own, which helps. Other words have that of kind 0."""
+    """A kind that it was trained on has a vector of its own, which helps. Other words have that of kind 0.
+
+    It holds the outliner, so that the two are stored and tuned as one.
+    """
 
     def __init__(self, cues: Cues, kinds: int) -> None:
         super().__init__()
         self.cues = cues
         self.look = nn.Linear(sum(WIDTHS), _WIDTH)
-        self.cue = nn.Sequential(_Convolution(MAPS, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 2 * _WIDTH))
+        self.cue = nn.Sequential(Convolution(MAPS, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 2 * _WIDTH))
         self.kinds = nn.Parameter(torch.zeros(kinds + 1, 2 * _WIDTH))
-        self.blocks = nn.Sequential(*(_Block(_WIDTH, dilation) for dilation in _DILATIONS))
+        self.blocks = nn.Sequential(*(Block(_WIDTH, dilation) for dilation in _DILATIONS))
         self.enlarge = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 4 * _FINE_WIDTH))
         self.fine = nn.Sequential(nn.LayerNorm(_SAM_FINE), nn.Linear(_SAM_FINE, _FINE_WIDTH))
-        self.out = nn.Sequential(_Block(_FINE_WIDTH, 1), nn.GELU(), last := _Convolution(_FINE_WIDTH, 5))
+        self.out = nn.Sequential(Block(_FINE_WIDTH, 1), nn.GELU(), last := Convolution(_FINE_WIDTH, 5))
         nn.init.normal_(last.weight, std=0.005)
         last.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 0, 0]))
+        self.outliner = Outliner(kinds)
 
     def forward(self, features: Sequence[Features], cues: Sequence[Cue]) -> Heat:
         return self.read(*self.inputs(features, cues), [cue.kind for cue in cues])
@@ -84,24 +90,3 @@ def peaks(logits: Tensor, boxes: Tensor, least: float) -> tuple[Tensor, Tensor]:
     logits, boxes = logits[highest], boxes[highest].clamp(0, WINDOW)
     kept = nms(boxes, logits, _SAME_BOX)
     return logits[kept], boxes[kept]
-
-
-class _Convolution(nn.Conv2d):
-    """Of maps whose channels come last."""
-
-    def __init__(self, given: int, made: int, dilation: int = 1) -> None:
-        super().__init__(given, made, 3, padding=dilation, dilation=dilation)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return super().forward(maps.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-
-
-class _Block(nn.Module):
-    def __init__(self, width: int, dilation: int) -> None:
-        super().__init__()
-        layers = nn.LayerNorm(width), _Convolution(width, width, dilation), nn.GELU(), nn.Linear(width, width)
-        self.change = nn.Sequential(*layers)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        changed: Tensor = maps + self.change(maps)
-        return changed

@@ -1,7 +1,7 @@
 """The captioner's part of `find` and `teach`."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from captioner_svc.detection.area_tuning import tune_areas
@@ -36,15 +36,16 @@ class Detecting:
             else partial(self._detector.detect, asked=self._detector.asked(cue))
         )
 
-        def detect(window: Pixels) -> Detections:
-            if (window.width, window.height) != (WINDOW, WINDOW):
-                raise InvalidInputError(f"The detector's windows are {WINDOW} px a side.")
+        if any((each.width, each.height) != (WINDOW, WINDOW) for each in windows):
+            raise InvalidInputError(f"The detector's windows are {WINDOW} px a side.")
+
+        def detect(batch: Sequence[Pixels]) -> list[Detections]:
             if not is_wanted():
                 raise DeadlineError("The call ended before its windows were looked at. Try again.")
-            digest = hashlib.sha256(name + window.rgb).digest()
-            return self._seen.get(digest, lambda: see(wire.unpack_pixels(window)))
+            digests = [hashlib.sha256(name + each.rgb).digest() for each in batch]
+            return self._seen.many(digests, list(map(wire.unpack_pixels, batch)), see)
 
-        return self._detector.each(detect, windows)
+        return self._detector.in_batches(detect, windows)
 
     def trace(self, request: pb.TraceRequest) -> pb.TraceResponse:
         lessons = list(request.lessons)

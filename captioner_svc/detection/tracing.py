@@ -1,4 +1,4 @@
-"""Gives each "yes" an outline: the head finds the box of what is at its point, and the segmenter traces that."""
+"""Gives each "yes" an outline: the head finds the box of what is at its point, and the outliner traces that."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 import torch
 
-from captioner_svc.detection.detector import Asked, Detector
+from captioner_svc.detection.detector import Asked, Detector, outlines
 from captioner_svc.detection.examples import Example, covering, sheets_of, size_of
 from captioner_svc.detection.head import points
 from skycaption.common.v1.things_pb2 import Lesson, Mark, Size
@@ -33,7 +33,7 @@ def trace(detector: Detector, asked: Asked, size: Size, lessons: Sequence[Lesson
 
 @torch.no_grad()
 def _trace(detector: Detector, asked: Asked, example: Example, marks: Sequence[Mark]) -> None:
-    features, boxes = detector.features(example.pixels), example.boxes(marks)
+    features, boxes = detector.features([example.pixels])[0], example.boxes(marks)
     places = example.view.placed(np.array([(mark.x, mark.y) for mark in marks])).astype(np.float32)
     look = asked.head.cues.examples(features, np.hstack([places - _PROBE, places + _PROBE])).mean(0)
     logits, seen = (each[0].cpu().flatten(0, 1) for each in asked.head([features], [asked.cue._replace(example=look)]))
@@ -44,7 +44,8 @@ def _trace(detector: Detector, asked: Asked, example: Example, marks: Sequence[M
             holding = ((seen[:, :2] < place) & (seen[:, 2:] > place)).all(1)
             boxes[at] = seen[(logits - apart**2 - 20 * ~holding).argmax()].numpy()
     boxes = boxes.clip(0, WINDOW)
-    for mark, place, box, shape in zip(marks, places, boxes, detector.outlines(features, boxes), strict=True):
+    shapes = outlines(features, example.pixels, boxes, asked)
+    for mark, place, box, shape in zip(marks, places, boxes, shapes, strict=True):
         point = shapely.Point(place)
         shape = shape if shape.contains(point) else shapely.envelope(shapely.box(*box).union(point.buffer(2)))
         in_source = shapely.transform(shape, lambda ring: (ring / example.view.zoom + example.view.corner).round(1))

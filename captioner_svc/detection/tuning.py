@@ -6,7 +6,7 @@ what the head itself takes for ground counts as that.
 
 import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from captioner_svc.detection import segmenter
+from captioner_svc.detection import outliner
+from captioner_svc.detection.descent import descend
 from captioner_svc.detection.detector import Asked, Detector, objects_in
 from captioner_svc.detection.encoders import Features
 from captioner_svc.detection.examples import Example, covering, sheets_of, size_of
@@ -27,11 +28,13 @@ from skycaption.captioner.v1.captioner_pb2 import TuneResponse
 from skycaption.common.v1.things_pb2 import Lesson, Mark, Quality
 from skycaption.layers.sameness import same
 from skycaption.rpc import wire
+from skycaption.rpc.pages import chunks
 
 # It looks at each mark once, and then again and again until it has enough windows.
 _MOST_WINDOWS, _ENOUGH_WINDOWS, _MOST_ROUNDS = 48, 20, 4
 _BATCH, _RATE = 3, 4e-4
 _FIRST_STEPS, _STEPS_A_MARK, _MOST_STEPS = 32, 4, 120
+_OUTLINE_STEPS, _OUTLINES_AT_ONCE = 40, 4
 # How much it counts that a point is no centre: at a "no", and on unmarked ground whose heat is under `_COLD`.
 _REFUSED, _UNMARKED, _COLD = 4.0, 0.5, 0.15
 _NO_RADIUS = 14
@@ -57,7 +60,8 @@ def tune(detector: Detector, asked: Asked, lessons: Sequence[Lesson]) -> TuneRes
     if not any(mark.yes for _, marks in cut for mark in marks):
         first = next(sheet for sheet in sheets if any(mark.yes for mark in sheet.marks))
         cut += covering(first, [next(mark for mark in first.marks if mark.yes)], size)
-    windows = detector.each(lambda each: _Window(each[0], detector.features(each[0].pixels), each[1]), cut)
+    seen = detector.in_batches(detector.features, [example.pixels for example, _ in cut])
+    windows = [_Window(example, features, marks) for (example, marks), features in zip(cut, seen, strict=True)]
     count = sum(len(each.marks) for each in windows)
     steps = min(_FIRST_STEPS + _STEPS_A_MARK * count, _MOST_STEPS)
     folds = _folds(windows)
@@ -65,7 +69,6 @@ def tune(detector: Detector, asked: Asked, lessons: Sequence[Lesson]) -> TuneRes
     tuning = changes_of(taught[0].head, asked.head)
     tuning.detector = detector.folder.fingerprint
     tuning.example = wire.pack_vector(np.asarray(taught[0].cue.example.cpu()))  # type: ignore[union-attr]
-    tuning.masks.extend(_fit_of_masks(detector, windows))
     calibration, quality = detector.folder.config.taught, Quality()
     for held, without in zip(folds, taught[1:], strict=True):
         _try(without._replace(calibration=calibration), windows, held, quality)
@@ -91,20 +94,29 @@ def _tuned(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], steps
     ]
     cue = asked.cue._replace(example=torch.cat(examples).mean(0))
     inputs = [head.inputs([each.features], [cue]) for each in windows]
-    optimiser = torch.optim.AdamW(head.parameters(), _RATE, weight_decay=0, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 5, 1, 2 - 2 * step / steps))
     targets = [_target(head, own, cue.kind, each.example, unseen) for own, each in zip(inputs, windows, strict=True)]
     chance = np.random.default_rng(0)
-    for _ in range(steps):
+
+    def error() -> Tensor:
         batch = chance.choice(len(windows), min(_BATCH, len(windows)), replace=False)
         looks, maps, fine = map(torch.cat, zip(*(inputs[at] for at in batch), strict=True))
-        heat = head.read(looks, maps, fine, [cue.kind] * len(batch))
-        optimiser.zero_grad()
-        loss(heat, [targets[at] for at in batch]).backward()
-        torch.nn.utils.clip_grad_norm_(head.parameters(), 5.0)
-        optimiser.step()
-        schedule.step()
+        return loss(head.read(looks, maps, fine, [cue.kind] * len(batch)), [targets[at] for at in batch])
+
+    descend(head, error, _RATE, steps)
+    if not held and (drawn := list(_drawn(windows, cue.kind))):
+        some = ([drawn[at] for at in chance.integers(len(drawn), size=_BATCH)] for _ in itertools.count())
+        descend(head.outliner, lambda: outliner.loss(head.outliner, next(some), chance), _RATE, _OUTLINE_STEPS)
     return asked._replace(head=head.requires_grad_(False), cue=cue)
+
+
+def _drawn(windows: Sequence[_Window], kind: int) -> Iterator[outliner.Outlined]:
+    """The outlines that a person drew, a few at a time, in each window that shows them whole."""
+    for example, features, _ in windows:
+        shapes = (shapely.make_valid(example.shape(mark)) for mark in example.sheet.marks if mark.yes and mark.outline)
+        whole = (shape for shape in shapes if shape.area and shapely.box(*example.bounds).covers(shape))
+        for some in chunks(whole, _OUTLINES_AT_ONCE):
+            boxes = shapely.bounds(some).astype(np.float32)
+            yield outliner.Outlined(features, example.pixels, boxes, some, [kind] * len(some))
 
 
 @torch.no_grad()
@@ -124,7 +136,7 @@ def _target(head: Head, inputs: tuple[Tensor, Tensor, Tensor], kind: int, exampl
 def _try(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], quality: Quality) -> None:
     for example, features, marks in windows:
         if own := [mark for mark in marks if any(mark is each for each in held)]:
-            matches, boxes = objects_in(features, asked)
+            matches, boxes = next(objects_in([features], asked))
             listed = shapely.box(*boxes[: int((matches >= limits.DEFAULT_MATCH).sum())].T)
             for mark in own:
                 found = bool(same(example.shape(mark), listed).any())
@@ -132,20 +144,3 @@ def _try(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], quality
                 quality.found += mark.yes and found
                 quality.no += not mark.yes
                 quality.passed_over += not (mark.yes or found)
-
-
-def _fit_of_masks(detector: Detector, windows: Sequence[_Window]) -> list[float]:
-    """The mean IoU of each of the segmenter's three masks with the outlines that a person drew."""
-    fits = []
-    for example, features, marks in windows:
-        if drawn := [mark for mark in marks if mark.yes and mark.outline]:
-            boxes = example.boxes(drawn)
-            for mark, box, masks in zip(
-                drawn, boxes, segmenter.masks(detector.encoders.sam, features, boxes)[0], strict=True
-            ):
-                truth = shapely.make_valid(example.shape(mark))
-                shapes = [segmenter.traced(mask, box) for mask in masks]
-                fits.append(
-                    shapely.area(shapely.intersection(shapes, truth)) / shapely.area(shapely.union(shapes, truth))
-                )
-    return np.mean(fits, 0).tolist() if fits else []

@@ -2,9 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
+G = TypeVar("G")
 T = TypeVar("T")
 
 
@@ -22,6 +23,14 @@ class Recent(Generic[T]):
         with self._lock:
             value = self._kept.get(digest)
         return None if value is None else self.put(digest, value)
+
+    def many(self, digests: Sequence[bytes], given: Sequence[G], make: Callable[[list[G]], list[T]]) -> list[T]:
+        """All that are not kept are made in one call."""
+        with self._lock:
+            values = {digest: self._kept[digest] for digest in digests if digest in self._kept}
+        if missing := {digest: each for digest, each in zip(digests, given, strict=True) if digest not in values}:
+            values.update(zip(missing, make(list(missing.values())), strict=True))
+        return [self.put(digest, values[digest]) for digest in digests]
 
     def put(self, digest: bytes, value: T) -> T:
         with self._lock:

@@ -18,7 +18,7 @@ def train_detector(
     without: Annotated[
         list[str] | None, typer.Option(metavar="SET|KIND", help="Hold this out, to measure it there. Repeatable.")
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, metavar="N", help="How long to train.")] = 6000,
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="How long to train.")] = 7000,
     cache: options.Cache = None,
     device: options.Device = None,
 ) -> None:

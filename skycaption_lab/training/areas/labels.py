@@ -15,13 +15,13 @@ import shapely
 from numpy.typing import NDArray
 from PIL import Image
 
-from captioner_svc.detection import segmenter
 from captioner_svc.detection.cover import SIDE, STRIDE
 from captioner_svc.detection.encoders import Encoders, Features
 from skycaption.model.detection import COVER
 from skycaption.runtime.lazy import Lazy
 from skycaption.values import Pixels
 from skycaption_lab.training.areas.scenes import SEA_BED
+from skycaption_lab.training.detector import segmenter
 from skycaption_lab.training.detector.pictures import rows_of
 from skycaption_lab.training.detector.windows import Patch, Picture
 from skycaption_lab.training.ground.labels import RSICD, ucm_groups
@@ -119,12 +119,14 @@ class Labeller:
             if (box[:2] >= low).all() and (box[2:] <= high).all() and (box[2:] - box[:2]).min() >= 4 * STRIDE
         ]
         if chosen := whole[:: len(whole) // most + 1]:
-            logits, fits = segmenter.masks(
-                self._encoders.get().sam, features, np.stack([boxes[kind][at] for kind, at in chosen])
-            )
-            for (kind, at), own, best in zip(chosen, logits, fits.argmax(1), strict=True):
+            sam, prompts = self._encoders.get().sam, np.stack([boxes[kind][at] for kind, at in chosen])
+            seen = [
+                each.to(sam.device).permute(2, 0, 1)[None].float()
+                for each in (features.finest, features.fine, features.sam)
+            ]
+            for (kind, at), own in zip(chosen, segmenter.masks(sam, seen, prompts), strict=True):
                 box = in_boxes(_POINTS, boxes[kind][at, None])
-                mask = (own[best] > 0).numpy().ravel() & box
+                mask = (own > 0).numpy().ravel() & box
                 if mask.sum() >= _LEAST_FILLED * box.sum():
                     others = in_boxes(_POINTS, np.delete(boxes[kind], at, 0))
                     yield bits(_RECIPE["boxes"][kind][1]), mask, box & ~mask & ~others

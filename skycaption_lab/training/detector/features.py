@@ -22,7 +22,7 @@ class FeatureCache:
     def of(self, window: Image.Image) -> Features:
         path = self._folder / f"{hashlib.sha256(window.tobytes()).hexdigest()[:32]}.safetensors"
         if not path.exists():
-            features = self.encoders.get().see(np.asarray(window))
+            features = self.encoders.get().see([np.asarray(window)])[0]
             with replacing(path) as draft:
                 draft.write_bytes(save({name: each.cpu() for name, each in features._asdict().items()}))
         return Features(**load_file(path))

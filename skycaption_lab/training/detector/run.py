@@ -3,9 +3,12 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+import numpy as np
+
 from captioner_svc.detection.cues import Cue
 from captioner_svc.detection.head import Head
 from captioner_svc.detection.weights import saved
+from captioner_svc.devices import usable_device
 from encoder_svc.things.names import listed
 from skycaption.errors import InvalidInputError
 from skycaption.model import DEFAULT_MODEL, ModelFolder
@@ -15,8 +18,10 @@ from skycaption.model.progress import Report, Stages
 from skycaption_lab.training.detector.calibration import Peaks, balanced, calibrated, peaks_of
 from skycaption_lab.training.detector.features import FeatureCache
 from skycaption_lab.training.detector.fitting import cues_of, fit
+from skycaption_lab.training.detector.outlines import Outlines
 from skycaption_lab.training.detector.pictures import RECIPE, all_windows, window_count
 from skycaption_lab.training.detector.samples import Samples, Window
+from skycaption_lab.training.detector.segmenter import outlines_of
 from skycaption_lab.training.detector.windows import Picture
 from skycaption_lab.training.detector.words import Words, axes_of
 
@@ -31,8 +36,12 @@ class Training:
         self.words = Words(ground, axes_of(ground))
         features, self.windows = FeatureCache(cache, self.words.axes, device), list[Window]()
         for window, patches in all_windows(data):
-            self.windows.append(Window(features.of(window), patches))
+            self.windows.append(Window(features.of(window), patches, np.asarray(window)))
             report(len(self.windows), window_count(), "")
+        self.device = usable_device(device)
+        self.outlines = lambda: Outlines(
+            self.windows, lambda some: outlines_of(some, features.encoders, cache / "outlines")
+        )
         self.cues = cues_of(self.words, [each.features for each in self.windows[::8]])
 
     def samples(self, used: Callable[[Picture, str], bool]) -> Samples:
@@ -51,7 +60,8 @@ class Training:
         """By a head that saw neither the held pictures, nor some kinds at all."""
         unseen = set(RECIPE["unseen"])
         samples = self.samples(lambda picture, kind: not picture.held and kind not in unseen)
-        head, held = fit(samples, self.cues, steps, report), self.samples(lambda p, kind: p.held or kind in unseen)
+        head = fit(samples, self.cues, steps, self.device, report)
+        held = self.samples(lambda p, kind: p.held or kind in unseen)
         trained, words = (
             [self.tried(head, samples.kinds, held, kind) for kind in kinds if kind in held.showing]
             for kinds in (samples.kinds, sorted(unseen))
@@ -59,10 +69,15 @@ class Training:
         return DetectorConfig(kinds=(), trained=calibrated(trained), words=balanced(words), taught=balanced(trained))
 
     def detector(
-        self, out: Path, config: DetectorConfig, without: Collection[str], steps: int, report: Report
+        self, out: Path, config: DetectorConfig, without: Collection[str], steps: int, stages: Stages
     ) -> DetectorFolder:
-        samples = self.samples(lambda picture, kind: not {picture.set.rpartition("/")[2], kind} & {*without})
-        head = fit(samples, self.cues, steps, report)
+        def used(picture: Picture, kind: str) -> bool:
+            return not {picture.set.rpartition("/")[2], kind} & {*without}
+
+        samples = self.samples(used)
+        head = fit(samples, self.cues, steps, self.device, stages("Training"))
+        report = stages("Outlines")
+        head.outliner = self.outlines().fit(samples.kinds, used, max(steps // 2, 1), self.device, report)
         return DetectorFolder.write(out, config.model_copy(update={"kinds": tuple(samples.kinds)}), saved(head))
 
 
@@ -78,4 +93,4 @@ def train_detector(
     next(all_windows(data))  # It reads all the labels, so that a missing set is named before any model loads.
     training = Training(data, cache, device, stages("Features"))
     config = training.calibration(max(steps // 4, 1), stages("Calibrating"))
-    return training.detector(out, config, without, steps, stages("Training"))
+    return training.detector(out, config, without, steps, stages)

@@ -7,7 +7,6 @@ from PIL import Image
 
 from captioner_svc.detection.augmenting import View
 from captioner_svc.detection.head import SIDE, Heat, peaks
-from captioner_svc.detection.segmenter import trimmed
 from captioner_svc.detection.targets import Target, loss
 from captioner_svc.detection.weights import changed, changes_of, load_head
 from skycaption.model.detection import SHIPPED, WINDOW, DetectorFolder
@@ -32,14 +31,6 @@ def test_the_peaks_of_a_target_are_its_boxes_and_cost_least():
     assert sorted(peaks(logits, target.boxes, 0)[1].tolist()) == BOXES.tolist()
     right, moved = (loss(Heat(each[None], target.boxes[None]), [target]) for each in (logits, logits.roll(2, 1)))
     assert right < 0.01 < 1 < moved
-
-
-def test_boxes_in_a_row_are_trimmed_to_meet_and_others_are_left():
-    row = np.float32([(0, 0, 44, 30), (36, 1, 80, 31), (70, 0, 110, 30)])
-    others = np.float32([(200, 200, 240, 240), (230, 230, 270, 270), (300, 0, 400, 40), (305, 0, 330, 40)])
-    expected = [[0, 0, 40, 30], [40, 1, 75, 31], [75, 0, 110, 30], *others.tolist()]
-    assert trimmed(np.vstack([row, others])).tolist() == expected
-    assert trimmed(row[:, [1, 0, 3, 2]])[:, [1, 0, 3, 2]].tolist() == expected[:3]
 
 
 def test_an_object_that_hardly_shows_is_neither_asked_for_nor_held_against_the_head():

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 from affine import Affine
 from PIL import Image
-from shapely.geometry import Point, box, mapping, shape
+from shapely.geometry import Point, Polygon, box, mapping, shape
 
 from gateway.api.detection import pacing
 from matcher_svc.grid import groups
@@ -261,6 +261,19 @@ def test_marks_of_no_teach_it_to_pass_over_what_only_looks_alike(client, tmp_pat
     only_yes = client.teach(marks=[each for each in marks if each.yes]).finder
     assert len(client.find(finder=only_yes, filter=elsewhere)) == 7
     assert_one_at_each(client.find(finder=client.teach(marks=marks).finder, filter=elsewhere), ROOFS[1::2])
+
+
+def test_a_taught_outline_shows_which_edge_is_meant(client, tmp_path):
+    pixels = garden(ROOFS, side=36)
+    for x, y in ROOFS:
+        pixels[y - 11 : y + 11, x - 11 : x + 11] = (70, 70, 80)
+    client.index(path := str(write_garden(tmp_path / "a.tif", pixels)), tiling=TILING)
+    for half in (11, 18):
+        edges = [box(x - half, y - half, x + half, y + half).exterior.coords for x, y in ROOFS[:3]]
+        marks = [Mark(True, path, geometry=mapping(Polygon([on_earth(*at) for at in each]))) for each in edges]
+        taught = client.teach("building", marks=marks, questions=0).finder
+        others = [each for each in client.find(finder=taught, filter=Filter(sources=[path])) if not each.confirmed]
+        assert [shape(each.outline).area for each in others] == pytest.approx([4 * half**2] * 4, rel=0.15)
 
 
 def test_wide_marks_give_areas_with_holes_where_they_were_refused(client, find, tmp_path):

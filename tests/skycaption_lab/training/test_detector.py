@@ -25,10 +25,11 @@ class Words:
         return torch.ones(256)
 
 
-def harbour(maybe=(), used=lambda picture, kind: True, **boxes):
-    picture = Picture(Path("harbour.png"), "harbours", False, boxes, frozenset(maybe), tuple(boxes))
+def harbour(maybe=(), used=lambda picture, kind: True, mistakes=None, **boxes):
+    picture = Picture(Path("harbour.png"), "harbours", False, boxes, frozenset(maybe), mistakes=mistakes or {})
     cells, dino, sam = (torch.rand(GRID, GRID, width).half() for width in (256, 384, 256))
-    window = Window(Features(cells, cells, cells, dino, sam, sam, sam), [Patch(picture, View((0, 0), 1, WINDOW, 0))])
+    features, pixels = Features(cells, cells, cells, dino, sam, sam, sam), np.zeros((WINDOW, WINDOW, 3), np.uint8)
+    window = Window(features, [Patch(picture, View((0, 0), 1, WINDOW, 0))], pixels)
     return Samples([window], used, ["boat", "car"], Words(), load_head(DetectorFolder.open(SHIPPED)).cues), window
 
 
@@ -58,6 +59,11 @@ def test_a_kind_that_may_be_unlabelled_is_known_to_be_absent_only_on_other_thing
     assert weights[10, 10] == 1
     assert not weights[16:].any()
     assert samples.target(window, "airplane").weights.all()
+
+
+def test_a_mistake_counts_against_its_kind_alone():
+    samples, window = harbour(maybe=["car", "truck"], mistakes={"car": CAR}, boat=BOAT)
+    assert [samples.target(window, kind).weights[40, 40] for kind in ("car", "truck")] == [1, 0]
 
 
 def test_a_kind_that_is_held_out_teaches_nothing():
