@@ -185,7 +185,7 @@ class Mark(_message.Message):
     checked: _builtins.bool
     """Every such thing in this box or shape has a "yes" of its own. `yes` is then false."""
     traced: _builtins.str
-    """For a "yes" with no outline: the one that the segmenter drew, in the source's pixels. Give a thing's own
+    """For a "yes" with no outline: the one that the detector drew, in the source's pixels. Give a thing's own
     `outline` here to keep it. Otherwise the server fills it in.
     """
     duplicate: _builtins.bool
@@ -360,11 +360,11 @@ class Tuning(_message.Message):
 
     @_builtins.property
     def masks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """How well each of the segmenter's three masks fits the outlines that were taught. Empty if none was."""
+        """Not read. Some stored finders have it."""
 
     @_builtins.property
     def area(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """For a finder of areas, in place of the four above: its weights for a point's look and detail, and then a bias."""
+        """For a finder of areas, in place of `changes`, `steps` and `example`: its weights for a point's look and detail, and then a bias."""
 
     def __init__(
         self,
