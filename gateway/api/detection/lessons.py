@@ -116,14 +116,17 @@ def to_learn(lessons: Sequence[Lesson]) -> Finder:
     return Finder(lessons=[each for each in copies if each.marks])
 
 
-def are_wide(lessons: Sequence[Lesson]) -> bool:
-    shares = [
-        shapely.from_geojson(mark.outline).area / (each.window.width * each.window.height) if mark.outline else 0
-        for each in lessons
-        for mark in each.marks
-        if mark.yes
-    ]
-    return bool(np.median(shares) >= _WIDE)
+def are_wide(lessons: Sequence[Lesson], most_metres: float) -> bool:
+    """Whether most "yes" are large polygons, and too long for one thing of the kind that is named."""
+
+    def is_wide(lesson: Lesson, mark: Mark) -> bool:
+        if not mark.outline:
+            return False
+        outline, tile = shapely.from_geojson(mark.outline), lesson.window
+        metres = 2 * shapely.minimum_bounding_radius(outline) * lesson.pixel_metres
+        return bool(outline.area >= _WIDE * tile.width * tile.height and not 0 < metres <= most_metres)
+
+    return bool(np.mean([is_wide(each, mark) for each in lessons for mark in each.marks if mark.yes]) >= 0.5)
 
 
 def has_mark(finder: Finder, area: Thing) -> bool:

@@ -74,7 +74,7 @@ def _gives_areas(request: pb.TeachRequest, named: EncodeThingQueryResponse, give
         return request.finder.learnt.extended
     if request.finder.samples and request.text.strip() in ("", request.finder.text):
         return request.finder.samples[-1].extended
-    return named.query.extended or (lessons.are_wide(given) and not named.only_objects)
+    return named.query.extended or (not named.only_objects and lessons.are_wide(given, named.query.size.most_metres))
 
 
 def _trace(backends: Backends, query: EncodedThingQuery, given: Sequence[Lesson]) -> None:
