@@ -16,6 +16,7 @@ from captioner_svc.detection.cues import WIDTHS, Cue
 from captioner_svc.detection.encoders import Encoders, Features
 from captioner_svc.detection.head import Head, peaks
 from captioner_svc.detection.outliner import shapes_of
+from captioner_svc.detection.squaring import SQUARE_KINDS, squared
 from captioner_svc.detection.weights import DAMAGED, changed, load_head
 from captioner_svc.devices import needing_gpu_memory
 from captioner_svc.workers import Workers
@@ -46,6 +47,7 @@ class Asked(NamedTuple):
     head: Head
     cue: Cue
     calibration: Calibration
+    is_square: bool = False
 
 
 class Detector:
@@ -73,13 +75,14 @@ class Detector:
         config, tuning, device = self.folder.config, cue.tuning, self.encoders.device
         words = self.head.cues.words(torch.tensor(wire.unpack_vector(cue.words))) if cue.words else None
         kind = config.kinds.index(cue.kind) + 1 if cue.kind in config.kinds else 0
+        is_square = cue.kind in SQUARE_KINDS
         if not cue.HasField("tuning"):
-            return Asked(self.head, Cue(words, kind), config.trained if kind else config.words)
+            return Asked(self.head, Cue(words, kind), config.trained if kind else config.words, is_square)
         if len(tuning.example) != 4 * sum(WIDTHS):
             raise InvalidInputError(DAMAGED)
         head = self._heads.get(_digest(tuning.SerializeToString()), lambda: changed(self.head, tuning))
         example = torch.tensor(wire.unpack_vector(tuning.example), device=device)
-        return Asked(head, Cue(words, kind, example), config.taught)
+        return Asked(head, Cue(words, kind, example), config.taught, is_square)
 
     def features(self, windows: Sequence[Pixels]) -> list[Features]:
         return self._features.many([_digest(each.tobytes()) for each in windows], windows, self.encoders.see)
@@ -115,7 +118,7 @@ def outlines(features: Features, window: Pixels, boxes: Boxes, asked: Asked) -> 
         some = boxes[start : start + _OUTLINED_AT_ONCE]
         crops = outliner.crops(features, window, torch.tensor(some, device=features.sam.device))
         shapes += shapes_of(outliner(crops, [asked.cue.kind] * len(some)), some)
-    return shapes
+    return squared(shapes, window) if asked.is_square and shapes else shapes
 
 
 def _digest(data: bytes) -> bytes:

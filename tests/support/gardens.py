@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 from affine import Affine
+from PIL import Image, ImageDraw
 from rasterio.warp import transform
 
 from skycaption import Mark, Tiling
+from skycaption.model.detection import WINDOW
 from tests.support.rasters import UTM, utm_grid, write_raster
 
 TILING = Tiling("64px")
@@ -21,6 +23,17 @@ def garden(roofs, size=(256, 256), seed=0, side=30):
     for x, y in roofs:
         pixels[max(y - side // 2, 0) : y + side // 2, max(x - side // 2, 0) : x + side // 2] = RED
     return pixels.clip(1, 254).astype(np.uint8)
+
+
+def drawn(*shapes):
+    picture = Image.fromarray(garden([], (WINDOW, WINDOW)))
+    for shape, colour in shapes:
+        ImageDraw.Draw(picture).polygon(shape.exterior.coords, colour)
+    return np.asarray(picture)
+
+
+def iou(shape, other):
+    return shape.intersection(other).area / shape.union(other).area
 
 
 def write_garden(path, pixels, left=0, top=0, day=1):

@@ -4,30 +4,18 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from PIL import Image, ImageDraw
 from shapely import affinity
 
 from captioner_svc.detection.detector import Detector, outlines
 from captioner_svc.detection.outliner import SIDE, shapes_of
 from skycaption.common.v1.things_pb2 import Cue
 from skycaption.model.detection import SHIPPED, WINDOW, DetectorFolder
-from tests.support.gardens import RED, garden
+from tests.support.gardens import RED, drawn, garden, iou
 
 
 @pytest.fixture(scope="module")
 def detector():
     return Detector(DetectorFolder.open(SHIPPED), "cpu")
-
-
-def drawn(*shapes):
-    picture = Image.fromarray(garden([], (WINDOW, WINDOW)))
-    for shape, colour in shapes:
-        ImageDraw.Draw(picture).polygon(shape.exterior.coords, colour)
-    return np.asarray(picture)
-
-
-def iou(shape, other):
-    return shape.intersection(other).area / shape.union(other).area
 
 
 def test_a_window_has_the_same_features_alone_and_in_a_batch(detector):
