@@ -23,6 +23,7 @@ class Name(NamedTuple):
     kind: str = ""
     usual_metres: float = 0.0
     most_metres: float = 0.0
+    least_metres: float = 0.0
 
 
 @cache
@@ -43,7 +44,9 @@ def name_of(text: str) -> Name:
         noun, rest = kind.split(), []
     like = next(filter(None, (kinds.get(" ".join(noun[start:])) for start in range(len(noun)))), None)
     metres = listed()["objects"][like]["metres"] if like else (0.0, 0.0)
-    return Name(" ".join(noun + rest), " ".join(_inflected(noun, _plural) + rest), kind or "", *metres)
+    # A toy car is no car.
+    least = listed()["objects"][kind].get("least", 0.0) if kind else 0.0
+    return Name(" ".join(noun + rest), " ".join(_inflected(noun, _plural) + rest), kind or "", *metres, least)
 
 
 def cover_of(text: str) -> str | None:

@@ -60,13 +60,16 @@ class Things:
             query=wire.pack_thing_query(query), only_objects=bool(kind and kind.is_counted and not kind.cover)
         )
         if request.counting and not query.extended:
-            reply.query.cue.SetInParent()
+            cue, size = reply.query.cue, reply.query.size
+            cue.SetInParent()
             if kind:
-                reply.query.cue.CopyFrom(self._cue(kind.name))
-                reply.query.size.metres, reply.query.size.most_metres = kind.name.usual_metres, kind.name.most_metres
+                cue.CopyFrom(self._cue(kind.name))
+                size.metres, size.most_metres = kind.name.usual_metres, kind.name.most_metres
             if learnt.HasField("tuning") and not learnt.extended:
-                reply.query.cue.tuning.CopyFrom(learnt.tuning)
-                reply.query.size.CopyFrom(learnt.size)
+                cue.tuning.CopyFrom(learnt.tuning)
+                size.CopyFrom(learnt.size)
+            # A finder's marks may show that its things are smaller.
+            size.least_metres = kind.name.least_metres if kind and size.metres > kind.name.least_metres else 0
         elif request.counting and (learnt.extended or not request.HasField("learnt")):
             reply.query.cue.CopyFrom(self._area_cue(text, kind.cover if kind else None))
             if learnt.extended:

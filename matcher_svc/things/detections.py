@@ -101,9 +101,11 @@ def place_things(request: pb.PlaceThingsRequest, database: Database) -> pb.Place
 def objects_in(block: pb.Block, plane: Plane, size: Size, least: float) -> Iterator[tuple[Any, float]]:
     """The shape and match of each that the block's windows show, whether or not the block owns it."""
     lengths = lengths_in_pixels(size, plane.anchor.pixel_metres)
+    shortest = size.least_metres / (plane.anchor.pixel_metres or np.inf)
     for shape, match in _each_once(_seen(block, plane, least)) if plane.tiles else ():
         left, top, right, bottom = shape.bounds
-        if not lengths or max(right - left, bottom - top) <= _TOO_LONG * lengths[1]:
+        is_too_long = lengths and max(right - left, bottom - top) > _TOO_LONG * lengths[1]
+        if not is_too_long and 2 * shapely.minimum_bounding_radius(shape) >= shortest:
             yield shape, match
 
 

@@ -312,6 +312,7 @@ class Size(_message.Message):
     MOST_METRES_FIELD_NUMBER: _builtins.int
     PIXELS_FIELD_NUMBER: _builtins.int
     MOST_PIXELS_FIELD_NUMBER: _builtins.int
+    LEAST_METRES_FIELD_NUMBER: _builtins.int
     metres: _builtins.float
     """A usual one."""
     most_metres: _builtins.float
@@ -320,6 +321,8 @@ class Size(_message.Message):
     """A usual one, in the source's pixels."""
     most_pixels: _builtins.float
     """The longest."""
+    least_metres: _builtins.float
+    """The shortest."""
     def __init__(
         self,
         *,
@@ -327,10 +330,11 @@ class Size(_message.Message):
         most_metres: _builtins.float = ...,
         pixels: _builtins.float = ...,
         most_pixels: _builtins.float = ...,
+        least_metres: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["metres", b"metres", "most_metres", b"most_metres", "most_pixels", b"most_pixels", "pixels", b"pixels"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["least_metres", b"least_metres", "metres", b"metres", "most_metres", b"most_metres", "most_pixels", b"most_pixels", "pixels", b"pixels"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

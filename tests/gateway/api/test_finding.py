@@ -7,16 +7,18 @@ from datetime import date
 from pathlib import Path
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from affine import Affine
 from PIL import Image
 from shapely.geometry import Point, Polygon, box, mapping, shape
 
+from captioner_svc.detection.service import Detecting
 from gateway.api.detection import pacing
 from matcher_svc.grid import groups
 from matcher_svc.things import blocks, detections, pages
 from skycaption import Client, Filter, Finder, Mark, Tiling
-from skycaption.common.v1.things_pb2 import Look
+from skycaption.common.v1.things_pb2 import DetectedObject, Detections, Look
 from skycaption.errors import InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1.gateway_pb2 import FindRequest, LookCloserRequest
 from skycaption.ingest.report import Progress
@@ -274,6 +276,20 @@ def test_a_taught_outline_shows_which_edge_is_meant(client, tmp_path):
         taught = client.teach("building", marks=marks, questions=0).finder
         others = [each for each in client.find(finder=taught, filter=Filter(sources=[path])) if not each.confirmed]
         assert [shape(each.outline).area for each in others] == pytest.approx([4 * half**2] * 4, rel=0.15)
+
+
+def test_what_is_too_short_for_the_named_kind_is_not_listed(client, tmp_path, monkeypatch):
+    def sees_two(self, cue, windows, is_wanted):
+        rings = (
+            wire.pack_vector(np.array(box(x, 40, x + side, 50).exterior.coords)) for x, side in ((40, 10), (90, 40))
+        )
+        return [Detections(found=[DetectedObject(ring=ring, match=0.9) for ring in rings])] * len(windows)
+
+    monkeypatch.setattr(Detecting, "detect", sees_two)
+    client.index(path := str(write_garden(tmp_path / "a.tif", garden([], (64, 64)))), tiling=TILING)
+    here = Filter(sources=[path])
+    assert [each.box.width for each in client.find("cars", filter=here)] == [pytest.approx(10, abs=1)]
+    assert len(client.find("cars", filter=here, size="4.5m")) == len(client.find("bushes", filter=here)) == 2
 
 
 def test_wide_marks_give_areas_with_holes_where_they_were_refused(client, find, tmp_path):
