@@ -10,6 +10,8 @@ import numpy as np
 import shapely
 import torch
 from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import box_iou
 
 from captioner_svc.detection.augmenting import Boxes
 from captioner_svc.detection.cues import WIDTHS, Cue
@@ -34,6 +36,7 @@ _Made = TypeVar("_Made")
 
 _LEAST_MATCH = 0.02
 _MOST_OBJECTS = 600
+_SAME_PLACE = 0.4
 # Each takes 2.5 MB. Another query on the same ground then costs a twentieth as much.
 _KEPT_FEATURES = 128
 _KEPT_HEADS = 4
@@ -48,6 +51,7 @@ class Asked(NamedTuple):
     cue: Cue
     calibration: Calibration
     is_square: bool = False
+    look_alikes: Sequence["Asked"] = ()
 
 
 class Detector:
@@ -77,7 +81,8 @@ class Detector:
         kind = config.kinds.index(cue.kind) + 1 if cue.kind in config.kinds else 0
         is_square = cue.kind in SQUARE_KINDS
         if not cue.HasField("tuning"):
-            return Asked(self.head, Cue(words, kind), config.trained if kind else config.words, is_square)
+            others = list(map(self.asked, cue.look_alikes))
+            return Asked(self.head, Cue(words, kind), config.trained if kind else config.words, is_square, others)
         if len(tuning.example) != 4 * sum(WIDTHS):
             raise InvalidInputError(DAMAGED)
         head = self._heads.get(_digest(tuning.SerializeToString()), lambda: changed(self.head, tuning))
@@ -105,10 +110,22 @@ class Detector:
 @torch.no_grad()
 def objects_in(features: Sequence[Features], asked: Asked) -> Iterator[tuple[Tensor, Boxes]]:
     """For each window: their matches and boxes, best first."""
+    for own, (odds, boxes) in zip(features, _peaks(features, asked), strict=True):
+        if asked.look_alikes and (odds.sigmoid() >= limits.DEFAULT_DOUBTFUL).any():
+            found = (next(_peaks([own], each)) for each in asked.look_alikes)
+            others, places = map(torch.cat, zip(*found, strict=True))
+            # A softmax of three: this kind, the likeliest other one in that place, and nothing.
+            rivals = torch.where(box_iou(boxes, places) > _SAME_PLACE, others.exp(), 0)
+            odds = odds - functional.pad(rivals, (0, 1)).amax(1).log1p()
+        best = odds.argsort(descending=True, stable=True)[:_MOST_OBJECTS]
+        yield odds[best].sigmoid().cpu(), np.asarray(boxes[best].cpu())
+
+
+def _peaks(features: Sequence[Features], asked: Asked) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each window: its objects' calibrated log-odds, and their boxes."""
     (slope, bias), heat = asked.calibration, asked.head(features, [asked.cue] * len(features))
-    for logits, all_boxes in zip(*heat, strict=True):
-        odds, boxes = peaks(slope * logits + bias, all_boxes, math.log(_LEAST_MATCH / (1 - _LEAST_MATCH)))
-        yield odds[:_MOST_OBJECTS].sigmoid().cpu(), np.asarray(boxes[:_MOST_OBJECTS].cpu())
+    for logits, boxes in zip(*heat, strict=True):
+        yield peaks(slope * logits + bias, boxes, math.log(_LEAST_MATCH / (1 - _LEAST_MATCH)))
 
 
 @torch.no_grad()

@@ -106,7 +106,7 @@ def _tuned(asked: Asked, windows: Sequence[_Window], held: Sequence[Mark], steps
     if not held and (drawn := list(_drawn(windows, cue.kind))):
         some = ([drawn[at] for at in chance.integers(len(drawn), size=_BATCH)] for _ in itertools.count())
         descend(head.outliner, lambda: outliner.loss(head.outliner, next(some), chance), _RATE, _OUTLINE_STEPS)
-    return asked._replace(head=head.requires_grad_(False), cue=cue)
+    return asked._replace(head=head.requires_grad_(False), cue=cue, look_alikes=())
 
 
 def _drawn(windows: Sequence[_Window], kind: int) -> Iterator[outliner.Outlined]:

@@ -49,6 +49,10 @@ def name_of(text: str) -> Name:
     return Name(" ".join(noun + rest), " ".join(_inflected(noun, _plural) + rest), kind or "", *metres, least)
 
 
+def look_alikes(kind: str) -> list[str]:
+    return sorted({other for group in listed()["look_alikes"] if kind in group for other in group} - {kind})
+
+
 def cover_of(text: str) -> str | None:
     """The listed kind of cover that the words are just a name for."""
     return _covers().get(name_of(text).singular)

@@ -8,7 +8,7 @@ import numpy as np
 
 from encoder_svc.things.kinds import Kinds
 from encoder_svc.things.learning import learn
-from encoder_svc.things.names import Name, parts_of
+from encoder_svc.things.names import Name, look_alikes, name_of, parts_of
 from encoder_svc.things.queries import ThingQueries, by_look
 from skycaption.common.v1 import things_pb2
 from skycaption.encoder.v1 import encoder_pb2 as pb
@@ -68,6 +68,8 @@ class Things:
             if learnt.HasField("tuning") and not learnt.extended:
                 cue.tuning.CopyFrom(learnt.tuning)
                 size.CopyFrom(learnt.size)
+            elif kind:
+                cue.look_alikes.extend(self._cue(name_of(each)) for each in look_alikes(kind.name.kind))
             # A finder's marks may show that its things are smaller.
             size.least_metres = kind.name.least_metres if kind and size.metres > kind.name.least_metres else 0
         elif request.counting and (learnt.extended or not request.HasField("learnt")):

@@ -980,6 +980,7 @@ class Cue(_message.Message):
     TUNING_FIELD_NUMBER: _builtins.int
     EXTENDED_FIELD_NUMBER: _builtins.int
     COVER_FIELD_NUMBER: _builtins.int
+    LOOK_ALIKES_FIELD_NUMBER: _builtins.int
     words: _builtins.bytes
     """SigLIP 2's unit vector of the words, as float32. Empty for a finder with none."""
     kind: _builtins.str
@@ -994,6 +995,10 @@ class Cue(_message.Message):
     def cover(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """For areas: the kinds of cover that the words name, which are then drawn in their place."""
 
+    @_builtins.property
+    def look_alikes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cue]:
+        """Kinds that look like it. An object is of one kind, so these take their share of its match."""
+
     def __init__(
         self,
         *,
@@ -1002,10 +1007,11 @@ class Cue(_message.Message):
         tuning: Global___Tuning | None = ...,
         extended: _builtins.bool = ...,
         cover: _abc.Iterable[_builtins.str] | None = ...,
+        look_alikes: _abc.Iterable[Global___Cue] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cover", b"cover", "extended", b"extended", "kind", b"kind", "tuning", b"tuning", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cover", b"cover", "extended", b"extended", "kind", b"kind", "look_alikes", b"look_alikes", "tuning", b"tuning", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

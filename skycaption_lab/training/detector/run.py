@@ -33,12 +33,12 @@ class Training:
         model = ModelFolder.open(DEFAULT_MODEL)
         ground = Ground.of(model.config.ground, model.part("captioner"))
         assert ground
-        self.words = Words(ground, axes_of(ground))
-        features, self.windows = FeatureCache(cache, self.words.axes, device), list[Window]()
+        axes = axes_of(ground)
+        features, self.windows = FeatureCache(cache, axes, device), list[Window]()
         for window, patches in all_windows(data):
             self.windows.append(Window(features.of(window), patches, np.asarray(window)))
             report(len(self.windows), window_count(), "")
-        self.device = usable_device(device)
+        self.words, self.device = Words(ground, axes), usable_device(device)
         self.outlines = lambda: Outlines(
             self.windows, lambda some: outlines_of(some, features.encoders, cache / "outlines")
         )
@@ -90,7 +90,6 @@ def train_detector(
         raise InvalidInputError(
             f"{unknown[0]!r} is no set or kind. Name a folder such as cars, or a kind such as boat."
         )
-    next(all_windows(data))  # It reads all the labels, so that a missing set is named before any model loads.
     training = Training(data, cache, device, stages("Features"))
     config = training.calibration(max(steps // 4, 1), stages("Calibrating"))
     return training.detector(out, config, without, steps, stages)

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 from affine import Affine
-from PIL import Image
+from PIL import Image, ImageDraw
 from shapely.geometry import Point, Polygon, box, mapping, shape
 
 from captioner_svc.detection.service import Detecting
@@ -24,7 +24,17 @@ from skycaption.gateway.v1.gateway_pb2 import FindRequest, LookCloserRequest
 from skycaption.ingest.report import Progress
 from skycaption.rpc import wire
 from tests.support.archives import outdate_plans, with_another_model
-from tests.support.gardens import RED, ROOFS, TILING, assert_one_at_each, garden, on_earth, teach_roofs, write_garden
+from tests.support.gardens import (
+    RED,
+    ROOFS,
+    TILING,
+    assert_one_at_each,
+    drawn,
+    garden,
+    on_earth,
+    teach_roofs,
+    write_garden,
+)
 from tests.support.rasters import utm_grid, write_raster
 
 # On a seam between two tiles, on the corner of four, and clear of both.
@@ -290,6 +300,24 @@ def test_what_is_too_short_for_the_named_kind_is_not_listed(client, tmp_path, mo
     here = Filter(sources=[path])
     assert [each.box.width for each in client.find("cars", filter=here)] == [pytest.approx(10, abs=1)]
     assert len(client.find("cars", filter=here, size="4.5m")) == len(client.find("bushes", filter=here)) == 2
+
+
+def test_a_tennis_court_is_not_also_a_basketball_court(client, tmp_path):
+    picture = Image.fromarray(
+        drawn((box(140, 160, 260, 240), (150, 80, 65)), (box(160, 182, 240, 218), (60, 100, 140)))
+    )
+    for lines in (
+        (160, 182, 200, 218),
+        (160, 182, 240, 218),
+        (160, 186, 240, 214),
+        (179, 186, 221, 200),
+        (179, 200, 221, 214),
+    ):
+        ImageDraw.Draw(picture).rectangle(lines, outline="white")
+    client.index(path := str(write_raster(tmp_path / "a.tif", np.asarray(picture), transform=utm_grid(0.3))))
+    here = Filter(sources=[path])
+    assert_one_at_each(client.find("tennis courts", filter=here), [(200, 200)])
+    assert not client.find("basketball courts", filter=here, min_match=0.2)
 
 
 def test_wide_marks_give_areas_with_holes_where_they_were_refused(client, find, tmp_path):
