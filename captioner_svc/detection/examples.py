@@ -98,7 +98,12 @@ def size_of(lessons: Sequence[Lesson]) -> Size:
     """That of the things that are marked "yes" and have a shape. Longer ones may be found, up to twice the longest."""
     known = [(length_of(mark), each.pixel_metres) for each in lessons for mark in each.marks if mark.yes]
     pixels, metres = [own for own, _ in known if own], [own * side for own, side in known if own * side]
-    size = Size(pixels=float(np.median(pixels)), most_pixels=2 * max(pixels)) if pixels else Size()
+    size = Size(pixels=_small(pixels), most_pixels=2 * max(pixels)) if pixels else Size()
     if metres:
-        size.metres, size.most_metres = float(np.median(metres)), 2 * max(metres)
+        size.metres, size.most_metres = _small(metres), 2 * max(metres)
     return size
+
+
+def _small(lengths: Sequence[float]) -> float:
+    """It sets the finest scale, and coarser ones find the rest. A few slivers must not multiply the work."""
+    return float(max(np.percentile(lengths, 10), np.median(lengths) / 2))
