@@ -93,7 +93,7 @@ def normalised(windows: Sequence[Pixels], device: torch.device) -> Tensor:
     """As DINOv2 and SAM take them."""
     pixels = torch.from_numpy(np.stack(windows)).to(device).permute(0, 3, 1, 2) / 255
     mean, deviation = pixels.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
-    return (pixels - mean) / deviation
+    return pixels.sub(mean).div(deviation)
 
 
 def _for_our_window(config: Any) -> None:

@@ -116,7 +116,8 @@ def loss(outliner: Outliner, windows: Sequence[Outlined], chance: np.random.Gene
     grids = [each.flip(flips) for each in (coarse, fine, torch.tensor(np.stack(masks), device=device).float())]
     if chance.random() < 0.5:
         grids, sides = [each.transpose(1, 2) for each in grids], sides.flip(1)
-    logits, wanted = outliner(Crops(*grids[:2], sides), [kind for each in windows for kind in each.kinds]), grids[2]
+    coarse, fine, wanted = grids
+    logits: Tensor = outliner(Crops(coarse, fine, sides), [kind for each in windows for kind in each.kinds])
     dice = 1 - 2 * (logits.sigmoid() * wanted).sum((1, 2)) / (logits.sigmoid() + wanted).sum((1, 2))
     return functional.binary_cross_entropy_with_logits(logits, wanted) + dice.mean()
 

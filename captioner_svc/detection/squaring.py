@@ -44,7 +44,7 @@ def _squared(shape: Any, slopes: NDArray[np.complex64]) -> Any:
 
 def _rectangles(shape: Any) -> Any:
     """The upright rectangle that fits it best, with each further one added or cut out that mends enough."""
-    across, down = np.linspace(*np.reshape(shape.bounds, (2, 2)), _STEPS + 1).T
+    across, down = np.linspace(shape.bounds[:2], shape.bounds[2:], _STEPS + 1).T
     wanted = shapely.contains_xy(shape, (across[1:] + across[:-1]) / 2, (down[1:] + down[:-1])[:, None] / 2)
     drawn, fitted = np.zeros_like(wanted), shapely.Polygon()
     for _ in range(_MOST_RECTANGLES):
@@ -57,7 +57,7 @@ def _rectangles(shape: Any) -> Any:
     return fitted.simplify(0)
 
 
-def _best_rectangle(gains: NDArray[np.int_]) -> tuple[int, tuple[int, int, int, int]]:
+def _best_rectangle(gains: NDArray[np.int_]) -> tuple[int, tuple[Any, ...]]:
     """The greatest sum of any, and its left, top, right and bottom (Kadane's method)."""
     sums = np.pad(gains, (1, 0)).cumsum(0).cumsum(1)
     tops, bottoms = np.triu_indices(len(sums), 1)

@@ -43,10 +43,11 @@ def name_of(text: str) -> Name:
     if kind := kinds.get(" ".join(noun + rest)):
         noun, rest = kind.split(), []
     like = next(filter(None, (kinds.get(" ".join(noun[start:])) for start in range(len(noun)))), None)
-    metres = listed()["objects"][like]["metres"] if like else (0.0, 0.0)
+    usual, most = listed()["objects"][like]["metres"] if like else (0.0, 0.0)
     # A toy car is no car.
     least = listed()["objects"][kind].get("least", 0.0) if kind else 0.0
-    return Name(" ".join(noun + rest), " ".join(_inflected(noun, _plural) + rest), kind or "", *metres, least)
+    plural = " ".join(_inflected(noun, _plural) + rest)
+    return Name(" ".join(noun + rest), plural, kind or "", usual, most, least)
 
 
 def look_alikes(kind: str) -> list[str]:

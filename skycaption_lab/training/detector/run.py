@@ -1,6 +1,7 @@
 """Trains a detector from the start: features, a trial head that calibrates, and then the head that is kept."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +40,7 @@ class Training:
             self.windows.append(Window(features.of(window), patches, np.asarray(window)))
             report(len(self.windows), window_count(), "")
         self.words, self.device = Words(ground, axes), usable_device(device)
-        self.outlines = lambda: Outlines(
-            self.windows, lambda some: outlines_of(some, features.encoders, cache / "outlines")
-        )
+        self._draw = partial(outlines_of, encoders=features.encoders, cache=cache / "outlines")
         self.cues = cues_of(self.words, [each.features for each in self.windows[::8]])
 
     def samples(self, used: Callable[[Picture, str], bool]) -> Samples:
@@ -77,7 +76,8 @@ class Training:
         samples = self.samples(used)
         head = fit(samples, self.cues, steps, self.device, stages("Training"))
         report = stages("Outlines")
-        head.outliner = self.outlines().fit(samples.kinds, used, max(steps // 2, 1), self.device, report)
+        outlines = Outlines(self.windows, self._draw)
+        head.outliner = outlines.fit(samples.kinds, used, max(steps // 2, 1), self.device, report)
         return DetectorFolder.write(out, config.model_copy(update={"kinds": tuple(samples.kinds)}), saved(head))
 
 

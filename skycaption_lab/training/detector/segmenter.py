@@ -60,7 +60,8 @@ def outlines_of(objects: Sequence[Boxed], encoders: Lazy[Encoders], cache: Path)
 
 @torch.no_grad()
 def _drawn(objects: Sequence[Boxed], sam: Any) -> list[Any]:
-    window, views, boxes = Image.new("RGB", (WINDOW, WINDOW)), [], np.float32([each.box for each in objects])
+    window, views = Image.new("RGB", (WINDOW, WINDOW)), []
+    boxes = np.array([each.box for each in objects], np.float32)
     corners = _CELL * np.array([divmod(at, _ACROSS) for at in range(len(objects))])
     for each, (low, high), corner in zip(objects, boxes.reshape(-1, 2, 2), corners, strict=True):
         zoom = _LENGTH / (high - low).max()
