@@ -135,8 +135,14 @@ def _seen(block: pb.Block, plane: Plane, least: float) -> Iterator[_Seen]:
         for each in frame.seen.found:
             if each.match >= min(least, limits.DEFAULT_DOUBTFUL):
                 ring = corner + wire.unpack_vector(each.ring).reshape(-1, 2) / frame.zoom
-                if np.ptp(ring, axis=0).max() >= shortest:
+                if np.ptp(ring, axis=0).max() >= shortest and not _is_the_picture(ring, low + margin, high - margin):
                     yield _Seen(shapely.Polygon(ring), each.match, frame.zoom, ((ring < near) | (ring > far)).any())
+
+
+def _is_the_picture(ring: Any, low: Any, high: Any) -> bool:
+    """On the blank ground of a coarse window, a small picture looks like an object. It ends where the imagery does."""
+    sides = (ring.min(0) < low).sum() + (ring.max(0) > high).sum()
+    return bool(sides >= 3 and shapely.Polygon(ring).area > np.prod(high - low) / 2)
 
 
 def _each_once(views: Iterable[_Seen]) -> Iterator[tuple[Any, float]]:

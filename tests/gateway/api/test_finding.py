@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from affine import Affine
 from PIL import Image, ImageDraw
-from shapely.geometry import Point, Polygon, box, mapping, shape
+from shapely.geometry import LineString, Point, Polygon, box, mapping, shape
 
 from captioner_svc.detection.service import Detecting
 from gateway.api.detection import pacing
@@ -22,6 +22,7 @@ from skycaption.common.v1.things_pb2 import DetectedObject, Detections, Look
 from skycaption.errors import InvalidInputError, ModelMismatchError
 from skycaption.gateway.v1.gateway_pb2 import FindRequest, LookCloserRequest
 from skycaption.ingest.report import Progress
+from skycaption.model.detection import BLANK
 from skycaption.rpc import wire
 from tests.support.archives import outdate_plans, with_another_model
 from tests.support.gardens import (
@@ -300,6 +301,20 @@ def test_what_is_too_short_for_the_named_kind_is_not_listed(client, tmp_path, mo
     here = Filter(sources=[path])
     assert [each.box.width for each in client.find("cars", filter=here)] == [pytest.approx(10, abs=1)]
     assert len(client.find("cars", filter=here, size="4.5m")) == len(client.find("bushes", filter=here)) == 2
+
+
+def test_a_small_picture_is_not_itself_a_thing(client, tmp_path, monkeypatch):
+    def sees_the_imagery(self, cue, windows, is_wanted):
+        rows, columns = np.nonzero((wire.unpack_pixels(windows[0]) != BLANK).any(-1))
+        whole = box(columns.min(), rows.min(), columns.max(), rows.max())
+        shape = whole if cue.kind == "pond" else LineString(whole.exterior.coords[::2][:2]).buffer(3)
+        found = [DetectedObject(ring=wire.pack_vector(np.array(shape.exterior.coords)), match=0.9)]
+        return [Detections(found=found)] * len(windows)
+
+    monkeypatch.setattr(Detecting, "detect", sees_the_imagery)
+    client.index(path := str(write_garden(tmp_path / "a.tif", garden([], (128, 128)))), tiling=TILING)
+    here = Filter(sources=[path])
+    assert [len(client.find(kind, filter=here, size="100px")) for kind in ("ponds", "bridges")] == [0, 1]
 
 
 def test_a_tennis_court_is_not_also_a_basketball_court(client, tmp_path):
