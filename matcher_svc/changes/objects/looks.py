@@ -121,7 +121,7 @@ class Pictures:
     def _patch(self, date: int, low: Points, point: Points, margin: int) -> Matrix:
         corners = (np.array([low - margin * point, low + (_POINTS + margin) * point]) - self._corner) * self._zoom
         first, last = np.floor(corners[0]).astype(int), np.ceil(corners[1]).astype(int)
-        around = self._drawn[date].crop((first[0], first[1], last[0], last[1]))
+        around = self._drawn[date].crop((*first.tolist(), *last.tolist()))
         left, top, right, bottom = (corners - first).ravel().tolist()
         patch = around.resize((_POINTS + 2 * margin,) * 2, Image.Resampling.BILINEAR, (left, top, right, bottom))
         return np.asarray(patch, np.float32)
