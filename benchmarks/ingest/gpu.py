@@ -49,7 +49,10 @@ _LEAST_COSINE = 0.995
 
 
 class Timing(Progress):
-    """The steady rate leaves out the first fifth of the tiles, in which processes start and tasks grow."""
+    """The steady rate leaves out the first fifth of the tiles, in which processes start and tasks grow.
+
+    A run of a few tasks has none.
+    """
 
     def __init__(self) -> None:
         self.marks, self.estimate = [(time.time(), 0)], 0.0
@@ -63,8 +66,9 @@ class Timing(Progress):
     def figures(self, busy: Sequence[tuple[float, float]]) -> dict[str, float]:
         (began, _), (end, tiles) = self.marks[0], self.marks[-1]
         start, before = next(mark for mark in self.marks if mark[1] >= tiles / 5)
-        figures = {"tiles": tiles, "steady_a_second": (tiles - before) / max(end - start, 1e-9)}
-        figures |= {"whole_run_s": time.time() - began, "first_estimate_s": self.estimate}
+        figures = {"tiles": tiles, "whole_run_s": time.time() - began, "first_estimate_s": self.estimate}
+        if tiles > _TILES[1]:
+            figures["steady_a_second"] = (tiles - before) / max(end - start, 1e-9)
         shares = [share for when, share in busy if start <= when <= end]
         return figures | ({"gpu_busy_percent": float(np.mean(shares))} if shares else {})
 

@@ -1,5 +1,6 @@
 """Serves one service, with health and reflection."""
 
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -29,6 +30,9 @@ _OPTIONS = (
     # Clients look up DNS only when a connection ends, so without this they would never find a new replica.
     ("grpc.max_connection_age_ms", 120_000),
 )
+
+# rasterio silences its own warnings about bare arrays with `catch_warnings`, which threads undo for each other.
+warnings.filterwarnings("ignore", "Dataset has no geotransform|The given matrix is equal", module=r"rasterio\.features")
 
 
 @dataclass(frozen=True, slots=True)

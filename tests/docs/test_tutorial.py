@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import geopandas
+import pytest
 
 from tests.support.cli import invoke
 from tests.support.tutorial import follow, rows_of
@@ -25,6 +26,8 @@ def test_the_tutorial_ends_in_a_right_count_for_each_parcel(tmp_path, capsys, mo
     assert [row["address"] for row in rows] == list(geopandas.read_file("parcels.gpkg")["address"])
     # One is allowed, as processors round the networks' numbers differently.
     assert len([row for row in rows if row["count"] != (row["address"] in with_pool)]) <= 1
+    water = geopandas.read_file("true_pools.gpkg").area.sum()
+    assert sum(row["square_metres"] for row in rows if row["count"] > 0) == pytest.approx(water, rel=0.15)
     assert all(Path("results", row["picture"]).is_file() for row in rows if row["count"] > 0)
 
     low, high = re.search(r"true count is about \d+, from (\d+) to (\d+)", said).groups()
