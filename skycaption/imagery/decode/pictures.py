@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from typing import BinaryIO
 
 import numpy as np
@@ -72,7 +73,9 @@ class PictureCanvas:
             self._image.load()
             part = self._image
             if (window.width, window.height) != self.size:
-                part = part.crop((window.x, window.y, window.x + window.width, window.y + window.height))
+                # Pillow refuses numpy's integers, which a caller's window may hold.
+                x, y, width, height = map(round, astuple(window))
+                part = part.crop((x, y, x + width, y + height))
             if self.deep and part.mode in ("I;16", "RGB"):
                 part = self._stretched(part)
             if not part.has_transparency_data:

@@ -56,6 +56,13 @@ def test_windows_are_of_the_upright_image(tmp_path, format, orientation):
         assert np.array_equal(reader.picture(Window(3, 5, 20, 11)), expected[5:16, 3:23])
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_a_window_may_come_from_a_numpy_array(tmp_path, format):
+    Image.fromarray(noise(60, 40)).save(tmp_path / "a", format)
+    with opened(tmp_path / "a") as reader:
+        assert np.array_equal(reader.picture(Window(*np.array([3, 5, 20, 11]))), reader.picture()[5:16, 3:23])
+
+
 @pytest.mark.parametrize("kind", ["alpha", "png", "mask", "mask file", "nodata", "nan", "fill", "black", "white"])
 def test_empty_tiles_are_dropped_and_hidden_pixels_never_show(tmp_path, kind):
     pixels, path = noise(300, 100), tmp_path / "a.tif"
