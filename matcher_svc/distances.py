@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from matcher_svc.index import transport
+from matcher_svc.index import transport, word_costs
 from skycaption.values import Bag, WordVectors
 
 
 def distances(bag: Bag, others: Sequence[Bag], vectors: WordVectors) -> list[float]:
-    ours = np.array([vectors[word] for word in bag.words], dtype=np.float64)
+    ours = [vectors[word] for word in bag.words]
 
     def distance(other: Bag) -> float:
-        theirs = np.array([vectors[word] for word in other.words], dtype=np.float64)
-        return transport(bag.weights, other.weights, np.linalg.norm(ours[:, None] - theirs, axis=-1))[0]
+        return transport(bag.weights, other.weights, word_costs(ours, [vectors[word] for word in other.words]))[0]
 
     return list(map(distance, others))

@@ -11,6 +11,7 @@ from matcher_svc.index.records import ID_BYTES, Entry, Result, Scope, Untested
 from matcher_svc.index.scopes import narrowed
 from matcher_svc.index.search import all_scores, search
 from matcher_svc.index.state import State
+from matcher_svc.index.wmd.costs import word_costs
 from matcher_svc.index.wmd.solver import transport
 from skycaption.values import Bag, Query, Vector, WordVectors
 
@@ -72,7 +73,7 @@ class Index:
         index.apply(1, word, [], [Entry(1, 1, bytes(ID_BYTES), np.ones(1, np.float16), (bag,))])
         index.search(Query(bag, word, np.ones(1, np.float32), 1.0, offset=1.0), 1, only=np.ones(1, np.int64))
         index.narrowed(Scope(areas=(np.zeros((2, 2)),)))
-        transport(np.ones(1), np.ones(1), np.ones((1, 1)))
+        transport(np.ones(1), np.ones(1), word_costs([word["word"]], [word["word"]]))
 
     def word_vectors(self, words: Iterable[str]) -> dict[str, Vector]:
         """The vectors of those words that the index knows."""

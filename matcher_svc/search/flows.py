@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matcher_svc.index import Index
+from matcher_svc.index import Index, word_costs
 from matcher_svc.index.wmd.solver import Problem, solve
 from skycaption.text.opposites import OPPOSITES
 from skycaption.values import Bag, WordVectors
@@ -42,11 +42,11 @@ class Words:
         self.bag = bag
         vectors = index.word_vectors(set(words))
         self._columns = {word: column for column, word in enumerate(vectors)}
-        ours = np.array([own_vectors[word] for word in bag.words], dtype=np.float64)
-        theirs = np.array(list(vectors.values()), dtype=np.float64)
-        products = ours @ theirs.T
-        our_norms, their_norms = np.linalg.norm(ours, axis=1)[:, None], np.linalg.norm(theirs, axis=1)
-        self._cost = np.sqrt(np.maximum(our_norms**2 + their_norms**2 - 2 * products, 0))
+        ours, theirs = [own_vectors[word] for word in bag.words], list(vectors.values())
+        self._cost = word_costs(ours, theirs)
+        origin = [np.zeros_like(ours[0])]
+        our_norms, their_norms = word_costs(ours, origin), word_costs(origin, theirs)
+        products = (our_norms**2 + their_norms**2 - self._cost**2) / 2
         self._cosines = products / np.maximum(our_norms * their_norms, 1e-300)
         self.usual_distance = float(our_norms.mean()) * 2**0.5
 

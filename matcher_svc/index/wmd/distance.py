@@ -13,6 +13,7 @@ from matcher_svc.index import simd
 from matcher_svc.index.compiled import inline, signed, single, subroutine, unsigned
 from matcher_svc.index.simd import NARROW, WIDE
 from matcher_svc.index.wmd.captions import Captions, row_end
+from matcher_svc.index.wmd.costs import euclidean
 from matcher_svc.index.wmd.sentence import Sentence, emphasised, unemphasised
 from matcher_svc.index.wmd.solver import Problem, solve
 
@@ -222,21 +223,6 @@ def _bag_distance(sentence: Sentence, captions: Captions, bag: int, left: Remain
         if problem.supply[i] > 0.0:
             problem.supply[n] = problem.supply[i]
             for j in range(m):
-                problem.cost[n, j] = _euclidean(sentence.vectors, i, sentence.vocabulary, left.words[j])
+                problem.cost[n, j] = euclidean(sentence.vectors, i, sentence.vocabulary, left.words[j])
             n += 1
     return solve(problem, n, m)
-
-
-@inline
-def _euclidean(these: NDArray[np.float32], this: int, those: NDArray[np.float32], that: int) -> float:
-    width = these.shape[1]
-    whole, sums = width & -NARROW, simd.doubled(simd.narrow(0.0))
-    for at in range(0, whole, NARROW):
-        one, other = simd.narrow_at(these, this * width + at), simd.narrow_at(those, that * width + at)
-        gaps = simd.doubled(one) - simd.doubled(other)
-        sums += gaps * gaps
-    total = simd.doubled_total(sums)
-    for at in range(whole, width):
-        gap = np.float64(these[this, at]) - those[that, at]
-        total += gap * gap
-    return float(np.sqrt(total))
